@@ -1,0 +1,3 @@
+from drift_exporter.cli.main import main
+
+main()

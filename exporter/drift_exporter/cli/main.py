@@ -1,0 +1,41 @@
+"""The `drift-exporter` command."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import typer
+
+from drift_exporter import __version__
+from drift_exporter.errors import DriftError
+
+app = typer.Typer(
+    help="Watch a model in production: tell changed inputs from a model that is wrong.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+# Each module in commands/ holds the function of the same name.
+for path in sorted((Path(__file__).parent / "commands").glob("[!_]*.py")):
+    app.command(path.stem)(getattr(import_module(f"drift_exporter.cli.commands.{path.stem}"), path.stem))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
+) -> None: ...
+
+
+def main() -> None:
+    try:
+        app()
+    except DriftError as error:
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(error.exit_code)

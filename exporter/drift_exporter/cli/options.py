@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def _instant(text: str) -> int:
+    from drift_exporter.config.values import parse_instant
+
+    try:
+        return parse_instant(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def time_option(help: str) -> typer.models.OptionInfo:
+    """An ISO 8601 time, which the command receives as epoch seconds."""
+    option: typer.models.OptionInfo = typer.Option(parser=_instant, metavar="TIME", help=help)
+    return option
+
+
+DEFAULT_CONFIG = Path("drift.yml")
+DEFAULT_LISTEN = "127.0.0.1:10187"
+
+ConfigOption = Annotated[Path, typer.Option("--config", "-c", help="The config file.")]
+AtOption = Annotated[int | None, time_option("See only what is dated before this time. Default: now.")]
+MonitorOption = Annotated[str | None, typer.Option("--monitor", "-m", help="Only this monitor.")]
+ListenOption = Annotated[str, typer.Option(metavar="HOST:PORT", help="The address to serve on.")]

@@ -1,0 +1,155 @@
+"""Where the rows are: the database, predictions, labels and the reference."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, PrivateAttr, SecretStr, ValidationInfo, model_validator
+
+from drift_exporter.config.base import ConfigPath, Section
+from drift_exporter.config.values import Category, Duration, Instant, Name, Names, Seconds, Sql, Zone
+
+
+class Database(Section):
+    url: SecretStr | None = None
+    """A SQLAlchemy URL. Not needed when everything is in files."""
+    password_file: ConfigPath | None = None
+    """A file that holds the password."""
+    timezone: Zone = "UTC"
+    """Zone of timestamps stored without one."""
+    timeout: Duration = 60
+    """Limit on each statement."""
+    connections: int = Field(2, ge=1, le=32)
+    """Most connections open at once, for all monitors together."""
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @model_validator(mode="after")
+    def _remember_folder(self, info: ValidationInfo) -> Self:
+        self._folder = (info.context or {}).get("folder", self._folder)
+        return self
+
+    @property
+    def folder(self) -> Path:
+        """What a relative SQLite path is relative to."""
+        return self._folder
+
+
+class Relation(Section):
+    table: Name | None = None
+    """A table or view, with its schema if need be."""
+    query: Sql | None = None
+    """A SELECT."""
+    file: ConfigPath | None = None
+    """Parquet, CSV or JSON Lines; may be gzipped, may be a glob."""
+    date_format: str | None = None
+    """How a file spells dates where that is ambiguous, such as %d/%m/%Y %H:%M."""
+
+    @property
+    def places(self) -> int:
+        return sum(place is not None for place in (self.table, self.query, self.file))
+
+    def require_one_place(self) -> None:
+        if self.places != 1:
+            raise ValueError("give exactly one of table, query and file")
+
+
+class Predictions(Relation):
+    id: Names = ()
+    """The column, or columns, that labels refer to."""
+    time: Name
+    """When the prediction was made."""
+    version: Name | None = None
+    """The model's or prompt's version."""
+    weight: Name | None = None
+    """A column of inverse sampling rates."""
+    expect_every: Seconds | None = None
+    """How long a silence is normal."""
+
+    @model_validator(mode="after")
+    def _is_somewhere(self) -> Self:
+        self.require_one_place()
+        return self
+
+
+class Comparison(Section):
+    shorthand = "label"
+
+    label: Name | None = None
+    """The column that holds the right answer."""
+    sql: Sql | None = None
+    """The right answer as an expression on the labels."""
+    within: float | None = Field(None, ge=0)
+    """For a regression: the largest error that still agrees."""
+
+    @model_validator(mode="after")
+    def _has_an_answer(self) -> Self:
+        if (self.label is None) == (self.sql is None):
+            raise ValueError("give exactly one of label and sql")
+        return self
+
+
+class Absent(Section):
+    value: Category
+    """The label of a prediction that got none."""
+    after: Seconds
+    """The age at which every prediction counts."""
+
+
+class Labels(Relation):
+    id: Names = ()
+    """Defaults to the predictions' id."""
+    time: Name | None = None
+    """When the review arrived. Optional where labels sit in the predictions' own rows."""
+    compare: dict[Name, Comparison] = Field(min_length=1, max_length=20)
+    """Prediction column: label column."""
+    max_delay: Seconds = 90 * 86400
+    """Reviews later than this are ignored."""
+    audit: Sql | None = None
+    """Only reviews that meet this condition count."""
+    absent: Absent | None = None
+    """For outcomes of which only one kind is ever recorded."""
+    positive: Category | None = None
+    """The class that precision and recall are about, in the first compared column."""
+    expect_every: Seconds | None = None
+    """How long a silence is normal."""
+
+    @model_validator(mode="after")
+    def _is_somewhere(self) -> Self:
+        self.require_one_place()
+        return self
+
+
+class Period(Section):
+    start: Instant
+    end: Instant
+    """Exclusive."""
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
+        if self.end <= self.start:
+            raise ValueError("end must be after start")
+        return self
+
+
+class ReferenceSettings(Relation):
+    start: Instant | None = None
+    end: Instant | None = None
+    """Exclusive."""
+    profile: ConfigPath | None = None
+    """A file written by `freeze`."""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if (self.start is None) != (self.end is None):
+            raise ValueError("give both start and end")
+        if self.start is not None and self.end is not None and self.end <= self.start:
+            raise ValueError("end must be after start")
+        if self.profile is not None and (self.places or self.start is not None):
+            raise ValueError("a profile stands alone; remove the other keys")
+        if self.places > 1 or not (self.places or self.profile or self.start is not None):
+            raise ValueError("give start and end, one of table, query and file, or a profile")
+        return self
+
+    @property
+    def period(self) -> tuple[int, int] | None:
+        return None if self.start is None or self.end is None else (self.start, self.end)

@@ -1,0 +1,97 @@
+"""A monitor, and the config as a whole."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from drift_exporter.config.base import ConfigPath, Section
+from drift_exporter.config.data import Database, Labels, Predictions, ReferenceSettings
+from drift_exporter.config.seasons import Season
+from drift_exporter.config.thresholds import Thresholds
+from drift_exporter.config.values import Duration, Name, Seconds, Zone
+from drift_exporter.config.watched import Column, Score, Service, ShareSettings, Slo
+
+STEPS_PER_WINDOW = 24
+LONGEST_WINDOW_FACTOR = 7
+
+
+class MonitorSettings(Section):
+    predictions: Predictions
+    reference: ReferenceSettings
+    window: Seconds = 86400
+    """How much recent traffic is compared with the reference."""
+    step: Seconds | None = None
+    """Defaults to window / 24."""
+    timezone: Zone = "UTC"
+    """The zone that seasons go by."""
+    seasons: dict[Name, Season] = Field(default_factory=dict, max_length=50)
+    features: dict[Name, Column] = Field(default_factory=dict, max_length=1000)
+    outputs: dict[Name, Column] = Field(default_factory=dict, max_length=50)
+    shares: dict[Name, ShareSettings] = Field(default_factory=dict, max_length=50)
+    score: Score | None = None
+    slices: tuple[Name, ...] = Field((), max_length=10)
+    """Columns to break agreement down by. The version is always one."""
+    max_slice_values: int = Field(20, ge=1, le=100)
+    """Values of each slice that are published by name."""
+    labels: Labels | None = None
+    service: Service = Field(default_factory=Service)
+    slo: Slo = Field(default_factory=Slo)
+    measures: dict[Name, str] = Field(default_factory=dict, max_length=10)
+    """Your own distances, as name: module:function."""
+    investigate_needs_output: bool = False
+    """Input drift waits for an output or a share to move."""
+    thresholds: Thresholds = Field(default_factory=Thresholds)
+
+    @property
+    def step_seconds(self) -> int:
+        return self.step or max(1, self.window // STEPS_PER_WINDOW)
+
+    @property
+    def slo_windows(self) -> dict[str, int]:
+        """Seconds in `fast`, `main` and `slow`, in that order."""
+        chosen = self.slo.windows
+        return {
+            "fast": chosen.fast or max(1, self.window // 8),
+            "main": chosen.main or self.window,
+            "slow": chosen.slow or LONGEST_WINDOW_FACTOR * self.window,
+        }
+
+    @property
+    def labels_are_inline(self) -> bool:
+        """Whether each prediction's own row holds its label, so that nothing is joined."""
+        ours, theirs = self.predictions, self.labels
+        return (
+            theirs is not None
+            and (ours.table, ours.query, ours.file) == (theirs.table, theirs.query, theirs.file)
+            and theirs.id in ((), ours.id)
+        )
+
+
+class Web(Section):
+    tls_cert_file: ConfigPath | None = None
+    tls_key_file: ConfigPath | None = None
+    bearer_token_file: ConfigPath | None = None
+    """A file that holds the token which requests must carry."""
+    basic_auth_file: ConfigPath | None = None
+    """A file with one user:password a line."""
+
+
+class Config(Section):
+    version: Literal[1] = 1
+    database: Database = Field(default_factory=Database)
+    refresh: Duration = 60
+    """Time between refreshes."""
+    recheck: Duration = 6 * 3600
+    """Old steps are all read again within this time."""
+    stale_after: Duration = 600
+    """After this long without a good refresh, findings are withdrawn."""
+    web: Web = Field(default_factory=Web)
+    thresholds: Thresholds = Field(default_factory=Thresholds)
+    monitors: dict[Name, MonitorSettings] = Field(min_length=1, max_length=200)
+
+    @model_validator(mode="after")
+    def _monitors_inherit_thresholds(self) -> Self:
+        for name, monitor in self.monitors.items():
+            inherited = self.thresholds.overridden_by(monitor.thresholds)
+            self.monitors[name] = monitor.model_copy(update={"thresholds": inherited})
+        return self

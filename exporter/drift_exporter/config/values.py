@@ -1,0 +1,85 @@
+"""The scalar types of a config: durations, instants, zones and category values."""
+
+import re
+from datetime import UTC, date, datetime, time
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+
+SECONDS_IN = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001, "us": 0.000001}
+_DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|us|[wdhms]) ?"
+
+
+def parse_duration(text: object) -> float:
+    """Seconds in a duration such as `90s`, `24h` or `1h30m`."""
+    if not isinstance(text, str) or not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+        raise ValueError(f"{text!r} is not a duration; write a number and a unit, such as 30s, 5m, 24h or 7d")
+    seconds = sum(float(amount) * SECONDS_IN[unit] for amount, unit in re.findall(_DURATION_PART, text))
+    if not 0 < seconds <= 3660 * SECONDS_IN["d"]:
+        raise ValueError(f"{text} must be longer than zero and at most ten years")
+    return seconds
+
+
+def parse_whole_seconds(text: object) -> int:
+    seconds = parse_duration(text)
+    if seconds != int(seconds):
+        raise ValueError(f"{text} must be a whole number of seconds")
+    return int(seconds)
+
+
+def format_duration(seconds: float) -> str:
+    """The shortest exact spelling in one unit: `36h`, `90s`."""
+    unit = next((unit for unit in "dhm" if seconds and seconds % SECONDS_IN[unit] == 0), "s")
+    return f"{seconds / SECONDS_IN[unit]:.10g}{unit}"
+
+
+def parse_instant(value: object) -> int:
+    """Epoch seconds of an ISO 8601 date or time, which is in UTC unless it says otherwise."""
+    try:
+        moment = datetime.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        moment = None
+    if not isinstance(moment, date):
+        raise ValueError(f"{value!r} is not an ISO 8601 time, such as 2026-03-02 or 2026-03-02T14:00Z")
+    if not isinstance(moment, datetime):
+        moment = datetime.combine(moment, time())
+    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+
+
+def format_instant(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def spell(value: object) -> str:
+    """The one spelling that a category has everywhere: booleans are 1 and 0, and 2.0 is 2."""
+    if not isinstance(value, str | int | float | date):
+        raise ValueError("must be a single value")
+    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
+        value = int(value)
+    return {"true": "1", "false": "0"}.get(str(value), str(value))
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone; use a name such as UTC or Europe/Paris") from None
+    return name
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+_DURATION_SCHEMA = WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_PART})+$"})
+
+Duration = Annotated[float, BeforeValidator(parse_duration), _DURATION_SCHEMA]
+Seconds = Annotated[int, BeforeValidator(parse_whole_seconds), _DURATION_SCHEMA]
+Instant = Annotated[int, BeforeValidator(parse_instant), WithJsonSchema({"type": "string"})]
+Category = Annotated[str, BeforeValidator(spell), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Zone = Annotated[str, AfterValidator(_known_zone)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Sql = Annotated[str, Field(min_length=1)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]

@@ -1,0 +1,1 @@
+"""A reference, windows and statistics, giving one immutable snapshot of findings."""

@@ -1,0 +1,1 @@
+"""A snapshot as metrics, tables, JSON and HTML."""

@@ -1,0 +1,1 @@
+"""The only code that knows SQL: requests in, counts out."""
