@@ -1,7 +1,7 @@
 """Where the rows are: the database, predictions, labels and the reference."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PrivateAttr, SecretStr, ValidationInfo, model_validator
 
@@ -10,7 +10,9 @@ from drift_exporter.config.values import Category, Duration, Instant, Name, Name
 
 
 class Database(Section):
-    url: SecretStr | None = None
+    shorthand = "url"
+
+    url: Annotated[SecretStr, Field(min_length=1)] | None = None
     """A SQLAlchemy URL. Not needed when everything is in files."""
     password_file: ConfigPath | None = None
     """A file that holds the password."""
@@ -41,8 +43,10 @@ class Relation(Section):
     """A SELECT."""
     file: ConfigPath | None = None
     """Parquet, CSV or JSON Lines; may be gzipped, may be a glob."""
-    date_format: str | None = None
+    date_format: Name | None = None
     """How a file spells dates where that is ambiguous, such as %d/%m/%Y %H:%M."""
+    decimal: Literal[".", ","] | None = None
+    """A file's decimal mark where that is ambiguous, as in 1,234."""
 
     @property
     def places(self) -> int:

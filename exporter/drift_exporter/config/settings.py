@@ -1,14 +1,14 @@
 """A monitor, and the config as a whole."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from drift_exporter.config.base import ConfigPath, Section
 from drift_exporter.config.data import Database, Labels, Predictions, ReferenceSettings
 from drift_exporter.config.seasons import Season
 from drift_exporter.config.thresholds import Thresholds
-from drift_exporter.config.values import Duration, Name, Seconds, Zone
+from drift_exporter.config.values import Duration, Name, Names, Seconds, Zone
 from drift_exporter.config.watched import Column, Score, Service, ShareSettings, Slo
 
 STEPS_PER_WINDOW = 24
@@ -29,7 +29,7 @@ class MonitorSettings(Section):
     outputs: dict[Name, Column] = Field(default_factory=dict, max_length=50)
     shares: dict[Name, ShareSettings] = Field(default_factory=dict, max_length=50)
     score: Score | None = None
-    slices: tuple[Name, ...] = Field((), max_length=10)
+    slices: Names = Field((), max_length=10)
     """Columns to break agreement down by. The version is always one."""
     max_slice_values: int = Field(20, ge=1, le=100)
     """Values of each slice that are published by name."""
@@ -77,14 +77,14 @@ class Web(Section):
 
 
 class Config(Section):
-    version: Literal[1] = 1
+    version: Annotated[Literal[1], BeforeValidator(lambda given: 1 if given == "1" else given)] = 1
     database: Database = Field(default_factory=Database)
     refresh: Duration = 60
     """Time between refreshes."""
     recheck: Duration = 6 * 3600
     """Old steps are all read again within this time."""
-    stale_after: Duration = 600
-    """After this long without a good refresh, findings are withdrawn."""
+    stale_after: Duration = Field(default_factory=lambda earlier: max(600.0, 3 * earlier["refresh"]))
+    """Findings are withdrawn after this long without a good refresh. Defaults to 10m, or three refreshes."""
     web: Web = Field(default_factory=Web)
     thresholds: Thresholds = Field(default_factory=Thresholds)
     monitors: dict[Name, MonitorSettings] = Field(min_length=1, max_length=200)

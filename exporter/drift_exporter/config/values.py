@@ -11,6 +11,10 @@ SECONDS_IN = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001, 
 _DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|us|[wdhms]) ?"
 
 
+class Unquoted(str):
+    """Text that a config wrote without quotes."""
+
+
 def parse_duration(text: object) -> float:
     """Seconds in a duration such as `90s`, `24h` or `1h30m`."""
     if not isinstance(text, str) or not re.fullmatch(f"(?:{_DURATION_PART})+", text):
@@ -60,6 +64,18 @@ def spell(value: object) -> str:
     return {"true": "1", "false": "0"}.get(str(value), str(value))
 
 
+def _category(value: object) -> str:
+    """Without quotes, True is a boolean and 2.0 a number; `no` and `007` are text."""
+    if isinstance(value, Unquoted):
+        if not value:
+            raise ValueError("has no value")
+        if value.lower() in ("true", "false"):
+            return spell(value.lower())
+        if re.fullmatch(r"-?(0|[1-9]\d*)\.\d+", value):
+            return spell(float(value))
+    return spell(value)
+
+
 def _known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
@@ -77,7 +93,9 @@ _DURATION_SCHEMA = WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_P
 Duration = Annotated[float, BeforeValidator(parse_duration), _DURATION_SCHEMA]
 Seconds = Annotated[int, BeforeValidator(parse_whole_seconds), _DURATION_SCHEMA]
 Instant = Annotated[int, BeforeValidator(parse_instant), WithJsonSchema({"type": "string"})]
-Category = Annotated[str, BeforeValidator(spell), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Category = Annotated[
+    str, BeforeValidator(_category), WithJsonSchema({"type": ["string", "number", "boolean"]})
+]
 Zone = Annotated[str, AfterValidator(_known_zone)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
