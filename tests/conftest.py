@@ -1,0 +1,80 @@
+"""Real servers as fixtures, and the rules that hold for the whole suite."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.stack import servers
+
+pytest_plugins = ["tests.databases"]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Fault tests may stop() or kill() it, and start() it again."""
+    with servers.postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with servers.mariadb_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def trino():
+    with servers.trino_server() as server:
+        yield server
+
+
+@pytest.fixture
+def start_prometheus():
+    """Takes the arguments of `prometheus_server`; what it starts ends with the test."""
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(servers.prometheus_server(*args, **options))
+
+
+@pytest.fixture
+def start_alertmanager():
+    """Takes the arguments of `alertmanager_server`; what it starts ends with the test."""
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(servers.alertmanager_server(*args, **options))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Send all of Trino's tests to one xdist worker, so that it boots once."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        names = [*getattr(item, "fixturenames", ()), *(p for p in parameters if isinstance(p, str))]
+        if {"trino", "trino_database"} & set(names):
+            item.add_marker(pytest.mark.xdist_group("trino"))
+
+
+def _fail_a_skip_in_ci(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"With CI=true nothing may be skipped. {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_a_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_a_skip_in_ci((yield))

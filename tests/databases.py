@@ -1,0 +1,51 @@
+"""Fixtures that give a test a fresh, empty database.
+
+`database` runs the test on every engine. To choose some:
+
+    @pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
+
+Each has `engine`, `url`, `settings`, `execute(sql)`, `load(table, columns, types)` and `place(table)`;
+see tests/stack/engines.py.
+"""
+
+from contextlib import closing
+
+import pytest
+
+from tests.stack import engines
+
+ENGINES = ("sqlite", "files", "postgres", "mariadb", "trino")
+
+
+@pytest.fixture(params=ENGINES)
+def database(request):
+    return request.getfixturevalue(f"{request.param}_database")
+
+
+@pytest.fixture
+def sqlite_database(tmp_path_factory):
+    return engines.SQLiteDatabase(tmp_path_factory.mktemp("sqlite"))
+
+
+@pytest.fixture
+def files_database(tmp_path_factory):
+    with closing(engines.FilesDatabase(tmp_path_factory.mktemp("files"))) as database:
+        yield database
+
+
+@pytest.fixture
+def postgres_database(postgres):
+    with closing(engines.PostgresDatabase(postgres)) as database:
+        yield database
+
+
+@pytest.fixture
+def mariadb_database(mariadb):
+    with closing(engines.MariaDatabase(mariadb)) as database:
+        yield database
+
+
+@pytest.fixture
+def trino_database(trino):
+    with closing(engines.TrinoDatabase(trino)) as database:
+        yield database

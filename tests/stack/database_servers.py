@@ -1,0 +1,177 @@
+"""PostgreSQL, MariaDB and Trino, each in a temporary folder and tuned for speed over durability."""
+
+import os
+import signal
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psycopg
+import pymysql
+import trino
+
+from tests.stack.processes import Server, free_port, require, run, scratch_folder, unprivileged
+
+
+class Postgres(Server):
+    """The superuser `postgres` needs no password. Every other role does."""
+
+    stop_signal = signal.SIGINT
+    # SIGKILL would leave the backends, and their queries, running.
+    kill_signal = signal.SIGQUIT
+    not_ready = (psycopg.OperationalError,)
+
+    def url(self, database="postgres"):
+        return f"postgresql://postgres@{self.address}/{database}"
+
+    def connect(self, database="postgres"):
+        return psycopg.connect(self.url(database), autocommit=True, options="-c timezone=UTC")
+
+    def is_ready(self):
+        self.connect().close()
+        return True
+
+
+@contextmanager
+def postgres_server(**settings):
+    programs = Path(require("initdb", "apt-get install postgresql")).resolve().parent
+    account, port = unprivileged(), free_port()
+    with scratch_folder("postgres", **account) as folder:
+        data = folder / "data"
+        initdb = [programs / "initdb", "-D", data, "-U", "postgres", "-E", "UTF8", "--locale=C", "--no-sync"]
+        run(initdb, cwd=folder, **account)
+        (data / "pg_hba.conf").write_text(
+            "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+        )
+        settings = {
+            "listen_addresses": "127.0.0.1",
+            "port": port,
+            "unix_socket_directories": "",
+            "timezone": "UTC",
+            "fsync": "off",
+            "full_page_writes": "off",
+            **settings,
+        }
+        flags = [f"--{name}={value}" for name, value in settings.items()]
+        with Postgres([programs / "postgres", "-D", data, *flags], folder, port, **account) as server:
+            yield server
+
+
+class MariaDB(Server):
+    """`root` needs no password. Text has the usual collation, which ignores case and accents."""
+
+    not_ready = (pymysql.OperationalError,)
+
+    def url(self, database="mysql"):
+        return f"mysql://root@{self.address}/{database}"
+
+    def connect(self, database="mysql"):
+        return pymysql.connect(
+            host="127.0.0.1",
+            port=self.port,
+            user="root",
+            database=database,
+            autocommit=True,
+            ssl_disabled=True,
+            init_command="SET time_zone = '+00:00'",
+        )
+
+    def is_ready(self):
+        self.connect().close()
+        return True
+
+
+@contextmanager
+def mariadb_server(*flags):
+    how = "apt-get install mariadb-server"
+    daemon, install = require("mariadbd", how), require("mariadb-install-db", how)
+    account, port = unprivileged(), free_port()
+    with scratch_folder("mariadb", **account) as folder:
+        storage = [
+            "--no-defaults",
+            f"--datadir={folder / 'data'}",
+            f"--tmpdir={folder}",
+            "--innodb-log-file-size=32M",
+            "--innodb-flush-log-at-trx-commit=0",
+            "--innodb-doublewrite=0",
+            "--debug-no-sync",
+            "--skip-name-resolve",
+        ]
+        setup = ["--auth-root-authentication-method=normal", "--skip-test-db"]
+        run([install, *storage, *setup], cwd=folder, **account)
+        network = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder / 'socket'}"]
+        command = [daemon, *storage, *network, "--character-set-server=utf8mb4", *flags]
+        with MariaDB(command, folder, port, **account) as server:
+            yield server
+
+
+class Trino(Server):
+    """One node with one catalog, `memory`, which cannot UPDATE or DELETE."""
+
+    not_ready = (trino.exceptions.Error, trino.exceptions.HttpError)
+
+    def url(self, schema="default"):
+        return f"trino://tests@{self.address}/memory/{schema}"
+
+    def connect(self, schema="default"):
+        return trino.dbapi.connect(
+            "127.0.0.1", self.port, user="tests", catalog="memory", schema=schema, timezone="UTC"
+        )
+
+    def is_ready(self):
+        if "SERVER STARTED" not in self.log:
+            return False
+        # Reads fail until the node has discovered itself.
+        with closing(self.connect()) as connection:
+            cursor = connection.cursor()
+            cursor.execute("CREATE TABLE IF NOT EXISTS ready AS SELECT 1 AS x").fetchall()
+            return cursor.execute("SELECT x FROM ready").fetchall()
+
+
+@contextmanager
+def trino_server(heap_mb=1536, quick_start=True):
+    """`quick_start` turns off the JVM's optimising compiler, which short tests never earn back."""
+    how = "micromamba create -p DIR -c conda-forge trino-server, and add DIR/bin to PATH"
+    programs = Path(require("trino-server", how)).resolve().parent
+    home = programs.parent / "opt/trino-server"
+    port = free_port()
+    with scratch_folder("trino") as folder:
+        files = {
+            "jvm.config": [
+                f"-Xmx{heap_mb}m",
+                "-XX:+UseSerialGC",
+                "-Djdk.attach.allowAttachSelf=true",
+                "-Dfile.encoding=UTF-8",
+                "-Duser.timezone=UTC",
+                *(["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"] if quick_start else []),
+            ],
+            "node.properties": [
+                "node.environment=tests",
+                "node.bind-ip=127.0.0.1",
+                "node.internal-address=127.0.0.1",
+            ],
+            "config.properties": [
+                f"http-server.http.port={port}",
+                "http-server.log.enabled=false",
+                f"discovery.uri=http://127.0.0.1:{port}",
+                f"plugin.dir={folder / 'plugins'}",
+                "query.max-length=20000000",
+                "query.max-history=10",
+                "query.min-expire-age=10s",
+            ],
+            "catalog/memory.properties": [
+                "connector.name=memory",
+                f"memory.max-data-per-node={heap_mb // 2}MB",
+            ],
+        }
+        (folder / "etc/catalog").mkdir(parents=True)
+        for name, lines in files.items():
+            (folder / "etc" / name).write_text("\n".join(lines) + "\n")
+        # Loading one plugin in place of fifty saves most of the boot.
+        (folder / "plugins").mkdir()
+        (folder / "plugins/memory").symlink_to(home / "plugin/memory")
+        launcher = [sys.executable, home / "bin/launcher.py"]
+        command = [*launcher, "run", "--etc-dir", folder / "etc", "--data-dir", folder / "data"]
+        with_its_java = {**os.environ, "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+        with Trino(command, folder, port, env=with_its_java) as server:
+            yield server
