@@ -1,0 +1,43 @@
+"""Bins for categories, from the reference's counts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from drift_exporter.stats.counts import Integers
+
+MOST_KNOWN = 1000
+MOST_UNPOOLED = 20
+LEAST_SHARE = 0.01
+LEAST_ROWS = 30
+
+
+@dataclass(frozen=True)
+class CategoricalBins:
+    """The values with a bin, most frequent first, and the reference's others unless they are too many."""
+
+    values: tuple[str, ...]
+    known: tuple[str, ...] | None
+
+    @cached_property
+    def groups(self) -> Integers:
+        """The bin of each value, of the known rest and the unseen (both `(other)`), and of NULL."""
+        other = len(self.values)
+        return np.array([*range(other), other, other, other + 1], dtype=np.int64)
+
+
+def categorical_bins(counts: Mapping[str, float], rows: float) -> CategoricalBins:
+    """A bin for each of up to 20 values; with more, for those holding 1% of the rows and 30 rows.
+
+    Taking the top N would pick the values that were lucky in the reference, and so manufacture drift.
+
+    >>> categorical_bins({"fr": 54, "en": 946}, 1000)
+    CategoricalBins(values=('en', 'fr'), known=())
+    """
+    ranked = sorted(counts, key=lambda value: (-counts[value], value))
+    least = max(LEAST_SHARE * rows, LEAST_ROWS) if len(ranked) > MOST_UNPOOLED else 0
+    values = tuple(value for value in ranked if counts[value] >= least)
+    known = tuple(sorted(ranked[len(values) :])) if len(ranked) <= MOST_KNOWN else None
+    return CategoricalBins(values, known)

@@ -1,0 +1,66 @@
+"""The chi-square test of homogeneity."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
+from drift_exporter.stats.sampling import row_weights
+
+LEAST_EXPECTED = 5
+LEAST_OBSERVED = 20
+
+
+class ChiSquare(NamedTuple):
+    statistic: Floats
+    p_value: Floats
+
+
+def chi_square(reference: Counts, current: Counts) -> ChiSquare:
+    """Whether two samples have the same shares, without Yates' correction and with thin bins pooled.
+
+    With d the differences of the shares, p the pooled shares and `v = p (a₁ / W₁ + a₂ / W₂)` from each
+    side's row weights a and total weight W, the statistic is `Σ d²/v − (Σ d p/v)² / Σ p²/v`. That is
+    Wald's form; without weights the second term is 0 and the first is the statistic of Pearson (1900).
+
+    >>> test = chi_square(Counts.of([95, 5]), Counts.of([75, 25]))
+    >>> f"{test.statistic:.1f} {test.p_value:.1e}"
+    '15.7 7.5e-05'
+    """
+    pooled = _bins_to_pool(reference.rows, current.rows)
+    before, before_noise, before_size = _side(reference, pooled)
+    now, now_noise, now_size = _side(current, pooled)
+    shares = (before * before_size + now * now_size) / (before_size + now_size)
+    used = shares > 0
+    precision = 1 / (before_noise + now_noise)
+    change = now - before
+    statistic = (change**2 * precision / np.where(used, shares, 1)).sum(axis=-1)
+    statistic -= (change * precision).sum(axis=-1) ** 2 / (shares * precision).sum(axis=-1)
+    statistic = np.maximum(statistic, 0)
+    return ChiSquare(statistic, chdtrc(np.maximum(used.sum(axis=-1) - 1, 1), statistic))
+
+
+def _bins_to_pool(reference: Floats, current: Floats) -> Flags:
+    """The thin bins and, if together they are still thin, the smallest other."""
+    before, now = reference.sum(axis=-1, keepdims=True), current.sum(axis=-1, keepdims=True)
+    both = reference + current
+    expected = ratio(both * np.minimum(before, now), before + now)
+    observed = np.where(before < now, reference, current)
+    thin = (expected < LEAST_EXPECTED) & (observed < LEAST_OBSERVED)
+    still_thin = ((expected * thin).sum(axis=-1, keepdims=True) < LEAST_EXPECTED) & (
+        (observed * thin).sum(axis=-1, keepdims=True) < LEAST_OBSERVED
+    )
+    smallest = np.where(thin, np.inf, both).argmin(axis=-1, keepdims=True)
+    pooled: Flags = thin | (still_thin & (np.arange(thin.shape[-1]) == smallest))
+    return pooled
+
+
+def _side(counts: Counts, pooled: Flags) -> tuple[Floats, Floats, Floats]:
+    """With the pool as a last bin: the shares, their variance per unit of share, and the sample's size."""
+    sums = counts.sums[(slice(None), *[None] * (pooled.ndim - counts.rows.ndim))]
+    pool = sums * pooled
+    merged = Counts(np.concatenate([sums - pool, pool.sum(axis=-1, keepdims=True)], axis=-1))
+    weight = merged.weight.sum(axis=-1, keepdims=True)
+    size = ratio(weight**2, merged.squares.sum(axis=-1, keepdims=True))
+    return ratio(merged.weight, weight), ratio(row_weights(merged), weight), size

@@ -1,0 +1,59 @@
+"""Concept drift, from counts [..., feature bin, label class]."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from drift_exporter.stats.counts import Counts, Floats, Integers, ratio
+from drift_exporter.stats.g_test import GTest, g_test
+from drift_exporter.stats.sampling import effective_counts
+
+NOISE_FLOOR = 3
+
+
+class Concept(NamedTuple):
+    p_value: Floats
+    distance: Floats
+    worst_bin: Integers
+
+
+def concept_drift(reference: Counts, current: Counts) -> Concept:
+    """Whether the label's distribution within bins changed, and for what share of the current reviews.
+
+    The test adds up each bin's G statistic, which makes it a test of conditional independence: a change
+    of mix alone is no change. The distance is `Σ current share × ½ Σ |d|` over the differences d of a
+    bin's class shares, each shrunk to `√max(d² − 3 var d, 0)`. A slight move in all bins is lost that way,
+    so the distance is at least that of the bins' differences added up first and shrunk once.
+
+    Only bins with reviews on both sides take part; with none, `worst_bin` is -1.
+
+    >>> drift = concept_drift(Counts.of([[600, 200], [200, 0]]), Counts.of([[600, 200], [0, 200]]))
+    >>> f"{drift.distance:.2f} in bin {drift.worst_bin}"
+    '0.20 in bin 1'
+    """
+    before, now = effective_counts(reference), effective_counts(current)
+    before_rows, now_rows = before.sum(axis=-1, keepdims=True), now.sum(axis=-1, keepdims=True)
+    shared = (before_rows > 0) & (now_rows > 0)
+    tests = g_test(before, now)
+    p_value = GTest(tests.statistic.sum(axis=-1), tests.freedom.sum(axis=-1)).p_value
+
+    mix = current.sum(-1).shares[..., None]
+    pooled = ratio(before + now, before_rows + now_rows)
+    change = np.where(shared, mix * (ratio(now, now_rows) - ratio(before, before_rows)), 0)
+    noise = mix**2 * pooled * (1 - pooled) * ratio(before_rows + now_rows, before_rows * now_rows)
+    noise = np.where(shared, noise, 0)
+    moved = _moved(change, noise)
+    distance = np.maximum(moved.sum(axis=-1), _moved(change.sum(axis=-2), noise.sum(axis=-2)))
+
+    defined = shared.any(axis=(-2, -1))
+    worst = np.where(
+        moved.any(axis=-1), moved.argmax(axis=-1), (tests.statistic + shared[..., 0]).argmax(axis=-1)
+    )
+    return Concept(
+        np.where(defined, p_value, np.nan), np.where(defined, distance, np.nan), np.where(defined, worst, -1)
+    )
+
+
+def _moved(change: Floats, noise: Floats) -> Floats:
+    moved: Floats = np.sqrt(np.maximum(change**2 - NOISE_FLOOR * noise, 0)).sum(axis=-1) / 2
+    return moved

@@ -1,0 +1,135 @@
+"""What changed, and whether it hurts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
+from drift_exporter.stats.g_test import g_test
+from drift_exporter.stats.reweighting import impact
+from drift_exporter.stats.sampling import effective_counts, effective_rows
+from drift_exporter.stats.suspects import suspects, worse
+from drift_exporter.stats.wilson import MARGIN, wilson
+
+STATES = ("healthy", "harmless", "unverified", "weak_slice", "answers_changed", "slice_fell", "unexplained")
+HEALTHY, HARMLESS, UNVERIFIED, WEAK_SLICE, ANSWERS_CHANGED, SLICE_FELL, UNEXPLAINED = range(len(STATES))
+LEAST_FALL = 0.02
+
+
+class Candidate(NamedTuple):
+    """A feature or slice: reviews [time, bin, (disagree, agree)], and each label [time, bin, class]."""
+
+    reference: Counts
+    current: Counts
+    answers_reference: tuple[Counts, ...] = ()
+    answers_current: tuple[Counts, ...] = ()
+
+
+class Diagnosis(NamedTuple):
+    """For each time: an index into STATES, the slice named (or -1), and the change in agreement, split."""
+
+    state: Integers
+    candidate: Integers
+    bin: Integers
+    mix: Floats
+    rest: Floats
+
+
+def diagnose(
+    candidates: Sequence[Candidate],
+    reference: Counts,
+    current: Counts,
+    inputs_moved: Flags,
+    *,
+    min_reviews: int,
+    p_value: float,
+    confidence: float,
+    objective: float | None,
+) -> Diagnosis:
+    """Whether agreement fell and, if so, in which slice and why. The split is Kitagawa's (1955).
+
+    >>> topic = Candidate(Counts.of([[[14, 446], [10, 10]]]), Counts.of([[[11, 344], [62, 63]]]))
+    >>> found = diagnose(
+    ...     [topic], topic.reference.sum(-2), topic.current.sum(-2), np.array([True]),
+    ...     min_reviews=30, p_value=0.01, confidence=0.95, objective=0.9,
+    ... )
+    >>> STATES[found.state[0]], found.bin.tolist(), found.mix.round(2).tolist()
+    ('weak_slice', [1], [-0.1])
+    """
+    state = _verdict(reference, current, inputs_moved, min_reviews, p_value, confidence, objective)
+    change = current.shares[..., 1] - reference.shares[..., 1]
+    named, named_bin = np.full(state.shape, -1), np.full(state.shape, -1)
+    mixes = np.stack([0 * change, *(_mix(candidate, min_reviews) for candidate in candidates)], axis=-1)
+    mix = np.where(change < 0, np.fmin.reduce(mixes, axis=-1), np.fmax.reduce(mixes, axis=-1))
+
+    times = np.flatnonzero(state == UNEXPLAINED)
+    if times.size and candidates:
+        found = suspects(
+            _stacked([candidate.reference for candidate in candidates], times),
+            _stacked([candidate.current for candidate in candidates], times),
+            min_reviews,
+            p_value,
+        )
+        # A column may be both a feature and a slice; only as a feature does it know the answers.
+        preference = np.array([1 + 1e-9 * bool(candidate.answers_current) for candidate in candidates])
+        best = np.where(found.evidence.any(axis=-1), (found.evidence * preference).argmax(axis=-1), -1)
+        for index in np.unique(best[best >= 0]):
+            won = best == index
+            at, bins, weak = times[won], found.bin[won, index], found.always_weak[won, index]
+            changed = _answers_changed(candidates[index], at, bins, p_value)
+            state[at] = np.where(weak, WEAK_SLICE, np.where(changed, ANSWERS_CHANGED, SLICE_FELL))
+            named[at], named_bin[at] = index, bins
+            mix[at] = np.where(weak, found.mix[won, index], mixes[at, index + 1])
+    return Diagnosis(state, named, named_bin, mix, change - mix)
+
+
+def _verdict(
+    reference: Counts,
+    current: Counts,
+    inputs_moved: Flags,
+    min_reviews: int,
+    p_value: float,
+    confidence: float,
+    objective: float | None,
+) -> Integers:
+    """The state from the totals alone, in which every fall is still unexplained."""
+    now, before = wilson(current, confidence), reference.shares[..., 1]
+    comparable = reference.rows.sum(axis=-1) >= min_reviews
+    fall = before - now.share
+    matters = fall >= np.minimum(LEAST_FALL, 1 - before)
+    fell = comparable & matters & (worse(current, reference) > -ndtri(p_value))
+    variance = before * (1 - before) / effective_rows(reference)
+    variance = variance + now.share * (1 - now.share) / effective_rows(current)
+    held = comparable & (fall + ndtri(confidence) * np.sqrt(variance) < MARGIN)
+    if objective is not None:
+        fell = fell | (now.upper < objective)
+        held = (held & (now.share >= objective)) | (now.lower >= objective)
+    quiet = np.where(inputs_moved, np.where(held, HARMLESS, UNVERIFIED), HEALTHY)
+    state = np.where(fell, UNEXPLAINED, np.where(comparable | held, quiet, UNVERIFIED))
+    return np.where(now.rows >= min_reviews, state, UNVERIFIED)
+
+
+def _mix(candidate: Candidate, min_reviews: int) -> Floats:
+    return impact(candidate.reference, candidate.reference.sum(-1), candidate.current.sum(-1), min_reviews)
+
+
+def _at(counts: Counts, times: Integers) -> Counts:
+    return counts[np.minimum(times, len(counts.rows) - 1)]
+
+
+def _stacked(parts: Sequence[Counts], times: Integers) -> Counts:
+    """As [time, candidate, bin, (disagree, agree)]."""
+    return Counts(
+        np.moveaxis(Counts.side_by_side([_at(part, times).swapped() for part in parts]).sums, 2, -1)
+    )
+
+
+def _answers_changed(candidate: Candidate, times: Integers, bins: Integers, p_value: float) -> Flags:
+    changed = np.zeros(times.size, dtype=np.bool_)
+    each = np.arange(times.size)
+    for before, now in zip(candidate.answers_reference, candidate.answers_current, strict=True):
+        test = g_test(effective_counts(_at(before, times)[each, bins]), effective_counts(now[times, bins]))
+        changed |= test.p_value * len(candidate.answers_current) < p_value
+    return changed

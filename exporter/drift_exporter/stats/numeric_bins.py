@@ -1,0 +1,114 @@
+"""Bin edges for numbers, from a sample of the reference."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit
+
+from drift_exporter.stats.counts import Edge, Floats, Integers
+
+QUARTILES = np.arange(1, 4) / 4
+DECILES = np.arange(1, 10) / 10
+PERCENTILES = np.arange(1, 100) / 100
+# Most of a heavy tail's Wasserstein distance, and most of a rare class, lie past the last percentile.
+TAIL = np.array([0.0003, 0.001, 0.003, 0.006])
+SCORE_TAIL = np.array([0.0006, 0.0015, 0.002, 0.004, 0.005, 0.008, 0.015])
+# For scores that move away from the reference: in its standard deviations, and in log-odds.
+SCORE_REACH = np.arange(-24, 25) / 3
+LOG_ODDS = np.arange(-24, 25) / 2
+
+
+@dataclass(frozen=True)
+class NumericBins:
+    """Fine bins, the decile bins that they nest in, and the reference's standard deviation."""
+
+    edges: tuple[Edge, ...]
+    coarse: tuple[Edge, ...]
+    spread: float
+
+    @cached_property
+    def groups(self) -> Integers:
+        """The coarse bin of each fine bin, then of the missing and the invalid, which share the last."""
+        coarse = set(self.coarse)
+        return np.cumsum([0, *(edge in coarse for edge in self.edges), 1, 0], dtype=np.int64)
+
+
+def numeric_bins(sample: Floats, minimum: float | None = None, maximum: float | None = None) -> NumericBins:
+    """Deciles, with percentiles inside them. An edge that repeats gets a bin for that value alone.
+
+    >>> numeric_bins(np.full(50, 7.0)).coarse
+    (Edge(value=7.0, above=False), Edge(value=7.0, above=True))
+    """
+    finite = sample[np.isfinite(sample)]
+    fine = set() if minimum is None else {Edge(float(minimum))}
+    if maximum is not None:
+        fine.add(Edge(float(maximum), above=True))
+    if not finite.size:
+        return NumericBins(tuple(sorted(fine)), (), 0.0)
+
+    values, rows = np.unique(finite, return_counts=True)
+    coarse = _quantile_edges(finite, DECILES)
+    if values.size > 1 and rows.max() > finite.size / 2:
+        coarse |= _quantile_edges(finite[finite != values[rows.argmax()]], QUARTILES)
+    fine |= coarse | _quantile_edges(finite, np.concatenate([TAIL, PERCENTILES, 1 - TAIL]))
+    fine |= _alone(values[rows > finite.size / 100])
+    fine |= {Edge(float(values[0]) + 0.0), Edge(float(values[-1]) + 0.0, above=True)}
+    unit = _unit(finite)
+    spread = float(np.std(finite / unit)) * unit if values.size > 1 else 0.0
+    return NumericBins(tuple(sorted(fine)), tuple(sorted(coarse)), spread)
+
+
+def score_bins(sample: Floats) -> NumericBins:
+    """Numeric bins with more edges in and beyond the tails, where rare classes and shifted scores fall.
+
+    >>> Edge(0.5) in score_bins(np.linspace(0, 0.01, 1000)).edges
+    True
+    """
+    bins = numeric_bins(sample)
+    finite = sample[np.isfinite(sample)]
+    extra = DECILES  # The calibration error's bins.
+    if finite.size:
+        if finite.min() >= 0 and finite.max() <= 1:
+            log_odds = logit(np.clip(finite, 1e-9, 1 - 1e-9))
+            grid = expit(np.concatenate([LOG_ODDS, log_odds.mean() + log_odds.std() * SCORE_REACH]))
+        else:
+            with np.errstate(over="ignore", invalid="ignore"):
+                grid = finite.mean() + bins.spread * SCORE_REACH
+        low, high = _quantiles(finite, DECILES[[0, -1]])
+        outside = grid[np.isfinite(grid) & ((grid < low) | (grid > high))]
+        extra = np.concatenate([extra, outside, _quantiles(finite, np.append(SCORE_TAIL, 1 - SCORE_TAIL))])
+    return replace(bins, edges=tuple(sorted({*bins.edges, *map(Edge, extra.tolist())})))
+
+
+def log_edges(smallest: float, largest: float, per_decade: int) -> tuple[Edge, ...]:
+    """Edges in equal ratios, from `smallest` until `largest` is reached.
+
+    >>> [edge.value for edge in log_edges(1, 100, 2)]
+    [1.0, 3.162, 10.0, 31.62, 100.0]
+    """
+    steps = math.ceil(round(math.log10(largest / smallest) * per_decade, 9))
+    return tuple(Edge(float(f"{smallest * 10 ** (step / per_decade):.4g}")) for step in range(steps + 1))
+
+
+def _quantile_edges(finite: Floats, levels: Floats) -> set[Edge]:
+    values, repeats = np.unique(_quantiles(finite, levels), return_counts=True)
+    return {*map(Edge, values.tolist()), *_alone(values[repeats > 1])}
+
+
+def _quantiles(finite: Floats, levels: Floats) -> Floats:
+    # Interpolation subtracts neighbours, which can overflow; halving is exact. Adding 0 turns -0 into 0.
+    scale = 2.0 if np.abs(finite).max() > 1e300 else 1.0
+    quantiles: Floats = np.quantile(finite / scale, levels) * scale + 0.0
+    return quantiles
+
+
+def _alone(values: Iterable[float]) -> set[Edge]:
+    return {Edge(float(value) + 0.0, above) for value in values for above in (False, True)}
+
+
+def _unit(finite: Floats) -> float:
+    """A power of two near the largest value, in which squares cannot overflow."""
+    return math.ldexp(0.5, math.frexp(np.abs(finite).max())[1])

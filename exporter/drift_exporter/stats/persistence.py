@@ -1,0 +1,29 @@
+"""Conditions over consecutive step ends, which are the last axis."""
+
+import numpy as np
+
+from drift_exporter.stats.counts import Flags, Floats
+
+
+def persisted(condition: Flags, steps: int) -> Flags:
+    """Where the condition has held at `steps` step ends in a row.
+
+    >>> persisted(np.array([1, 1, 0, 1, 1, 1], dtype=bool), 2).astype(int).tolist()
+    [0, 1, 0, 0, 1, 1]
+    """
+    return np.minimum(_steps_since(~condition), np.arange(condition.shape[-1]) + 1) >= steps
+
+
+def held(raised: Flags, steps: int, ended: Flags | None = None) -> Flags:
+    """Where it was raised at this step end or the `steps − 1` before, and not ended then or since.
+
+    >>> held(np.array([1, 0, 0, 0], dtype=bool), 3).astype(int).tolist()
+    [1, 1, 1, 0]
+    """
+    age = _steps_since(raised)
+    return age < (steps if ended is None else np.minimum(steps, _steps_since(ended)))
+
+
+def _steps_since(flags: Flags) -> Floats:
+    index = np.arange(flags.shape[-1], dtype=np.float64)
+    return index - np.maximum.accumulate(np.where(flags, index, -np.inf), axis=-1)

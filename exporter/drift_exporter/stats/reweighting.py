@@ -1,0 +1,69 @@
+"""The agreement that a new mix predicts, from the reference's reviews [bin, (disagree, agree)]."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from drift_exporter.stats.counts import Counts, Floats, Integers, ratio
+from drift_exporter.stats.sampling import effective_rows
+from drift_exporter.stats.wilson import Interval
+
+Z_95 = float(ndtri(0.975))
+
+
+def impact(reviews: Counts, reference: Counts, current: Counts, min_reviews: int) -> Floats:
+    """`Σ (c − r) × the bin's reference agreement`: the composition term of Kitagawa (1955).
+
+    A bin with under `min_reviews` reviews takes the overall agreement.
+
+    >>> reviews = Counts.of([[0, 90], [20, 20]])
+    >>> impact(reviews, Counts.of([90, 10]), Counts.of([70, 30]), 30).round(6).item()
+    -0.1
+    """
+    agreement = _agreement(reviews, min_reviews)
+    change: Floats = ((current.shares - reference.shares) * agreement).sum(axis=-1)
+    return change
+
+
+def expected_agreement(reviews: Counts, current: Counts, min_reviews: int) -> Interval:
+    """`Σ c × the bin's reference agreement` over the score's bins, the last of which is missing.
+
+    Neighbours are pooled until they hold `min_reviews` reviews. The 95% bounds add the uncertainty of each
+    pool's agreement to that of the current mix. They assume that a score still means what it did.
+
+    >>> reviews = Counts.of([[20, 20], [0, 60], [0, 0]])
+    >>> expected_agreement(reviews, Counts.of([50, 50, 0]), 30).share.item()
+    0.75
+    """
+    pools = _pools(reviews.rows.sum(axis=-1), min_reviews)
+    reviews, current = reviews.swapped().merged(pools).swapped(), current.merged(pools)
+    agreement, mix = _agreement(reviews, min_reviews), current.shares
+    share = (mix * agreement).sum(axis=-1)
+
+    enough = reviews.rows.sum(axis=-1) >= min_reviews
+    rows = np.where(enough, effective_rows(reviews), effective_rows(reviews.sum(-2))[..., None])
+    tempered = (agreement * rows + 1) / (rows + 2)  # A pool that always agreed is not certain to.
+    of_pools = (mix**2 * tempered * (1 - tempered) / rows).sum(axis=-1)
+    scatter = (current.squares * (agreement - share[..., None]) ** 2).sum(axis=-1)
+    reach = Z_95 * np.sqrt(of_pools + ratio(scatter, current.weight.sum(axis=-1) ** 2))
+    return Interval(
+        share, np.maximum(share - reach, 0), np.minimum(share + reach, 1), current.rows.sum(axis=-1)
+    )
+
+
+def _agreement(reviews: Counts, min_reviews: int) -> Floats:
+    """Each bin's, or the overall one; undefined if even that has too few reviews."""
+    rows = reviews.rows.sum(axis=-1)
+    overall = np.where(rows.sum(axis=-1) >= min_reviews, reviews.sum(-2).shares[..., 1], np.nan)
+    return np.where(rows >= min_reviews, reviews.shares[..., 1], overall[..., None])
+
+
+def _pools(rows: Floats, min_reviews: int) -> Integers:
+    """Each bin's pool. A thin remainder joins the last full pool; the missing bin stays alone."""
+    pools, full, filling = [], 0, 0.0
+    for count in rows.reshape(-1, rows.shape[-1]).max(axis=0)[:-1].tolist():
+        pools.append(full)
+        filling += count
+        if filling >= min_reviews:
+            full, filling = full + 1, 0.0
+    last = max(full - 1, 0)
+    return np.append(np.minimum(pools, last), last + 1).astype(np.int64)

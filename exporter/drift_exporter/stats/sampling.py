@@ -1,0 +1,38 @@
+"""How much weighted rows are worth as evidence."""
+
+import numpy as np
+
+from drift_exporter.stats.counts import Counts, Floats, ratio
+
+
+def row_weights(counts: Counts) -> Floats:
+    """Each bin's `Σw² / Σw`: the variance of its weight, over that weight. 1 without weights.
+
+    An empty bin takes the figure of all bins together.
+    """
+    overall = ratio(counts.squares.sum(axis=-1, keepdims=True), counts.weight.sum(axis=-1, keepdims=True))
+    return np.where(counts.weight > 0, ratio(counts.squares, counts.weight), overall)
+
+
+def effective_rows(counts: Counts) -> Floats:
+    """The number of unweighted rows whose shares would vary as much as these do.
+
+    With total weight W, shares p and row weights a, it is `W (k − 1) / Σ a (1 − p)` over the k bins in
+    use: the first-order correction of Rao and Scott (1981), and the linearised variance when k is 2.
+    Unlike Kish's size it knows which bins the heavy rows fall in.
+
+    >>> effective_rows(Counts.of([5, 95])).round(6).item()
+    100.0
+    """
+    weight = counts.weight.sum(axis=-1, keepdims=True)
+    used = counts.weight > 0
+    freedom = used.sum(axis=-1) - 1
+    spread = np.where(used, ratio(counts.squares, counts.weight) * (weight - counts.weight), 0).sum(axis=-1)
+    per_row = np.where(freedom > 0, ratio(spread, freedom), counts.squares.sum(axis=-1))
+    return ratio(weight[..., 0] ** 2, per_row)
+
+
+def effective_counts(counts: Counts) -> Floats:
+    """The shares, spread over the effective rows. Zeros where there are no rows."""
+    spread = counts.shares * effective_rows(counts)[..., None]
+    return np.where(spread > 0, spread, 0.0)
