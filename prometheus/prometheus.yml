@@ -1,0 +1,24 @@
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+  external_labels:
+    # Where the links in messages lead, as seen from the reader's browser.
+    drift_grafana_url: http://localhost:3000
+    drift_runbook_url: http://localhost:8025/runbooks
+
+rule_files:
+  - rules/*.yml
+
+alerting:
+  alert_relabel_configs:
+    # The two addresses are settings, and no part of an alert's identity.
+    - action: labeldrop
+      regex: drift_(grafana|runbook)_url
+  alertmanagers:
+    - static_configs:
+        - targets: [alertmanager:9093]
+
+scrape_configs:
+  - job_name: drift-exporter
+    static_configs:
+      - targets: [exporter:10187]
