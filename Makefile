@@ -1,0 +1,61 @@
+# Each target sets up what it needs, from Python 3.11 or later. Pass options as ARGS="...".
+
+VENV ?= .venv
+BIN := $(VENV)/bin
+WORKERS ?= 2
+PEERS := tests/benchmarks/peers
+
+# The first installed Python whose version is at least 3.11 and under $(1).
+find_python = $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < ($(1)))' 2>/dev/null \
+	&& echo $$python && break; done)
+PYTHON ?= $(or $(call find_python,4$(comma)),$(error Python 3.11 or later is needed))
+# NannyML does not install on 3.13.
+PEER_PYTHON ?= $(or $(call find_python,3$(comma) 13),$(error The peers need Python 3.11 or 3.12))
+comma := ,
+
+.PHONY: help demo test lint bench peers constraints
+
+help:
+	@sed -n 's/^\([a-z]*\):.*## /make \1: /p' Makefile
+
+demo: $(VENV)/.has-runtime ## simulate a help desk and serve its findings
+	$(BIN)/drift-exporter demo $(ARGS)
+
+test: $(VENV)/.has-dev ## run the tests, against the real servers that are installed
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
+
+lint: $(VENV)/.has-dev ## check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.has-dev peers ## time the exporter beside NannyML and Evidently
+	@$(BIN)/python -m tests.benchmarks $(ARGS)
+
+peers: .venv-nannyml/.has-peer .venv-evidently/.has-peer
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	@touch $@
+
+$(VENV)/.has-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	@touch $(VENV)/.has-runtime $@
+
+.venv-%/.has-peer: $(PEERS)/%.txt
+	$(PEER_PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-deps -r $<
+	@touch $@
+
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	--custom-compile-command 'make constraints'
+
+constraints: | $(BIN)/pip ## pin new dependencies; ARGS=--upgrade moves the old pins too
+	$(BIN)/pip install --quiet uv
+	$(PIN) pyproject.toml --extra dev -o constraints.txt $(ARGS)
+	$(PIN) $(PEERS)/nannyml.in -o $(PEERS)/nannyml.txt $(ARGS)
+	$(PIN) $(PEERS)/evidently.in -o $(PEERS)/evidently.txt $(ARGS)
