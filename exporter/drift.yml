@@ -1,0 +1,1 @@
+drift_exporter/demo/drift.yml

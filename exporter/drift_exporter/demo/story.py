@@ -1,0 +1,124 @@
+"""The chapters of the help desk's story, and the rows that tell it. No I/O, no clock."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import cycle
+
+import numpy as np
+
+from drift_exporter.config.values import parse_instant
+from drift_exporter.demo.tickets import Batch, Traffic, generate, join
+
+# These match drift.yml.
+REFERENCE = parse_instant("2026-03-02T09:00Z"), parse_instant("2026-03-02T09:05Z")
+WINDOW = 48
+# The slow window, and time for its first reviews to arrive.
+HISTORY = 9 * WINDOW
+REFERENCE_TICKETS = 15_000
+_RAMP_STAGES = 5
+
+
+@dataclass(frozen=True)
+class Chapter:
+    name: str
+    seconds: int
+    traffic: Traffic
+    happens: str
+    expect: str
+    ramp_seconds: int = 0
+    """How long the silent topic takes to grow to its full share."""
+
+
+NORMAL = Chapter(
+    "normal",
+    40,
+    Traffic(),
+    "5% of tickets are in French, and agents agree with the assistant on 95% of those they review.",
+    "No findings.",
+)
+FRENCH = Chapter(
+    "french",
+    120,
+    Traffic(french=0.25),
+    "A French region starts: 25% of tickets are in French. The assistant handles them as well as any.",
+    "InputDrift on language, until reviews of those tickets clear it. Then only FeatureDrift. No page.",
+)
+POLICY_SILENT = Chapter(
+    "policy-silent",
+    140,
+    Traffic(silent_topic=0.25),
+    "Questions on trade-ins, which the policy does not cover, grow from 4% to 25%. Nobody watches the topic.",
+    "No drift at all. As reviews arrive, agreement falls to 85% and SLOBreach pages.",
+    ramp_seconds=15,
+)
+BATTERY = Chapter(
+    "battery",
+    130,
+    Traffic(battery_needs_human=True),
+    "A new rule says that battery tickets need a person. Nobody told the assistant.",
+    "Inputs and decisions stay as they were. Reviews bring ConceptDrift, and SLOBreach pages.",
+)
+RECOVERY = Chapter(
+    "recovery",
+    85,
+    Traffic(),
+    "The cause is gone, but reviews of the bad tickets are still arriving.",
+    "SLOBreach ends once good reviews fill the fast window.",
+)
+STORY = (NORMAL, FRENCH, POLICY_SILENT, RECOVERY, BATTERY, RECOVERY)
+CHAPTERS = {chapter.name: chapter for chapter in STORY}
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A chapter at its place in time."""
+
+    chapter: Chapter
+    start: float
+    end: float
+    rows: Batch
+
+
+class HelpDesk:
+    """One seeded telling of the story, whose first chapter begins at `start`."""
+
+    def __init__(self, start: float, seed: int = 0, speed: float = 1) -> None:
+        self._clock = start
+        self._speed = speed
+        self._random = np.random.default_rng(seed)
+        self._next_id = 1
+        reference = self._generate(NORMAL.traffic, *REFERENCE, count=REFERENCE_TICKETS)
+        self.past = join(reference, self._generate(NORMAL.traffic, start - HISTORY / speed, start))
+        """The reference period, and normal traffic up to the start. Its last reviews come after that."""
+
+    def play(self, chapters: Iterable[Chapter]) -> Iterator[Scene]:
+        for chapter in chapters:
+            start, end = self._clock, self._clock + chapter.seconds / self._speed
+            stages = _RAMP_STAGES if chapter.ramp_seconds else 1
+            edges = [*np.linspace(start, start + chapter.ramp_seconds / self._speed, stages), end]
+            shares = np.linspace(NORMAL.traffic.silent_topic, chapter.traffic.silent_topic, stages + 1)[1:]
+            parts = [
+                self._generate(replace(chapter.traffic, silent_topic=share), since, until)
+                for share, since, until in zip(shares, edges, edges[1:], strict=False)
+            ]
+            self._clock = end
+            yield Scene(chapter, start, end, join(*parts))
+
+    def _generate(self, traffic: Traffic, start: float, end: float, count: int | None = None) -> Batch:
+        rows = generate(
+            traffic, start, end, self._random, count=count, first_id=self._next_id, speed=self._speed
+        )
+        self._next_id += len(rows.tickets["id"])
+        return rows
+
+
+def endlessly_from(first: Chapter) -> Iterator[Chapter]:
+    yield from STORY[STORY.index(first) :]
+    yield from cycle(STORY)
+
+
+def whole(start: float, chapters: Iterable[Chapter] = STORY, seed: int = 0) -> tuple[Batch, list[Scene]]:
+    """Every row at once, the past included, for looking at chosen times without waiting for them."""
+    desk = HelpDesk(start, seed)
+    scenes = list(desk.play(chapters))
+    return join(desk.past, *(scene.rows for scene in scenes)), scenes
