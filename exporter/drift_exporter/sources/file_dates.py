@@ -1,0 +1,98 @@
+"""Dates that are not in ISO 8601: 31/01/2024, 1/31/24 3:04 PM, 31.01.2024, 31 Jan 2024."""
+
+from collections.abc import Collection
+
+import duckdb
+
+from drift_exporter.errors import InputError
+from drift_exporter.sources.file_sql import identifier, literal, literals
+
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# With a two-digit year and dots, only a padded date counts: 1.2.10 is a version.
+DATE = (
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
+    rf"|\d\d?[-/ ]{_MONTH}[-/ ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})"
+)
+TIME = r",?[ T]\d\d?:\d\d(:\d\d(\.\d+)?)?( ?(?i:[ap]m))?"
+OFFSET = r" ?(Z|UTC|[+-]\d\d(:?\d\d)?)"
+
+_TIMES = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S%p", " %I:%M%p")
+_NAMED = ("%d/%b/%y", "%d/%b/%Y", "%d/%B/%Y", "%b/%d/%Y", "%B/%d/%Y")
+ORDERS = {
+    "%d/%m/%Y": ("%d/%m/%y", "%d/%m/%Y", *_NAMED),
+    "%m/%d/%Y": ("%m/%d/%y", "%m/%d/%Y", *_NAMED),
+    "%Y/%m/%d": ("%y/%m/%d", "%Y/%m/%d"),
+}
+
+
+def as_stated(value: str, date_format: str) -> str:
+    """NULL unless the value fits. %Y would take 24 for the year 24."""
+    parsed = f"try_strptime({value}, {literal(date_format)})"
+    return f"CASE WHEN year({parsed}) >= 1000 THEN {parsed} END"
+
+
+def in_order(value: str, order: str) -> str:
+    """The local time, without any offset that follows it."""
+    plain = value
+    for pattern, replacement in (
+        (r"^(\w+)[-/. ](\w+),?[-/. ](\d+)(?:,?[ T]|$)", r"\1/\2/\3 "),
+        (rf"(:\d\d(?:\.\d+)?(?: ?(?i:[ap]m))?){OFFSET}$", r"\1"),
+        (r" ((?i:[ap]m))$", r"\1"),
+    ):
+        plain = f"regexp_replace({plain}, {literal(pattern)}, {literal(replacement)})"
+    formats = literals(date + time for date in ORDERS[order] for time in _TIMES)
+    parsed = f"try_strptime(trim({plain}), {formats})"
+    return f"CASE WHEN year({parsed}) >= 1000 THEN {parsed} END"
+
+
+def offset_of(value: str) -> str:
+    return f"regexp_extract({value}, {literal(TIME + '(' + OFFSET + ')$')}, 4)"
+
+
+def find_orders(
+    connection: duckdb.DuckDBPyConnection, relation: str, names: Collection[str], date_format: str | None
+) -> dict[str, str]:
+    """Each column's order of day, month and year: by `date_format`, its own values, or its neighbours'."""
+    fitting = {name: _fitting_orders(connection, relation, name) for name in names}
+    settled = {next(iter(orders)) for orders in fitting.values() if len(orders) == 1}
+    stated = _order_of(date_format) if date_format else None
+    chosen = {}
+    for name, orders in fitting.items():
+        if not orders:
+            continue
+        if stated is not None and stated not in orders and "%Y/%m/%d" not in orders:
+            raise InputError(f"the dates in {name!r} do not fit date_format {date_format!r}")
+        likely = [order for order in orders if order == stated] or [o for o in orders if o in settled]
+        if len({orders[order] for order in likely or orders}) > 1:
+            options = " or ".join(f'"{order}"' for order in orders)
+            raise InputError(
+                f"the dates in {name!r} can be read in more than one order, as 01/02/2024 can; "
+                f"set date_format to {options}"
+            )
+        chosen[name] = (likely or list(orders))[0]
+    return chosen
+
+
+def _order_of(date_format: str) -> str | None:
+    letters = "".join(letter for letter in date_format.replace("y", "Y") if letter in "dmY")
+    return {"dmY": "%d/%m/%Y", "mdY": "%m/%d/%Y", "Ymd": "%Y/%m/%d"}.get(letters)
+
+
+def _fitting_orders(connection: duckdb.DuckDBPyConnection, relation: str, name: str) -> dict[str, int]:
+    """The orders that read every readable date, each with a digest of its reading."""
+    day = f"regexp_extract(trim({identifier(name)}), {literal('^' + DATE)})"
+    readings = ", ".join(f"{in_order('day', order)} AS r{at}" for at, order in enumerate(ORDERS))
+    (readable, counts, digests), *_ = connection.execute(f"""
+        SELECT count(coalesce(r0, r1, r2)), [count(r0), count(r1), count(r2)],
+            [sum(hash(day, r0)), sum(hash(day, r1)), sum(hash(day, r2))]
+        FROM (SELECT day, {readings} FROM (
+            SELECT DISTINCT {day} AS day FROM {relation}
+        ) WHERE NOT regexp_full_match(day, '\\d{{4}}-\\d\\d-\\d\\d'))
+    """).fetchall()
+    if max(counts) < readable:
+        raise InputError(f"the dates in {name!r} mix orders of day, month and year; write them in one way")
+    return {
+        order: digest
+        for order, count, digest in zip(ORDERS, counts, digests, strict=True)
+        if count == readable > 0
+    }

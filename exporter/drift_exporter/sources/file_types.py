@@ -1,0 +1,177 @@
+"""Gives text columns their types, by the shapes of all their values.
+
+A column with a stray value stays text, with its other values respelled in the standard way, so that
+the stray can be counted as invalid.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+
+import duckdb
+
+from drift_exporter.errors import InputError
+from drift_exporter.sources import file_dates as dates
+from drift_exporter.sources.file_sql import identifier, literal, literals, matches
+
+Shapes = Counter[str]
+"""Roughly how many distinct values have each shape."""
+
+_GAP = "' \u00a0\u202f\u2019"
+_EXPONENT = r"([eE][+-]?\d+)?"
+_DIGITS = {
+    ".": rf"(\d+|[1-9]\d{{0,2}}([,{_GAP}]\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})(\.\d+)?{_EXPONENT}",
+    # Four groups of digits between points are an IP address.
+    ",": rf"(\d+|[1-9]\d{{0,2}}([.{_GAP}]\d{{3}}){{1,2}})(,\d+)?{_EXPONENT}|[1-9]\d{{0,2}}(\.\d{{3}})+,\d+",
+}
+_ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?"
+
+
+def _signed(digits: str) -> str:
+    return rf"[-+−]?({digits})|\(({digits})\)|({digits})-"
+
+
+# The first that matches. A shape with a question mark reads differently under the two decimal marks.
+_SHAPES = {
+    "integer": r"[-+]?(0|[1-9]\d{0,17})",
+    "code": r"\+?\d+|0\d+([.,]\d+)?",
+    "1.234?": r"[-+]?[1-9]\d{0,2}\.\d{3}",
+    "1.5": rf"[-+]?(\d+\.\d*|\.\d+){_EXPONENT}",
+    "float": r"[-+]?(\d+[eE][-+]?\d+|(?i:nan|inf|infinity))",
+    "boolean": "(?i)true|false",
+    "date": r"\d{4}-\d\d-\d\d",
+    "time": _ISO_TIME,
+    "instant": _ISO_TIME + dates.OFFSET,
+    "1 234": _signed(rf"\d+|[1-9]\d{{0,2}}([{_GAP}]\d{{3}})+"),
+    "1,234?": _signed(r"[1-9]\d{0,2},\d{3}"),
+    "(1.234)?": _signed(r"[1-9]\d{0,2}\.\d{3}"),
+    "1,234.5": _signed(_DIGITS["."]),
+    "1.234,5": _signed(_DIGITS[","]),
+    "local date": dates.DATE,
+    "local time": dates.DATE + dates.TIME,
+    "local instant": dates.DATE + dates.TIME + dates.OFFSET,
+}
+_PLAIN = {"integer", "float", "1.5", "1.234?"}
+_NUMBERS = _PLAIN | {"1 234", "1,234?", "(1.234)?", "1,234.5", "1.234,5"}
+_LOCAL = {"local date", "local time", "local instant"}
+_TIME_TYPES = {
+    "DATE": {"date", "local date"},
+    "TIMESTAMP": {"date", "local date", "time", "local time", "stated"},
+    "TIMESTAMPTZ": {"instant", "local instant", "stated instant"},
+}
+_TIMES = _TIME_TYPES["TIMESTAMP"] | _TIME_TYPES["TIMESTAMPTZ"]
+
+
+def typed_columns(
+    connection: duckdb.DuckDBPyConnection,
+    relation: str,
+    names: list[str],
+    date_format: str | None,
+    decimal: str | None,
+    *,
+    semicolons: bool = False,
+) -> dict[str, str]:
+    """An expression for each of these text columns."""
+    shapes = _survey(connection, relation, names, date_format)
+    # Version 1.10 is not version 1.1.
+    versions = {name for name in names if "version" in name.lower() and set(shapes[name]) != {"integer"}}
+    numbers = [name for name in names if _mostly(shapes[name], _NUMBERS) and name not in versions]
+    times = [name for name in names if _mostly(shapes[name], _TIMES) and name not in versions]
+    local = [name for name in times if _LOCAL & set(shapes[name])]
+    orders = dates.find_orders(connection, relation, local, date_format)
+    marks = {_evident_mark(shapes[name]) for name in numbers} - {None}
+    expressions = {}
+    for name, seen in shapes.items():
+        column = identifier(name)
+        if name in numbers and "code" not in seen:
+            mark = decimal or _evident_mark(seen) or _likely_mark(name, seen, marks, semicolons=semicolons)
+            expressions[name] = _number(column, seen, mark)
+        elif name in times and (name in orders or name not in local):
+            expressions[name] = _time(column, seen, orders.get(name), date_format)
+        elif set(seen) == {"boolean"}:
+            expressions[name] = f"CAST(trim({column}) AS BOOLEAN)"
+        elif _mostly(seen, {"boolean"}):
+            expressions[name] = (
+                f"CASE WHEN {matches(column, _SHAPES['boolean'])} THEN lower({column}) ELSE {column} END"
+            )
+        elif name in numbers and (decimal or _evident_mark(seen)) == ",":
+            expressions[name] = _number(column, seen, ",")
+        else:
+            expressions[name] = f"nfc_normalize({column})"
+    return expressions
+
+
+def _survey(
+    connection: duckdb.DuckDBPyConnection, relation: str, names: list[str], date_format: str | None
+) -> dict[str, Shapes]:
+    shapes = {name: Shapes() for name in names}
+    if not names:
+        return shapes
+    cases = [f"WHEN {matches('value', pattern)} THEN {literal(shape)}" for shape, pattern in _SHAPES.items()]
+    cases.insert(list(_SHAPES).index("date"), "WHEN NOT regexp_matches(value, '\\d') THEN 'text'")
+    if date_format:
+        shape = "stated instant" if "%z" in date_format.lower() else "stated"
+        cases.insert(0, f"WHEN ({dates.as_stated('value', date_format)}) IS NOT NULL THEN '{shape}'")
+    found = connection.execute(f"""
+        SELECT name, CASE {" ".join(cases)} ELSE 'text' END, approx_count_distinct(value)
+        FROM (SELECT unnest({literals(names)}) AS name,
+                trim(unnest([{", ".join(map(identifier, names))}])) AS value FROM {relation})
+        WHERE value <> '' GROUP BY ALL
+    """).fetchall()
+    for name, shape, distinct in found:
+        shapes[name][shape] = max(1, distinct)
+    return shapes
+
+
+def _mostly(seen: Shapes, kind: Collection[str]) -> bool:
+    return 2 * sum(seen[shape] for shape in kind) >= seen.total() > 0
+
+
+def _evident_mark(seen: Shapes) -> str | None:
+    points, commas = seen["1.5"] + seen["1,234.5"], seen["1.234,5"]
+    return None if not points + commas else "." if points >= commas else ","
+
+
+def _likely_mark(name: str, seen: Shapes, marks: set[str | None], *, semicolons: bool) -> str:
+    """For a column whose own values do not say, by the `marks` of the file's other columns."""
+    doubtful = [shape for shape in seen if shape.endswith("?")]
+    if not doubtful or marks == {"."}:
+        return "."
+    if marks == {","} and (semicolons or doubtful == ["1,234?"]):
+        return ","
+    if "1,234?" not in doubtful and not semicolons and marks != {","}:
+        return "."
+    example = "1,234" if "1,234?" in doubtful else "1.234"
+    raise InputError(
+        f"the numbers in {name!r} look like {example}, which may have decimals or thousands; "
+        'set decimal to "." or ","'
+    )
+
+
+def _number(column: str, seen: Shapes, mark: str) -> str:
+    standard = f"trim({column})"
+    if not set(seen) <= (_PLAIN if mark == "." else {"integer", "float"}):
+        grouping = literal(_GAP + ")" + ("," if mark == "." else "."))
+        digits = f"translate({standard}, {literal('−(' + mark)} || {grouping}, '--.')"
+        respelled = rf"regexp_replace({digits}, '^(.+)-$', '-\1')"
+        standard = (
+            f"CASE WHEN {matches(standard, _signed(_DIGITS[mark]))} THEN {respelled} ELSE {standard} END"
+        )
+    foreign = {"1.234,5"} if mark == "." else {"1,234.5"}
+    if not set(seen) <= _NUMBERS - foreign:
+        return standard
+    whole = {"integer", "1,234?"} if mark == "." else {"integer", "1.234?"}
+    return f"TRY_CAST({standard} AS {'BIGINT' if set(seen) <= whole else 'DOUBLE'})"
+
+
+def _time(column: str, seen: Shapes, order: str | None, date_format: str | None) -> str:
+    value = f"trim({column})"
+    spellings = [f"CAST({dates.as_stated(value, date_format)} AS VARCHAR)"] if date_format else []
+    if order:
+        local = f"CAST({dates.in_order(value, order)} AS VARCHAR) || {dates.offset_of(value)}"
+        is_iso = matches(value, f"{_SHAPES['date']}|{_ISO_TIME}({dates.OFFSET})?")
+        spellings.append(f"CASE WHEN NOT {is_iso} THEN {local} END")
+    standard = f"coalesce({', '.join([*spellings, value])})"
+    if _TIME_TYPES["TIMESTAMPTZ"] & set(seen):
+        standard = rf"regexp_replace({standard}, ' ([-+]\d\d(:?\d\d)?|Z)$', '\1')"
+    kind = next((kind for kind, shapes in _TIME_TYPES.items() if set(seen) <= shapes), None)
+    return f"TRY_CAST({standard} AS {kind})" if kind else standard
