@@ -1,11 +1,15 @@
 """Change detectors from river, on the stream of review errors."""
 
+import sys
+
 import numpy as np
 
 from drift_exporter.stats.counts import Flags, Floats
 
 DETECTORS = ("adwin", "ddm", "page_hinkley")
 MOST_PER_STEP = 500
+DDM_WARM_REVIEWS = 300
+DDM_WARM_ERRORS = 20
 
 
 def replay(slots: Floats, seed: int) -> Flags:
@@ -26,27 +30,44 @@ def replay(slots: Floats, seed: int) -> Flags:
 
 
 class Detectors:
-    """ADWIN (Bifet and Gavaldà, 2007), DDM (Gama and others, 2004) and Page-Hinkley (Page, 1954)."""
+    """ADWIN (Bifet and Gavaldà, 2007), DDM (Gama and others, 2004) and Page-Hinkley (Page, 1954).
+
+    Each starts afresh after an event, so one change is one event.
+
+    >>> detectors = Detectors()
+    >>> detectors.feed(np.arange(1000) % 20 == 0), detectors.feed(np.arange(300) % 2 == 0)
+    ([], ['adwin', 'ddm', 'page_hinkley'])
+    """
 
     def __init__(self) -> None:
         from river import drift
 
-        self._adwin = drift.ADWIN(delta=0.01)
-        self._ddm = drift.binary.DDM(warm_start=400, drift_threshold=5)
-        self._page_hinkley = drift.PageHinkley(delta=0.03, threshold=25, mode="up")
+        self._adwin = drift.ADWIN(delta=0.02)
+        self._ddm = drift.binary.DDM(drift_threshold=4)
+        self._ddm_errors = 0
+        # With river's forgetting, the sum stops sinking on a steady stream, and noise alone trips it.
+        self._page_hinkley = drift.PageHinkley(delta=0.02, threshold=25, alpha=1, mode="up")
 
     def feed(self, errors: Flags) -> list[str]:
         """The detectors that saw the error rate rise in this batch."""
-        rose = set()
-        for error in errors.tolist():
-            before = self._adwin.estimation
-            self._adwin.update(error)
-            self._ddm.update(error)
-            self._page_hinkley.update(error)
-            if self._adwin.drift_detected and self._adwin.estimation > before:
-                rose.add("adwin")
-            if self._ddm.drift_detected:
-                rose.add("ddm")
-            if self._page_hinkley.drift_detected:
-                rose.add("page_hinkley")
-        return [name for name in DETECTORS if name in rose]
+        stream = errors.tolist()
+        detectors = self._adwin_rose, self._ddm_rose, self._page_hinkley_rose
+        return [name for name, rose in zip(DETECTORS, detectors, strict=True) if sum(map(rose, stream))]
+
+    def _adwin_rose(self, error: bool) -> bool:
+        before = self._adwin.estimation
+        self._adwin.update(error)
+        return bool(self._adwin.drift_detected and self._adwin.estimation > before)
+
+    def _ddm_rose(self, error: bool) -> bool:
+        # DDM goes by the lowest rate it has seen. Until there are some errors, that is 0 with no spread.
+        self._ddm_errors += error
+        self._ddm.warm_start = DDM_WARM_REVIEWS if self._ddm_errors >= DDM_WARM_ERRORS else sys.maxsize
+        self._ddm.update(error)
+        if self._ddm.drift_detected:
+            self._ddm_errors = 0
+        return bool(self._ddm.drift_detected)
+
+    def _page_hinkley_rose(self, error: bool) -> bool:
+        self._page_hinkley.update(error)
+        return bool(self._page_hinkley.drift_detected)

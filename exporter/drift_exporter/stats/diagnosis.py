@@ -62,7 +62,7 @@ def diagnose(
     change = current.shares[..., 1] - reference.shares[..., 1]
     named, named_bin = np.full(state.shape, -1), np.full(state.shape, -1)
     mixes = np.stack([0 * change, *(_mix(candidate, min_reviews) for candidate in candidates)], axis=-1)
-    mix = np.where(change < 0, np.fmin.reduce(mixes, axis=-1), np.fmax.reduce(mixes, axis=-1))
+    mix: Floats = np.where(change < 0, np.fmin.reduce(mixes, axis=-1), np.fmax.reduce(mixes, axis=-1))
 
     times = np.flatnonzero(state == UNEXPLAINED)
     if times.size and candidates:
