@@ -6,7 +6,7 @@ import numpy as np
 
 from drift_exporter.stats.counts import Counts, Floats, Integers, ratio
 from drift_exporter.stats.g_test import GTest, g_test
-from drift_exporter.stats.sampling import effective_counts
+from drift_exporter.stats.sampling import effective_counts, row_weights
 
 NOISE_FLOOR = 3
 
@@ -31,16 +31,18 @@ def concept_drift(reference: Counts, current: Counts) -> Concept:
     >>> f"{drift.distance:.2f} in bin {drift.worst_bin}"
     '0.20 in bin 1'
     """
-    before, now = effective_counts(reference), effective_counts(current)
+    before, now = effective_counts(_cautious(reference)), effective_counts(_cautious(current))
     before_rows, now_rows = before.sum(axis=-1, keepdims=True), now.sum(axis=-1, keepdims=True)
     shared = (before_rows > 0) & (now_rows > 0)
     tests = g_test(before, now)
     p_value = GTest(tests.statistic.sum(axis=-1), tests.freedom.sum(axis=-1)).p_value
 
     mix = current.sum(-1).shares[..., None]
-    pooled = ratio(before + now, before_rows + now_rows)
-    change = np.where(shared, mix * (ratio(now, now_rows) - ratio(before, before_rows)), 0)
-    noise = mix**2 * pooled * (1 - pooled) * ratio(before_rows + now_rows, before_rows * now_rows)
+    pooled, answers = ratio(before + now, before_rows + now_rows), ratio(now, now_rows)
+    change = np.where(shared, mix * (answers - ratio(before, before_rows)), 0)
+    # By the pooled share alone, one review of a rare class would pass for a move.
+    variance = np.maximum(pooled * (1 - pooled), answers * (1 - answers))
+    noise = mix**2 * variance * ratio(before_rows + now_rows, before_rows * now_rows)
     noise = np.where(shared, noise, 0)
     moved = _moved(change, noise)
     distance = np.maximum(moved.sum(axis=-1), _moved(change.sum(axis=-2), noise.sum(axis=-2)))
@@ -52,6 +54,13 @@ def concept_drift(reference: Counts, current: Counts) -> Concept:
     return Concept(
         np.where(defined, p_value, np.nan), np.where(defined, distance, np.nan), np.where(defined, worst, -1)
     )
+
+
+def _cautious(counts: Counts) -> Counts:
+    """Allows for a heavy row that a sparse cell missed by chance, if its bin and class both have them."""
+    heavy = np.minimum(row_weights(counts.sum(-1))[..., None], row_weights(counts.sum(-2))[..., None, :])
+    squares = counts.weight * ratio(counts.squares + heavy**2, counts.weight + heavy)
+    return Counts(np.stack([counts.rows, counts.weight, np.fmax(counts.squares, squares), counts.total]))
 
 
 def _moved(change: Floats, noise: Floats) -> Floats:

@@ -11,7 +11,8 @@ MOST_COMPONENTS = 32
 RESAMPLES = 200
 RESAMPLE_ROWS = 100
 LIMIT_DEVIATIONS = 6
-FEWEST_VECTORS = 4
+FEWEST_VECTORS = 30
+ROUNDING = 1e-12
 # Squared shifts, in variances. For one normal column, these are the shifts that give a PSI of 0.1 and 0.2.
 SMALL, LARGE = 0.1, 0.2
 
@@ -44,7 +45,7 @@ class EmbeddingDrift(NamedTuple):
 
 
 def fit_embedding(sample: Floats) -> EmbeddingReference:
-    """Summarises vectors [n, dimension]. With under four, the level of any drift is undefined."""
+    """Summarises vectors [n, dimension]. With under 30, the level of any drift is undefined."""
     random = np.random.default_rng(0)
     mean = sample.sum(axis=0) / max(len(sample), 1)
     centred = sample[random.permutation(len(sample))]
@@ -67,7 +68,7 @@ def fit_embedding(sample: Floats) -> EmbeddingReference:
     chance = np.stack([_chance_l2(centred, random), _chance_frechet(projected, random)])
     noise = chance.mean(axis=-1)
     variances = np.array([np.vdot(centred, centred) / (len(centred) - 1), np.trace(covariance)])
-    scale = np.maximum(variances / 10, np.linalg.eigvalsh(covariance)[-1])
+    scale = np.maximum(variances / 10, max(np.linalg.eigvalsh(covariance)[-1], ROUNDING * mean @ mean))
     limit = noise + LIMIT_DEVIATIONS * chance.std(axis=-1)
     return EmbeddingReference(mean, components, centre, covariance, rows, noise, limit, scale)
 
@@ -85,7 +86,7 @@ def embedding_drift(reference: EmbeddingReference, moments: Floats) -> Embedding
 
     The Fréchet distance is `‖μ₁ − μ₂‖² + tr(Σ₁ + Σ₂ − 2 √(Σ₁ Σ₂))` (Dowson and Landau, 1982), left squared
     as in FID. The level is above 0 only where a distance is past its limit for this many vectors, and then
-    goes by what is left of it without the noise.
+    goes by what is left of it without the noise. It and the Fréchet distance need 30 vectors a side.
 
     >>> random = np.random.default_rng(1)
     >>> reference = fit_embedding(random.normal(size=(500, 8)))
@@ -114,7 +115,7 @@ def embedding_drift(reference: EmbeddingReference, moments: Floats) -> Embedding
     unit = 1 / rows[..., None] + ratio(1, reference.rows)
     excess = np.where(distances > reference.limit * unit, distances - reference.noise * unit, 0)
     level = sum((excess > least * reference.scale).any(axis=-1) for least in (SMALL, LARGE))
-    known = np.isfinite(reference.limit).all() & np.isfinite(frechet)
+    known = np.isfinite(reference.limit).all() & (rows.round() >= FEWEST_VECTORS)
     return EmbeddingDrift(
         cosine, np.sqrt(squared), np.where(known, frechet, np.nan), np.where(known, level, np.nan)
     )

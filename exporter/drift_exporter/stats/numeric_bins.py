@@ -71,12 +71,7 @@ def score_bins(sample: Floats) -> NumericBins:
     finite = sample[np.isfinite(sample)]
     extra = DECILES  # The calibration error's bins.
     if finite.size:
-        if finite.min() >= 0 and finite.max() <= 1:
-            log_odds = logit(np.clip(finite, 1e-9, 1 - 1e-9))
-            grid = expit(np.concatenate([LOG_ODDS, log_odds.mean() + log_odds.std() * SCORE_REACH]))
-        else:
-            with np.errstate(over="ignore", invalid="ignore"):
-                grid = finite.mean() + bins.spread * SCORE_REACH
+        grid = _score_grid(finite)
         low, high = _quantiles(finite, DECILES[[0, -1]])
         outside = grid[np.isfinite(grid) & ((grid < low) | (grid > high))]
         extra = np.concatenate([extra, outside, _quantiles(finite, np.append(SCORE_TAIL, 1 - SCORE_TAIL))])
@@ -91,6 +86,22 @@ def log_edges(smallest: float, largest: float, per_decade: int) -> tuple[Edge, .
     """
     steps = math.ceil(round(math.log10(largest / smallest) * per_decade, 9))
     return tuple(Edge(float(f"{smallest * 10 ** (step / per_decade):.4g}")) for step in range(steps + 1))
+
+
+def _score_grid(finite: Floats) -> Floats:
+    """Even steps around the scores, on the scale that they move along."""
+
+    def around(values: Floats) -> Floats:
+        steps: Floats = values.mean() + values.std() * SCORE_REACH
+        return steps
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        if finite.min() >= 0 and finite.max() <= 1:
+            grid: Floats = expit(np.append(LOG_ODDS, around(logit(np.clip(finite, 1e-9, 1 - 1e-9)))))
+            return grid
+        if finite.min() >= 0:
+            return np.exp(around(np.log(finite[finite > 0])))
+        return around(finite)
 
 
 def _quantile_edges(finite: Floats, levels: Floats) -> set[Edge]:

@@ -11,7 +11,7 @@ def persisted(condition: Flags, steps: int) -> Flags:
     >>> persisted(np.array([1, 1, 0, 1, 1, 1], dtype=bool), 2).astype(int).tolist()
     [0, 1, 0, 0, 1, 1]
     """
-    return np.minimum(_steps_since(~condition), np.arange(condition.shape[-1]) + 1) >= steps
+    return np.minimum(steps_since(~condition), np.arange(condition.shape[-1]) + 1) >= steps
 
 
 def held(raised: Flags, steps: int, ended: Flags | None = None) -> Flags:
@@ -20,10 +20,11 @@ def held(raised: Flags, steps: int, ended: Flags | None = None) -> Flags:
     >>> held(np.array([1, 0, 0, 0], dtype=bool), 3).astype(int).tolist()
     [1, 1, 1, 0]
     """
-    age = _steps_since(raised)
-    return age < (steps if ended is None else np.minimum(steps, _steps_since(ended)))
+    age = steps_since(raised)
+    return age < (steps if ended is None else np.minimum(steps, steps_since(ended)))
 
 
-def _steps_since(flags: Flags) -> Floats:
+def steps_since(flags: Flags) -> Floats:
+    """Steps since the flag was last set: 0 where it is, infinite if it never was."""
     index = np.arange(flags.shape[-1], dtype=np.float64)
     return index - np.maximum.accumulate(np.where(flags, index, -np.inf), axis=-1)

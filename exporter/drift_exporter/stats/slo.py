@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from drift_exporter.stats.counts import Flags
-from drift_exporter.stats.persistence import held, persisted
+from drift_exporter.stats.counts import Flags, Floats
+from drift_exporter.stats.persistence import held, persisted, steps_since
 from drift_exporter.stats.wilson import Interval
 
 FAST_BURN = 2
@@ -31,35 +31,39 @@ def breached(
     It always counts at the step end where it begins, so that a lucky hour never delays a page.
     Several windows at several burn rates follow Google's Site Reliability Workbook (2018).
     """
-    main_under = _surely_under(main, objective, min_events)
-    main_meets = _meets(main, objective, min_events)
-    fast_recovered = _recovered(fast, main, objective, min_events, steps_per_window)
-    main_recovered = main_meets | _recovered(main, slow, objective, min_events, steps_per_window)
+    fast_under = fast_breached(fast, objective, min_events)
+    main_under, slow_under = (_surely_under(window, objective, min_events) for window in (main, slow))
+    fast_meets, main_meets = ((each.rows >= min_events) & (each.share >= objective) for each in (fast, main))
+    fast_recovered = _recovered(fast, main, fast_under, fast_meets, objective, steps_per_window)
+    main_recovered = main_meets | _recovered(main, slow, main_under, main_meets, objective, steps_per_window)
     begins = main_under & ~persisted(main_under, 2)
     lasts = held(main_under, steps_per_window, ended=main_meets)
-    slow_counts = _surely_under(slow, objective, min_events) & ~main_recovered
-    return fast_breached(fast, objective, min_events) | begins | ((lasts | slow_counts) & ~fast_recovered)
+    return fast_under | begins | ((lasts | (slow_under & ~main_recovered)) & ~fast_recovered)
 
 
 def _surely_under(window: Interval, limit: float, min_events: int) -> Flags:
     return (window.rows >= min_events) & (window.upper < limit)
 
 
-def _meets(window: Interval, objective: float, min_events: int) -> Flags:
-    return (window.rows >= min_events) & (window.share >= objective)
+def _recovered(
+    shorter: Interval, longer: Interval, under: Flags, meets: Flags, objective: float, steps: int
+) -> Flags:
+    """Where the shorter window has turned good, and has on average stayed so, looking back `steps`.
 
-
-def _recovered(shorter: Interval, longer: Interval, objective: float, min_events: int, steps: int) -> Flags:
-    """Where the shorter window turned good in the last `steps` step ends, and has on average stayed so.
-
-    To turn good is to meet the objective with an interval wholly above the longer window's. So a lucky
-    hour does not end a lasting breach, and an unlucky one after a repair does not page again.
+    To turn good is to meet the objective, either after being `under` or with an interval wholly above the
+    longer window's. So a lucky hour does not end a lasting breach, and an unlucky one after a repair does
+    not page again.
     """
-    turned = _meets(shorter, objective, min_events) & (shorter.lower > longer.upper)
     surplus = np.where(shorter.rows > 0, (shorter.share - objective) * shorter.rows, 0)
     balance = surplus.cumsum(axis=-1)
-    at_turn = np.where(turned, balance - surplus, np.inf)
-    padded = np.concatenate([np.full((*at_turn.shape[:-1], steps), np.inf), at_turn], axis=-1)
-    lowest = sliding_window_view(padded, steps, axis=-1)[..., 1:, :].min(axis=-1)
+    evidence_age = np.where(shorter.lower > longer.upper, 0, steps_since(under))
+    turns = _recent(np.where(meets, evidence_age, np.inf), steps) <= np.arange(steps + 1)
+    lowest = _recent(balance - surplus, steps).min(axis=-1, where=turns, initial=np.inf)
     recovered: Flags = balance >= lowest - ROUNDING
     return recovered
+
+
+def _recent(values: Floats, steps: int) -> Floats:
+    """On a new last axis, the `steps` values before each and then itself; infinite before the first."""
+    padded = np.concatenate([np.full((*values.shape[:-1], steps), np.inf), values], axis=-1)
+    return sliding_window_view(padded, steps + 1, axis=-1)
