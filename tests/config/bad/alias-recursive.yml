@@ -1,0 +1,2 @@
+monitors: &all
+  tickets: *all

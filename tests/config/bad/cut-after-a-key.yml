@@ -1,0 +1,2 @@
+monitors:
+  tickets:

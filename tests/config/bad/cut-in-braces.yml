@@ -1,0 +1,3 @@
+monitors:
+  tickets:
+    predictions: {file: tickets.csv,

@@ -1,0 +1,2 @@
+database:
+  url: "postgresql://app:hunter2@db/app

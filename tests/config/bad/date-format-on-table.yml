@@ -1,0 +1,6 @@
+database: sqlite:///app.db
+monitors:
+  tickets:
+    predictions: {table: tickets, time: at, date_format: "%d/%m/%Y"}
+    reference: {start: 2026-03-02, end: 2026-03-09}
+    features: {language: categorical}

@@ -1,0 +1,1 @@
+refresh: 1m

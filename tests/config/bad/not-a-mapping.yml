@@ -1,0 +1,1 @@
+postgresql://app:hunter2@db/app

@@ -1,0 +1,6 @@
+thresholds: {psi_small: 0.15}
+monitors:
+  tickets:
+    predictions: {file: tickets.csv, id: id, time: at}
+    reference: {start: 2026-03-02, end: 2026-03-09}
+    features: {language: {type: categorical, thresholds: {psi_large: 0.12}}}
