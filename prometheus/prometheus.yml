@@ -1,6 +1,7 @@
 global:
-  scrape_interval: 15s
-  evaluation_interval: 15s
+  # Short, so that the demo's story shows. A minute is enough for a real service.
+  scrape_interval: 5s
+  evaluation_interval: 5s
   external_labels:
     # Where the links in messages lead, as seen from the reader's browser.
     drift_grafana_url: http://localhost:3000

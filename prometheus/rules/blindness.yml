@@ -41,7 +41,7 @@ groups:
           dashboard_url: >-
             {{ or $externalLabels.drift_grafana_url "http://localhost:3000" -}}
             /d/drift-overview?var-monitor={{ urlquery $labels.monitor }}
-          summary: "{{ $labels.monitor }} is not being watched: the exporter is gone"
+          summary: "{{ $labels.monitor }}: not being watched, because the exporter is gone"
           description: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             What happened: Prometheus has not reached the exporter for 5 minutes or more.
@@ -75,7 +75,7 @@ groups:
           dashboard_url: >-
             {{ or $externalLabels.drift_grafana_url "http://localhost:3000" -}}
             /d/drift-overview?var-monitor={{ urlquery $labels.monitor }}
-          summary: "{{ $labels.monitor }} is not being watched: its data cannot be read"
+          summary: "{{ $labels.monitor }}: not being watched, because the data cannot be read"
           description: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             What happened: every refresh has failed or hung for 5 minutes or more.
@@ -110,7 +110,7 @@ groups:
           dashboard_url: >-
             {{ or $externalLabels.drift_grafana_url "http://localhost:3000" -}}
             /d/drift-overview?var-monitor={{ urlquery $labels.monitor }}
-          summary: "{{ $labels.monitor }} is not being watched: there are no results"
+          summary: "{{ $labels.monitor }}: not being watched, because the exporter has no results"
           description: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             What happened: no refresh has succeeded for 15 minutes or more. The exporter has had none since it started, or it keeps restarting.
@@ -136,7 +136,7 @@ groups:
           dashboard_url: >-
             {{ or $externalLabels.drift_grafana_url "http://localhost:3000" -}}
             /d/drift-overview?var-monitor={{ urlquery $labels.monitor }}
-          summary: "Models are not being watched: Prometheus has no data from drift-exporter"
+          summary: "Models are not being watched, because Prometheus has no data from drift-exporter"
           description: "What happened: the rules are loaded, but the exporter has never been scraped, or not for a day."
           quality: Unknown. A model that goes wrong now will not page.
           action: Look for the exporter on the Targets page of Prometheus. It listens on loopback only, unless `--listen` says otherwise.
@@ -179,7 +179,7 @@ groups:
           dashboard_url: >-
             {{ or $externalLabels.drift_grafana_url "http://localhost:3000" -}}
             /d/drift-overview?var-monitor={{ urlquery $labels.monitor }}
-          summary: "{{ $labels.monitor }} is not being watched: no new predictions"
+          summary: "{{ $labels.monitor }}: no new predictions"
           description: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_stale{%s} == 0` $m) -}}

@@ -76,7 +76,7 @@ groups:
             {{- end -}}
             {{- range query (printf `count(count by (role, feature) (drift_level{%s} == 2)) - 3 > 0` $large) }}
             • and {{ .Value }} more
-            {{- end -}}
+            {{- end }}
             How sure: beyond chance on {{ range query (printf `max(drift_window_rows{%s})` $m) }}{{ printf "%.0f" .Value }}{{ end }} rows, and it has lasted.
             {{- else }}The latest numbers no longer show it. The alert ends by itself if they stay so.{{ end -}}
             {{- else -}}
@@ -88,14 +88,14 @@ groups:
           quality: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
-              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which has paged. {{ end -}}
+              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
-              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). {{ "" -}}
-              {{- range query (printf `topk(1, drift_diagnosis{%s})` $m) -}}
-                {{- $state := .Labels.state -}}
+              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). Reviews come late, so these may be from before the change.
+              {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
                 {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
@@ -104,7 +104,7 @@ groups:
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
                   {{- else if eq $state "answers_changed" }}The right answers have changed
                   {{- else }}Agreement fell in one part of the traffic{{ end -}}
-                  {{- if .Labels.slice }}, where `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
+                  {{- if .Labels.slice }}: `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
                 {{- end -}}
               {{- end -}}
             {{- else if query (printf `drift_stale{%s} == 0` $m) -}}
@@ -165,7 +165,7 @@ groups:
             {{- end -}}
             {{- range query (printf `count(count by (role, feature) (drift_level{%s} == 2)) - 3 > 0` $large) }}
             • and {{ .Value }} more
-            {{- end -}}
+            {{- end }}
             How sure: beyond chance on {{ range query (printf `max(drift_window_rows{%s})` $m) }}{{ printf "%.0f" .Value }}{{ end }} rows, and it has lasted.
             {{- else }}The latest numbers no longer show it. The alert ends by itself if they stay so.{{ end -}}
             {{- else -}}
@@ -177,14 +177,14 @@ groups:
           quality: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
-              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which has paged. {{ end -}}
+              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
-              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). {{ "" -}}
-              {{- range query (printf `topk(1, drift_diagnosis{%s})` $m) -}}
-                {{- $state := .Labels.state -}}
+              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). Reviews come late, so these may be from before the change.
+              {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
                 {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
@@ -193,7 +193,7 @@ groups:
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
                   {{- else if eq $state "answers_changed" }}The right answers have changed
                   {{- else }}Agreement fell in one part of the traffic{{ end -}}
-                  {{- if .Labels.slice }}, where `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
+                  {{- if .Labels.slice }}: `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
                 {{- end -}}
               {{- end -}}
             {{- else if query (printf `drift_stale{%s} == 0` $m) -}}
@@ -247,14 +247,14 @@ groups:
           quality: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
-              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which has paged. {{ end -}}
+              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
-              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). {{ "" -}}
-              {{- range query (printf `topk(1, drift_diagnosis{%s})` $m) -}}
-                {{- $state := .Labels.state -}}
+              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}).
+              {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
                 {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
@@ -263,7 +263,7 @@ groups:
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
                   {{- else if eq $state "answers_changed" }}The right answers have changed
                   {{- else }}Agreement fell in one part of the traffic{{ end -}}
-                  {{- if .Labels.slice }}, where `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
+                  {{- if .Labels.slice }}: `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
                 {{- end -}}
               {{- end -}}
             {{- else if query (printf `drift_stale{%s} == 0` $m) -}}
@@ -328,14 +328,14 @@ groups:
           quality: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
-              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which has paged. {{ end -}}
+              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
-              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). {{ "" -}}
-              {{- range query (printf `topk(1, drift_diagnosis{%s})` $m) -}}
-                {{- $state := .Labels.state -}}
+              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}).
+              {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
                 {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
@@ -344,7 +344,7 @@ groups:
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
                   {{- else if eq $state "answers_changed" }}The right answers have changed
                   {{- else }}Agreement fell in one part of the traffic{{ end -}}
-                  {{- if .Labels.slice }}, where `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
+                  {{- if .Labels.slice }}: `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
                 {{- end -}}
               {{- end -}}
             {{- else if query (printf `drift_stale{%s} == 0` $m) -}}

@@ -77,14 +77,14 @@ groups:
           quality: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
-              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which has paged. {{ end -}}
+              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
-              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). {{ "" -}}
-              {{- range query (printf `topk(1, drift_diagnosis{%s})` $m) -}}
-                {{- $state := .Labels.state -}}
+              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}).
+              {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
                 {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
@@ -93,7 +93,7 @@ groups:
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
                   {{- else if eq $state "answers_changed" }}The right answers have changed
                   {{- else }}Agreement fell in one part of the traffic{{ end -}}
-                  {{- if .Labels.slice }}, where `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
+                  {{- if .Labels.slice }}: `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
                 {{- end -}}
               {{- end -}}
             {{- else if query (printf `drift_stale{%s} == 0` $m) -}}
@@ -148,14 +148,14 @@ groups:
           quality: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
-              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which has paged. {{ end -}}
+              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
-              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). {{ "" -}}
-              {{- range query (printf `topk(1, drift_diagnosis{%s})` $m) -}}
-                {{- $state := .Labels.state -}}
+              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}).
+              {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
                 {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
@@ -164,7 +164,7 @@ groups:
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
                   {{- else if eq $state "answers_changed" }}The right answers have changed
                   {{- else }}Agreement fell in one part of the traffic{{ end -}}
-                  {{- if .Labels.slice }}, where `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
+                  {{- if .Labels.slice }}: `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
                 {{- end -}}
               {{- end -}}
             {{- else if query (printf `drift_stale{%s} == 0` $m) -}}
@@ -226,7 +226,7 @@ groups:
             {{- end -}}
             {{- range query (printf `count(count by (role, feature) (drift_level{%s} == 2)) - 3 > 0` $large) }}
             • and {{ .Value }} more
-            {{- end -}}
+            {{- end }}
             How sure: this is a suggestion. Nothing has been retrained or rolled back.
             {{- else -}}
             No current numbers: the exporter cannot see this monitor. The alert was firing when it last could, and stands for six hours.
@@ -237,14 +237,14 @@ groups:
           quality: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
-              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which has paged. {{ end -}}
+              {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
-              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). {{ "" -}}
-              {{- range query (printf `topk(1, drift_diagnosis{%s})` $m) -}}
-                {{- $state := .Labels.state -}}
+              {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}).
+              {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
                 {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
@@ -253,7 +253,7 @@ groups:
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
                   {{- else if eq $state "answers_changed" }}The right answers have changed
                   {{- else }}Agreement fell in one part of the traffic{{ end -}}
-                  {{- if .Labels.slice }}, where `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
+                  {{- if .Labels.slice }}: `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
                 {{- end -}}
               {{- end -}}
             {{- else if query (printf `drift_stale{%s} == 0` $m) -}}

@@ -57,9 +57,8 @@ groups:
             {{- end -}}
             {{- if match "^(agreement|recall|precision)$" $labels.subject -}}
               {{- if query (printf `drift_diagnosis{%s}` $m) }}
-            Likely cause: {{ "" -}}
-                {{- range query (printf `topk(1, drift_diagnosis{%s})` $m) -}}
-                  {{- $state := .Labels.state -}}
+            Likely cause:
+                {{- range query (printf `topk(1, drift_diagnosis{%s,state=~".+"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                   {{- if eq $state "healthy" }}Nothing stands out against the reference.
                   {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
                   {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
@@ -68,7 +67,7 @@ groups:
                     {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
                     {{- else if eq $state "answers_changed" }}The right answers have changed
                     {{- else }}Agreement fell in one part of the traffic{{ end -}}
-                    {{- if .Labels.slice }}, where `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
+                    {{- if .Labels.slice }}: `{{ or (.Labels.slice | reReplaceAll "`" "'") "(empty)" }}` is `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}`{{ end }}.
                   {{- end -}}
                 {{- end -}}
               {{- end -}}
@@ -98,7 +97,7 @@ groups:
             {{- end -}}
             {{- range query (printf `count(count by (role, feature) (drift_level{%s} == 2)) - 3 > 0` $large) }}
             • and {{ .Value }} more
-            {{- end -}}
+            {{- end }}
               {{- end -}}
               {{- $dates := printf "%s,window=%q" $m $window -}}
               {{- if query (printf `drift_disagreement_timestamp_seconds{%s}` $dates) }}

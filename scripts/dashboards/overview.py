@@ -1,0 +1,222 @@
+"""Four questions, in the order in which the on-call needs them answered."""
+
+from typing import Any
+
+from grafana_foundation_sdk.models.dashboard import Dashboard
+
+from scripts.dashboards.board import board, column_link, firing, variable
+from scripts.dashboards.panels import (
+    BLIND,
+    NO_REVIEWS,
+    NO_ROWS,
+    SHARE,
+    Query,
+    banded,
+    dashed,
+    gauge,
+    lines,
+    logarithmic,
+    names,
+    number,
+    state,
+)
+
+MAIN = 'window="main"'
+OBJECTIVE = gauge("drift_slo_objective_ratio", 'slo="agreement"')
+DIAGNOSES = {
+    "healthy": "Nothing stands out",
+    "harmless": "Inputs moved, quality held",
+    "unverified": "Too few reviews to tell",
+    "weak_slice": "Traffic moved toward a weak slice",
+    "answers_changed": "The right answers changed",
+    "slice_fell": "Agreement fell in one slice",
+    "unexplained": "No watched feature explains the fall",
+}
+
+
+def _found(findings: str) -> str:
+    return gauge("drift_finding", f'finding=~"{findings}"') + " == 1"
+
+
+def _diagnosis() -> Query:
+    expr = f"topk(1, {gauge('drift_diagnosis', by='state, slice, value')})"
+    for name, words in DIAGNOSES.items():
+        expr = f'label_replace({expr},\n"words", "{words}", "state", "{name}")'
+    expr = f'label_replace({expr},\n"where", "- $1 is", "slice", "(.+)")'
+    return Query(f'label_join({expr},\n"words", " ", "words", "where", "value")', "{{words}}")
+
+
+def _is_it_wrong() -> list[Any]:
+    return [
+        state(
+            "Verdict",
+            "The worst that is known about quality. Only a breach pages.",
+            [
+                (_found("SLOBreach"), "Objective breached", "red"),
+                (_found("QualityAtRisk|ConceptDrift"), "At risk", "orange"),
+                (_found("MonitorBlind|LabelsStalled"), "Unknown: data stopped", "orange"),
+                (
+                    f"{gauge('drift_agreement_lower_ratio', MAIN)} >= {OBJECTIVE}",
+                    "Meets its objective",
+                    "green",
+                ),
+                (gauge("drift_agreement_ratio", MAIN), "No breach shown", "text"),
+                (gauge("drift_stale") + " == 0", "Unknown: no reviews", "text"),
+                ("vector(1)", "Unknown: blind", "orange"),
+            ],
+            BLIND,
+        ),
+        names("Diagnosis", "What best explains the current numbers.", _diagnosis(), "No diagnosis", 9),
+        names(
+            "Alerts firing",
+            "Pages and investigations. Alertmanager may have silenced or inhibited some.",
+            Query(
+                f'label_join({firing("page|investigate")}, "words", ": ", "alertname", "subject")',
+                "{{words}}",
+            ),
+            "None",
+            9,
+        ),
+        lines(
+            "Agreement with reviews",
+            "The share of the main window's reviews that agree with the model. The true share is likely "
+            "inside the band. When the whole band is under the objective, someone is paged.",
+            [
+                *banded("drift_agreement", "agreement", MAIN),
+                dashed(OBJECTIVE, "objective", "red"),
+                dashed(gauge("drift_agreement_reference_ratio"), "reference"),
+            ],
+            SHARE,
+            NO_REVIEWS,
+            24,
+        ),
+    ]
+
+
+def _did_decisions_change() -> list[Any]:
+    share = 'share="$share"'
+    return [
+        lines(
+            "Share of $share",
+            "The share of predictions that meet this condition, with its Wilson band. It needs no reviews. "
+            "Choose another share at the top.",
+            [
+                *banded("drift_share", "current", share),
+                dashed(gauge("drift_share_reference_ratio", share), "reference"),
+            ],
+            SHARE,
+            "No shares are configured, or the exporter is blind",
+        ),
+        _psi("Outputs: PSI", 'role!="input"'),
+    ]
+
+
+def _most_moved(expr: str, roles: str) -> str:
+    peak = f'max_over_time(drift_psi{{monitor="$monitor", {roles}}}[$__range] @ end())'
+    return f"{expr}\nand on (role, feature) topk(10, max by (role, feature) ({peak}))"
+
+
+def _threshold(name: str, legend: str, color: str) -> Query:
+    return dashed(gauge("drift_threshold", f'name="{name}"', 'feature=""'), legend, color)
+
+
+def _psi(title: str, roles: str) -> Any:
+    legend = "{{feature}}" if roles == 'role="input"' else "{{feature}} ({{role}})"
+    return (
+        lines(
+            title,
+            "How far each column is from the reference, for the ten that moved most. The lines are the "
+            "monitor's thresholds; a column may have its own. Click a series to open its column.",
+            [
+                Query(_most_moved(gauge("drift_psi", roles, by="role, feature"), roles), legend),
+                _threshold("psi_small", "small", "yellow"),
+                _threshold("psi_large", "large", "orange"),
+            ],
+            "none",
+            NO_ROWS,
+        )
+        .min(0)
+        .data_links([column_link()])
+    )
+
+
+def _did_inputs_change() -> list[Any]:
+    inputs = 'role="input"'
+    p_value = gauge("drift_p_value", inputs, 'test="chi2"', by="role, feature")
+    sureness = lines(
+        "Inputs: p-value",
+        "How easily chance alone would give the change, before correction for the number of columns, and "
+        "cut off at 1e-12. With many rows a tiny change is significant, so read it beside PSI.",
+        [
+            Query(_most_moved(f"clamp_min({p_value}, 1e-12)", inputs), "{{feature}}"),
+            _threshold("p_value", "threshold", "orange"),
+        ],
+        "sci",
+        NO_ROWS,
+    )
+    return [_psi("Inputs: PSI", inputs), logarithmic(sureness).data_links([column_link()])]
+
+
+def _can_we_see() -> list[Any]:
+    def age(title: str, about: str, metric: str, empty: str) -> Any:
+        return number(title, about, f"time() - {gauge(metric)}", "s", empty, 6)
+
+    return [
+        state(
+            "Exporter",
+            "The best state among the replicas. Results older than stale_after are withdrawn.",
+            [
+                ('drift_up{monitor="$monitor"} > drift_stale', "Refreshing", "green"),
+                ('drift_stale{monitor="$monitor"} == 0', "Last refresh failed", "orange"),
+                (gauge("drift_stale"), "No results", "red"),
+                ("vector(1)", "Not scraped", "red"),
+            ],
+            "Not scraped",
+        ),
+        age("Last good refresh", "Its age.", "drift_last_success_timestamp_seconds", "None"),
+        age("Newest prediction", "Its age.", "drift_newest_row_timestamp_seconds", "Unknown"),
+        age("Newest review", "Its age.", "drift_newest_review_timestamp_seconds", "Unknown"),
+        lines(
+            "Rows in the window",
+            "Under min_rows there are no drift scores.",
+            [Query(gauge("drift_window_rows"), "rows"), _threshold("min_rows", "min_rows", "orange")],
+            "short",
+            BLIND,
+            8,
+        ).min(0),
+        lines(
+            "Reviews in the window",
+            "Under min_reviews a window cannot page. The other line is what a margin of 5 points takes.",
+            [
+                Query(gauge("drift_reviews", MAIN), "reviews"),
+                _threshold("min_reviews", "min_reviews", "orange"),
+                dashed(gauge("drift_reviews_needed"), "needed for 5 points"),
+            ],
+            "short",
+            NO_REVIEWS,
+            8,
+        ).min(0),
+        lines(
+            "Review coverage",
+            "The share of the window's predictions that have a review so far.",
+            [Query(gauge("drift_label_coverage_ratio"), "reviewed")],
+            SHARE,
+            NO_REVIEWS,
+            8,
+        ).min(0),
+    ]
+
+
+def overview() -> Dashboard:
+    return board(
+        "drift-overview",
+        "Model overview",
+        "Whether the model is wrong, and what changed.",
+        {
+            "Is the model wrong?": _is_it_wrong(),
+            "Did the decisions change?": _did_decisions_change(),
+            "Did the inputs change?": _did_inputs_change(),
+            "Can we see?": _can_we_see(),
+        },
+        variable("share", "drift_share_ratio", 'monitor="$monitor"'),
+    )
