@@ -134,7 +134,7 @@ def test_inline_labels_need_no_id_or_time(read):
 
 def test_paths_are_beside_the_link_not_its_target(tmp_path):
     (tmp_path / "..data").mkdir()
-    (tmp_path / "..data/drift.yml").write_text(SMALL)
+    (tmp_path / "..data/drift.yml").write_text(SMALL + "database: sqlite:///app.db")
     (tmp_path / "drift.yml").symlink_to("..data/drift.yml")
     config = load(tmp_path / "drift.yml")
     assert config.monitors["m"].predictions.file == tmp_path / "rows.csv"
@@ -156,13 +156,13 @@ def features(count):
     ("text", "message"),
     [
         ("#" * 1_000_001, "limit of 1,000,000 bytes"),
-        ("a: " + "[" * 100_000, "limit of 20 levels"),
+        ("a: " + "[" * 30 + "]" * 30, "limit of 20 levels"),
         (
             "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)),
             "200,000 values",
         ),
         (features(900), "about 40,500 series, over the limit of 40,000"),
-        (features(1001), "1,001 entries, over the limit of 1,000"),
+        (features(1001), "more entries than the limit of 1,000"),
         (SMALL + f"      {'x' * 201}: numeric", "limit of 200 characters"),
     ],
     ids=["size", "depth", "aliases", "series", "features", "name"],

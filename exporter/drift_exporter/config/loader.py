@@ -22,7 +22,7 @@ _WORDING = {
     "string_type": "must be a single value; put it in quotes if it starts with [ or {{",
     "path_type": "must be a path; put it in quotes if it starts with [ or {{",
     "too_short": "must not be empty",
-    "too_long": "has {actual_length:,} entries, over the limit of {max_length:,}",
+    "too_long": "has more entries than the limit of {max_length:,}",
     "string_too_long": "is longer than the limit of {max_length} characters",
     "int_parsing": "must be a whole number, such as 1000",
     "float_parsing": "must be a number, such as 0.95",
