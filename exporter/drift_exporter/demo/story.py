@@ -31,21 +31,21 @@ class Chapter:
 
 NORMAL = Chapter(
     "normal",
-    40,
+    30,
     Traffic(),
     "5% of tickets are in French, and agents agree with the assistant on 95% of those they review.",
     "No findings.",
 )
 FRENCH = Chapter(
     "french",
-    120,
+    115,
     Traffic(french=0.25),
     "A French region starts: 25% of tickets are in French. The assistant handles them as well as any.",
     "InputDrift on language, until reviews of those tickets clear it. Then only FeatureDrift. No page.",
 )
 POLICY_SILENT = Chapter(
     "policy-silent",
-    140,
+    130,
     Traffic(silent_topic=0.25),
     "Questions on trade-ins, which the policy does not cover, grow from 4% to 25%. Nobody watches the topic.",
     "No drift at all. As reviews arrive, agreement falls to 85% and SLOBreach pages.",
@@ -53,14 +53,14 @@ POLICY_SILENT = Chapter(
 )
 BATTERY = Chapter(
     "battery",
-    130,
+    125,
     Traffic(battery_needs_human=True),
     "A new rule says that battery tickets need a person. Nobody told the assistant.",
     "Inputs and decisions stay as they were. Reviews bring ConceptDrift, and SLOBreach pages.",
 )
 RECOVERY = Chapter(
     "recovery",
-    85,
+    100,
     Traffic(),
     "The cause is gone, but reviews of the bad tickets are still arriving.",
     "SLOBreach ends once good reviews fill the fast window.",

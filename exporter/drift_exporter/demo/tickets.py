@@ -11,7 +11,8 @@ Columns = dict[str, NDArray[Any]]
 TICKETS_PER_SECOND = 50
 NEEDS_HUMAN = 0.25
 REVIEWED = 0.5
-SHORTEST_REVIEW_DELAY = 30
+# Long enough for an InputDrift to pass through Prometheus and Alertmanager before reviews clear it.
+SHORTEST_REVIEW_DELAY = 50
 
 OTHER_LANGUAGES = {"en": 0.89, "es": 0.065, "de": 0.045}
 PRODUCTS = {"phone": 0.35, "laptop": 0.3, "headphones": 0.2, "battery": 0.15}

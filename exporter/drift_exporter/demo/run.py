@@ -1,0 +1,49 @@
+"""The help desk and the exporter in one process, sharing nothing but the database."""
+
+import os
+import signal
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event, Thread
+
+from drift_exporter.demo.config import URL_VARIABLE, config_text
+from drift_exporter.demo.player import Player
+from drift_exporter.demo.story import CHAPTERS
+from drift_exporter.demo.tables import Tables
+
+
+def run(chapter: str, speed: float, url: str | None, listen: str | None, say: Callable[[str], None]) -> None:
+    """Plays until SIGINT or SIGTERM. Serves too, if there is an address to listen on."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), TemporaryDirectory(prefix="drift-demo-") as folder:
+        config = Path(folder, "drift.yml")
+        if url is None:
+            url = f"sqlite:///{Path(folder, 'helpdesk.sqlite')}"
+            config.write_text(config_text(speed, url), encoding="utf-8")
+        else:
+            # It may hold a password, so it stays out of the file.
+            os.environ[URL_VARIABLE] = url
+            config.write_text(config_text(speed), encoding="utf-8")
+        with closing(Tables(url)) as tables:
+            player = Player(tables, CHAPTERS[chapter], speed, say)
+            say("A help desk's assistant routes tickets, and agents review half of them a little later.")
+            say(f"Its config is {config}, until you stop the demo with Ctrl-C.")
+            if listen is None:
+                player.play(Event())
+            else:
+                _play_and_serve(player, config, listen)
+
+
+def _play_and_serve(player: Player, config: Path, listen: str) -> None:
+    from drift_exporter.cli import serving
+
+    stop = Event()
+    playing = Thread(target=player.play, args=(stop,), name="help desk", daemon=True)
+    playing.start()
+    try:
+        serving.run(config, listen)
+    finally:
+        stop.set()
+        playing.join(5)
