@@ -33,13 +33,17 @@ class Postgres(Server):
 
 
 @contextmanager
-def postgres_server(**settings):
+def postgres_server(keep_in=None, **settings):
+    """`keep_in` is a folder for data that should outlive the server."""
     programs = Path(require("initdb", "apt-get install postgresql")).resolve().parent
     account, port = unprivileged(), free_port()
     with scratch_folder("postgres", **account) as folder:
-        data = folder / "data"
-        initdb = [programs / "initdb", "-D", data, "-U", "postgres", "-E", "UTF8", "--locale=C", "--no-sync"]
-        run(initdb, cwd=folder, **account)
+        data = keep_in or folder / "data"
+        if not (data / "PG_VERSION").exists():
+            data.mkdir(exist_ok=True)
+            os.chown(data, account.get("user", -1), account.get("group", -1))
+            options = ["-U", "postgres", "-E", "UTF8", "--locale=C", "--no-sync"]
+            run([programs / "initdb", "-D", data, *options], cwd=folder, **account)
         (data / "pg_hba.conf").write_text(
             "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
         )

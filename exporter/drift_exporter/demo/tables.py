@@ -11,6 +11,7 @@ from sqlalchemy.dialects import mysql
 from drift_exporter.demo.story import REFERENCE
 from drift_exporter.demo.tickets import Batch, Columns
 from drift_exporter.errors import DriftError, InputError
+from drift_exporter.sources.urls import parse_url, secrets_in, without_secrets
 
 # A table without this column is somebody else's, whatever its name.
 MARK = "made_by_drift_exporter_demo"
@@ -52,7 +53,12 @@ REVIEWS = sa.Table(
 
 class Tables:
     def __init__(self, url: str) -> None:
-        self._engine = sa.create_engine(url, pool_pre_ping=True)
+        parsed = parse_url(url)
+        self._secrets = secrets_in(url, parsed)
+        try:
+            self._engine = sa.create_engine(parsed, pool_pre_ping=True)
+        except (ImportError, sa.exc.NoSuchModuleError) as error:
+            raise InputError(f"no driver for {parsed.drivername} is installed: {error}") from None
 
     def begin_with(self, rows: Batch) -> None:
         """Replace the rows of an earlier run in one transaction, so that no reader sees half a reference."""
@@ -91,7 +97,8 @@ class Tables:
             with self._engine.begin() as connection:
                 yield connection
         except sa.exc.DBAPIError as error:
-            raise DriftError(f"the demo cannot write to the database: {error.orig}") from None
+            cause = without_secrets(str(error.orig), self._secrets).partition("\n")[0]
+            raise DriftError(f"the demo cannot write to the database: {cause}") from None
 
 
 def _insert(connection: sa.Connection, rows: Batch) -> None:
