@@ -61,6 +61,12 @@ def test_calibrated_under_stratified_sampling(traffic, reference_weights):
     assert 0.46 < (p_values < 0.5).mean() < 0.54
 
 
+def test_bins_that_often_miss_their_few_heavy_rows_stay_nearly_calibrated():
+    random, traffic = np.random.default_rng(0), np.array([[50] * 10, [150] * 10])
+    sides = [stratified(random, traffic * days, (1, 50), 4000) for days in (30, 1)]
+    assert (chi_square(*sides).p_value < 0.01).mean() < 0.035
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_holm_against_statsmodels(seed):
     random = np.random.default_rng(seed)

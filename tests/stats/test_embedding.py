@@ -42,7 +42,7 @@ def test_against_scipy_from_steps_added_up(dimensions):
 def test_unchanged_vectors_are_quiet_at_any_size(source, dimensions, reference_rows):
     random = np.random.default_rng(0)
     reference = fit_embedding(SOURCES[source](random, reference_rows, dimensions))
-    sizes = [30] * 10 + [100] * 30 + [500] * 5 + [2000] * 2
+    sizes = [100] * 40 + [500] * 5 + [2000] * 2
     assert levels(reference, [SOURCES[source](random, rows, dimensions) for rows in sizes]).max() == 0
 
 

@@ -51,6 +51,14 @@ def test_ks_is_calibrated_under_stratified_sampling(heavy):
     assert 0.005 < (ks(*sides, list(map(Edge, range(99)))).p_value < 0.05).mean() < 0.06
 
 
+@pytest.mark.parametrize("width", [0, 0.05, 0.2, 1])
+def test_wasserstein_follows_rows_that_move_between_tied_values(width):
+    before, now = np.repeat([0.0, 1], 500), 0.52 + np.linspace(-width, width, 1000) / 2
+    bins = numeric_bins(before)
+    found = wasserstein(binned(before, bins.edges), binned(now, bins.edges), bins)
+    assert found == pytest.approx(stats.wasserstein_distance(before, now) / 0.5, abs=0.03)
+
+
 def test_wasserstein_with_weights_and_a_far_allowed_range():
     random = np.random.default_rng(0)
     before, now, weights = random.normal(size=999), random.normal(size=777), random.choice([1, 7.3], 777)

@@ -32,6 +32,11 @@ def test_against_statsmodels_and_scipy_whatever_the_common_weight(no, yes, confi
     assert p_under(counts, 0.9) == pytest.approx(binom.cdf(yes, no + yes, 0.9))
 
 
+def test_heavy_errors_that_the_sample_may_have_missed_are_allowed_for():
+    counts = stratified(np.random.default_rng(0), [[30, 70], [20, 4000]], (1, 20), 5000)
+    assert (wilson(counts, 0.95).lower > 4070 / 4120).mean() < 0.03
+
+
 def test_no_rows():
     interval = wilson(Counts.of([0, 0]), 0.95)
     assert interval.rows == 0

@@ -16,6 +16,8 @@ from drift_exporter.stats.wilson import MARGIN, wilson
 STATES = ("healthy", "harmless", "unverified", "weak_slice", "answers_changed", "slice_fell", "unexplained")
 HEALTHY, HARMLESS, UNVERIFIED, WEAK_SLICE, ANSWERS_CHANGED, SLICE_FELL, UNEXPLAINED = range(len(STATES))
 LEAST_FALL = 0.02
+# The question is asked at every step. Overlapping windows amount to about this many looks a window.
+LOOKS = 5
 
 
 class Candidate(NamedTuple):
@@ -62,7 +64,8 @@ def diagnose(
     change = current.shares[..., 1] - reference.shares[..., 1]
     named, named_bin = np.full(state.shape, -1), np.full(state.shape, -1)
     mixes = np.stack([0 * change, *(_mix(candidate, min_reviews) for candidate in candidates)], axis=-1)
-    mix: Floats = np.where(change < 0, np.fmin.reduce(mixes, axis=-1), np.fmax.reduce(mixes, axis=-1))
+    likeliest = np.where(mixes * change[..., None] > 0, np.abs(mixes), 0).argmax(axis=-1)
+    mix = mixes[np.arange(len(mixes)), likeliest]
 
     times = np.flatnonzero(state == UNEXPLAINED)
     if times.size and candidates:
@@ -99,7 +102,7 @@ def _verdict(
     comparable = reference.rows.sum(axis=-1) >= min_reviews
     fall = before - now.share
     matters = fall >= np.minimum(LEAST_FALL, 1 - before)
-    fell = comparable & matters & (worse(current, reference) > -ndtri(p_value))
+    fell = comparable & matters & (worse(current, reference) > -ndtri(p_value / LOOKS))
     variance = before * (1 - before) / effective_rows(reference)
     variance = variance + now.share * (1 - now.share) / effective_rows(current)
     held = comparable & (fall + ndtri(confidence) * np.sqrt(variance) < MARGIN)

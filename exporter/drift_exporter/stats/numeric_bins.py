@@ -58,6 +58,8 @@ def numeric_bins(sample: Floats, minimum: float | None = None, maximum: float | 
     fine |= {Edge(float(values[0]) + 0.0), Edge(float(values[-1]) + 0.0, above=True)}
     unit = _unit(finite)
     spread = float(np.std(finite / unit)) * unit if values.size > 1 else 0.0
+    if spread:
+        fine |= _gap_edges(finite, fine, spread, unit)
     return NumericBins(tuple(sorted(fine)), tuple(sorted(coarse)), spread)
 
 
@@ -86,6 +88,23 @@ def log_edges(smallest: float, largest: float, per_decade: int) -> tuple[Edge, .
     """
     steps = math.ceil(round(math.log10(largest / smallest) * per_decade, 9))
     return tuple(Edge(float(f"{smallest * 10 ** (step / per_decade):.4g}")) for step in range(steps + 1))
+
+
+def _gap_edges(finite: Floats, edges: set[Edge], spread: float, unit: float) -> set[Edge]:
+    """Cuts in wide bins, such as between tied values, where Wasserstein would lose track of moved rows.
+
+    A bin may be a tenth of a standard deviation wide at the median, and wider toward the tails.
+    """
+    ordered = np.sort(finite)
+    points = np.unique(np.clip([edge.value for edge in edges], ordered[0], ordered[-1]))
+    below = np.searchsorted(ordered, points[:-1], side="right") / ordered.size
+    points = points / unit
+    pieces = np.ceil(np.diff(points) / (spread / unit) * 10 * np.sqrt(2 * np.minimum(below, 1 - below)))
+    return {
+        Edge(cut * unit + 0.0)
+        for at in np.flatnonzero(pieces > 1)
+        for cut in np.linspace(points[at], points[at + 1], int(pieces[at]) + 1)[1:-1].tolist()
+    }
 
 
 def _score_grid(finite: Floats) -> Floats:

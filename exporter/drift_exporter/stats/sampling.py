@@ -8,10 +8,20 @@ from drift_exporter.stats.counts import Counts, Floats, ratio
 def row_weights(counts: Counts) -> Floats:
     """Each bin's `Σw² / Σw`: the variance of its weight, over that weight. 1 without weights.
 
-    An empty bin takes the figure of all bins together.
+    A bin that by chance caught no heavy row would look far too certain. So each gets up to one more row,
+    of the overall figure, as far as heavy and light rows share bins: none if the bins are the strata.
+    An empty bin takes the overall figure.
     """
-    overall = ratio(counts.squares.sum(axis=-1, keepdims=True), counts.weight.sum(axis=-1, keepdims=True))
-    return np.where(counts.weight > 0, ratio(counts.squares, counts.weight), overall)
+    if np.array_equal(counts.squares, counts.weight):
+        return np.ones(counts.weight.shape)
+    rows, weight, squares, _ = counts.sums.sum(axis=-1, keepdims=True)
+    overall = ratio(squares, weight)
+    # Unequal weights lower Kish's size. This is the part of that loss which lies within bins.
+    within = rows - np.nansum(ratio(counts.weight**2, counts.squares), axis=-1, keepdims=True)
+    extra = overall * np.fmin(np.fmax(ratio(within, rows - ratio(weight**2, squares)), 0), 1)
+    return np.where(
+        counts.weight > 0, ratio(counts.squares + extra * overall, counts.weight + extra), overall
+    )
 
 
 def effective_rows(counts: Counts) -> Floats:
@@ -27,7 +37,7 @@ def effective_rows(counts: Counts) -> Floats:
     weight = counts.weight.sum(axis=-1, keepdims=True)
     used = counts.weight > 0
     freedom = used.sum(axis=-1) - 1
-    spread = np.where(used, ratio(counts.squares, counts.weight) * (weight - counts.weight), 0).sum(axis=-1)
+    spread = np.where(used, row_weights(counts) * (weight - counts.weight), 0).sum(axis=-1)
     per_row = np.where(freedom > 0, ratio(spread, freedom), counts.squares.sum(axis=-1))
     return ratio(weight[..., 0] ** 2, per_row)
 
