@@ -1,0 +1,73 @@
+"""The dashboards' JSON. Their queries run in test_chain.py, which has the data."""
+
+import json
+import re
+from itertools import combinations
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from drift_exporter.publish.catalog import CATALOG
+from tests.stack.dashboard_queries import BOARDS, panels, variables
+from tests.stack.on_call import shipped_rules
+
+each_board = pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
+
+
+# The SDK would have us write the v2 schema, which older Grafanas cannot import.
+@pytest.mark.filterwarnings("ignore:.*dashboardv2:DeprecationWarning")
+def test_the_committed_json_is_current():
+    from scripts.build_dashboards import TARGET, dashboard_files
+
+    committed = {path.name: path.read_text(encoding="utf-8") for path in TARGET.iterdir()}
+    assert committed == dashboard_files(), "run: python -m scripts.build_dashboards"
+
+
+@each_board
+def test_ids_are_unique_and_panels_do_not_overlap(board):
+    assert len({panel["id"] for panel in board["panels"]}) == len(board["panels"])
+
+    def cells(x, y, w, h):
+        assert x + w <= 24
+        return {(column, row) for column in range(x, x + w) for row in range(y, y + h)}
+
+    for one, other in combinations([cells(**panel["gridPos"]) for panel in board["panels"]], 2):
+        assert not one & other
+
+
+@each_board
+def test_every_panel_explains_itself(board):
+    for panel in panels(board):
+        defaults = panel["fieldConfig"]["defaults"]
+        assert all([panel["title"], panel["description"], defaults["unit"], defaults["noValue"]])
+        assert len({target["refId"] for target in panel["targets"]}) == len(panel["targets"])
+        legends = [target["legendFormat"] for target in panel["targets"]]
+        for override in panel["fieldConfig"]["overrides"]:
+            assert all(
+                p["value"] in legends for p in override["properties"] if p["id"] == "custom.fillBelowTo"
+            )
+
+
+@each_board
+def test_only_published_metrics_and_declared_variables_are_named(board):
+    text = json.dumps(board)
+    assert set(re.findall(r"drift_\w+", text)) <= set(CATALOG)
+    assert set(re.findall(r"\$\{?([a-z]\w+)", text)) == set(variables(board))
+
+
+def test_links_from_panels_and_alerts_resolve():
+    links = [
+        link["url"]
+        for board in BOARDS.values()
+        for panel in panels(board)
+        for link in panel["fieldConfig"]["defaults"].get("links", [])
+    ]
+    for rule in shipped_rules():
+        if template := rule.get("annotations", {}).get("dashboard_url"):
+            for branch in (r"\1", r"\2"):
+                chosen = re.sub(r"\{\{ if .*?\}\}(\w+)\{\{ else \}\}(\w+)\{\{ end \}\}", branch, template)
+                links.append(chosen[chosen.index("/d/") :])
+    assert {urlsplit(link).path for link in links} == {f"/d/{uid}" for uid in BOARDS}
+    for link in map(urlsplit, links):
+        named = {key.removeprefix("var-") for key in parse_qs(link.query)}
+        assert named <= set(variables(BOARDS[link.path.removeprefix("/d/")]))
