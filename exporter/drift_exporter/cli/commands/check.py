@@ -1,0 +1,18 @@
+import typer
+
+from drift_exporter.cli.options import DEFAULT_CONFIG, ConfigOption, MonitorOption
+
+
+def check(config: ConfigOption = DEFAULT_CONFIG, monitor: MonitorOption = None) -> None:
+    """Check the config, then the tables, columns, types, reference and indexes."""
+    from drift_exporter.cli.checking import check_monitor
+    from drift_exporter.cli.opening import Failures, now_or, open_monitors
+
+    failures, lines = Failures(), []
+    with open_monitors(config, monitor) as monitors:
+        for one in monitors:
+            with failures.of(one):
+                lines += check_monitor(one, now_or(None))
+    if lines:
+        typer.echo("\n".join(lines))
+    failures.exit_if_any()

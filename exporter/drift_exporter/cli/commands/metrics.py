@@ -1,0 +1,25 @@
+import time
+
+import typer
+
+from drift_exporter.cli.options import DEFAULT_CONFIG, AtOption, ConfigOption, MonitorOption
+
+
+def metrics(
+    config: ConfigOption = DEFAULT_CONFIG, at: AtOption = None, monitor: MonitorOption = None
+) -> None:
+    """Print the metrics once."""
+    from drift_exporter.cli.opening import Failures, now_or, open_monitors
+    from drift_exporter.monitor.runner import State
+    from drift_exporter.publish.exposition import exposition
+
+    now, failures, states = now_or(at), Failures(), []
+    with open_monitors(config, monitor) as monitors:
+        for one in monitors:
+            started, snapshot = time.monotonic(), None
+            with failures.of(one):
+                snapshot = one.refresh(now)
+            error, succeeded_at = (None, now) if snapshot else (failures.last, None)
+            states.append(State(one.name, snapshot, error, time.monotonic() - started, succeeded_at))
+    typer.echo(exposition(states), nl=False)
+    failures.exit_if_any()

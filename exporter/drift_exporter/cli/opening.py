@@ -1,0 +1,76 @@
+"""What commands that run once have in common."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import typer
+
+from drift_exporter.errors import DriftError, InputError
+from drift_exporter.monitor.fleet import read_config
+from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.sources.connect import Connections
+
+
+def now_or(at: int | None) -> int:
+    return int(time.time()) if at is None else at
+
+
+@contextmanager
+def open_monitors(path: Path, only: str | None = None) -> Iterator[list[Monitor]]:
+    config = read_config(path)
+    if only is not None and only not in config.monitors:
+        raise InputError(f"{path} has no monitor {only}; it has {', '.join(config.monitors)}")
+    with closing(Connections(config.database)) as connections:
+        yield [
+            Monitor(name, settings, connections.source(settings), config.recheck)
+            for name, settings in config.monitors.items()
+            if only in (None, name)
+        ]
+
+
+def the_one(monitors: list[Monitor]) -> Monitor:
+    if len(monitors) > 1:
+        raise InputError(
+            f"choose a monitor with --monitor: {', '.join(monitor.name for monitor in monitors)}"
+        )
+    return monitors[0]
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[None]:
+    """A spinner, where a person is watching."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(doing)):
+        yield
+
+
+class Failures:
+    """Lets each monitor fail alone, and the command fail at the end."""
+
+    def __init__(self) -> None:
+        self.exit_code = 0
+        self.last = ""
+
+    @contextmanager
+    def of(self, monitor: Monitor) -> Iterator[None]:
+        try:
+            with progress(f"Reading {monitor.name}"):
+                yield
+        except DriftError as error:
+            self.exit_code, self.last = max(self.exit_code, error.exit_code), str(error)
+            typer.echo(f"error: {monitor.name}: {error}", err=True)
+        else:
+            for problem in monitor.problems:
+                typer.echo(f"warning: {monitor.name}: {problem}", err=True)
+
+    def exit_if_any(self) -> None:
+        if self.exit_code:
+            raise typer.Exit(self.exit_code)

@@ -1,0 +1,184 @@
+"""How far each column has drifted, in any number of windows at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from drift_exporter.monitor.histograms import Sides, categorical_histogram, largest_move, numeric_histogram
+from drift_exporter.monitor.layout import Sheet
+from drift_exporter.monitor.names import bin_names
+from drift_exporter.monitor.own_measures import Measure, apply_measure
+from drift_exporter.monitor.watched import Watched
+from drift_exporter.stats.chi_square import chi_square
+from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
+from drift_exporter.stats.entropy import entropy
+from drift_exporter.stats.holm import holm
+from drift_exporter.stats.js import js
+from drift_exporter.stats.kl import kl
+from drift_exporter.stats.ks import Ks, ks
+from drift_exporter.stats.location import mean, quantile
+from drift_exporter.stats.numeric_bins import NumericBins
+from drift_exporter.stats.psi import psi
+from drift_exporter.stats.wasserstein import wasserstein
+from drift_exporter.stats.wilson import wilson
+
+# Distances on the coarse bins, by their published name.
+DISTANCES = {"js": js, "kl": kl}
+
+
+class BadValues(NamedTuple):
+    share: Floats
+    reference: Floats
+    risen: Flags
+
+
+def bad_values(column: Watched, reference: Counts, current: Counts) -> BadValues:
+    """From counts of [good, bad]."""
+    now, limits = wilson(current, column.thresholds.confidence), column.thresholds
+    before = reference.shares[..., 1]
+    risen = (now.lower >= before + limits.bad_values) & (now.rows >= limits.min_reviews)
+    return BadValues(now.share, before, risen)
+
+
+@dataclass(frozen=True)
+class ColumnDrift:
+    """Arrays are [window]. Scores are NaN where either side has too few rows."""
+
+    column: Watched
+    reference: Counts
+    current: Counts
+    """Both in the column's fine cells."""
+    coarse: tuple[Counts, Counts]
+    psi: Floats
+    p_value: Floats
+    level: Floats
+    coarse_distances: Mapping[str, Floats]
+    own_measures: Mapping[str, Measure] = field(default_factory=dict)
+
+    @property
+    def scored(self) -> Flags:
+        return ~np.isnan(self.psi)
+
+    @property
+    def numeric(self) -> NumericBins | None:
+        return self.column.bins if isinstance(self.column.bins, NumericBins) else None
+
+    @property
+    def finite(self) -> tuple[Counts, Counts]:
+        """A numeric column's reference and windows, without the missing."""
+        return self.reference[..., :-2], self.current[..., :-2]
+
+    @cached_property
+    def ks(self) -> Ks | None:
+        if self.numeric is None:
+            return None
+        test = ks(*self.finite, self.numeric.edges)
+        return Ks(self._if_scored(test.statistic), self._if_scored(test.p_value))
+
+    @cached_property
+    def means(self) -> tuple[Floats, Floats] | None:
+        return (mean(self.finite[0]), mean(self.finite[1])) if self.numeric else None
+
+    @cached_property
+    def medians(self) -> tuple[Floats, Floats] | None:
+        if self.numeric is None:
+            return None
+        before, now = self.finite
+        both = quantile(Counts(np.concatenate([before.sums, now.sums], axis=1)), self.numeric.edges, 0.5)
+        return both[: len(before.rows)], both[len(before.rows) :]
+
+    @cached_property
+    def entropies(self) -> tuple[Floats, Floats] | None:
+        return None if self.numeric else (entropy(self.coarse[0]), entropy(self.coarse[1]))
+
+    @cached_property
+    def distances(self) -> dict[str, Floats]:
+        found = dict(self.coarse_distances)
+        if self.numeric and self.ks and self.means:
+            found["ks"] = self.ks.statistic
+            found["wasserstein"] = self._if_scored(wasserstein(*self.finite, self.numeric))
+            found["mean_shift"] = self._if_scored(ratio(self.means[1] - self.means[0], self.numeric.spread))
+        for name, measure in self.own_measures.items():
+            found[name] = apply_measure(name, measure, *self.coarse, self.scored)
+        return found
+
+    @cached_property
+    def bad_values(self) -> dict[str, BadValues]:
+        kinds = self.column.bad_cells
+        chosen = np.array([[~cells, cells] for cells in kinds.values()], dtype=np.float64).reshape(
+            -1, self._cells
+        )
+        sides = (
+            Counts((side.sums @ chosen.T).reshape(*side.sums.shape[:-1], -1, 2))
+            for side in (self.reference, self.current)
+        )
+        share, before, risen = bad_values(self.column, *sides)
+        return {kind: BadValues(share[:, n], before[:, n], risen[:, n]) for n, kind in enumerate(kinds)}
+
+    @property
+    def _cells(self) -> int:
+        return int(self.current.rows.shape[-1])
+
+    @cached_property
+    def histogram(self) -> Sides:
+        if self.numeric:
+            return numeric_histogram(self.numeric, *self.coarse)
+        assert self.column.bins is not None
+        return categorical_histogram(bin_names(self.column.bins), *self.coarse)
+
+    @cached_property
+    def change(self) -> Sides:
+        moved = largest_move(self.histogram, self.medians)
+        shown = self.scored[:, None]
+        return Sides(
+            moved.names, np.where(shown, moved.reference, np.nan), np.where(shown, moved.current, np.nan)
+        )
+
+    def _if_scored(self, values: Floats) -> Floats:
+        return np.where(self.scored, values, np.nan)
+
+
+def compare_columns(
+    columns: Sequence[Watched],
+    reference: Sheet,
+    current: Sheet,
+    fewest_rows: int,
+    own_measures: Mapping[str, Measure] | None = None,
+) -> list[ColumnDrift]:
+    """Scores binned columns together, since Holm's correction runs across them."""
+    if not columns:
+        return []
+    coarse = [
+        (reference[one.key].merged(one.bins.groups), current[one.key].merged(one.bins.groups))
+        for one in columns
+        if one.bins is not None
+    ]
+    before, now = (Counts.side_by_side(side) for side in zip(*coarse, strict=True))
+    scored = (now.rows.sum(axis=-1) >= fewest_rows) & (before.rows.sum(axis=-1) > 0)
+    index, p_value = (
+        np.where(scored, x, np.nan) for x in (psi(before, now), chi_square(before, now).p_value)
+    )
+    distances = {name: np.where(scored, measure(before, now), np.nan) for name, measure in DISTANCES.items()}
+
+    small, large, alpha = np.array(
+        [(c.thresholds.psi_small, c.thresholds.psi_large, c.thresholds.p_value) for c in columns]
+    ).T
+    size = np.where(index >= large, 2.0, index >= small)
+    level = np.where(scored, size * (holm(p_value) < alpha), np.nan)
+    return [
+        ColumnDrift(
+            column,
+            reference[column.key],
+            current[column.key],
+            coarse[n],
+            index[:, n],
+            p_value[:, n],
+            level[:, n],
+            {name: values[:, n] for name, values in distances.items()},
+            own_measures or {},
+        )
+        for n, column in enumerate(columns)
+    ]

@@ -1,0 +1,74 @@
+"""Why agreement moved, in terms of the features and slices that are watched."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from drift_exporter.monitor.drift import Drift
+from drift_exporter.monitor.names import bin_names, value_names
+from drift_exporter.monitor.quality import Quality
+from drift_exporter.stats.counts import Floats
+from drift_exporter.stats.diagnosis import STATES, Candidate, diagnose
+
+
+class Cause(NamedTuple):
+    state: str
+    """One of `stats.diagnosis.STATES`."""
+    slice: str = ""
+    value: str = ""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    causes: list[Cause]
+    """One for each window."""
+    mix: Floats
+    rest: Floats
+
+
+def _candidates(quality: Quality) -> dict[str, tuple[list[str], Candidate]]:
+    before, now = quality.reference, quality.current
+    found = {
+        feature.name: (
+            bin_names(feature.bins),
+            Candidate(
+                before.by_bin(feature), now.by_bin(feature), before.answers(feature), now.answers(feature)
+            ),
+        )
+        for feature in quality.plan.features
+        if feature.bins is not None
+    }
+    for name, current in now.slices.items():
+        if name not in found and (reference := before.slices.get(name)):
+            values = tuple(dict.fromkeys(reference.names + current.names))
+            if values:
+                sides = reference.aligned(values)[..., :2], current.aligned(values)[..., :2]
+                found[name] = value_names(values), Candidate(*sides)
+    return found
+
+
+def explain(drift: Drift, quality: Quality | None) -> Diagnosis:
+    moved = drift.any_large("input")
+    if quality is None:
+        unknown = np.full(len(moved), np.nan)
+        return Diagnosis([Cause("unverified")] * len(moved), unknown, unknown)
+    limits, candidates = quality.plan.thresholds, _candidates(quality)
+    found = diagnose(
+        [candidate for _, candidate in candidates.values()],
+        quality.reference.agreement,
+        quality.current.agreement,
+        moved,
+        min_reviews=limits.min_reviews,
+        p_value=limits.p_value,
+        confidence=limits.confidence,
+        objective=quality.plan.settings.slo.agreement,
+    )
+    names = list(candidates)
+    causes = [
+        Cause(STATES[state], names[which], candidates[names[which]][0][place])
+        if which >= 0
+        else Cause(STATES[state])
+        for state, which, place in zip(found.state, found.candidate, found.bin, strict=True)
+    ]
+    return Diagnosis(causes, found.mix, found.rest)

@@ -1,0 +1,156 @@
+"""Findings, decided at step ends from the counts of the steps before."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from drift_exporter.monitor.clearing import Groups, find_cleared
+from drift_exporter.monitor.coverage import measure_matured_coverage, measure_silence
+from drift_exporter.monitor.detection import detect
+from drift_exporter.monitor.drift import measure_drift
+from drift_exporter.monitor.expectation import expected_from_score
+from drift_exporter.monitor.objectives import REVIEW_SLOS, measure_objectives
+from drift_exporter.monitor.quality import measure_quality
+from drift_exporter.monitor.slices import measure_slices
+from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.stats.counts import Flags, Integers
+from drift_exporter.stats.persistence import held, persisted
+from drift_exporter.stats.slo import breached
+
+Found = Iterator[tuple[tuple[str, str], Flags]]
+
+TIERS = {"FeatureDrift": "info", "TooLittleData": "info", "SLOBreach": "page"}
+"""Every other finding is for the investigate tier."""
+
+_HOLDS_PER_WINDOW = 4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ends: Integers
+    findings: Mapping[tuple[str, str], Flags]
+    """By name and subject, at each of `ends`."""
+    cleared: Mapping[str, Flags]
+    detected: Mapping[str, Integers]
+    """The steps in which each detector saw errors rise, from a slow window before the first end."""
+
+
+def decide(timeline: Timeline, ends: Integers) -> Verdict:
+    """At consecutive step ends."""
+    judge = _Judge(timeline, ends)
+    findings = dict([*judge.drift_findings(), *judge.data_findings(), *judge.breaches.items()])
+    if timeline.plan.settings.labels:
+        findings |= dict([*judge.label_findings(), *judge.risk_findings()])
+
+    cleared: dict[str, Flags] = {}
+    for (_, group), flags in judge.cleared.items():
+        cleared[group] = cleared.get(group, judge.never) | flags
+    asked = slice(-len(ends), None)
+    return Verdict(
+        ends,
+        {key: flags[asked] for key, flags in findings.items()},
+        {group: flags[asked] for group, flags in cleared.items() if timeline.plan.settings.slo.agreement},
+        judge.detected if timeline.plan.settings.labels else {},
+    )
+
+
+class _Judge:
+    """Works on the step ends asked for and on as many before them as persistence and holding need."""
+
+    def __init__(self, timeline: Timeline, ends: Integers) -> None:
+        self.timeline, self.plan, self.limits = timeline, timeline.plan, timeline.plan.thresholds
+        self.first_asked = int(ends[0])
+        self.hold = -(-self.plan.settings.window // (_HOLDS_PER_WINDOW * self.plan.step))
+        self.ends = self._from_earlier(ends, self.hold + self.limits.persist - 2)
+        self.never = np.zeros(len(self.ends), dtype=bool)
+        self.drift = measure_drift(timeline, timeline.extended("predictions", self.ends))
+
+    def _from_earlier(self, ends: Integers, steps: int) -> Integers:
+        return np.arange(ends[0] - steps * self.plan.step, ends[-1] + 1, self.plan.step)
+
+    def _lasting(self, condition: Flags, ended: Flags | None = None) -> Flags:
+        return held(persisted(condition, self.limits.persist), self.hold, ended)
+
+    @cached_property
+    def cleared(self) -> Groups:
+        return find_cleared(self.timeline, self.ends, self.drift.large)
+
+    @cached_property
+    def breaches(self) -> dict[tuple[str, str], Flags]:
+        lookback, fewest = self.plan.steps_per_window, self.limits.min_reviews
+        found = {}
+        for slo in measure_objectives(self.timeline, self._from_earlier(self.ends, lookback)).values():
+            if slo.target is not None:
+                fast, main, slow = slo.windows.values()
+                breach = breached(fast, main, slow, slo.target, fewest, lookback)
+                found["SLOBreach", slo.name] = held(breach, self.hold)[lookback:]
+        return found
+
+    @cached_property
+    def detected(self) -> dict[str, Integers]:
+        start = min(self.first_asked - self.plan.settings.slo_windows["slow"], self.ends[0] - self.plan.step)
+        return detect(self.timeline, range(start // self.plan.step, int(self.ends[-1]) // self.plan.step))
+
+    def drift_findings(self) -> Found:
+        drift = self.drift
+        for one in drift.everything:
+            yield ("FeatureDrift", one.column.name), held(one.level >= 1, self.hold)
+        decisions_moved = drift.any_large("output")
+        for share in drift.shares:
+            decisions_moved = decisions_moved | share.shifted
+            yield ("ShareShift", share.name), self._lasting(share.shifted)
+        for (role, group), large in drift.large.items():
+            waits = role == "input" and self.plan.settings.investigate_needs_output
+            cleared = self.cleared[role, group]
+            condition = large & ~cleared & (decisions_moved if waits else True)
+            yield (f"{role.title()}Drift", group), self._lasting(condition, cleared)
+
+    def data_findings(self) -> Found:
+        yield ("TooLittleData", "rows"), held(~self.drift.enough, self.hold)
+        bad = {column.group: self.never for column in self.plan.columns}
+        for one in self.drift.everything:
+            for kind in one.bad_values.values():
+                bad[one.column.group] = bad[one.column.group] | (kind.risen & self.drift.enough)
+        bad |= {group: ~self.never for _, group, _ in self.plan.unreadable}
+        for group, condition in bad.items():
+            yield ("DataQuality", group), self._lasting(condition)
+
+    def label_findings(self) -> Found:
+        stalled = measure_silence(self.timeline, "labels", self.ends).too_long
+        if coverage := measure_matured_coverage(self.timeline, self.ends):
+            stalled = stalled | coverage.halved
+        yield ("LabelsStalled", "labels"), self._lasting(stalled)
+
+    def risk_findings(self) -> Found:
+        timeline, fewest = self.timeline, self.limits.min_reviews
+        slos = measure_objectives(timeline, self.ends)
+        of_reviews = [slos[name] for name in REVIEW_SLOS if name in slos]
+        slow = [(slo.windows["slow"], slo.target) for slo in of_reviews]
+        too_few = np.any([window.rows < fewest for window, _ in slow], axis=0)
+        yield ("TooLittleData", "reviews"), held(too_few, self.hold)
+
+        quality = measure_quality(timeline, timeline.extended("reviews", self.ends))
+        yield ("ConceptDrift", "labels"), self._lasting(quality.concept_moved)
+
+        risks: dict[str, Flags] = {}
+        if burning := [
+            (window.rows >= fewest) & (window.share < target) for window, target in slow if target
+        ]:
+            risks["slow_burn"] = np.any(burning, axis=0)
+        expected, agreement = expected_from_score(self.drift, quality.reference), slos["agreement"]
+        if expected is not None and agreement.target:
+            risks["expected"] = expected < agreement.target
+        if (fell := quality.roc_auc_fell) is not None:
+            risks["roc_auc"] = fell
+        for part in measure_slices(timeline, self.ends, agreement):
+            for index in np.flatnonzero(part.weak.any(axis=0)):
+                risks[f"{part.name}={part.values[index]}"] = part.weak[:, index]
+
+        paging = np.any([self.breaches.get(("SLOBreach", name), self.never) for name in REVIEW_SLOS], axis=0)
+        for reason, condition in risks.items():
+            yield ("QualityAtRisk", reason), self._lasting(condition & ~paging)
+        # An event is a moment, so it is not asked to persist.
+        errors_rose = np.isin(self.ends // self.plan.step - 1, self.detected["adwin"])
+        yield ("QualityAtRisk", "error_rate"), held(errors_rose & ~paging, self.hold)

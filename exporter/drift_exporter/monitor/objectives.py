@@ -1,0 +1,58 @@
+"""Shares of good events in the three SLO windows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from drift_exporter.monitor.timeline import Kind, Timeline
+from drift_exporter.monitor.windows import sum_over
+from drift_exporter.stats.counts import Counts, Integers
+from drift_exporter.stats.wilson import Interval, wilson
+
+REVIEW_SLOS = ("agreement", "recall", "precision")
+
+# Which cells of which dimension are bad events (0) and good ones (1). The rest (-1) are no event.
+# A confusion's cells are the answer given (positive, other, unused, NULL) by the right one (likewise).
+_IS_POSITIVE, _IS_FILLED = np.array([1, 0, 0, 0]), np.array([1, 1, 1, 0])
+_EVENTS: dict[str, tuple[Kind, str, Integers]] = {
+    "agreement": ("reviews", "agreement", np.array([0, 1, -1])),
+    "recall": ("reviews", "positive", np.where(_IS_POSITIVE[None, :], _IS_POSITIVE[:, None], -1).ravel()),
+    "precision": (
+        "reviews",
+        "positive",
+        np.where(np.outer(_IS_POSITIVE, _IS_FILLED), _IS_POSITIVE, -1).ravel(),
+    ),
+    "success": ("predictions", "error", np.array([1, 0, -1])),
+    "latency": ("predictions", "late", np.array([1, 0, -1, -1])),
+}
+
+
+@dataclass(frozen=True)
+class Objective:
+    name: str
+    target: float | None
+    """Agreement is measured even where no objective is set."""
+    events: dict[str, Counts]
+    """[time, (bad, good)] in `fast`, `main` and `slow`."""
+    windows: dict[str, Interval]
+
+
+def measure_objectives(timeline: Timeline, times: Integers) -> dict[str, Objective]:
+    return {objective.name: objective for objective in _objectives(timeline, times)}
+
+
+def _objectives(timeline: Timeline, times: Integers) -> Iterator[Objective]:
+    plan = timeline.plan
+    targets = plan.settings.slo.objectives
+    windows = {name: timeline.windows(times, seconds) for name, seconds in plan.settings.slo_windows.items()}
+    for name, (kind, key, groups) in _EVENTS.items():
+        if name in targets or (name == "agreement" and plan.settings.labels):
+            layout = plan.outcomes if kind == "reviews" else plan.service
+            tally = timeline.cells(kind, layout, key, windows["slow"].steps)
+            events = {
+                window: sum_over(steps, tally, len(groups)).merged(groups)
+                for window, steps in windows.items()
+            }
+            bounds = {window: wilson(counts, plan.thresholds.confidence) for window, counts in events.items()}
+            yield Objective(name, targets.get(name), events, bounds)

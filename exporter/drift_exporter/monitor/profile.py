@@ -1,0 +1,115 @@
+"""Reference profiles: files that stand in for the reference's rows."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.values import format_duration, format_instant
+from drift_exporter.errors import InputError
+from drift_exporter.monitor.fields import Fields
+from drift_exporter.monitor.profile_format import Json, reference_from_json, reference_to_json
+from drift_exporter.monitor.reference import Reference
+
+FORMAT = 1
+
+
+def _digest(content: Json) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def reference_hash(reference: Reference) -> str:
+    return _digest(reference_to_json(reference, sums=False))
+
+
+def _definitions(settings: MonitorSettings) -> Json:
+    """What the counts mean. A config fits a profile that holds each of its definitions, unchanged."""
+    found: Json = {
+        "window": format_duration(settings.window),
+        "weight": settings.predictions.weight,
+        "seasons": [
+            {"name": name, "timezone": settings.timezone}
+            | season.model_dump(mode="json", include={"weekdays", "hours", "dates"})
+            for name, season in settings.seasons.items()
+        ],
+    }
+    for role, columns in (("feature", settings.features), ("output", settings.outputs)):
+        for name, column in columns.items():
+            found[f"{role} {name}"] = column.model_dump(
+                include={"type", "sql", "min", "max"}, exclude_none=True
+            )
+    found |= {f"share {name}": share.sql for name, share in settings.shares.items()}
+    if settings.score:
+        found["score"] = settings.score.model_dump(include={"column", "positive"}, exclude_none=True)
+    if labels := settings.labels:
+        found["labels.compare"] = [
+            {"column": name} | answer.model_dump(include={"label", "sql", "within"}, exclude_none=True)
+            for name, answer in labels.compare.items()
+        ]
+        found["labels"] = labels.model_dump(include={"audit", "absent", "positive"}, exclude_none=True)
+        found |= {f"slice {name}": field.sql or field.name for name, field in Fields(settings).slices.items()}
+    return found
+
+
+def _lay_out(value: Any, indent: str = "") -> str:
+    """JSON with a key on each line and a list on one, so that a diff shows what changed."""
+    if not isinstance(value, dict) or not value:
+        return json.dumps(value)
+    inner = indent + "  "
+    lines = (f"{inner}{json.dumps(key)}: {_lay_out(part, inner)}" for key, part in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+
+def write_profile(path: Path, name: str, settings: MonitorSettings, reference: Reference, now: int) -> None:
+    source = settings.predictions
+    body = {"definitions": _definitions(settings), **reference_to_json(reference)}
+    header = {
+        "format": FORMAT,
+        "hash": reference_hash(reference),
+        "checksum": _digest(body),
+        "monitor": name,
+        "source": source.file.name if source.file else source.table or "query",
+        "frozen_at": format_instant(now),
+    }
+    try:
+        with TemporaryDirectory(dir=path.parent, prefix=".freeze-") as folder:
+            with (draft := Path(folder, path.name)).open("w", encoding="utf-8") as file:
+                file.write(_lay_out(header | body) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def open_profile(path: Path) -> Json:
+    try:
+        stored = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read the profile {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"the profile {path} is not valid JSON: {error}") from None
+    if not isinstance(stored, dict) or "format" not in stored or "hash" not in stored:
+        raise InputError(f"{path} is not a profile written by freeze")
+    if stored["format"] != FORMAT:
+        raise InputError(f"the profile {path} has format {stored['format']}; this release reads {FORMAT}")
+    return stored
+
+
+def read_profile(path: Path, settings: MonitorSettings) -> Reference:
+    stored = open_profile(path)
+    header = {"format", "hash", "checksum", "monitor", "source", "frozen_at"}
+    if _digest({key: part for key, part in stored.items() if key not in header}) != stored.get("checksum"):
+        raise InputError(f"the profile {path} was edited or damaged; restore it, or run freeze again")
+    for key, wanted in _definitions(settings).items():
+        if key not in stored["definitions"]:
+            reason = f"it has no {key}"
+        elif (held := stored["definitions"][key]) != wanted:
+            reason = f"its {key} is {json.dumps(held)}, and the config's is {json.dumps(wanted)}"
+        else:
+            continue
+        raise InputError(f"the profile {path} does not fit the config: {reason}; run freeze again")
+    return reference_from_json(stored)

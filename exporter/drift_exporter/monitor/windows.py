@@ -1,0 +1,91 @@
+"""Windows as runs of steps, and the sums of tallies over them."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from drift_exporter.monitor.tallies import changes, compact, select
+from drift_exporter.sources.requests import Tally
+from drift_exporter.stats.counts import CHANNELS, Counts, Flags, Floats, Integers
+
+_BLOCK_CELLS = 500_000
+MOST_NAMES = 500
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Window i is the steps from `first[i]` up to, and without, `stop[i]`."""
+
+    first: Integers
+    stop: Integers
+
+    @classmethod
+    def ending(cls, times: Integers, seconds: int, step: int) -> "Windows":
+        return cls((times - seconds) // step, -(-times // step))
+
+    @classmethod
+    def each_of(cls, keys: Integers) -> "Windows":
+        return cls(keys, keys + 1)
+
+    @property
+    def steps(self) -> range:
+        return range(int(self.first.min()), int(self.stop.max()))
+
+    def holding(self, key: Integers, origin: Integers) -> Flags:
+        """[window, entry]. A cancellation belongs to the windows that hold the review it cancels."""
+        return (key < self.stop[:, None]) & (origin >= self.first[:, None])
+
+    def reaching(self, enough: int, rows: Floats, longest: "Windows") -> "Windows":
+        """Extended back until they hold `enough`, given the `rows` in each of `longest.steps`."""
+        base = longest.steps.start
+        before = np.concatenate([[0], np.cumsum(np.maximum(rows, 0))])
+        latest = np.searchsorted(before, before[self.stop - base] - enough, side="right") - 1 + base
+        return Windows(np.clip(latest, longest.first, self.first), self.stop)
+
+
+def sum_over(windows: Windows, tally: Tally, width: int) -> Counts:
+    """[window, cell] of a compact tally. A running sum would be quicker, but an outlier would poison it."""
+    starts_group = changes(tally.key, tally.origin)
+    group, starts = np.cumsum(starts_group) - 1, np.flatnonzero(starts_group)
+    bounds = np.append(starts, len(group))
+    summed = np.zeros((CHANNELS, len(windows.first), width))
+    block = max(1, _BLOCK_CELLS // max(CHANNELS * width, len(windows.first)))
+    for low in range(0, len(starts), block):
+        heads = starts[low : low + block]
+        entries = slice(heads[0], bounds[low + len(heads)])
+        dense = np.zeros((CHANNELS, len(heads) * width))
+        dense[:, (group[entries] - low) * width + tally.cell[entries]] = tally.sums[:, entries]
+        inside = windows.holding(tally.key[heads], tally.origin[heads]).astype(np.float64)
+        summed += inside @ dense.reshape(CHANNELS, len(heads), width)
+    summed[:, summed[0] <= 0] = 0  # Cancelled weights leave rounding dust.
+    return Counts(summed)
+
+
+@dataclass(frozen=True)
+class Named:
+    """Counts for each value of a column: [window, value, cell]."""
+
+    names: tuple[str | None, ...]
+    counts: Counts
+
+    def aligned(self, names: tuple[str | None, ...]) -> Counts:
+        """The counts of those names, 0 for one that is not here."""
+        place = {name: index for index, name in enumerate(self.names)}
+        padded = np.pad(self.counts.sums, [(0, 0), (0, 0), (0, 1), (0, 0)])
+        return Counts(padded[:, :, [place.get(name, -1) for name in names]])
+
+
+def sum_named(windows: Windows, tally: Tally, width: int) -> Named:
+    """The most frequent values, sorted. The `total` channel sums the step, which tells new from old."""
+    entry_names = [] if tally.name is None else tally.name.tolist()
+    rows: Counter[str | None] = Counter()
+    for name, count in zip(entry_names, tally.sums[0].tolist(), strict=True):
+        rows[name] += int(count)
+    names = tuple(sorted((name for name, _ in rows.most_common(MOST_NAMES)), key=lambda n: (n is None, n)))
+    place = {name: index for index, name in enumerate(names)}
+    codes = np.array([place.get(name, -1) for name in entry_names], dtype=np.int64)
+    sums = np.vstack([tally.sums[:-1], tally.sums[1] * tally.origin])
+    coded = replace(tally, cell=codes * width + tally.cell, sums=sums, name=None)
+    summed = sum_over(windows, compact(select(coded, codes >= 0)), len(names) * width)
+    return Named(names, Counts(summed.sums.reshape(CHANNELS, len(windows.first), len(names), width)))
