@@ -53,7 +53,7 @@ MEASURED = {
     "drift_bin_ratio": Metric("Share of rows in a bin", (*COLUMN, "bin", "period")),
     "drift_change_value": Metric("What moved most: a bin's share or the median", (*COLUMN, "what", "period")),
     "drift_mean": Metric("Mean of a numeric column", (*COLUMN, "period")),
-    "drift_entropy_bits": Metric("Entropy of a categorical output", (*COLUMN, "period")),
+    "drift_entropy": Metric("Entropy of a categorical output, in bits", (*COLUMN, "period")),
     "drift_challenger_disagreement_ratio": Metric("Share of rows where the challenger differs", COLUMN),
     "drift_share_ratio": Metric("Share of rows that meet a condition", ("share",)),
     "drift_share_lower_ratio": Metric("Wilson lower bound of the share", ("share",)),

@@ -124,7 +124,7 @@ def _column(one: ColumnDrift | EmbeddingDrift) -> Many:
             yield from _periods(metric, (*labels, name), (before, now))
     yield from _periods("drift_mean", labels, one.means)
     if one.column.role == "output":
-        yield from _periods("drift_entropy_bits", labels, one.entropies)
+        yield from _periods("drift_entropy", labels, one.entropies)
 
 
 def _objectives(assessment: Assessment) -> Many:
