@@ -45,8 +45,7 @@ class Ledger:
             self._forget(list(self._settled))
             return True
         if now // self._step != before // self._step:
-            self._forget([step for step in self._settled if step < self._oldest_wanted])
-            self._oldest_wanted = now // self._step
+            self.drop_unused()
 
         due = {
             step
@@ -59,6 +58,11 @@ class Ledger:
         self._load(list(outdated))
         closed = before // self._step
         return any(step < closed and not same(old, self._whole[step]) for step, old in outdated.items())
+
+    def drop_unused(self) -> None:
+        """Forgets the steps before the oldest that was asked for since the last time."""
+        self._forget([step for step in self._settled if step < self._oldest_wanted])
+        self._oldest_wanted = self._now // self._step
 
     def tally(self, steps: range) -> Tally:
         """The compact counts of these steps, read now if they are not held."""

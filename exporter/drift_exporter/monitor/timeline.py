@@ -42,6 +42,10 @@ class Timeline:
         self.now, self._inherited = now, {}
         return any([ledger.advance(now, recheck) for ledger in self._ledgers.values()])  # noqa: C419
 
+    def drop_unused(self) -> None:
+        for ledger in self._ledgers.values():
+            ledger.drop_unused()
+
     def ledger(self, identity: Hashable, read: Reader) -> Ledger:
         if identity not in self._ledgers:
             self._ledgers[identity] = self._inherited.get(identity) or Ledger(read, self.plan.step, self.now)

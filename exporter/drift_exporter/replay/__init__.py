@@ -1,0 +1,1 @@
+"""A monitor's past, played again: for learned limits, backfills and backtests."""

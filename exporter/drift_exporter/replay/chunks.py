@@ -1,0 +1,31 @@
+"""A long period's step ends, a bounded run at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.stats.counts import Integers
+
+CELLS_AT_ONCE = 1_000_000
+# Windows are summed by a product of matrices, whose cost grows with the square of a run's length.
+MOST_STEPS_AT_ONCE = 720
+
+
+def step_ends(start: int, end: int, step: int) -> range:
+    """From `start` to `end`, both included."""
+    return range(-(-start // step) * step, end + 1, step)
+
+
+def _steps_at_once(plan: Plan) -> int:
+    cells = plan.predictions.size + (plan.quality.size if plan.settings.labels else 0)
+    return min(MOST_STEPS_AT_ONCE, max(plan.steps_per_window, CELLS_AT_ONCE // cells))
+
+
+def chunks(timeline: Timeline, start: int, end: int) -> Iterator[Integers]:
+    """Runs of consecutive step ends. The counts that a run had no use for are dropped after it."""
+    ends, size = step_ends(start, end, timeline.plan.step), _steps_at_once(timeline.plan)
+    for low in range(0, len(ends), size):
+        yield np.array(ends[low : low + size], dtype=np.int64)
+        timeline.drop_unused()
