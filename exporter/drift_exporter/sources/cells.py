@@ -1,0 +1,135 @@
+"""Dimensions as SQL over a row set: the cell that a row falls in, and the value that it adds."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from drift_exporter.sources import dimensions as d
+from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Kind, thresholds
+from drift_exporter.sources.requests import Batches, Key, Steps
+from drift_exporter.sources.table import Form, Reading
+from drift_exporter.stats.counts import Edge
+
+# 1.1 is within 0.1 of 1, though not in binary.
+_ROUNDING = 1 + 1e-9
+
+
+class Cell(NamedTuple):
+    number: str
+    value: str | None = None
+
+
+def _for_singles(edges: Sequence[Edge]) -> list[Edge]:
+    """Edges that sort four-byte floats as their shortest spellings would be sorted."""
+    least = np.clip(thresholds(edges), -3.4e38, 3.4e38)
+    nearest = least.astype(np.float32)
+    falls_short = nearest.astype(str).astype(float) < least
+    return [Edge(float(value), bool(above)) for value, above in zip(nearest, falls_short, strict=True)]
+
+
+class Cells:
+    """Collects the readings that its expressions need, as the row set's columns c0, c1, …"""
+
+    def __init__(
+        self, dialect: Dialect, kind_of: Callable[[d.Field], Kind | None], key: Key, step: int
+    ) -> None:
+        self.dialect = dialect
+        self.readings: dict[Reading, str] = {}
+        self._kind_of = kind_of
+        self._key = key
+        self._step = key.seconds if isinstance(key, Steps) else step
+
+    def column(self, form: Form, field: d.Field | None = None) -> str:
+        reading = Reading(form, field) if field else Reading(form)
+        return self.readings.setdefault(reading, f"c{len(self.readings)}")
+
+    def step_of(self, time: str) -> str:
+        return self.dialect.floor(f"{time} / {self._step}")
+
+    def key(self, time: str) -> str:
+        if isinstance(self._key, Batches):
+            return self.dialect.floor(f"({self.column('batch')} - 1) / {self.dialect.real(self._key.rows)}")
+        return self.step_of(time) if self._key else "0"
+
+    def quantity(self, quantity: d.Quantity) -> str:
+        if isinstance(quantity, d.Field):
+            return self.column("number", quantity)
+        if isinstance(quantity, d.Delay):
+            return "CASE WHEN rt < pt THEN 0 ELSE rt - pt END"
+        residual = (
+            f"({self.column('number', quantity.pair.right)} - {self.column('number', quantity.pair.given)})"
+        )
+        if quantity.squared:
+            return f"CASE WHEN ABS({residual}) < 1e-100 THEN 0 ELSE {residual} * {residual} END"
+        return residual
+
+    def cell(self, dimension: d.Dimension, first: int = 0) -> Cell:
+        """With the cells numbered from `first`."""
+        sql = self.dialect
+        match dimension:
+            case d.Everything():
+                return Cell(str(first))
+            case d.Numbers():
+                return self._numbers(dimension, first)
+            case d.Categories():
+                return Cell(self._categories(dimension, first))
+            case d.Condition(field):
+                number = f"COALESCE({self.column('flag', field)}, 2)"
+            case d.Agreement(pairs):
+                number = self._agreement(pairs)
+            case d.ReviewedWithin(seconds):
+                number = f"CASE WHEN rt - pt < {seconds} THEN 1 ELSE 0 END"
+            case d.Lag(size):
+                number = sql.clamp(f"{self.step_of('rt')} - {self.step_of('pt')}", 0, size - 1)
+            case d.Arrival(size):
+                into_step = f"(rt - {self.step_of('rt')} * {self._step})"
+                number = sql.clamp(sql.floor(f"{into_step} * {size} / {self._step}"), 0, size - 1)
+            case d.Cross(outer, inner):
+                outside = self.cell(outer)
+                wide = (
+                    sql.to_integer(outside.number)
+                    if first + dimension.size >= 2**31
+                    else f"({outside.number})"
+                )
+                return Cell(f"{wide} * {inner.size} + ({self.cell(inner, first).number})", outside.value)
+        return Cell(f"{number} + {first}")
+
+    def _numbers(self, numbers: d.Numbers, first: int) -> Cell:
+        quantity, edges = numbers.quantity, list(numbers.edges)
+        missing = str(first + len(edges) + 1)
+        kind = self._kind_of(quantity) if isinstance(quantity, d.Field) else None
+        if isinstance(quantity, d.Field) and kind == "single":
+            x, edges = self.column("widened", quantity), _for_singles(edges)
+        else:
+            x = self.quantity(quantity)
+        if isinstance(quantity, d.Field) and kind not in (None, "boolean", *NUMERIC, *TEMPORAL):
+            missing += f" + {self.column('worded', quantity)}"
+        binned = self.dialect.bin(x, edges, first) if edges else first
+        return Cell(f"CASE WHEN {x} IS NULL THEN {missing} ELSE {binned} END", x if numbers.summed else None)
+
+    def _categories(self, categories: d.Categories, first: int) -> str:
+        x, literal = self.column("text", categories.field), self.dialect.literal
+        known = first + len(categories.values)
+        if categories.known is None:
+            rest = f"ELSE {known}"
+        else:
+            listed = ", ".join(map(literal, categories.known))
+            rest = (f"WHEN {x} IN ({listed}) THEN {known} " if listed else "") + f"ELSE {known + 1}"
+        rest = f"CASE WHEN {x} IS NULL THEN {known + 2} {rest} END"
+        named = " ".join(
+            f"WHEN {literal(value)} THEN {n}" for n, value in enumerate(categories.values, first)
+        )
+        return f"CASE {x} {named} ELSE {rest} END" if named else rest
+
+    def _agreement(self, pairs: Sequence[d.Pair]) -> str:
+        blank, settled = [], []
+        for pair in pairs:
+            form: Form = "text" if pair.within is None else "number"
+            given, right = self.column(form, pair.given), self.column(form, pair.right)
+            equal = f"{given} = {right}"
+            if pair.within is not None:
+                equal = f"ABS({given} - {right}) <= {self.dialect.real(pair.within * _ROUNDING)}"
+            blank.append(f"{right} IS NULL")
+            settled.append(f"({right} IS NULL OR {equal})")
+        return f"CASE WHEN {' AND '.join(blank)} THEN 2 WHEN {' AND '.join(settled)} THEN 1 ELSE 0 END"

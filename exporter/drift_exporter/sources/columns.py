@@ -1,0 +1,109 @@
+"""Finding a relation's columns and their types, without reading its rows."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from drift_exporter.config.data import Relation
+from drift_exporter.errors import InputError
+from drift_exporter.sources.dimensions import Field
+from drift_exporter.sources.engines.dialect import Column
+from drift_exporter.sources.engines.engine import Engine, RefusedError
+from drift_exporter.sources.sqltext import enclosed
+
+_COLUMNS_PER_STATEMENT = 500
+
+
+def title(relation: Relation) -> str:
+    if relation.file is not None:
+        return f"file {relation.file}"
+    return "the query" if relation.table is None else f"table {relation.table}"
+
+
+def _suggestion(name: str, names: Sequence[str]) -> str:
+    nearest = get_close_matches(name, names, n=1)
+    return f"; did you mean {nearest[0]}?" if nearest else ""
+
+
+def _in_any_case(name: str, names: Sequence[str]) -> str | None:
+    alike = [other for other in names if other.lower() == name.lower()]
+    return name if name in names else alike[0] if len(alike) == 1 else None
+
+
+class Finder:
+    """Remembers the spellings that worked, so that an unchanged relation costs one statement."""
+
+    def __init__(self, engine: Engine, relation: Relation, *, prefer_columns: bool = False) -> None:
+        self.engine = engine
+        self.relation = relation
+        self.source = ""
+        self.version: object = None
+        self.names: dict[str, str] = {}
+        self._prefer_columns = prefer_columns
+
+    def find(self, fields: Sequence[Field]) -> dict[Field, Column | str]:
+        """Each field's column, or the reason why it has none."""
+        self.source, self.version = self.engine.relation(self.relation)
+        if not self._prefer_columns:
+            try:
+                return dict(zip(fields, self._describe([self._sql(field) for field in fields]), strict=True))
+            except RefusedError:
+                pass
+        listed = self.column_names()
+        spelled = {field.name: _in_any_case(field.name, listed or [field.name]) for field in fields}
+        self.names = {name: actual for name, actual in spelled.items() if actual}
+        found: dict[Field, Column | str] = {
+            field: f"there is no column {field.name} in {title(self.relation)}{_suggestion(field.name, listed)}"
+            for field in fields
+            if field.sql is None and field.name not in self.names
+        }
+        rest = [field for field in fields if field not in found]
+        expressions = [
+            self._sql(Field(f.name) if self._prefer_columns and spelled[f.name] and listed else f)
+            for f in rest
+        ]
+        return found | dict(zip(rest, self._narrow_down(expressions), strict=True))
+
+    def _sql(self, field: Field) -> str:
+        return enclosed(field.sql) if field.sql else self.engine.quote(self.names.get(field.name, field.name))
+
+    def _describe(self, expressions: Sequence[str]) -> list[Column]:
+        described = [
+            column
+            for first in range(0, len(expressions), _COLUMNS_PER_STATEMENT)
+            for column in self.engine.describe(
+                self.source, expressions[first : first + _COLUMNS_PER_STATEMENT]
+            )
+        ]
+        return described
+
+    def _narrow_down(self, expressions: Sequence[str]) -> list[Column | str]:
+        try:
+            return list(self._describe(expressions))
+        except RefusedError as refusal:
+            if len(expressions) == 1:
+                return [str(refusal)]
+        half = len(expressions) // 2
+        return self._narrow_down(expressions[:half]) + self._narrow_down(expressions[half:])
+
+    def column_names(self) -> list[str]:
+        """Empty where only some columns are granted."""
+        self.source, self.version = self.engine.relation(self.relation)
+        try:
+            return self.engine.column_names(self.source)
+        except RefusedError:
+            pass
+        try:
+            self.engine.describe(self.source, ["1"])
+        except RefusedError as refusal:
+            return self._in_another_case(refusal)
+        return []
+
+    def _in_another_case(self, refusal: RefusedError) -> list[str]:
+        table = self.relation.table
+        tables = self.engine.table_names() if table else []
+        actual = _in_any_case(table or "", tables)
+        if actual is None or actual == table:
+            hint = _suggestion(table, tables) if table and actual is None else ""
+            raise InputError(f"cannot read {title(self.relation)}: {refusal}{hint}")
+        self.relation = self.relation.model_copy(update={"table": actual})
+        return self.column_names()

@@ -1,0 +1,78 @@
+"""The way in: a config's connections, shared by all of its monitors."""
+
+import threading
+from importlib import import_module
+from pathlib import Path
+
+from drift_exporter.config.data import Database, Relation
+from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.errors import DriftError, InputError
+from drift_exporter.sources.catalog import Catalog
+from drift_exporter.sources.engines.engine import Engine
+from drift_exporter.sources.requests import Source
+from drift_exporter.sources.rowsets import Relations
+from drift_exporter.sources.source import SqlSource
+
+# URL scheme: module in `engines` and its class. Only the one in use is imported.
+_ENGINES = {
+    "postgresql": ("postgres", "Postgres"),
+    "postgres": ("postgres", "Postgres"),
+    "sqlite": ("sqlite", "SQLite"),
+    "mysql": ("mysql", "MySQL"),
+    "mariadb": ("mysql", "MySQL"),
+    "trino": ("trino", "Trino"),
+}
+
+
+class Connections:
+    """Connects on first use, and holds at most `database.connections` connections."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._engines: dict[bool, Engine] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def source(self, settings: MonitorSettings) -> Source:
+        return SqlSource(Relations(settings, self._engine_of, lambda: self._engine(for_files=True)))
+
+    def catalog(self, relation: Relation) -> Catalog:
+        return Catalog(self._engine_of(relation), relation)
+
+    def close(self) -> None:
+        """Also cancels the statements that are running."""
+        with self._lock:
+            self._closed = True
+        for engine in self._engines.values():
+            engine.close()
+
+    def _engine_of(self, relation: Relation) -> Engine:
+        return self._engine(for_files=relation.file is not None)
+
+    def _engine(self, *, for_files: bool) -> Engine:
+        with self._lock:
+            if self._closed:
+                raise DriftError("the database connections were closed")
+            if for_files not in self._engines:
+                self._engines[for_files] = _duck(self._database) if for_files else _by_url(self._database)
+            return self._engines[for_files]
+
+
+def _duck(database: Database, path: Path | None = None) -> Engine:
+    from drift_exporter.sources.engines.duck import Duck
+
+    return Duck(database, path)
+
+
+def _by_url(database: Database) -> Engine:
+    if database.url is None:
+        raise InputError("database.url is needed to read a table or a query")
+    address = database.url.get_secret_value().strip()
+    scheme = address.partition("://")[0].partition("+")[0]
+    if scheme == "duckdb":
+        return _duck(database, database.folder / Path(address.partition(":///")[2]).expanduser())
+    module, name = _ENGINES.get(scheme, ("portable", "Portable"))
+    engine: Engine = getattr(import_module(f"drift_exporter.sources.engines.{module}"), name)(
+        database, address
+    )
+    return engine

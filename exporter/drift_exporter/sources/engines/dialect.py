@@ -1,0 +1,245 @@
+"""The pieces that queries are built from, in portable SQL. An engine overrides what it spells otherwise."""
+
+import math
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from drift_exporter.stats.counts import Edge
+
+Kind = Literal[
+    "boolean", "integer", "single", "double", "decimal", "text", "json", "date", "naive", "instant", "array",
+    "other", "dynamic",
+]  # fmt: skip
+NUMERIC: tuple[Kind, ...] = ("integer", "single", "double", "decimal")
+TEMPORAL: tuple[Kind, ...] = ("date", "naive", "instant")
+
+# Numbers are clamped to this, so that no sum of weighted squares overflows.
+HUGE = 1e100
+NUMBER_PATTERN = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,3})? *$"
+NO_VALUE_WORDS = "'', 'nan', '-nan', 'inf', '+inf', '-inf', 'infinity', '+infinity', '-infinity'"
+
+
+class Column(NamedTuple):
+    """An expression and its type."""
+
+    sql: str
+    kind: Kind
+    type_name: str = ""
+
+
+def bisection(edges: Sequence[Edge], reached: Callable[[Edge], str], results: Sequence[str]) -> str:
+    """Nested CASEs that give `results[n]`, where n edges are reached."""
+    if not edges:
+        return results[0]
+    half = len(edges) // 2
+    upper = bisection(edges[half + 1 :], reached, results[half + 1 :])
+    lower = bisection(edges[:half], reached, results[: half + 1])
+    return f"CASE WHEN {reached(edges[half])} THEN {upper} ELSE {lower} END"
+
+
+class Dialect:
+    double = "DOUBLE PRECISION"
+    bigint = "BIGINT"
+    varchar = "VARCHAR"
+    infinity = "1.7976931348623157e308"
+    # Ends a subquery whose expressions the planner must not copy into each place that uses them.
+    fence = ""
+
+    def quote(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def literal(self, text: str) -> str:
+        """The only way by which a value from the data enters SQL."""
+        return "NULL" if "\0" in text else "'" + text.replace("'", "''") + "'"
+
+    def real(self, number: float) -> str:
+        spelled = repr(max(-2 * HUGE * HUGE, min(float(number), 2 * HUGE * HUGE)))
+        return spelled if "e" in spelled else spelled + "e0"
+
+    def moment(self, wall: datetime, kind: Kind) -> str:
+        if kind == "date":
+            return f"DATE '{wall:%Y-%m-%d}'"
+        return f"TIMESTAMP '{wall:%Y-%m-%d %H:%M:%S}'"
+
+    def to_double(self, sql: str) -> str:
+        return f"CAST({sql} AS {self.double})"
+
+    def to_integer(self, sql: str) -> str:
+        return f"CAST({sql} AS {self.bigint})"
+
+    def to_text(self, sql: str) -> str:
+        return f"CAST({sql} AS {self.varchar})"
+
+    def null(self, type_name: str) -> str:
+        return f"CAST(NULL AS {type_name})"
+
+    def floor(self, sql: str) -> str:
+        return self.to_integer(f"FLOOR({sql})")
+
+    def modulo(self, sql: str, by: int) -> str:
+        return f"(({sql}) % {by})"
+
+    def clamp(self, sql: str, low: object, high: object) -> str:
+        """Of a value that is not NULL."""
+        return f"LEAST(GREATEST({sql}, {low}), {high})"
+
+    def ascending(self, sql: str) -> str:
+        return f"{sql} NULLS FIRST"
+
+    def exact(self, text: str) -> str:
+        """Text that compares and sorts by code point."""
+        return text
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"REGEXP_LIKE({text}, '{pattern}')"
+
+    def digest(self, text: str) -> str:
+        """The first 28 bits of the text's MD5. Standard SQL has no hash, so this one reads a few letters."""
+        letters = (f"COALESCE(ASCII(SUBSTR({text}, LENGTH({text}) - {n}, 1)), 0) * {11**n}" for n in range(6))
+        return f"({' + '.join(letters)})"
+
+    def limit(self, select: str, rows: int) -> str:
+        return f"{select} LIMIT {rows}"
+
+    def among(self, columns: Sequence[str], values: Sequence[str], source: str) -> str:
+        return f"({', '.join(columns)}) IN (SELECT {', '.join(values)} FROM {source})"
+
+    def epoch(self, column: Column) -> str:
+        """Seconds since 1970 of a date or timestamp; one without a zone is taken as UTC."""
+        return self.to_double(f"EXTRACT(EPOCH FROM {column.sql})")
+
+    def wall_clock(self, iso: str) -> str:
+        """Seconds since 1970 of ISO 8601 text, ignoring its zone; NULL for other text."""
+        stamp = f"CAST(REPLACE({self.without_zone(iso)}, 'T', ' ') AS TIMESTAMP)"
+        return self.epoch(Column(stamp, "naive"))
+
+    def zone_of(self, iso: str) -> str:
+        return f"LTRIM(SUBSTR({iso}, 17), ':.0123456789 ')"
+
+    def is_offset(self, zone: str) -> str:
+        return self.matches(zone, "^[-+][0-9]{2}(:?[0-9]{2})?$")
+
+    def without_zone(self, iso: str) -> str:
+        return f"SUBSTR({iso}, 1, LENGTH({iso}) - LENGTH({self.zone_of(iso)}))"
+
+    def parse_double(self, text: str) -> str:
+        return f"CASE WHEN {self.matches(text, NUMBER_PATTERN)} THEN {self.to_double(f'TRIM({text})')} END"
+
+    def from_json(self, sql: str) -> tuple[str, str]:
+        """A JSON value's unquoted text, NULL for null; and whether it is a number."""
+        raise NotImplementedError
+
+    def plain(self, column: Column) -> str:
+        """The value as the database spells it."""
+        if column.kind == "json":
+            return self.from_json(column.sql)[0]
+        return column.sql if column.kind == "text" else self.to_text(column.sql)
+
+    def fraction_text(self, column: Column) -> str:
+        """The shortest spelling of a number that is not whole."""
+        spelled = self.to_text(column.sql)
+        return f"TRIM(TRAILING '0' FROM {spelled})" if column.kind == "decimal" else spelled
+
+    def text(self, column: Column) -> str:
+        """The value in the one spelling of `config.values.spell`."""
+        x = column.sql
+        if column.kind == "boolean":
+            spelled = f"CASE WHEN {x} THEN '1' WHEN NOT {x} THEN '0' END"
+        elif column.kind in ("single", "double", "decimal"):
+            whole = self.to_text(f"CAST({x} AS DECIMAL(38, 0))")
+            finite = f"ABS({x}) < {self.infinity}"
+            small = f"CASE WHEN {x} = FLOOR({x}) THEN {whole} ELSE {self.fraction_text(column)} END"
+            whole_small = f"WHEN ABS({x}) < 1e18 AND {x} = FLOOR({x}) THEN {self.to_text(self.to_integer(x))}"
+            spelled = (
+                f"CASE {whole_small} WHEN ABS({x}) < 1e38 THEN {small} "
+                f"WHEN {finite} THEN {self.to_text(x)} END"
+            )
+        elif column.kind == "integer" or column.kind in TEMPORAL:
+            spelled = self.to_text(x)
+        else:
+            plain = self.exact(self.plain(column))
+            spelled = f"CASE {plain} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {plain} END"
+            if column.kind == "json":
+                fraction = f"{self.from_json(x)[1]} AND {self.matches(self.plain(column), '[.eE]')}"
+                number = self.text(Column(self.parse_double(self.plain(column)), "double"))
+                spelled = f"CASE WHEN {fraction} THEN {number} ELSE {spelled} END"
+        return self.exact(spelled)
+
+    def finite(self, x: str) -> str:
+        large = f"CASE WHEN {x} > 0 THEN {self.real(HUGE)} ELSE {self.real(-HUGE)} END"
+        return f"CASE WHEN ABS({x}) < {self.real(HUGE)} THEN {x} WHEN ABS({x}) < {self.infinity} THEN {large} END"
+
+    def number(self, column: Column) -> str:
+        """A finite double, or NULL."""
+        if column.kind == "boolean":
+            return self.to_double(self.flag(column))
+        if column.kind in TEMPORAL:
+            return f"({self.epoch(column)} / 86400)"
+        if column.kind == "integer":
+            return self.to_double(column.sql)
+        if column.kind == "single":
+            # By way of its shortest spelling, 0.7 in four bytes is 0.7 in eight.
+            return self.finite(self.to_double(self.to_text(column.sql)))
+        if column.kind in NUMERIC:
+            return self.finite(column.sql if column.kind == "double" else self.to_double(column.sql))
+        plain = self.plain(column)
+        parsed = self.parse_finite(plain)
+        return f"CASE {self.exact(plain)} WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {parsed} END"
+
+    def parse_finite(self, text: str) -> str:
+        return self.finite(self.parse_double(text))
+
+    def worded(self, column: Column) -> str:
+        """1 for text that says something, as a blank or NaN does not."""
+        return f"CASE WHEN LOWER(TRIM({self.plain(column)})) NOT IN ({NO_VALUE_WORDS}) THEN 1 ELSE 0 END"
+
+    def flag(self, column: Column) -> str:
+        """1, 0 or NULL."""
+        if column.kind == "boolean":
+            return f"CASE WHEN {column.sql} THEN 1 WHEN NOT {column.sql} THEN 0 END"
+        by_number = f"WHEN {self.number(column)} = 0 THEN 0 WHEN {self.number(column)} <> 0 THEN 1"
+        if column.kind in NUMERIC:
+            return f"CASE {by_number} END"
+        word = f"LOWER(TRIM({self.plain(column)}))"
+        return (
+            f"CASE WHEN {word} IN ('1', 'true', 't', 'yes', 'y') THEN 1 "
+            f"WHEN {word} IN ('0', 'false', 'f', 'no', 'n') THEN 0 {by_number} END"
+        )
+
+    def vector(self, column: Column) -> str:
+        """An array, or JSON text."""
+        return column.sql if column.kind == "array" else self.plain(column)
+
+    def vector_digest(self, vector: str) -> str:
+        return self.digest(self.to_text(vector))
+
+    def as_id_of(self, column: Column, target: Column) -> str | None:
+        """The value in the type of another table's id, so that its index serves; None if it cannot be."""
+        text = self.to_text(self.text(column))
+        if target.kind == "integer":
+            return f"CASE WHEN {self.matches(text, '^-?[0-9]{1,18}$')} THEN {self.to_integer(text)} END"
+        return text if target.kind == "text" else None
+
+    def bin(self, x: str, edges: Sequence[Edge], first: int) -> str:
+        """`first` plus the number of edges that x, which is not NULL, has reached."""
+        return bisection(
+            edges,
+            lambda edge: f"{x} {'>' if edge.above else '>='} {self.real(edge.value)}",
+            [str(first + index) for index in range(len(edges) + 1)],
+        )
+
+    def unpivot(self, source: str, kept: Sequence[str], spread: dict[str, list[str]]) -> str:
+        """For each row, a row for each position in the lists of `spread`."""
+        count = len(next(iter(spread.values())))
+        positions = " UNION ALL ".join(f"SELECT {index} AS i" for index in range(count))
+        chosen = [
+            f"CASE i {' '.join(f'WHEN {index} THEN {sql}' for index, sql in enumerate(options))} END AS {name}"
+            for name, options in spread.items()
+        ]
+        return f"SELECT {', '.join([*kept, *chosen])} FROM {source} CROSS JOIN ({positions}) positions"
+
+
+def thresholds(edges: Sequence[Edge]) -> list[float]:
+    """The least value that reaches each edge."""
+    return [math.nextafter(edge.value, math.inf) if edge.above else float(edge.value) for edge in edges]

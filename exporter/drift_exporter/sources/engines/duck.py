@@ -1,0 +1,166 @@
+"""DuckDB, for files and for its own database files. It needs neither SQLAlchemy nor a driver."""
+
+import itertools
+import re
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from drift_exporter.config.data import Database, Relation
+from drift_exporter.errors import DriftError, InputError
+from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, Column, Kind
+from drift_exporter.sources.engines.engine import BAD_VALUE, Engine, RefusedError, Row, first_line
+from drift_exporter.sources.files import file_signature, open_file
+from drift_exporter.stats.counts import Floats
+
+_KINDS: dict[str, Kind] = {
+    r".*\]": "array", "BOOLEAN": "boolean", "U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": "integer",
+    "FLOAT": "single", "DOUBLE": "double", "DECIMAL.*": "decimal", "VARCHAR": "text", "JSON": "json",
+    "DATE": "date", "TIMESTAMP.*ZONE|TIMESTAMPTZ.*": "instant", "TIMESTAMP.*": "naive",
+}  # fmt: skip
+_REFUSALS = (
+    duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException, duckdb.PermissionException,
+    duckdb.NotImplementedException,
+)  # fmt: skip
+_MEMORY = "200MB"
+
+
+class Duck(Engine):
+    double = "DOUBLE"
+    infinity = "'inf'::DOUBLE"
+    is_parallel = True
+
+    def __init__(self, database: Database, path: Path | None = None) -> None:
+        super().__init__(database)
+        self._path = path
+        self._spill = tempfile.TemporaryDirectory(prefix="drift-exporter-")
+        self._memory = None if path else self._open(":memory:")
+        self._files: dict[object, tuple[str, object]] = {}
+        self._files_lock = threading.Lock()
+        self._numbers = itertools.count()
+
+    def _open(self, name: str) -> duckdb.DuckDBPyConnection:
+        connection = duckdb.connect(name, read_only=self._path is not None, config={
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "preserve_insertion_order": False,
+            "memory_limit": _MEMORY,
+            "temp_directory": self._spill.name,
+        })  # fmt: skip
+        connection.execute("SET GLOBAL TimeZone = 'UTC'")
+        return connection
+
+    @contextmanager
+    def connection(self) -> Iterator[Any]:
+        if self._path is not None and not self._path.is_file():
+            raise InputError(f"the DuckDB file {self._path} does not exist")
+        # A database file is held only for one statement, since a reader locks its writer out.
+        with closing(self._memory.cursor() if self._memory else self._open(str(self._path))) as connection:
+            yield connection
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str) -> Iterator[Any]:
+        statements = connection.extract_statements(sql)
+        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+            raise RefusedError("only a single SELECT is allowed")
+        yield connection.execute(statements[0])
+
+    def abort(self, connection: Any) -> None:
+        connection.interrupt()
+
+    def explain(self, error: Exception) -> DriftError:
+        message = re.sub(r"^[\w ]+ Error: ", "", first_line(error))
+        if isinstance(error, _REFUSALS):
+            return RefusedError(message)
+        if isinstance(error, duckdb.DataError | duckdb.InvalidInputException):
+            return RefusedError(f"a value in the data could not be read ({type(error).__name__})")
+        return DriftError(
+            f"cannot read the data: {message if isinstance(error, duckdb.Error) else BAD_VALUE}"
+        )
+
+    def relation(self, relation: Relation) -> tuple[str, object]:
+        if relation.file is None:
+            return super().relation(relation)
+        key, signature = (
+            (relation.file, relation.date_format, relation.decimal),
+            file_signature(relation.file),
+        )
+        with self._files_lock:
+            name, loaded = self._files.get(key) or (f"drift_file_{next(self._numbers)}", None)
+            if loaded != signature:
+                self._load(name, *key)
+                self._files[key] = name, signature
+        return name, signature
+
+    def _load(self, name: str, path: Path, date_format: str | None, decimal: str | None) -> None:
+        """Text is parsed once, into a table. Parquet is read in place."""
+        with self.writing() as connection:
+            source = open_file(connection, path, date_format, decimal)
+            kind = "VIEW" if "read_parquet(" in source else "TABLE"
+            connection.execute(f"CREATE OR REPLACE {kind} {name} AS SELECT * FROM {source}")
+
+    @contextmanager
+    def writing(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection for filling this process's own scratch tables."""
+        with self._slots, self.guarded() as connection:
+            yield connection
+
+    def matrix(self, sql: str, width: int) -> Floats:
+        columns = self.run(sql, lambda cursor: cursor.fetchnumpy()).values()
+        return np.stack([np.ma.filled(column.astype(float), np.nan) for column in columns]).T
+
+    def column(self, sql: str, description: Row) -> Column:
+        name = str(description[1])
+        return Column(
+            sql, next((kind for key, kind in _KINDS.items() if re.fullmatch(key, name)), "other"), name
+        )
+
+    def table_names(self) -> list[str]:
+        return sorted(row[0] for row in self.fetch("SELECT table_name FROM information_schema.tables"))
+
+    def close(self) -> None:
+        super().close()
+        self._spill.cleanup()
+
+    def literal(self, text: str) -> str:
+        return f"decode(unhex('{text.encode().hex()}'))" if "\0" in text else super().literal(text)
+
+    def moment(self, wall: datetime, kind: Kind) -> str:
+        return (
+            f"TIMESTAMPTZ '{wall:%Y-%m-%d %H:%M:%S}+00'" if kind == "instant" else super().moment(wall, kind)
+        )
+
+    def exact(self, text: str) -> str:
+        return f'({text} COLLATE "binary")' if self._path else text
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"regexp_matches({text}, '{pattern}')"
+
+    def digest(self, text: str) -> str:
+        return f"CAST('0x' || substr(md5({text}), 1, 7) AS BIGINT)"
+
+    def vector_digest(self, vector: str) -> str:
+        return f"hash({vector})"
+
+    def epoch(self, column: Column) -> str:
+        return f"(epoch_us({column.sql}) / 1e6)"
+
+    def wall_clock(self, iso: str) -> str:
+        return f"(epoch_us(TRY_CAST({self.without_zone(iso)} AS TIMESTAMP)) / 1e6)"
+
+    def parse_double(self, text: str) -> str:
+        return f"CASE WHEN {self.matches(text, NUMBER_PATTERN)} THEN TRY_CAST({text} AS DOUBLE) END"
+
+    def from_json(self, sql: str) -> tuple[str, str]:
+        return f"json_extract_string({sql}, '$')", f"json_type({sql}) = 'DOUBLE'"
+
+    def unpivot(self, source: str, kept: Sequence[str], spread: dict[str, list[str]]) -> str:
+        unnested = [f"unnest([{', '.join(options)}]) AS {name}" for name, options in spread.items()]
+        return f"SELECT {', '.join([*kept, *unnested])} FROM {source}"

@@ -1,0 +1,177 @@
+"""Running statements: a few at a time, each with a deadline, all stopped on closing."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from drift_exporter.config.data import Database, Relation
+from drift_exporter.config.values import format_duration
+from drift_exporter.errors import DriftError, InputError
+from drift_exporter.sources.engines.dialect import Column, Dialect
+from drift_exporter.sources.sqltext import enclosed, table_parts
+from drift_exporter.stats.counts import Floats
+
+ROWS_PER_FETCH = 2000
+BAD_VALUE = "an expression in the config failed on a value in the data"
+
+Row = Sequence[Any]
+
+
+class RefusedError(InputError):
+    """The database understood the statement and will not run it."""
+
+
+class DisconnectedError(DriftError):
+    """A connection that had worked has ended."""
+
+
+class Engine(Dialect):
+    # Seconds that a server gets to enforce the timeout by itself.
+    grace = 0.0
+    # Whether one statement already keeps all cores busy.
+    is_parallel = False
+    dimensions_per_statement = 50
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._slots = threading.Semaphore(database.connections)
+        self._lock = threading.Lock()
+        self._running: dict[threading.Event, Any] = {}
+        self._closed = False
+
+    def connection(self) -> AbstractContextManager[Any]:
+        raise NotImplementedError
+
+    def cursor(self, connection: Any, sql: str) -> AbstractContextManager[Any]:
+        """Runs one statement, read-only, and leaves no transaction open."""
+        raise NotImplementedError
+
+    def abort(self, connection: Any) -> None:
+        """Stops the running statement, from another thread."""
+        raise NotImplementedError
+
+    def explain(self, error: Exception) -> DriftError:
+        """The driver's error in one line, with no value, password or generated SQL."""
+        raise NotImplementedError
+
+    def column(self, sql: str, description: Row) -> Column:
+        """Types an expression by its entry in the cursor's description."""
+        raise NotImplementedError
+
+    def table_names(self) -> list[str]:
+        raise NotImplementedError
+
+    def leading_index_columns(self, table: str) -> set[str] | None:
+        """The first column of each index, or None where indexes do not apply."""
+        return None
+
+    def index_statement(self, table: str, columns: Sequence[str]) -> str:
+        name = self.quote("_".join([table_parts(table)[-1], *columns, "idx"])[-60:])
+        return f"CREATE INDEX {name} ON {self.table(table)} ({', '.join(map(self.quote, columns))});"
+
+    def table(self, name: str) -> str:
+        return ".".join(map(self.quote, table_parts(name)))
+
+    def relation(self, relation: Relation) -> tuple[str, object]:
+        """What can follow FROM, and something that changes when all of its rows may have."""
+        if relation.query is not None:
+            return f"{enclosed(relation.query)} drift_rows", None
+        return self.table(relation.table or ""), None
+
+    def fetch(self, sql: str) -> list[Row]:
+        return [row for rows in self.stream(sql, list) for row in rows]
+
+    def stream(self, sql: str, convert: Callable[[list[Row]], Any], size: int = ROWS_PER_FETCH) -> list[Any]:
+        """Converts rows a few at a time, so that they are never all Python objects at once."""
+        batches: list[Any] = self.run(
+            sql, lambda cursor: [convert(rows) for rows in iter(lambda: list(cursor.fetchmany(size)), [])]
+        )
+        return batches
+
+    def matrix(self, sql: str, width: int) -> Floats:
+        """Numbers as [row, column], NULL as NaN."""
+        return np.concatenate([np.empty((0, width)), *self.stream(sql, lambda rows: np.array(rows, float))])
+
+    def describe(self, source: str, expressions: Sequence[str]) -> list[Column]:
+        described = self._description(f"SELECT {', '.join(expressions)} FROM {source}")
+        return [self.column(sql, entry) for sql, entry in zip(expressions, described, strict=False)]
+
+    def column_names(self, source: str) -> list[str]:
+        return [entry[0] for entry in self._description(f"SELECT * FROM {source}")]
+
+    def _description(self, select: str) -> list[Row]:
+        def read(cursor: Any) -> list[Row]:
+            cursor.fetchall()
+            return list(cursor.description)
+
+        described: list[Row] = self.run(self.limit(select, 0), read)
+        return described
+
+    def run(self, sql: str, read: Callable[[Any], Any]) -> Any:
+        with self._slots:
+            try:
+                return self._attempt(sql, read)
+            except DisconnectedError:
+                # A pooled connection may have been closed while it was idle.
+                return self._attempt(sql, read)
+
+    def _attempt(self, sql: str, read: Callable[[Any], Any]) -> Any:
+        with self.guarded() as connection, self.cursor(connection, sql) as cursor:
+            return read(cursor)
+
+    @contextmanager
+    def guarded(self) -> Iterator[Any]:
+        """A connection under the deadline, whose errors are fit to be shown."""
+        aborted = threading.Event()
+        try:
+            self._require_open()
+            with self.connection() as connection, self._deadline(connection, aborted):
+                yield connection
+        except DriftError:
+            raise
+        except Exception as error:
+            self._require_open()
+            raise (self.timed_out() if aborted.is_set() else self.explain(error)) from None
+
+    @contextmanager
+    def _deadline(self, connection: Any, aborted: threading.Event) -> Iterator[None]:
+        timer = threading.Timer(self.database.timeout + self.grace, self._abort, [aborted])
+        timer.daemon = True
+        with self._lock:
+            self._require_open()
+            self._running[aborted] = connection
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            with self._lock:
+                del self._running[aborted]
+
+    def _abort(self, aborted: threading.Event) -> None:
+        # The lock keeps the connection from moving on to another statement meanwhile.
+        with self._lock, suppress(Exception):
+            if aborted in self._running:
+                aborted.set()
+                self.abort(self._running[aborted])
+
+    def timed_out(self) -> DriftError:
+        return DriftError(f"a statement ran past database.timeout ({format_duration(self.database.timeout)})")
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise DriftError("the database connections were closed")
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            running = list(self._running)
+        for aborted in running:
+            self._abort(aborted)
+
+
+def first_line(text: object) -> str:
+    return (str(text).strip().splitlines() or [type(text).__name__])[0][:300]

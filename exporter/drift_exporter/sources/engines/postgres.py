@@ -1,0 +1,169 @@
+"""PostgreSQL. Settings last for one transaction and nothing is prepared, so that PgBouncer can pool it."""
+
+import os
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import Any
+
+import psycopg
+
+from drift_exporter.errors import DriftError
+from drift_exporter.sources.engines.dialect import HUGE, NUMBER_PATTERN, Column, Dialect, Kind, thresholds
+from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, RefusedError, Row
+from drift_exporter.sources.engines.pooled import Pooled
+from drift_exporter.stats.counts import Edge
+
+_KINDS: dict[str, Kind] = {
+    "bool": "boolean", "int2": "integer", "int4": "integer", "int8": "integer", "float4": "single",
+    "float8": "double", "numeric": "decimal", "text": "text", "varchar": "text", "json": "json",
+    "jsonb": "json", "date": "date", "timestamp": "naive", "timestamptz": "instant",
+}  # fmt: skip
+_KEEPALIVES = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+_SETTINGS = (
+    "SET LOCAL jit = off; SET LOCAL work_mem = '32MB'; SET LOCAL TimeZone = 'UTC'; "
+    "SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1"
+)
+# A failed cast aborts the statement, so only days that exist may reach it.
+_ISO_TIME = (
+    "^([12][0-9]{3}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+    "|20([02468][048]|[13579][26])-02-29|19([2468][048]|[13579][26])-02-29)"
+    "([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,12})?)? ?(Z|UTC|[-+](0[0-9]|1[0-4])(:?[0-5][0-9])?)?)?$"
+)
+_SHORT_NUMBER = "^-?[0-9]{1,30}([.][0-9]{1,30})?$"
+_UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
+
+
+class Postgres(Pooled):
+    varchar = "text"
+    infinity = "'Infinity'::float8"
+    fence = " OFFSET 0"
+    grace = 2.0
+
+    def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
+        defaults = {"connect_timeout": self.connect_timeout, "application_name": "drift-exporter"}
+        fixed = {"autocommit": True, "prepare_threshold": None, "client_encoding": "utf8"}
+        return super().open(arguments, defaults | _KEEPALIVES | options | fixed, password)
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str) -> Iterator[Any]:
+        timeout = min(max(1, round(self.database.timeout * 1000)), 2**31 - 1)
+        try:
+            connection.execute(f"BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; {_SETTINGS}")
+            # Binary results need the extended protocol, which takes exactly one statement.
+            cursor = connection.execute(sql, binary=True)
+        finally:
+            with suppress(psycopg.Error):
+                connection.execute("ROLLBACK")
+        with cursor:
+            yield cursor
+
+    def abort(self, connection: Any) -> None:
+        with socket.socket(fileno=os.dup(connection.fileno())) as link:
+            with suppress(psycopg.Error):
+                connection.cancel_safe(timeout=1)
+            link.shutdown(socket.SHUT_RDWR)
+
+    def is_broken(self, connection: Any, error: Exception) -> bool:
+        return bool(connection.closed or connection.info.transaction_status)
+
+    def explain(self, error: Exception) -> DriftError:
+        state = getattr(error, "sqlstate", None) or ""
+        message = self.scrubbed(
+            error.diag.message_primary or error if isinstance(error, psycopg.Error) else error
+        )
+        if state == "57014" and "timeout" in message:
+            return self.timed_out()
+        if state.startswith(("08", "57P")) or (not state and isinstance(error, psycopg.OperationalError)):
+            return DisconnectedError(f"lost the connection to the database: {message}")
+        if state.startswith(("22", "P0")):
+            return RefusedError(f"{BAD_VALUE} ({type(error).__name__})")
+        if state.startswith(("42", "0A", "3F", "25006")):
+            return RefusedError(message)
+        return DriftError(f"the database failed: {message}")
+
+    def column(self, sql: str, description: Row) -> Column:
+        known = psycopg.postgres.types.get(description[1])
+        if known is None:
+            return Column(sql, "other", str(description[1]))
+        return Column(
+            sql, _KINDS.get(known.name, "other") if known.oid == description[1] else "array", known.name
+        )
+
+    def index_statement(self, table: str, columns: Sequence[str]) -> str:
+        return super().index_statement(table, columns).replace("INDEX", "INDEX CONCURRENTLY", 1)
+
+    def literal(self, text: str) -> str:
+        if "\\" in text and "\0" not in text:
+            return "E" + super().literal(text.replace("\\", "\\\\"))
+        return super().literal(text)
+
+    def real(self, number: float) -> str:
+        return f"'{super().real(number)}'::float8"
+
+    def moment(self, wall: datetime, kind: Kind) -> str:
+        return (
+            f"TIMESTAMPTZ '{wall:%Y-%m-%d %H:%M:%S}+00'" if kind == "instant" else super().moment(wall, kind)
+        )
+
+    def exact(self, text: str) -> str:
+        return f'({text} COLLATE "C")'
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{self.exact(text)} ~ '{pattern}'"
+
+    def digest(self, text: str) -> str:
+        return f"('x' || substr(md5({text}), 1, 7))::bit(28)::bigint"
+
+    def epoch(self, column: Column) -> str:
+        return f"date_part('epoch', {column.sql})"
+
+    def wall_clock(self, iso: str) -> str:
+        return f"CASE WHEN {self.matches(iso, _ISO_TIME)} THEN date_part('epoch', {iso}::timestamp) END"
+
+    def parse_double(self, text: str) -> str:
+        # By way of numeric, since a cast to float8 fails on what is too large or too small.
+        exact = f"{text}::numeric"
+        bounded = (
+            f"CASE WHEN abs({exact}) < 1e-300 THEN 0 "
+            f"WHEN abs({exact}) < 1.79e308 THEN {self.clamp(exact, -HUGE, HUGE)} END::float8"
+        )
+        return (
+            f"CASE WHEN {self.matches(text, _SHORT_NUMBER)} THEN {text}::float8 "
+            f"WHEN length({text}) < 1000 AND {self.matches(text, NUMBER_PATTERN)} THEN {bounded} END"
+        )
+
+    def parse_finite(self, text: str) -> str:
+        return self.parse_double(text)
+
+    def number(self, column: Column) -> str:
+        if column.kind != "decimal":
+            return super().number(column)
+        x = column.sql
+        return (
+            f"CASE WHEN abs({x}) < 1e-300 THEN 0 WHEN abs({x}) < 1e100 THEN {x}::float8 "
+            f"ELSE {self.parse_double(self.to_text(x))} END"
+        )
+
+    def from_json(self, sql: str) -> tuple[str, str]:
+        return f"({sql} #>> '{{}}')", f"jsonb_typeof({sql}::jsonb) = 'number'"
+
+    def vector(self, column: Column) -> str:
+        if column.kind == "array" and column.type_name not in ("float4", "float8"):
+            return f"translate({column.sql}::text, '{{}}', '[]')"
+        return super().vector(column)
+
+    def as_id_of(self, column: Column, target: Column) -> str | None:
+        if target.type_name == "uuid":
+            return f"CASE WHEN {self.matches(self.plain(column), _UUID)} THEN {self.plain(column)}::uuid END"
+        converted = super().as_id_of(column, target)
+        return f'({converted} COLLATE "default")' if target.kind == "text" else converted
+
+    def bin(self, x: str, edges: Sequence[Edge], first: int) -> str:
+        listed = ",".join(Dialect.real(self, value) for value in thresholds(edges))
+        return f"width_bucket({x}, '{{{listed}}}'::float8[]) + {first}"
+
+    def unpivot(self, source: str, kept: Sequence[str], spread: dict[str, list[str]]) -> str:
+        unnested = [f"unnest(ARRAY[{', '.join(options)}]) AS {name}" for name, options in spread.items()]
+        return f"SELECT {', '.join([*kept, *unnested])} FROM {source}"

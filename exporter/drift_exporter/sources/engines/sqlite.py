@@ -1,0 +1,170 @@
+"""SQLite, where any column may hold any type, so each value is asked for its own."""
+
+import hashlib
+import math
+import sqlite3
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy.engine import URL
+
+from drift_exporter.config.data import Relation
+from drift_exporter.config.values import spell
+from drift_exporter.errors import DriftError, InputError
+from drift_exporter.sources.engines.dialect import NO_VALUE_WORDS, Column, Dialect
+from drift_exporter.sources.engines.engine import BAD_VALUE, RefusedError, Row
+from drift_exporter.sources.engines.pooled import Pooled
+from drift_exporter.sources.sqltext import is_json_path
+
+_ISO_DAY = "'[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*'"
+# Lock waits cannot be interrupted, so they are kept short.
+_LONGEST_LOCK_WAIT = 5
+
+
+def _digest(text: object) -> int | None:
+    return (
+        None
+        if text is None
+        else int(hashlib.md5(str(text).encode(), usedforsecurity=False).hexdigest()[:7], 16)
+    )
+
+
+@lru_cache(maxsize=1 << 14)
+def _exact_real(number: float) -> str:
+    """SQLite reads some decimal literals a bit off; those are built from powers of two."""
+    spelled = Dialect().real(number)
+    with closing(sqlite3.connect(":memory:")) as scratch:
+        if scratch.execute(f"SELECT {spelled}").fetchone()[0] == float(spelled):
+            return spelled
+    fraction, exponent = math.frexp(float(spelled))
+    whole, rest = divmod(abs(exponent - 53), 60)
+    operator = " * " if exponent > 53 else " / "
+    return f"({int(fraction * 2**53)} * 1.0{''.join(operator + str(2**n) for n in [*[60] * whole, rest])})"
+
+
+class SQLite(Pooled):
+    double = "REAL"
+    bigint = "INTEGER"
+    varchar = "TEXT"
+    infinity = "9e999"
+    fence = " LIMIT -1 OFFSET 0"
+    _identity: object = None
+
+    @property
+    def path(self) -> Path:
+        name = (self.url.database or "").removeprefix("file:")
+        if name in ("", ":memory:"):
+            raise InputError("database.url must name a SQLite file, as in sqlite:///tickets.db")
+        return (self.database.folder / Path(name).expanduser()).absolute()
+
+    def pool_url(self) -> URL:
+        return URL.create("sqlite")
+
+    def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
+        self._require_file()
+        connection = sqlite3.connect(
+            f"{self.path.as_uri()}?mode=ro",
+            uri=True,
+            timeout=min(self.database.timeout, _LONGEST_LOCK_WAIT),
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=0,
+        )
+        connection.text_factory = lambda raw: raw.decode(errors="replace")
+        connection.create_function("drift_spell", 1, spell, deterministic=True)
+        connection.create_function("drift_digest", 1, _digest, deterministic=True)
+        connection.execute("PRAGMA query_only = ON")
+        return connection
+
+    def _require_file(self) -> object:
+        if not self.path.is_file():
+            raise InputError(f"the SQLite file {self.path} does not exist")
+        return self.path.stat().st_ino
+
+    def relation(self, relation: Relation) -> tuple[str, object]:
+        # An open connection would go on reading a file that has been replaced.
+        identity = self._require_file()
+        if identity != self._identity:
+            self._identity = identity
+            self._generation += 1
+        return super().relation(relation)[0], identity
+
+    def abort(self, connection: Any) -> None:
+        connection.interrupt()
+
+    def explain(self, error: Exception) -> DriftError:
+        message = self.scrubbed(error)
+        if "JSON" in message or "integer overflow" in message:
+            return RefusedError(f"{BAD_VALUE} ({'malformed JSON' if 'JSON' in message else 'overflow'})")
+        name = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
+        if name in ("SQLITE_ERROR", "SQLITE_READONLY"):
+            return RefusedError(message)
+        return (InputError if name == "SQLITE_NOTADB" else DriftError)(f"cannot read {self.path}: {message}")
+
+    def column(self, sql: str, description: Row) -> Column:
+        return Column(f"json_extract({sql}, '$')" if "->" in sql and is_json_path(sql) else sql, "dynamic")
+
+    def quote(self, name: str) -> str:
+        # An unknown name in double quotes would be read as a string.
+        return "`" + name.replace("`", "``") + "`"
+
+    def literal(self, text: str) -> str:
+        return f"CAST(X'{text.encode().hex()}' AS TEXT)" if "\0" in text else super().literal(text)
+
+    def real(self, number: float) -> str:
+        return _exact_real(number)
+
+    def floor(self, sql: str) -> str:
+        # Only used on times since 1970, where truncating is flooring.
+        return self.to_integer(sql)
+
+    def clamp(self, sql: str, low: object, high: object) -> str:
+        return f"MIN(MAX({sql}, {low}), {high})"
+
+    def exact(self, text: str) -> str:
+        return f"({text} COLLATE BINARY)"
+
+    def digest(self, text: str) -> str:
+        return f"drift_digest({text})"
+
+    def wall_clock(self, iso: str) -> str:
+        whole = f"strftime('%s', substr({iso}, 1, CASE substr({iso}, 17, 1) WHEN ':' THEN 19 ELSE 16 END))"
+        return f"({whole} + CASE substr({iso}, 20, 1) WHEN '.' THEN CAST(substr({iso}, 20) AS REAL) ELSE 0.0 END)"
+
+    def is_offset(self, zone: str) -> str:
+        return f"{zone} GLOB '[-+][0-9][0-9]*'"
+
+    def text(self, column: Column) -> str:
+        x = column.sql
+        word = f"CASE {self.exact(x)} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {x} END"
+        real = (
+            f"CASE WHEN {x} = CAST({x} AS INTEGER) THEN CAST(CAST({x} AS INTEGER) AS TEXT) "
+            f"WHEN ABS({x}) < 9e999 THEN drift_spell({x}) END"
+        )
+        return self.exact(
+            f"CASE typeof({x}) WHEN 'text' THEN {word} WHEN 'real' THEN {real} "
+            f"WHEN 'blob' THEN lower(hex({x})) ELSE CAST({x} AS TEXT) END"
+        )
+
+    def number(self, column: Column) -> str:
+        x, real = column.sql, self.to_double(column.sql)
+        # The comparison turns its right side into a number only if all of it is one.
+        parsed = (
+            f"CASE WHEN CAST({x} AS NUMERIC) = trim({x}) THEN {self.finite(real)} "
+            f"WHEN {self.exact(x)} = 'true' THEN 1.0 WHEN {self.exact(x)} = 'false' THEN 0.0 "
+            f"WHEN {x} GLOB {_ISO_DAY} THEN strftime('%s', {x}) / 86400.0 END"
+        )
+        return f"CASE typeof({x}) WHEN 'real' THEN {self.finite(x)} WHEN 'integer' THEN {real} WHEN 'text' THEN {parsed} END"
+
+    def worded(self, column: Column) -> str:
+        # Text sorts above every number.
+        return f"CASE WHEN +{column.sql} >= '' AND lower(trim({column.sql})) NOT IN ({NO_VALUE_WORDS}) THEN 1 ELSE 0 END"
+
+    def flag(self, column: Column) -> str:
+        x = column.sql
+        return f"CASE typeof({x}) WHEN 'integer' THEN +{x} <> 0 ELSE {super().flag(column)} END"
+
+    def as_id_of(self, column: Column, target: Column) -> str | None:
+        return f"+CAST({column.sql} AS NUMERIC)" if target.kind == "integer" else self.text(column)

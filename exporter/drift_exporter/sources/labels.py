@@ -1,0 +1,51 @@
+"""What counts as a label."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from drift_exporter.config.data import Labels
+from drift_exporter.sources.dimensions import Field
+from drift_exporter.sources.engines.dialect import HUGE
+from drift_exporter.sources.picks import Pick
+from drift_exporter.sources.requests import Use
+from drift_exporter.sources.table import Reading, Table
+
+
+class LabelRows:
+    def __init__(self, settings: Labels, table: Table) -> None:
+        self.settings = settings
+        self.table = table
+        self.compared = [
+            Reading("text" if rule.within is None else "number", Field(rule.label or name, rule.sql, "label"))
+            for name, rule in settings.compare.items()
+        ]
+        self._audit = Field("labels.audit", settings.audit, "label") if settings.audit else None
+
+    def inspect(self, uses: Collection[tuple[Field, Use]]) -> None:
+        needed: list[tuple[Field, Use]] = [
+            (field, "text" if form == "text" else "number") for form, field in self.compared
+        ]
+        if self._audit:
+            needed.append((self._audit, "condition"))
+        self.table.inspect((), [*needed, *uses])
+
+    def conditions(self, *, audited: bool = True) -> tuple[str, ...]:
+        filled = " OR ".join(f"{self.table.read(reading)} IS NOT NULL" for reading in self.compared)
+        audit = [f"{self.table.read(Reading('flag', self._audit))} = 1"] if self._audit and audited else []
+        return (*audit, f"({filled})")
+
+    def pick(self, start: int, end: int, *drivers: Pick, audited: bool = True) -> Pick:
+        return Pick(self.table, start, end, self.conditions(audited=audited), drivers)
+
+    def when_absent(self, reading: Reading, reader: Table) -> str:
+        """The reading for a prediction that has no label, in the SQL of `reader`."""
+        absent = self.settings.absent
+        if absent and any(reading.field == field for _, field in self.compared):
+            if reading.form == "text":
+                return reader.engine.exact(reader.engine.literal(absent.value))
+            if reading.form == "worded":
+                return "0"
+            with suppress(ValueError):
+                if abs(number := float(absent.value)) < HUGE:
+                    return str(int(number != 0)) if reading.form == "flag" else reader.engine.real(number)
+        return "0" if reading.form == "worded" else reader.null(reading.form)

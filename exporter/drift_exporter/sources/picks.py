@@ -1,0 +1,76 @@
+"""Choosing rows of one relation, by time and by the ids of other chosen rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from drift_exporter.sources.engines.dialect import Column, Dialect
+from drift_exporter.sources.query import Query
+from drift_exporter.sources.table import Reading, Table
+
+# Below 2³¹, so that a product of two residues fits in 64 bits on every engine.
+PRIME = 2_147_483_647
+
+
+def scrambled(dialect: Dialect, number: str) -> str:
+    """A pseudo-random number in [0, PRIME) for an integer, the same on every engine."""
+    residue = dialect.modulo(f"{dialect.modulo(number, PRIME)} * 1103515245 + 12345", PRIME)
+    return dialect.modulo(f"{dialect.modulo(f'{residue} * {residue}', PRIME)} * 950706376", PRIME)
+
+
+def are_alike(one: Column, other: Column) -> bool:
+    """Whether two ids can be compared as they are."""
+    return one.kind == other.kind and (one.kind != "other" or one.type_name == other.type_name)
+
+
+def comparable_id(table: Table, column: Column, *, as_text: bool = False) -> str:
+    return column.sql if column.kind == "integer" and not as_text else table.engine.text(column)
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A table's rows in [start, end) that meet the conditions and share an id with a row of any driver."""
+
+    table: Table
+    start: int
+    end: int
+    conditions: tuple[str, ...] = ()
+    drivers: tuple["Pick", ...] = ()
+
+    @property
+    def time(self) -> str:
+        return self.table.clock.seconds(self.start, self.end)
+
+    def select(self, query: Query, columns: Sequence[str]) -> str:
+        tests = [self.table.clock.between(self.start, self.end), *self.conditions]
+        if self.drivers:
+            tests.append(self._driven(query))
+        return f"SELECT {', '.join(columns)} FROM {self.table.source} WHERE {' AND '.join(tests)}"
+
+    def _driven(self, query: Query) -> str:
+        engine = self.table.engine
+        ours, theirs = [], []
+        for own, other in zip(self.table.ids, self.drivers[0].table.ids, strict=True):
+            converted = other.sql if are_alike(own, other) else engine.as_id_of(other, own)
+            ours.append(own.sql if converted else engine.text(own))
+            theirs.append(converted or engine.text(other))
+        names = [f"drift_id{index}" for index in range(len(ours))]
+        columns = [f"{sql} AS {name}" for sql, name in zip(theirs, names, strict=True)]
+        ids = query.stage(" UNION ALL ".join(driver.select(query, columns) for driver in self.drivers))
+        return engine.among(ours, names, ids)
+
+    def read(self, reading: Reading) -> str:
+        table, engine = self.table, self.table.engine
+        if reading.form == "batch":
+            order = [self.time, *(engine.ascending(comparable_id(table, column)) for column in table.ids)]
+            return f"ROW_NUMBER() OVER (ORDER BY {', '.join(order)})"
+        if reading.form != "seed":
+            return table.read(reading)
+        seed = engine.modulo(engine.floor(f"{self.time} * 1000 + 0.5"), PRIME)
+        for column in table.ids:
+            number = (
+                engine.modulo(column.sql, PRIME)
+                if column.kind == "integer"
+                else engine.digest(engine.text(column))
+            )
+            seed = engine.modulo(f"{seed} * 48271 + COALESCE({engine.to_integer(number)}, 0)", PRIME)
+        return seed

@@ -1,0 +1,25 @@
+"""A statement in named stages. Nested subqueries would overflow SQLite's parser."""
+
+from drift_exporter.sources.engines.engine import Engine, Row
+from drift_exporter.stats.counts import Floats
+
+
+class Query:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._stages: list[str] = []
+
+    def stage(self, select: str) -> str:
+        """The name by which later stages read this one."""
+        name = f"drift_{len(self._stages)}"
+        self._stages.append(f"{name} AS ({select})")
+        return name
+
+    def fetch(self, select: str) -> list[Row]:
+        return self.engine.fetch(self.ending(select))
+
+    def matrix(self, select: str, width: int) -> Floats:
+        return self.engine.matrix(self.ending(select), width)
+
+    def ending(self, select: str) -> str:
+        return f"WITH {', '.join(self._stages)} {select}" if self._stages else select

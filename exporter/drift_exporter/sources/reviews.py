@@ -1,0 +1,222 @@
+"""Predictions with their reviews.
+
+Both sides are narrowed by id, which an index can serve, and stacked. Window functions then find each label's
+prediction. Unlike a join, this is never quadratic, whatever repeats and whichever index is missing.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from drift_exporter.sources.labels import LabelRows
+from drift_exporter.sources.picks import Pick, comparable_id
+from drift_exporter.sources.query import Query
+from drift_exporter.sources.requests import Rows
+from drift_exporter.sources.table import Reading, Table
+from drift_exporter.sources.times import DAY
+
+# How long before its prediction a label may be dated: clocks differ, and some labels have only a date.
+EARLY = DAY
+_MOST_TIE_BREAKERS = 8
+
+
+class Reviews:
+    """One request's SQL. Columns: t, the readings, pt (predicted), rt (reviewed) and, by arrival, sgn."""
+
+    def __init__(
+        self,
+        query: Query,
+        predictions: Table,
+        labels: LabelRows,
+        rows: Rows,
+        readings: Mapping[Reading, str],
+        audited: bool,
+    ) -> None:
+        self.predictions, self.labels, self.rows, self.audited = predictions, labels, rows, audited
+        self.query, self.stage, self.dialect = query, query.stage, query.engine
+        self.wanted = "".join(f", {name}" for name in readings.values())
+        self.readings = dict(readings)
+        self.max_delay = labels.settings.max_delay
+        self.after = labels.settings.absent.after if labels.settings.absent else None
+
+    def select(self) -> str:
+        rows = self.rows
+        if rows.kind == "predictions":
+            return f"SELECT pt AS t, pt, rt{self.wanted} FROM {self.stage(self.first_reviews())}"
+        history = self.stage(self.history())
+        if rows.kind == "reviewed":
+            latest = f"replaced IS NULL AND rt < {rows.as_of} AND {self.in_range('pt')}"
+            return f"SELECT pt AS t, pt, rt{self.wanted} FROM {history} WHERE {latest}"
+        time = "CASE sgn WHEN 1 THEN rt ELSE replaced END"
+        return (
+            f"SELECT {time} AS t, pt, rt, sgn{self.wanted} FROM {history} "
+            "CROSS JOIN (SELECT 1 AS sgn UNION ALL SELECT -1) signs "
+            f"WHERE (replaced IS NULL OR replaced > rt) AND {self.in_range(time)}"
+        )
+
+    def first_reviews(self) -> str:
+        """Every prediction, with the time of its first real label."""
+        raise NotImplementedError
+
+    def history(self) -> str:
+        """Reviews, each with the arrival of the one that `replaced` it."""
+        raise NotImplementedError
+
+    def in_range(self, time: str) -> str:
+        return f"{time} >= {self.rows.start} AND {time} < {self.rows.end}"
+
+    def arrival(self, time: str) -> str:
+        if self.after is None:
+            return time
+        return f"CASE WHEN {time} < pt + {self.after} THEN pt + {self.after} ELSE {time} END"
+
+
+class InlineReviews(Reviews):
+    """Each prediction's own row holds its label."""
+
+    def first_reviews(self) -> str:
+        return self._rows()
+
+    def _rows(self) -> str:
+        rows, label_clock = self.rows, self.labels.table.clock
+        pick = Pick(self.predictions, rows.start, rows.end)
+        real = self.labels.conditions(audited=self.audited)
+        if rows.kind == "reviews":
+            pick = replace(pick, start=rows.start - max(self.max_delay, self.after or 0))
+            arriving = label_clock.between(rows.start, rows.end)
+            if self.after is not None:
+                maturing = self.predictions.clock.between(rows.start - self.after, rows.end - self.after)
+                arriving = f"({arriving} OR {maturing})"
+            pick = replace(pick, end=min(rows.as_of, rows.end + EARLY), conditions=(arriving,))
+        time = label_clock.seconds(pick.start - EARLY, rows.as_of)
+        timely = (
+            f"{time} < {rows.as_of}",
+            f"{pick.time} < {rows.as_of}",
+            f"{time} - {pick.time} BETWEEN -{EARLY} AND {self.max_delay}",
+        )
+        columns = [
+            f"{self.labels.table.read(reading) if reading.field.side == 'label' else pick.read(reading)} AS {name}"
+            for reading, name in self.readings.items()
+        ]
+        times = [f"{pick.time} AS pt", f"CASE WHEN {' AND '.join((*real, *timely))} THEN {time} END AS rt"]
+        selected = [*times, *columns]
+        if rows.kind == "reviews" and self.after is None:
+            # The label's time is the narrow range; the prediction's must not draw the planner.
+            return (
+                f"SELECT {', '.join(selected)} FROM {pick.table.source} WHERE {arriving}{self.dialect.fence}"
+            )
+        return pick.select(self.query, selected) + self.dialect.fence
+
+    def history(self) -> str:
+        if self.after is None:
+            never = self.dialect.null(self.dialect.double)
+            return f"SELECT pt, rt, {never} AS replaced{self.wanted} FROM {self.stage(self._rows())} WHERE rt IS NOT NULL"
+        columns = "".join(
+            f", CASE side WHEN 0 THEN {self.labels.when_absent(reading, self.predictions)} ELSE {name} END AS {name}"
+            if reading.field.side == "label"
+            else f", {name}"
+            for reading, name in self.readings.items()
+        )
+        return (
+            f"SELECT pt, CASE side WHEN 0 THEN pt + {self.after} ELSE {self.arrival('rt')} END AS rt, "
+            f"CASE side WHEN 0 THEN {self.arrival('rt')} END AS replaced{columns} FROM {self.stage(self._rows())} "
+            "CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1) sides WHERE side = 0 OR rt IS NOT NULL"
+        )
+
+
+class JoinedReviews(Reviews):
+    """Labels are rows of their own. In the stack, side 0 is a prediction and side 1 a label."""
+
+    @property
+    def keys(self) -> list[str]:
+        return [f"k{index}" for index in range(len(self.predictions.ids))]
+
+    def picks(self) -> list[Pick]:
+        """The labels that matter, then the predictions that they might belong to."""
+        rows, labels, delay = self.rows, self.labels, self.max_delay
+        own: Pick | None = Pick(self.predictions, rows.start, rows.end)
+        if rows.kind == "reviews":
+            first, last = rows.start - max(delay, self.after or 0) - EARLY, rows.end
+            drivers = [labels.pick(rows.start, rows.end)]
+            own = None
+            if self.after is not None:
+                own = Pick(self.predictions, rows.start - self.after, rows.end - self.after)
+                drivers.append(labels.pick(first, last, own))
+            chosen = labels.pick(first, last, *drivers)
+        else:
+            assert own is not None
+            first, last = rows.start - EARLY, min(rows.as_of, rows.end + delay)
+            chosen = labels.pick(first, last, own, audited=self.audited)
+            drivers = [chosen]
+            if rows.kind == "reviewed" and self.after is None and Reading("batch") not in self.readings:
+                own = None
+        labelled = Pick(self.predictions, first - delay, min(rows.as_of, last + EARLY), (), tuple(drivers))
+        if own is None:
+            return [chosen, labelled]
+        others = f"NOT ({self.predictions.clock.between(own.start, own.end)})"
+        return [chosen, own, replace(labelled, conditions=(others,))]
+
+    def columns(self, pick: Pick) -> list[str]:
+        is_label = pick.table is self.labels.table
+        pairs = zip(self.predictions.ids, self.labels.table.ids, strict=True)
+        as_text = [not one.kind == other.kind == "integer" for one, other in pairs]
+        columns = [f"{pick.time} AS t", f"{int(is_label)} AS side"]
+        for name, column, textual in zip(self.keys, pick.table.ids, as_text, strict=True):
+            columns.append(f"{comparable_id(pick.table, column, as_text=textual)} AS {name}")
+        for reading, name in self.readings.items():
+            if reading.field.side == "label":
+                sql = pick.read(reading) if is_label else self.labels.when_absent(reading, pick.table)
+            elif is_label or (reading.form == "batch" and pick.drivers):
+                sql = pick.table.null(reading.form)
+            else:
+                sql = pick.read(reading)
+            columns.append(f"{sql} AS {name}")
+        return columns
+
+    def stack(self) -> str:
+        return self.stage(
+            " UNION ALL ".join(pick.select(self.query, self.columns(pick)) for pick in self.picks())
+        )
+
+    def _matched(self) -> str:
+        """The stack, with the time of the prediction that each row belongs to."""
+        same_id, predicted = f"PARTITION BY {', '.join(self.keys)}", "CASE WHEN side = 0 THEN t END"
+        kept = ", ".join(["t", "side", *self.keys, *self.readings.values()])
+        neighbours = (
+            f"SELECT {kept}, MAX({predicted}) OVER ({same_id} ORDER BY t, side ROWS UNBOUNDED PRECEDING) AS earlier, "
+            f"MIN({predicted}) OVER ({same_id} ORDER BY t DESC ROWS UNBOUNDED PRECEDING) AS later FROM {self.stack()}"
+        )
+        owner = (
+            f"CASE WHEN t - earlier <= {self.max_delay} THEN earlier WHEN later - t <= {EARLY} THEN later END"
+        )
+        return self.stage(f"SELECT {kept}, {owner} AS pt FROM {self.stage(neighbours)}")
+
+    def first_reviews(self) -> str:
+        first = f"MIN(CASE WHEN side = 1 THEN t END) OVER (PARTITION BY {', '.join(self.keys)}, pt)"
+        everything = self.stage(f"SELECT side, pt, {first} AS rt{self.wanted} FROM {self._matched()}")
+        return f"SELECT pt, rt{self.wanted} FROM {everything} WHERE side = 0 AND {self.in_range('pt')}"
+
+    def history(self) -> str:
+        columns = "".join(
+            f", {name}" if reading.field.side == "label" else f", FIRST_VALUE({name}) OVER w AS {name}"
+            for reading, name in self.readings.items()
+        )
+        order = ", ".join(["side", "t", *map(self.dialect.ascending, self._tie_breakers())])
+        arrival = self.arrival("t")
+        reviews = (
+            f"SELECT side, pt, {arrival} AS rt, LEAD({arrival}) OVER w AS replaced{columns} FROM {self._matched()} "
+            f"WHERE pt IS NOT NULL WINDOW w AS (PARTITION BY {', '.join(self.keys)}, pt ORDER BY {order})"
+        )
+        return reviews if self.after is not None else f"SELECT * FROM {self.stage(reviews)} WHERE side = 1"
+
+    def _tie_breakers(self) -> list[str]:
+        """Rows of one id and time go by their values, the compared ones first."""
+        rules = self.labels.settings.compare
+        answers = [
+            Reading("text" if rule.within is None else "number", field)
+            for name, rule in rules.items()
+            for field in self.predictions.columns
+            if field.name == name
+        ]
+        others = [reading for reading in self.readings if reading.field.side == "prediction"]
+        chosen = dict.fromkeys([*self.labels.compared, *answers, *others[:_MOST_TIE_BREAKERS]])
+        return [self.readings.setdefault(reading, f"tie{index}") for index, reading in enumerate(chosen)]

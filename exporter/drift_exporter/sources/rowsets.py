@@ -1,0 +1,104 @@
+"""A monitor's relations, and the rows of a request as one subquery: its time `t` and its readings."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from drift_exporter.config.data import Relation
+from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.errors import InputError
+from drift_exporter.sources.columns import Finder
+from drift_exporter.sources.dimensions import Field
+from drift_exporter.sources.engines.dialect import Kind
+from drift_exporter.sources.engines.engine import Engine
+from drift_exporter.sources.labels import LabelRows
+from drift_exporter.sources.picks import Pick
+from drift_exporter.sources.query import Query
+from drift_exporter.sources.requests import Rows
+from drift_exporter.sources.reviews import InlineReviews, JoinedReviews
+from drift_exporter.sources.table import Reading, Table
+
+
+class Relations:
+    def __init__(
+        self,
+        settings: MonitorSettings,
+        engine_of: Callable[[Relation], Engine],
+        scratch: Callable[[], Engine],
+    ) -> None:
+        self.settings = settings
+        self._scratch = scratch
+        ours, theirs, reference = settings.predictions, settings.labels, settings.reference
+        self.predictions = Table(Finder(engine_of(ours), ours), ours.time, ours.id, ours.weight)
+        self._labels = self._training = None
+        if theirs is not None:
+            inline = settings.labels_are_inline
+            finder = Finder(engine_of(theirs), ours if inline else theirs)
+            self._labels = LabelRows(theirs, Table(finder, theirs.time or ours.time, theirs.id or ours.id))
+        if reference.places:
+            self._training = Table(
+                Finder(engine_of(reference), reference, prefer_columns=True), weight=ours.weight
+            )
+
+    @property
+    def labels(self) -> LabelRows:
+        if self._labels is None:
+            raise InputError("this monitor has no labels")
+        return self._labels
+
+    @property
+    def training(self) -> Table:
+        if self._training is None:
+            raise InputError("this monitor's reference has no table, query or file")
+        return self._training
+
+    def table(self, rows: Rows) -> Table:
+        """The relation whose rows are counted."""
+        if rows.kind == "training":
+            return self.training
+        return self.labels.table if rows.kind == "labels" else self.predictions
+
+    def kind_of(self, rows: Rows, field: Field) -> Kind | None:
+        is_label = field.side == "label" and rows.kind != "training"
+        return (self.labels.table if is_label else self.table(rows)).kind(field)
+
+    def types(self, rows: Rows) -> object:
+        """Changes when the SQL for these rows would."""
+        return self.table(rows).types, self._labels and self._labels.table.types
+
+    def is_joined(self, rows: Rows, first_review: bool = False) -> bool:
+        return rows.kind in ("reviewed", "reviews") or (first_review and rows.kind == "predictions")
+
+    def engine(self, rows: Rows, first_review: bool = False) -> Engine:
+        """The engine that does the counting."""
+        return self.table(rows).engine
+
+    @contextmanager
+    def rowset(
+        self,
+        rows: Rows,
+        readings: Mapping[Reading, str],
+        *,
+        first_review: bool = False,
+        audited: bool = True,
+        fenced: bool = True,
+    ) -> Iterator[tuple[Query, str]]:
+        """With `first_review`, predictions come with `pt` and `rt`, which is NULL for the unreviewed."""
+        rows = replace(rows, end=min(rows.end, rows.as_of))
+        table, engine = self.table(rows), self.engine(rows, first_review)
+        query = Query(engine)
+        if rows.kind == "training":
+            columns = [f"{table.read(reading)} AS {name}" for reading, name in readings.items()]
+            select = f"SELECT {', '.join(['0 AS t', *columns])} FROM {table.source}"
+        elif self.is_joined(rows, first_review):
+            shape = InlineReviews if self.settings.labels_are_inline else JoinedReviews
+            select = shape(query, self.predictions, self.labels, rows, readings, audited).select()
+        else:
+            pick = (
+                self.labels.pick(rows.start, rows.end)
+                if rows.kind == "labels"
+                else Pick(table, rows.start, rows.end)
+            )
+            columns = [f"{pick.read(reading)} AS {name}" for reading, name in readings.items()]
+            select = pick.select(query, [f"{pick.time} AS t", *columns])
+        yield query, query.stage(select + engine.fence * fenced)

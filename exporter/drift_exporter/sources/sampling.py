@@ -1,0 +1,120 @@
+"""Bounded samples. Rows are chosen by a hash of their time and id, never by where they are stored."""
+
+import json
+from collections.abc import Collection, Sequence
+from functools import partial
+
+import numpy as np
+
+from drift_exporter.errors import InputError
+from drift_exporter.sources.cells import Cells
+from drift_exporter.sources.counting import needs_first_review
+from drift_exporter.sources.dimensions import Dimension, Field, Quantity
+from drift_exporter.sources.engines.dialect import bisection
+from drift_exporter.sources.picks import PRIME, scrambled
+from drift_exporter.sources.requests import Key, Rows
+from drift_exporter.sources.rowsets import Relations
+from drift_exporter.stats.counts import Edge, Floats, Integers
+
+_QUANTITIES_PER_STATEMENT = 16
+_VECTORS_PER_FETCH = 100
+
+
+def cells_for(relations: Relations, rows: Rows, key: Key = None, *, first_review: bool = False) -> Cells:
+    engine = relations.engine(rows, first_review)
+    return Cells(engine, partial(relations.kind_of, rows), key, relations.settings.step_seconds)
+
+
+def sample_numbers(
+    relations: Relations, rows: Rows, quantities: Sequence[Quantity], most: int
+) -> list[Floats]:
+    if not quantities:
+        return []
+    engine = relations.engine(rows)
+    arrived = "sgn = 1" if rows.kind == "reviews" else "1 = 1"
+    with relations.rowset(rows, {}) as (query, source):
+        total = int(query.fetch(f"SELECT COUNT(*) FROM {source} WHERE {arrived}")[0][0])
+    samples: list[Floats] = []
+    for first in range(0, len(quantities), _QUANTITIES_PER_STATEMENT):
+        cells = cells_for(relations, rows)
+        values = [
+            cells.quantity(quantity) for quantity in quantities[first : first + _QUANTITIES_PER_STATEMENT]
+        ]
+        if total > most and relations.table(rows).ids:
+            seed = cells.column("seed")
+        else:
+            seed = f"ROW_NUMBER() OVER (ORDER BY {', '.join(['t', *map(engine.ascending, values)])})"
+        names = ", ".join(f"x{index}" for index in range(len(values)))
+        selected = ", ".join(f"{sql} AS x{index}" for index, sql in enumerate(values))
+        with relations.rowset(rows, cells.readings) as (query, source):
+            if total <= most:
+                sql = engine.limit(f"SELECT {selected} FROM {source} WHERE {arrived}", most)
+            else:
+                # A few more than needed pass the cheap test, so that only those are sorted.
+                ceiling = round(PRIME * min(1, (most + 8 * most**0.5 + 50) / total))
+                seeded = query.stage(f"SELECT {seed} AS seed, {selected} FROM {source} WHERE {arrived}")
+                lot = scrambled(engine, "seed")
+                order = ", ".join([lot, *(engine.ascending(f"x{index}") for index in range(len(values)))])
+                sql = engine.limit(
+                    f"SELECT {names} FROM {seeded} WHERE {lot} <= {ceiling} ORDER BY {order}", most
+                )
+            samples += [column[np.isfinite(column)] for column in query.matrix(sql, len(values)).T]
+    return samples
+
+
+def _as_vector(value: object) -> Floats:
+    try:
+        vector = np.array(json.loads(value) if isinstance(value, str | bytes) else value, dtype=np.float64)
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        return np.empty(0)
+    return vector if vector.ndim == 1 and np.isfinite(vector).all() else np.empty(0)
+
+
+def sample_vectors(
+    relations: Relations, rows: Rows, field: Field, key: Key, most: int
+) -> tuple[Integers, list[Floats]]:
+    """First finds, without reading vectors, the last lot that each key draws; then reads only those rows."""
+    cells = cells_for(relations, rows, key)
+    keyed, present = cells.key("t"), f"{cells.column('present', field)} = 1"
+    lot = "0" if rows.kind == "training" else scrambled(cells.dialect, cells.column("seed"))
+    by_key = "PARTITION BY k" if key else ""
+    with relations.rowset(rows, cells.readings) as (query, source):
+        lots = query.stage(f"SELECT {keyed} AS k, {lot} AS lot FROM {source} WHERE {present}")
+        ranked = query.stage(f"SELECT k, lot, ROW_NUMBER() OVER ({by_key} ORDER BY lot) AS place FROM {lots}")
+        last = query.fetch(f"SELECT k, MAX(lot) FROM {ranked} WHERE place <= {most} GROUP BY k ORDER BY k")
+    if not last:
+        return np.empty(0, np.int64), []
+    ceiling = bisection(
+        [Edge(k) for k, _ in last[1:]], lambda edge: f"{keyed} >= {edge.value}", [str(top) for _, top in last]
+    )
+    vector = cells.column("vector", field)
+    with relations.rowset(rows, cells.readings, fenced=False) as (query, source):
+        drawn = query.stage(
+            f"SELECT {keyed} AS k, {lot} AS lot, {vector} AS v FROM {source} WHERE {lot} <= {ceiling} AND {present}"
+        )
+        place = f"ROW_NUMBER() OVER ({by_key} ORDER BY lot, {query.engine.vector_digest('v')})"
+        ranked = query.stage(f"SELECT k, v, {place} AS place FROM {drawn}")
+        sql = query.ending(f"SELECT k, v FROM {ranked} WHERE place <= {most} ORDER BY k, place")
+        batches = query.engine.stream(
+            sql, lambda batch: [(k, _as_vector(v)) for k, v in batch], _VECTORS_PER_FETCH
+        )
+    found = [entry for batch in batches for entry in batch]
+    return np.array([k for k, _ in found], np.int64), [vector for _, vector in found]
+
+
+def sample_unreviewed(
+    relations: Relations, rows: Rows, dimension: Dimension, chosen: Collection[int], most: int
+) -> list[tuple[str, ...]]:
+    if not relations.predictions.ids:
+        raise InputError("predictions.id is needed to say which rows to review")
+    if not chosen:
+        return []
+    has_labels = relations.settings.labels is not None or needs_first_review(dimension)
+    cells = cells_for(relations, rows, first_review=has_labels)
+    ids = [cells.column("id", Field(name)) for name in relations.predictions.id_names]
+    tests = [f"({cells.cell(dimension).number}) IN ({', '.join(str(int(cell)) for cell in chosen)})"]
+    tests += [f"{name} IS NOT NULL" for name in ids] + ["rt IS NULL"] * has_labels
+    listed, lot = ", ".join(ids), scrambled(cells.dialect, cells.column("seed"))
+    with relations.rowset(rows, cells.readings, first_review=has_labels, audited=False) as (query, source):
+        sql = f"SELECT {listed} FROM {source} WHERE {' AND '.join(tests)} GROUP BY {listed} ORDER BY MIN({lot}), {listed}"
+        return [tuple(row) for row in query.fetch(query.engine.limit(sql, most))]

@@ -1,0 +1,96 @@
+"""The `Source` protocol, in SQL."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+import numpy as np
+
+from drift_exporter.sources import sampling
+from drift_exporter.sources.counting import Counter
+from drift_exporter.sources.dimensions import Dimension, Field, Quantity
+from drift_exporter.sources.picks import Pick
+from drift_exporter.sources.query import Query
+from drift_exporter.sources.requests import Activity, Key, Naming, Rows, Schema, Tally, Use
+from drift_exporter.sources.rowsets import Relations
+from drift_exporter.sources.table import Table
+from drift_exporter.stats.counts import Floats, Integers
+
+
+class SqlSource:
+    def __init__(self, relations: Relations) -> None:
+        self._relations = relations
+        self._counter = Counter(relations)
+
+    def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
+        relations = self._relations
+        if training:
+            relations.training.inspect(uses)
+            return Schema(relations.training.signature, relations.training.unusable)
+        tables = [relations.predictions]
+        relations.predictions.inspect([(field, use) for field, use in uses if field.side == "prediction"])
+        if relations.settings.labels is not None:
+            relations.labels.inspect([(field, use) for field, use in uses if field.side == "label"])
+            tables.append(relations.labels.table)
+        return Schema(tuple(table.signature for table in tables), relations.predictions.unusable)
+
+    def count(
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, naming: Naming | None = None
+    ) -> Tally:
+        return self._counter.count(rows, dimensions, key, naming)
+
+    def sample_numbers(self, rows: Rows, quantities: Sequence[Quantity], most: int) -> list[Floats]:
+        return sampling.sample_numbers(self._relations, rows, quantities, most)
+
+    def sample_vectors(self, rows: Rows, field: Field, key: Key, most: int) -> tuple[Integers, list[Floats]]:
+        return sampling.sample_vectors(self._relations, rows, field, key, most)
+
+    def sample_unreviewed(
+        self, rows: Rows, dimension: Dimension, cells: Collection[int], most: int
+    ) -> list[tuple[str, ...]]:
+        return sampling.sample_unreviewed(self._relations, rows, dimension, cells, most)
+
+    def activity(self, rows: Rows, key: Key) -> Activity:
+        cells = sampling.cells_for(self._relations, rows, key)
+        keyed = cells.key("t")
+        with self._relations.rowset(rows, cells.readings) as (query, source):
+            sql = f"SELECT k, MIN(t), MAX(t) FROM (SELECT {keyed} AS k, t FROM {source}) keyed GROUP BY k ORDER BY k"
+            keys, first, last = query.matrix(sql, 3).T
+        return Activity(keys.astype(np.int64), first, last)
+
+    def newest(self, kind: Literal["predictions", "labels"], before: int) -> float | None:
+        def pick(start: int) -> Pick:
+            if kind == "labels":
+                return self._relations.labels.pick(start, before)
+            return Pick(self._relations.predictions, start, before)
+
+        everything = pick(0)
+        engine, clock = everything.table.engine, everything.table.clock
+        query = Query(engine)
+        found = query.fetch(
+            engine.limit(f"{everything.select(query, [everything.time])} ORDER BY {clock.column.sql} DESC", 1)
+        )
+        if found and clock.is_text:
+            # Text with different offsets is not in order of time, but the last of it is close to the newest.
+            since = pick(int(found[0][0]))
+            found = query.fetch(since.select(query, [f"MAX({since.time})"]))
+        return None if not found or found[0][0] is None else float(found[0][0])
+
+    def missing_indexes(self) -> list[str]:
+        relations = self._relations
+        tables = [relations.predictions, *([relations.labels.table] if relations.settings.labels else [])]
+        joined = len(tables) > 1 and not relations.settings.labels_are_inline
+        return list(dict.fromkeys(sql for table in tables for sql in _missing_indexes(table, joined)))
+
+
+def _missing_indexes(table: Table, joined: bool) -> list[str]:
+    name = table.finder.relation.table
+    leading = table.engine.leading_index_columns(name) if name else None
+    if name is None or leading is None:
+        return []
+    indexed = set(map(str.lower, leading))
+    wanted = [[table.time_name or ""], *([table.id_names] if joined else [])]
+    return [
+        table.engine.index_statement(name, [table.finder.names.get(column, column) for column in columns])
+        for columns in wanted
+        if indexed.isdisjoint(map(str.lower, columns))
+    ]

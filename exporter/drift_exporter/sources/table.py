@@ -1,0 +1,163 @@
+"""One inspected relation, which knows how to read each field from its rows."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
+
+from drift_exporter.errors import InputError
+from drift_exporter.sources.columns import Finder, title
+from drift_exporter.sources.dimensions import Field
+from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Column, Kind
+from drift_exporter.sources.requests import Use
+from drift_exporter.sources.times import Clock, ticks_per_second
+
+Form = Literal[
+    "number", "widened", "worded", "text", "flag", "vector", "present", "id", "weight", "seed", "batch"
+]
+
+_IMPOSSIBLE: dict[Use, tuple[Kind, ...]] = {
+    "number": ("array",),
+    "text": (),
+    "condition": ("array", *TEMPORAL),
+    "vector": ("boolean", *NUMERIC, *TEMPORAL),
+}
+_KIND_WORDS = {"array": "a list", "boolean": "a flag"} | dict.fromkeys(NUMERIC, "a number")
+_PROBED_ROWS = 25
+
+
+class Reading(NamedTuple):
+    """A field in the form that a query needs. Weight, seed and batch belong to the row as a whole."""
+
+    form: Form
+    field: Field = Field("")
+
+
+class Table:
+    def __init__(
+        self, finder: Finder, time: str | None = None, ids: Sequence[str] = (), weight: str | None = None
+    ) -> None:
+        self.finder = finder
+        self.engine = finder.engine
+        self.time_name, self.id_names, self._weight_name = time, ids, weight
+        self.columns: dict[Field, Column] = {}
+        self.unusable: dict[Field, str] = {}
+        self.ids: list[Column] = []
+        self.weight: Column | None = None
+        self.types: object = None
+        self._clock: Clock | None = None
+        self._probed: object = None
+
+    @property
+    def source(self) -> str:
+        return self.finder.source
+
+    @property
+    def clock(self) -> Clock:
+        assert self._clock is not None, "a dated relation is inspected before it is read"
+        return self._clock
+
+    def inspect(
+        self, uses: Collection[tuple[Field, Use]], needed: Collection[tuple[Field, Use]] = ()
+    ) -> None:
+        """Without a time, it is a training set, which needs no id and no weight."""
+        time = [Field(self.time_name)] if self.time_name else []
+        ids = [Field(name) for name in self.id_names]
+        weight = [Field(self._weight_name)] if self._weight_name else []
+        uses = [*uses, *needed, *((field, "number") for field in weight)]
+        found = self.finder.find(list(dict.fromkeys([*time, *ids, *(field for field, _ in uses)])))
+        for field, use in uses:
+            column = found[field]
+            if isinstance(column, Column) and column.kind in _IMPOSSIBLE[use]:
+                found[field] = (
+                    f"it is {_KIND_WORDS.get(column.kind, 'a time')}, which cannot be read as a {use}"
+                )
+        unusable = {field: reason for field, reason in found.items() if isinstance(reason, str)}
+        for field in [*time, *ids, *weight, *(field for field, _ in needed)] if time else []:
+            if field in unusable:
+                raise InputError(f"cannot read {field.name}: {unusable[field]}")
+        self.columns = {field: column for field, column in found.items() if isinstance(column, Column)}
+        self.unusable = {
+            field: unusable[field] for field, _ in uses if field in unusable and field not in weight
+        }
+        self.weight = self.columns.get(weight[0]) if weight else None
+        if time:
+            self._probe(self.columns[time[0]], [self.columns[field] for field in ids])
+        stored = self._clock and (self._clock.column, self._clock.ticks)
+        self.types = (stored, tuple(self.ids), frozenset(self.columns.items()))
+
+    @property
+    def signature(self) -> object:
+        return self.finder.version, self.types
+
+    def _probe(self, time: Column, ids: list[Column]) -> None:
+        """Looks at a few rows where the types do not say how times and ids are stored."""
+        engine, zone = self.engine, self.engine.database.timezone
+        if time.kind in TEMPORAL:
+            self._clock, self.ids = Clock(engine, time, zone), ids
+            return
+        subject = (time, ids, self.finder.version)
+        if subject == self._probed and (time.kind != "dynamic" or self.finder.relation.query):
+            return
+        if time.kind not in (*NUMERIC, "dynamic"):
+            time = Column(engine.plain(time), "text")
+        selected = ", ".join([time.sql, *(column.sql for column in ids if column.kind == "dynamic")])
+        filled = f"{time.sql} IS NOT NULL" + ("" if time.kind in NUMERIC else f" AND {time.sql} <> ''")
+        rows = engine.fetch(
+            engine.limit(f"SELECT {selected} FROM {self.source} WHERE {filled}", _PROBED_ROWS)
+        )
+        forms = Counter((ticks_per_second(row[0]), isinstance(row[0], str)) for row in rows)
+        readable = [(ticks, is_text) for (ticks, is_text), _ in forms.most_common() if ticks is not None]
+        if rows and not readable:
+            raise InputError(
+                f"column {self.time_name} in {title(self.finder.relation)} holds no times: expected "
+                "timestamps, dates, ISO 8601 text, or seconds or milliseconds since 1970"
+            )
+        ticks, is_text = readable[0] if readable else (1, False) if time.kind in NUMERIC else (0, True)
+        self._clock = Clock(engine, time._replace(kind="text") if is_text else time, zone, ticks)
+        self.ids = [
+            column._replace(
+                kind="integer" if all(isinstance(row[index], int | None) for row in rows) else "text"
+            )
+            if column.kind == "dynamic"
+            else column
+            for index, column in enumerate(ids, 1)
+        ]
+        self._probed = subject if rows else None
+
+    def kind(self, field: Field) -> Kind | None:
+        return self.columns[field].kind if field in self.columns else None
+
+    def read(self, reading: Reading) -> str:
+        engine, form = self.engine, reading.form
+        if form == "weight":
+            weight = engine.number(self.weight) if self.weight else "NULL"
+            return f"CASE WHEN {weight} > 0 THEN {engine.clamp(weight, '1e-30', '1e30')} ELSE 1 END"
+        if form == "id":
+            return engine.text(self.ids[self.id_names.index(reading.field.name)])
+        column = self.columns.get(reading.field)
+        if column is None:
+            assert reading.field in self.unusable, f"{reading.field.name} was not inspected"
+            return self.null(form)
+        if form == "text":
+            # A review that leaves a field blank has not filled it in.
+            return (
+                f"NULLIF({engine.text(column)}, '')" if reading.field.side == "label" else engine.text(column)
+            )
+        if form == "present":
+            value = engine.plain(column) if column.kind == "json" else column.sql
+            return f"CASE WHEN {value} IS NULL THEN 0 ELSE 1 END"
+        if form == "widened":
+            return engine.finite(engine.to_double(column.sql))
+        readers = {
+            "number": engine.number,
+            "worded": engine.worded,
+            "flag": engine.flag,
+            "vector": engine.vector,
+        }
+        return readers[form](column)
+
+    def null(self, form: Form) -> str:
+        engine = self.engine
+        if form in ("text", "id", "vector"):
+            return engine.exact(engine.null(engine.varchar))
+        return engine.null(engine.double if form in ("number", "widened", "weight") else engine.bigint)

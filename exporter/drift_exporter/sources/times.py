@@ -1,0 +1,138 @@
+"""A time column, however it is stored, as epoch seconds and as ranges that an index can serve."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from functools import cache
+from zoneinfo import ZoneInfo
+
+from drift_exporter.sources.engines.dialect import Column, Dialect
+
+DAY = 86400
+LAST_TIME = 7_258_118_400  # 2200
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?)?")
+_LARGEST_OFFSET = 14 * 3600
+
+
+def _wall(seconds: int) -> datetime:
+    return datetime(1970, 1, 1) + timedelta(seconds=seconds)
+
+
+def _offset(zone: str, seconds: int) -> int:
+    return int((datetime.fromtimestamp(seconds, ZoneInfo(zone)).utcoffset() or timedelta()).total_seconds())
+
+
+@cache
+def _changes(zone: str, year: int) -> list[int]:
+    """The instants in a year at which the zone's offset changes."""
+    first = int(datetime(year, 1, 1, tzinfo=UTC).timestamp())
+    return [
+        day + bisect_left(range(DAY + 1), True, key=lambda n: _offset(zone, day + n) != _offset(zone, day))  # noqa: B023
+        for day in range(first, first + 366 * DAY, DAY)
+        if _offset(zone, day) != _offset(zone, day + DAY)
+    ]
+
+
+def _offsets(zone: str, start: int, end: int) -> list[tuple[int, int]]:
+    """Each offset in force around the range, with the wall time from which it holds.
+
+    A repeated hour is read as its first occurrence. Done here, it needs no zone tables in the database.
+    """
+    start, end = start - 2 * DAY, end + 2 * DAY
+    years = () if zone == "UTC" else range(_wall(start).year, _wall(end).year + 1)
+    changes = sorted({at for year in years for at in _changes(zone, year) if start < at < end})
+    return [
+        (start, _offset(zone, start)),
+        *((at + max(_offset(zone, at - 1), _offset(zone, at)), _offset(zone, at)) for at in changes),
+    ]
+
+
+def ticks_per_second(value: object) -> int | None:
+    """For an epoch time, its unit, told by its size; 0 for ISO text; None for what is no time."""
+    if isinstance(value, str) and _ISO.fullmatch(value):
+        return 0
+    if isinstance(value, int | float | Decimal) or (
+        isinstance(value, str) and re.fullmatch(r"\d+\.?\d*", value)
+    ):
+        return next((10**n for n in (0, 3, 6, 9) if 1e8 <= float(value) / 10**n < 1e11), None)
+    return None
+
+
+@dataclass(frozen=True)
+class Clock:
+    dialect: Dialect
+    column: Column
+    zone: str
+    ticks: int = 0
+    """Per second, where the column holds epoch times."""
+
+    @property
+    def is_text(self) -> bool:
+        return self.column.kind == "text"
+
+    def seconds(self, start: int, end: int) -> str:
+        """Epoch seconds, right for the rows in and near this range."""
+        sql, column = self.dialect, self.column
+        if self.ticks:
+            return f"({sql.number(column) if self.is_text else sql.to_double(column.sql)} / {self.ticks})"
+        if column.kind == "instant":
+            return sql.epoch(column)
+        wall = sql.wall_clock(column.sql) if self.is_text else sql.epoch(column)
+        offset = self._local_offset(wall, _offsets(self.zone, *_bounded(start, end)))
+        if self.is_text:
+            offset = self._stated_offset(offset)
+        return wall if offset == "0" else f"({wall} - ({offset}))"
+
+    def _local_offset(self, wall: str, offsets: Sequence[tuple[int, int]]) -> str:
+        def since(moment: int) -> str:
+            if self.column.kind == "naive":
+                return f"{self.column.sql} >= {self.dialect.moment(_wall(moment), 'naive')}"
+            return f"{wall} >= {moment}"
+
+        later = " ".join(f"WHEN {since(moment)} THEN {offset}" for moment, offset in offsets[:0:-1])
+        return f"CASE {later} ELSE {offsets[0][1]} END" if later else str(offsets[0][1])
+
+    def _stated_offset(self, otherwise: str) -> str:
+        sql = self.dialect
+        zone = sql.zone_of(self.column.sql)
+        hours = sql.to_integer(f"SUBSTR({zone}, 2, 2)")
+        minutes = sql.to_integer(f"COALESCE(NULLIF(SUBSTR(REPLACE({zone}, ':', ''), 4, 2), ''), '0')")
+        size = f"({hours} * 3600 + {minutes} * 60)"
+        signed = f"CASE SUBSTR({zone}, 1, 1) WHEN '+' THEN {size} WHEN '-' THEN -{size} END"
+        stated = f"CASE WHEN {sql.is_offset(zone)} THEN {signed} END"
+        return f"CASE {zone} WHEN '' THEN {otherwise} WHEN 'Z' THEN 0 WHEN '+00:00' THEN 0 WHEN 'UTC' THEN 0 ELSE {stated} END"
+
+    def between(self, start: int, end: int) -> str:
+        """A range on the bare column and, where that is too wide, the exact test."""
+        start, end = _bounded(start, end)
+        kind, exact = self.column.kind, True
+        if self.ticks and self.is_text:
+            # As text, only numbers with equally many digits are in order.
+            same_length = len(str(start)) == len(str(end))
+            low, high = (f"'{start}'", f"'{end}'") if same_length else ("'0'", f"'{'9' * 20}'")
+            exact = False
+        elif self.ticks:
+            low, high = (str(min(bound * self.ticks, 2**63 - 1)) for bound in (start, end))
+        elif self.is_text:
+            low, high = (
+                f"'{_wall(at):%Y-%m-%d}'" for at in (start - _LARGEST_OFFSET, end + _LARGEST_OFFSET + DAY)
+            )
+            exact = False
+        else:
+            offsets = [0] if kind == "instant" else [offset for _, offset in _offsets(self.zone, start, end)]
+            low = self.dialect.moment(_wall(start + min(offsets)), kind)
+            high = self.dialect.moment(_wall(end + max(offsets) + DAY * (kind == "date")), kind)
+            exact = len(offsets) == 1 and kind != "date"
+        indexed = f"{self.column.sql} >= {low} AND {self.column.sql} < {high}"
+        return indexed if exact else f"{indexed} AND {self.exactly_between(start, end)}"
+
+    def exactly_between(self, start: int, end: int) -> str:
+        """The test alone, which draws no planner to the time's index."""
+        return f"{self.dialect.floor(self.seconds(start, end))} BETWEEN {start} AND {end - 1}"
+
+
+def _bounded(start: int, end: int) -> tuple[int, int]:
+    return min(max(int(start), 0), LAST_TIME), min(max(int(end), 0), LAST_TIME)

@@ -1,0 +1,52 @@
+"""Database URLs, and keeping their secrets out of messages."""
+
+import re
+from urllib.parse import quote, unquote
+
+from sqlalchemy.engine import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from drift_exporter.errors import InputError
+
+_DRIVERS = {
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mysql+pymysql",
+    "sqlite": "sqlite",
+}
+_SECRET_PARAMETER = re.compile(
+    r"[?&][^=&]*(?:pass|pwd|secret|token|key)[^=&]*=(.*?)(?=&\w+=|$)", re.IGNORECASE
+)
+# The password runs to the last @, whatever punctuation it holds.
+_CREDENTIALS = re.compile(r"([\w+]+://[^:/?]*:)(.*)(@[^@]*)", re.DOTALL)
+_PLAIN_START = re.compile(r"[\w+]+://(?:[^:/?@]*@)?[^:/?@]*(?::\d+)?(?:/[^?@]*)?\?\w+=")
+
+
+def parse_url(text: str) -> URL:
+    found = None if _PLAIN_START.match(text) else _CREDENTIALS.fullmatch(_with_parameters_escaped(text))
+    try:
+        url = make_url(found[1] + quote(unquote(found[2]), safe="") + found[3] if found else text)
+    except (ArgumentError, ValueError):
+        raise InputError("database.url is not a URL such as postgresql://user@host:5432/name") from None
+    return url.set(drivername=_DRIVERS.get(url.get_backend_name(), url.drivername))
+
+
+def _with_parameters_escaped(text: str) -> str:
+    """An @ in the query string is not the one that ends the password."""
+    found = re.fullmatch(r"(.*?@[\w.:\[\],-]*(?:/[^?@]*)?\?\w+=)(.*)", text, re.DOTALL)
+    return found[1] + found[2].replace("@", "%40") if found else text
+
+
+def secrets_in(text: str, url: URL) -> set[str]:
+    """The passwords, and the pieces that a URL parser might have cut them into."""
+    whole = {url.password or "", *_SECRET_PARAMETER.findall(text)}
+    whole |= {unquote(secret) for secret in whole}
+    pieces = {piece for secret in whole for piece in re.split(r"[@:/?#&=+\s]", secret) if len(piece) > 2}
+    return (whole | pieces) - {""}
+
+
+def without_secrets(message: str, secrets: set[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        message = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", message)
+    return message
