@@ -34,9 +34,9 @@ def _annotation(name: str, color: str, expr: str, title: str) -> dashboard.Annot
 
 
 def _appeared(metric: str, label: str) -> str:
-    """A label value that was not there a step ago, though the monitor was."""
+    """A label value that the hour before did not have. Looking back that far bridges a restart."""
     series = f'{metric}{{monitor="$monitor"}}'
-    before = f"{series} offset $__interval"
+    before = f"last_over_time({series}[1h] offset $__interval)"
     return f"group by ({label}) ({series} unless on ({label}) {before}) and on () {before}"
 
 

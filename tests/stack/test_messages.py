@@ -4,6 +4,7 @@ import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+import yaml
 
 from tests.stack.on_call import PATIENCE, ROOT, on_call, shipped_rules
 from tests.stack.servers import wait_for
@@ -147,6 +148,9 @@ def test_the_pager_gets_only_breaches_and_as_plain_text(stack):
     payload = pages["wrong"]["payload"]
     assert (payload["summary"], payload["severity"]) == ("wrong: the model is wrong too often", "critical")
     assert f"`{AWKWARD}` went from 5.4% to 24.9%" in payload["custom_details"]["firing"]
+    for page in pages.values():
+        with pytest.raises(yaml.YAMLError):
+            yaml.safe_load(page["payload"]["custom_details"]["firing"])
     assert [link["text"] for link in pages["wrong"]["links"]] == ["Dashboard", "Runbook", "Silence"]
 
 

@@ -1,0 +1,178 @@
+"""From PostgreSQL through the exporter, Prometheus and Alertmanager to chat, pager and dashboards.
+
+Each monitor stands at one moment of the demo's story, slowed so much that the moment lasts for the test.
+The tests run in order: the last two change the stack.
+"""
+
+import math
+import re
+import sys
+import time
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from drift_exporter.demo.config import config_text
+from drift_exporter.demo.story import FRENCH, NORMAL, POLICY_SILENT, WINDOW, HelpDesk
+from drift_exporter.demo.tickets import Traffic, generate, join, split
+from tests.stack.dashboard_queries import BOARDS, View, panels
+from tests.stack.engines import PostgresDatabase
+from tests.stack.monitoring_servers import HttpServer
+from tests.stack.on_call import PATIENCE, on_call
+from tests.stack.servers import free_port, postgres_server, wait_for
+
+pytestmark = pytest.mark.xdist_group("chain")
+
+SLOWER = 450
+# The chapter, and how many of the story's seconds into it.
+MOMENTS = {
+    "french_new": (FRENCH, 48),
+    "french_reviewed": (FRENCH, 110),
+    "policy_silent": (POLICY_SILENT, 125),
+}
+
+
+def tell(database, name, chapter, seconds):
+    """Loads the story up to that moment, and gives the demo's monitor for it."""
+    now = time.time()
+    desk = HelpDesk(now - (NORMAL.seconds + seconds) * SLOWER, speed=1 / SLOWER)
+    rows, _ = split(join(desk.past, *(scene.rows for scene in desk.play([NORMAL, chapter]))), now)
+    database.load(name, rows.tickets)
+    database.load(f"{name}_reviews", rows.reviews)
+    for table, column in ((name, "id"), (name, "created_at"), (f"{name}_reviews", "reviewed_at")):
+        database.execute(f"CREATE INDEX ON {table} ({column}); ANALYZE {table}")
+    [monitor] = yaml.safe_load(config_text())["monitors"].values()
+    monitor["window"] = f"{WINDOW * SLOWER}s"
+    monitor["predictions"] |= {"table": name, "expect_every": "1h"}
+    monitor["labels"] |= {"table": f"{name}_reviews", "expect_every": "1h", "max_delay": "2d"}
+    return monitor
+
+
+def save(config, path):
+    path.with_suffix(".new").write_text(yaml.safe_dump(config, sort_keys=False))
+    path.with_suffix(".new").replace(path)
+
+
+@pytest.fixture(scope="module")
+def chain(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("chain")
+    with ExitStack() as stack:
+        postgres = stack.enter_context(postgres_server())
+        database = stack.enter_context(closing(PostgresDatabase(postgres)))
+        monitors = {name: tell(database, name, *moment) for name, moment in MOMENTS.items()}
+        config = {"database": database.settings, "refresh": "2s", "monitors": monitors}
+        path, port = folder / "drift.yml", free_port()
+        save(config, path)
+        command = [
+            sys.executable,
+            "-m",
+            "drift_exporter",
+            "serve",
+            "-c",
+            path,
+            "--listen",
+            f"127.0.0.1:{port}",
+        ]
+        exporter = HttpServer(command, folder, port)
+        watching = stack.enter_context(on_call(folder / "on_call", exporter.address))
+        stack.enter_context(exporter)
+        watching.inbox.wait_for_chat("[PAGE] policy_silent")
+        watching.inbox.wait_for_chat("french_new: the inputs changed")
+        wait_for(lambda: watching.firing(monitor="french_reviewed") and watching.inbox.pages(), PATIENCE)
+        yield SimpleNamespace(
+            **vars(watching),
+            firing=watching.firing,
+            database=database,
+            exporter=exporter,
+            config=config,
+            path=path,
+        )
+
+
+def test_french_tickets_open_an_investigation_until_reviews_clear_it(chain):
+    assert chain.firing(monitor="french_new") == {("FeatureDrift", "language"), ("InputDrift", "inputs")}
+    [message] = chain.inbox.chat("french_new")
+    assert message["title"] == "[Investigate] french_new: the inputs changed"
+    shares = re.search(r"• `language`: `fr` went from (\S+)% to (\S+)% of rows", message["text"]).groups()
+    assert list(map(float, shares)) == pytest.approx([5, 25], abs=3)
+    assert chain.firing(monitor="french_reviewed") == {("FeatureDrift", "language")}
+    assert not chain.inbox.chat("french_reviewed")
+
+
+def test_only_policy_silent_tickets_page_and_they_show_no_drift(chain):
+    [page] = chain.inbox.pages()
+    assert page["payload"]["summary"] == "policy_silent: the model is wrong too often"
+    assert not {name for name, _ in chain.firing(monitor="policy_silent") if "Drift" in name}
+    [message] = chain.inbox.chat("[PAGE]")
+    for part in (
+        "The objective is 90%.",
+        "No watched feature explains",
+        "Wrong answers date from",
+        "`v12` (",
+    ):
+        assert part in message["text"]
+
+
+@pytest.mark.parametrize("uid", BOARDS)
+def test_every_query_gives_plausible_series(chain, uid):
+    view = View(chain.prometheus, uid, monitor="french_reviewed", feature="language", slice="language")
+    for panel in panels(view.board):
+        answers = view.answers(panel)
+        assert all(answers), panel["title"]
+        legends, values = zip(*(series for answer in answers for series in answer), strict=True)
+        assert all(legends) and len(set(legends)) == len(legends), panel["title"]
+        defaults = panel["fieldConfig"]["defaults"]
+        limit = 1 if defaults["unit"] in ("percentunit", "sci") else math.inf
+        assert all(defaults.get("min", -limit) <= value <= limit for value in values), panel["title"]
+
+
+def test_the_dashboards_tell_the_story(chain):
+    french = View(chain.prometheus, "drift-overview", monitor="french_reviewed")
+    assert french.shown("Verdict") == "Meets its objective"
+    assert french.shown("Diagnosis") == {"Inputs moved, quality held": 1}
+    assert french.shown("Alerts firing") == {"None": 1}
+    assert french.shown("Exporter") == "Refreshing"
+    assert french.shown("Inputs: PSI")["language"] > french.shown("Inputs: PSI")["large"] == 0.2
+
+    silent = View(chain.prometheus, "drift-overview", monitor="policy_silent")
+    assert silent.shown("Verdict") == "Objective breached"
+    agreement = silent.shown("Agreement with reviews")
+    assert (
+        agreement["lower bound"] < agreement["agreement"] < agreement["upper bound"] < agreement["objective"]
+    )
+    assert silent.annotations()["Pages"] == ["SLOBreach: agreement"]
+
+    language = View(chain.prometheus, "drift-feature", monitor="french_new", feature="language")
+    assert language.shown("Drift") == "Large"
+    assert language.annotations()["Investigations"] == ["InputDrift: inputs"]
+    bins = language.shown("Reference against current")
+    assert (bins["fr (reference)"], bins["fr (current)"]) == pytest.approx((0.05, 0.25), abs=0.03)
+
+
+def test_a_new_version_and_a_new_reference_are_annotated(chain):
+    view = View(chain.prometheus, "drift-overview", monitor="french_new")
+    assert view.annotations()["New versions"] == view.annotations()["New references"] == []
+    tickets = generate(Traffic(), time.time(), time.time() + 1, count=20, first_id=10**6).tickets
+    tickets["prompt_version"][:] = "v14"
+    chain.database.load("french_new", tickets)
+    assert wait_for(lambda: view.annotations()["New versions"], PATIENCE, interval=0.5) == ["Version v14"]
+    chain.config["monitors"]["french_new"]["reference"]["end"] = "2026-03-02T09:04:00Z"
+    save(chain.config, chain.path)
+    wait_for(lambda: view.annotations()["New references"], PATIENCE, interval=0.5)
+
+
+def test_the_page_outlives_the_exporter_and_the_dashboard_does_not_look_healthy(chain):
+    chain.exporter.kill()
+    french = View(chain.prometheus, "drift-overview", monitor="french_reviewed")
+    wait_for(lambda: french.shown("Verdict") == "Unknown: blind", PATIENCE, interval=0.2)
+    assert french.shown("Exporter") == "Not scraped"
+
+    def held():
+        alerts = chain.prometheus.get("/api/v1/alerts").json()["data"]["alerts"]
+        [page] = [alert for alert in alerts if alert["labels"]["alertname"] == "SLOBreach"]
+        return page["annotations"]["description"].startswith("No current numbers")
+
+    wait_for(held, PATIENCE, interval=0.2)
+    assert not chain.inbox.pages("resolve")
