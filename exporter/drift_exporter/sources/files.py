@@ -33,7 +33,7 @@ def open_file(
     files = [file for file, (size, *_) in _find(path).items() if size]
     if not files:
         raise InputError(f"{path}: the file is empty")
-    formats = {_format(file) or "CSV" for file in files}
+    formats = {format_of(file) or "CSV" for file in files}
     if len(formats) > 1:
         raise InputError(f"{path}: matches {' and '.join(sorted(formats))} files; narrow it to one format")
     (kind,) = formats
@@ -68,7 +68,7 @@ def file_signature(path: Path) -> object:
     return tuple(_find(path).items())
 
 
-def _format(file: Path) -> str | None:
+def format_of(file: Path) -> str | None:
     return _FORMATS.get(Path(file.name.lower().removesuffix(".gz")).suffix)
 
 
@@ -84,7 +84,7 @@ def _find(path: Path) -> dict[Path, tuple[int, ...]]:
             names = sorted(glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207 Skips hidden files.
             # Spark and Delta keep their bookkeeping under names that start with an underscore.
             names = [name for name in names if pattern[0] == "_" or not re.search(r"(^|[/\\])_", name)]
-            files = [root / name for name in names if root != path or _format(Path(name))]
+            files = [root / name for name in names if root != path or format_of(Path(name))]
         if len(files) > MAX_FILES:
             raise InputError(f"{path}: matches more than the limit of {MAX_FILES:,} files")
         stats = {file: file.stat() for file in files if file.is_file()}

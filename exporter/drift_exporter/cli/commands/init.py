@@ -1,0 +1,83 @@
+import os
+import shlex
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from drift_exporter.cli.options import DEFAULT_CONFIG
+from drift_exporter.errors import InputError
+
+if TYPE_CHECKING:
+    from drift_exporter.scaffold.draft import Draft
+
+
+def init(
+    source: Annotated[
+        str | None, typer.Argument(metavar="SOURCE", help="A database URL, or a file, folder or glob.")
+    ] = None,
+    table: Annotated[str | None, typer.Option("--table", "-t", help="The table of predictions.")] = None,
+    config: Annotated[Path, typer.Option("--config", "-c", help="The config to write.")] = DEFAULT_CONFIG,
+    stack: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the Prometheus, Alertmanager and Grafana files here."),
+    ] = None,
+    time_column: Annotated[
+        str | None, typer.Option("--time", metavar="COLUMN", help="The predictions' time. Default: a guess.")
+    ] = None,
+    date_format: Annotated[str | None, typer.Option(help="How a file spells dates, as in %d/%m/%Y.")] = None,
+    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="A file's decimal mark.")] = None,
+) -> None:
+    """Write a first config from a table's columns and a sample of its rows. Never overwrites."""
+    if source is None and (stack is None or table):
+        raise InputError("give a database URL with --table, or a file, or --stack DIR")
+    if source is not None:
+        _write_config(source, config, time_column, table=table, date_format=date_format, decimal=decimal)
+    if stack is not None:
+        from drift_exporter.scaffold.writing import write_stack
+
+        written, kept = write_stack(stack)
+        typer.echo(f"Wrote {len(written)} files for Prometheus, Alertmanager and Grafana to {stack}.")
+        for path in kept:
+            typer.echo(f"Kept {path}, which was there already.")
+
+
+def _write_config(source: str, path: Path, time_column: str | None, **place: str | None) -> None:
+    from drift_exporter.config.schema import json_schema
+    from drift_exporter.scaffold.draft import draft_monitor
+    from drift_exporter.scaffold.origin import URL_VARIABLE, Origin
+    from drift_exporter.scaffold.render import SCHEMA_FILE, render
+    from drift_exporter.scaffold.writing import create
+
+    taken = InputError(f"{path} exists already and was left alone; name another file with -c")
+    if os.path.lexists(path):
+        raise taken
+    origin = Origin.parse(source)
+    draft = draft_monitor(origin, origin.relation(**place), time_column, int(time.time()))
+    if not create(path, render(draft, origin, path.parent).encode()):
+        raise taken
+    create(path.parent / SCHEMA_FILE, json_schema().encode())
+    typer.echo(f"Wrote {path}: {_summary(draft)}.\nLook over its guesses, then run:\n")
+    if origin.url and not origin.url_in(path.parent) and os.environ.get(URL_VARIABLE) != source:
+        typer.echo(f"  export {URL_VARIABLE}=...  # the URL that you gave; its secrets were not written")
+    option = "" if path == DEFAULT_CONFIG else f" -c {shlex.quote(str(path))}"
+    typer.echo(f"  drift-exporter check{option}\n  drift-exporter serve{option}\n")
+    if time.time() - draft.periods.newest > 7 * draft.periods.window:
+        day = time.strftime("%Y-%m-%d", time.gmtime(draft.periods.newest))
+        typer.echo(f"The newest row is from {day}. To look at that time:\n")
+        typer.echo(f"  drift-exporter report{option} --at {day}\n")
+
+
+def _summary(draft: "Draft") -> str:
+    from drift_exporter.scaffold.labels import name_of
+
+    counts = {
+        "feature": len(draft.features.columns),
+        "output": len(draft.outputs.columns),
+        "share": len(draft.shares),
+    }
+    parts = [f"{count} {word}{'s' * (count > 1)}" for word, count in counts.items() if count]
+    return ", ".join(
+        [*parts, f"labels from {name_of(draft.labels.relation)}" if draft.labels else "no labels"]
+    )

@@ -1,0 +1,84 @@
+"""What `init` was pointed at, and how a config names it."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from drift_exporter.config.data import Database, Relation
+from drift_exporter.errors import InputError
+
+URL_VARIABLE = "DATABASE_URL"
+_DATABASE_FILES = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".duckdb": "duckdb"}
+# Options can carry keys and tokens under any name, so only these are written out.
+_HARMLESS_OPTIONS = r"(\?((sslmode|host|port|charset|connect_timeout|application_name)=[\w./-]*&?)*)?"
+_WITHOUT_SECRET = re.compile(rf"[\w+]+://([\w.-]+@)?[\w.-]*(:\d+)?(/[\w./-]*)?{_HARMLESS_OPTIONS}")
+
+
+@dataclass(frozen=True)
+class Origin:
+    url: str | None
+    file: Path | None
+
+    @classmethod
+    def parse(cls, source: str) -> "Origin":
+        if "://" in source:
+            return cls(source.strip(), None)
+        path = Path(source).expanduser().absolute()
+        if re.search("[@=]", source) and not re.search(r"[*?]", source) and not os.path.exists(path):  # noqa: PTH110
+            raise InputError("SOURCE is neither a file nor a URL such as postgresql://user@host/name")
+        scheme = _DATABASE_FILES.get(path.suffix.lower())
+        return cls(f"{scheme}:///{path}", None) if scheme else cls(None, path)
+
+    @property
+    def database(self) -> Database:
+        return Database.model_validate({"url": self.url})
+
+    def relation(self, table: str | None, date_format: str | None, decimal: str | None) -> Relation:
+        """Of the predictions. In a database it is empty until a table is named."""
+        if self.file and table:
+            raise InputError("--table is for a database; a file needs none")
+        if self.url and (date_format or decimal):
+            raise InputError("--date-format and --decimal are for files")
+        if decimal not in (None, ".", ","):
+            raise InputError("--decimal is . or ,")
+        keys = {"table": table, "file": self.file, "date_format": date_format, "decimal": decimal}
+        return Relation().model_copy(update={key: value for key, value in keys.items() if value})
+
+    @property
+    def scheme(self) -> str:
+        return re.split("[+:]", self.url)[0] if self.url else "duckdb"
+
+    def url_in(self, folder: Path) -> str | None:
+        """For a config in this folder. None if there is no URL, or it may hold a secret."""
+        if self.url and (local := re.fullmatch(r"((?:sqlite|duckdb)[\w+]*:///)([^?]+)", self.url)):
+            return local[1] + path_in(folder, Path(local[2]).expanduser())
+        return self.url if self.url and _WITHOUT_SECRET.fullmatch(self.url) else None
+
+    def quote(self, name: str) -> str:
+        """A column in SQL. It stays bare only where it could not be taken for a keyword."""
+        if re.fullmatch(r"status|(?!current_)[a-z][a-z\d]*(_[a-z\d]+)+", name):
+            return name
+        mark = "`" if self.scheme in ("mysql", "mariadb") else '"'
+        return mark + name.replace(mark, mark * 2) + mark
+
+    def json_value(self, name: str, key: str) -> str:
+        column = self.quote(name)
+        if self.scheme in ("mysql", "mariadb"):
+            return f"JSON_VALUE({column}, '$.{key}')"
+        if self.scheme == "trino":
+            return f"json_extract_scalar({column}, '$.{key}')"
+        if self.scheme == "sqlite":
+            return f"json_extract({column}, '$.{key}')"
+        return f"CAST({column} AS json)->>'{key}'"
+
+
+def path_in(folder: Path, path: Path) -> str:
+    """Relative if it lies in the folder, so that the two can move together."""
+    path, folder = path.absolute(), folder.absolute()
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def place_in(folder: Path, relation: Relation) -> dict[str, object]:
+    keys = relation.model_dump(include=set(Relation.model_fields), exclude_none=True)
+    return keys | ({"file": path_in(folder, relation.file)} if relation.file else {})

@@ -1,0 +1,117 @@
+"""A draft as a short, commented config."""
+
+import json
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import yaml
+
+from drift_exporter.config.values import format_duration, format_instant
+from drift_exporter.scaffold.draft import Draft
+from drift_exporter.scaffold.guess import Guesses
+from drift_exporter.scaffold.labels import name_of
+from drift_exporter.scaffold.origin import URL_VARIABLE, Origin, place_in
+
+SCHEMA_FILE = "drift.schema.json"
+
+
+def render(draft: Draft, origin: Origin, folder: Path) -> str:
+    lines = [
+        f"# yaml-language-server: $schema={SCHEMA_FILE}",
+        "# Written by `drift-exporter init` from a sample of rows. Look over each line marked as a guess.",
+        "version: 1",
+    ]
+    if url := origin.url_in(folder):
+        lines += ["database:", f"  url: {_value(url)}"]
+    elif origin.url:
+        lines += [
+            "database:",
+            f"  url: ${{{URL_VARIABLE}}}  # from the environment, to keep secrets out of here",
+        ]
+    name = re.sub(r"\W+", "_", name_of(draft.relation)).strip("_")[:200] or "predictions"
+    lines += ["monitors:", f"  {_name(name)}:", *(f"    {line}" for line in _monitor(draft, folder))]
+    return "\n".join(lines) + "\n"
+
+
+def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
+    periods = draft.periods
+    yield f"predictions: {_value(place_in(folder, draft.relation) | draft.keys)}  # guess"
+    yield f"# A period when the model was known to be good. This one has {periods.reference_rows:,} rows."
+    start, end = (format_instant(at).removesuffix("T00:00:00Z") for at in (periods.start, periods.end))
+    yield f'reference: {{start: "{start}", end: "{end}"}}  # guess'
+    yield f"window: {format_duration(periods.window)}  # guess: about {periods.window_rows:,} rows"
+    yield from _columns("features", "what goes into the model", draft.features)
+    yield from _columns("outputs", "what comes out", draft.outputs)
+    yield from _block("shares", "SQL conditions whose rate matters", draft.shares)
+    if draft.score:
+        meaning = "the probability of true" if "positive" in draft.score else "confidence in the answer"
+        yield f"score: {_value(draft.score)}  # guess: {meaning}"
+    yield from _block("service", "how requests went", draft.service)
+    yield from _labels(draft, folder)
+
+
+def _columns(key: str, meaning: str, guesses: Guesses) -> Iterator[str]:
+    yield from _block(
+        key,
+        meaning,
+        {
+            name: {"type": column.type, "sql": column.sql} if column.sql else column.type
+            for name, column in guesses.columns.items()
+        },
+    )
+    by_reason = defaultdict(list)
+    for name, reason in guesses.left_out.items():
+        by_reason[reason].append(_name(name))
+    for reason, names in by_reason.items():
+        text = f"Left out ({reason}): {', '.join(names)}"
+        yield from textwrap.wrap(text, 104, initial_indent="  # ", subsequent_indent="  #   ")
+
+
+def _labels(draft: Draft, folder: Path) -> Iterator[str]:
+    if labels := draft.labels:
+        keys = place_in(folder, labels.relation)
+        keys |= {key: column.name for key, column in (("id", labels.id), ("time", labels.time)) if column}
+        keys["compare"] = {
+            answer.given.name: answer.right.name
+            if answer.within is None
+            else {"label": answer.right.name, "within": answer.within}
+            for answer in labels.answers
+        }
+        yield from _block("labels", "the right answers, compared as prediction column: label column", keys)
+    else:
+        yield "# No right answers were found. They are what tells a wrong model from changed inputs."
+        place = "file: reviews.csv" if draft.relation.file else "table: reviews"
+        yield f"# labels: {{{place}, id: prediction_id, time: reviewed_at, compare: {{prediction: label}}}}"
+    yield "# Nothing pages until you state an objective."
+    yield "# slo: {agreement: 0.90}"
+
+
+def _block(key: str, meaning: str, entries: Mapping[str, object]) -> Iterator[str]:
+    if entries:
+        yield f"{key}:  # guess: {meaning}"
+        yield from (f"  {_name(name)}: {_value(value)}" for name, value in entries.items())
+
+
+def _name(text: str) -> str:
+    """Bare where any YAML reader would take it for this text."""
+    if re.fullmatch(r"[\w/][\w./-]*", text) and isinstance(_read(text), str):
+        return text
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=10**9).strip()
+
+
+def _read(text: str) -> object:
+    try:
+        return yaml.safe_load(text)
+    except ValueError:
+        return None
+
+
+def _value(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_name(key)}: {_value(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, str):
+        return _name(re.sub(r"\$(?=\{[A-Za-z_]\w*(:-[^}]*)?\})", "$$", value))
+    return json.dumps(value)
