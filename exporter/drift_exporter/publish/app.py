@@ -3,12 +3,13 @@
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from drift_exporter.monitor.fleet import Fleet
 from drift_exporter.publish.access import RequireCredentials
 from drift_exporter.publish.exposition import CONTENT_TYPE, exposition
+from drift_exporter.publish.report import pages
 
 
 def make_app(fleet: Fleet) -> Starlette:
@@ -22,11 +23,30 @@ def make_app(fleet: Fleet) -> Starlette:
 
     async def ready(_: Request) -> Response:
         # A failed refresh counts: an exporter taken out of service could not say that it is blind.
-        if all(state.duration is not None for state in fleet.states):
+        if fleet.ready:
             return PlainTextResponse("ok\n")
         return PlainTextResponse("The first refresh is still running.\n", 503)
 
+    # Starlette runs these two in a thread, so that drawing a page holds up no scrape.
+    def index(_: Request) -> Response:
+        return HTMLResponse(pages.index(fleet.states, fleet.reload_error), headers=pages.headers())
+
+    def monitor(request: Request) -> Response:
+        name = request.path_params["name"] or request.query_params.get("name")
+        state = next((state for state in fleet.states if state.name == name), None)
+        if state is None:
+            return PlainTextResponse("There is no monitor of that name; / lists them.\n", 404)
+        # Links are relative, so that they work under a proxy's prefix.
+        home = "../" * (request.scope["raw_path"].count(b"/") - 1)
+        return HTMLResponse(pages.monitor(state, fleet.reload_error, home), headers=pages.headers())
+
     return Starlette(
-        routes=[Route("/metrics", metrics), Route("/-/healthy", healthy), Route("/-/ready", ready)],
+        routes=[
+            Route("/metrics", metrics),
+            Route("/-/healthy", healthy),
+            Route("/-/ready", ready),
+            Route("/", index),
+            Route("/monitors/{name:path}", monitor),
+        ],
         middleware=[Middleware(RequireCredentials, settings=lambda: fleet.config.web)],
     )

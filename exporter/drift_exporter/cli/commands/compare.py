@@ -1,0 +1,81 @@
+import re
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from drift_exporter.cli.reporting import FailOnOption, FormatOption, passes, print_reports
+from drift_exporter.errors import InputError
+
+# Files are read once and to the end, so there is no busy database to spare.
+_TIMEOUT = "24h"
+
+
+def _columns(help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(metavar="COLUMN", help=f"{help} May be repeated.")
+    return option
+
+
+def compare(
+    reference: Annotated[
+        Path, typer.Argument(help="CSV, Parquet or JSON Lines: a file, a folder or a glob.")
+    ],
+    current: Annotated[Path, typer.Argument(help="The data to hold against it.")],
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The right answer, for target and concept drift.")
+    ] = None,
+    numeric: Annotated[list[str] | None, _columns("Compare this column as numbers.")] = None,
+    categorical: Annotated[list[str] | None, _columns("Compare this column as categories.")] = None,
+    ignore: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
+    decimal: Annotated[
+        Literal[".", ","] | None, typer.Option(help="The decimal mark, where 1,234 could be read either way.")
+    ] = None,
+    date_format: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help="Such as %d/%m/%Y, where dates could be read either way."),
+    ] = None,
+    form: FormatOption = "text",
+    fail_on: FailOnOption = None,
+) -> None:
+    """Measure the drift between two files. Needs no config."""
+    from pydantic import ValidationError
+
+    from drift_exporter.cli.opening import progress
+    from drift_exporter.config.data import Database, Relation
+    from drift_exporter.monitor.comparing import Choices, compare_files
+    from drift_exporter.publish.report.files import report_of_files
+    from drift_exporter.publish.report.words import printable
+    from drift_exporter.sources.connect import Connections
+
+    def relation(path: Path) -> Relation:
+        try:
+            return Relation(
+                file=path.absolute() if path == Path() else path,
+                decimal=decimal,
+                date_format=date_format or None,
+            )
+        except ValidationError as error:
+            raise InputError(f"{path}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+
+    if fail_on == "page":
+        typer.echo("warning: only an SLO pages, and files have none; try --fail-on investigate", err=True)
+    types = dict.fromkeys(numeric or (), "numeric") | dict.fromkeys(categorical or (), "categorical")
+    with (
+        progress("Comparing"),
+        closing(Connections(Database.model_validate({"timeout": _TIMEOUT}))) as connections,
+    ):
+        try:
+            files = compare_files(
+                connections, (relation(reference), relation(current)), Choices(target, types, ignore or ())
+            )
+        except InputError as error:
+            # The reader names the config's keys, which are options here.
+            message = re.sub(
+                r"set (decimal|date_format) to", lambda key: f"give --{key[1].replace('_', '-')}", str(error)
+            )
+            raise InputError(printable(message)) from None
+        report = report_of_files(files)
+    print_reports([report], form, report)
+    if not passes([report], fail_on):
+        raise typer.Exit(1)

@@ -1,0 +1,47 @@
+"""What `report` and `compare` have in common: the formats, and the gate."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from drift_exporter.publish.report.model import Report
+
+FormatOption = Annotated[
+    Literal["text", "json", "html"], typer.Option("--format", help="HTML is one self-contained page.")
+]
+FailOnOption = Annotated[
+    Literal["info", "investigate", "page", "small", "large", "1", "2"] | None,
+    typer.Option(help="Exit 1 at this tier or drift level, and when blind."),
+]
+
+
+def print_reports(reports: Sequence["Report"], form: str, document: object) -> None:
+    """`document` is the shape that the reports take in JSON."""
+    if form == "json":
+        from drift_exporter.publish.report.data import as_json
+
+        written = as_json(document)
+    elif form == "html":
+        from drift_exporter.publish.report.html import as_html
+
+        written = as_html(reports)
+    else:
+        from rich.console import Console
+
+        from drift_exporter.publish.report.text import as_text
+
+        written = as_text(reports, Console() if sys.stdout.isatty() else None)
+    typer.echo(written.encode(errors="backslashreplace"), nl=False)
+
+
+def passes(reports: Sequence["Report"], level: str | None) -> bool:
+    from drift_exporter.publish.report.gate import why_it_fails
+    from drift_exporter.publish.report.words import printable
+
+    failed = [(one.name, why) for one in reports if level and (why := why_it_fails(one, level))]
+    for name, why in failed:
+        typer.echo(printable(f"--fail-on {level}: {name}: {why}"), err=True)
+    return not failed

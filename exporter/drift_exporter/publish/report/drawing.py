@@ -1,0 +1,75 @@
+"""Scales and SVG paths. A plot is 1000 units each way and is stretched to fit; its labels are not."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+SIZE = 1000
+Point = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, values: Iterable[float | None], least_width: float, most: float = math.inf) -> "Scale":
+        """Of values that are never negative, widened to round numbers."""
+        known = [value for value in values if value is not None] or [0.0]
+        low, high = min(known), min(most, max(*known, min(known) + least_width))
+        low = max(0, min(low, high - least_width))
+        step = cls(low, high).step
+        return cls(math.floor(low / step + 1e-9) * step, min(most, math.ceil(high / step - 1e-9) * step))
+
+    @property
+    def step(self) -> float:
+        """Between ticks: 1, 2 or 5 times a power of ten."""
+        rough = self.high / 5 - self.low / 5
+        power = 10.0 ** math.floor(math.log10(rough))
+        return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * (1 - 1e-9))
+
+    def place(self, value: float) -> int:
+        return round(SIZE * min(1, max(0, (value / 2 - self.low / 2) / (self.high / 2 - self.low / 2))))
+
+    def ticks(self, spell: Callable[[float], str]) -> list[tuple[float, str]]:
+        """Each at its place, in percent."""
+        step = self.step
+        numbers = range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
+        return [(self.place(number * step) / 10, spell(number * step)) for number in numbers]
+
+
+def across(index: int, count: int) -> int:
+    return round(SIZE * index / max(1, count - 1))
+
+
+def _runs(values: Sequence[float | None], scale: Scale) -> list[list[Point]]:
+    """An undefined value breaks the line."""
+    points = [
+        None if value is None else (across(index, len(values)), SIZE - scale.place(value))
+        for index, value in enumerate(values)
+    ]
+    return [list(filter(None, run)) for known, run in groupby(points, bool) if known]
+
+
+def _through(points: Iterable[Point]) -> str:
+    return "M" + " ".join(f"{x},{y}" for x, y in points)
+
+
+def line(values: Sequence[float | None], scale: Scale) -> str:
+    """A point alone is drawn as a dot."""
+    return "".join(_through(run) + "h0" * (len(run) == 1) for run in _runs(values, scale))
+
+
+def band(lower: Sequence[float | None], upper: Sequence[float | None], scale: Scale) -> str:
+    sides = zip(_runs(lower, scale), _runs(upper, scale), strict=True)
+    return "".join(f"{_through([*below, *above[::-1]])}Z" for below, above in sides)
+
+
+def stairs(corners: Sequence[tuple[float, float]], scale: Scale) -> str:
+    """Of cumulative shares."""
+    heights = {
+        scale.place(value): SIZE - round(SIZE * share) for value, share in corners if value <= scale.high
+    }
+    return f"M0,{SIZE}" + "".join(f"H{x}V{y}" for x, y in heights.items()) + f"H{SIZE}"

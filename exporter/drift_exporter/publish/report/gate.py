@@ -1,0 +1,17 @@
+"""Whether a report should fail a scheduled job."""
+
+from drift_exporter.publish.report.model import STATUSES, Report
+
+_DRIFT_LEVELS = {"1": 1, "small": 1, "2": 2, "large": 2}
+
+
+def why_it_fails(report: Report, level: str) -> str | None:
+    """A blind report fails at any level, since it cannot show that the level was not reached."""
+    if report.blind:
+        return "it is blind"
+    if level in _DRIFT_LEVELS:
+        if lost := [one.name for one in report.left_out if one.group]:
+            return f"{lost[0]} could not be measured"
+        reached = [one for one in report.columns if (one.level or 0) >= _DRIFT_LEVELS[level]]
+        return f"{reached[0].name} has {reached[0].verdict}" if reached else None
+    return f"it is at {report.status}" if STATUSES.index(report.status) >= STATUSES.index(level) else None

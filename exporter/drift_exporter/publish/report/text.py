@@ -1,0 +1,89 @@
+"""A report for a terminal. Everything is handed to rich as Text, so nothing is read as markup."""
+
+import io
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from drift_exporter.publish.report import tables, words
+from drift_exporter.publish.report.model import Report, Status
+
+_STYLES: dict[Status | None, str] = {
+    None: "",
+    "ok": "green",
+    "info": "cyan",
+    "investigate": "bold yellow",
+    "blind": "bold magenta",
+    "page": "bold red",
+}
+_UNWRAPPED = 10_000
+
+
+def as_text(reports: Sequence[Report], terminal: Console | None = None) -> str:
+    """Fitted to the terminal, if there is one; else each row is one line, for grep."""
+    written = io.StringIO()
+    console = Console(
+        file=written,
+        width=terminal.width if terminal else _UNWRAPPED,
+        force_terminal=terminal is not None,
+        highlight=False,
+    )
+    for index, report in enumerate(reports):
+        console.line(2 * bool(index))
+        for part in _parts(report):
+            console.print(part)
+    return "".join(f"{line.rstrip()}\n" for line in written.getvalue().splitlines())
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(words.printable(text), style)
+
+
+def _parts(report: Report) -> Iterator[RenderableType]:
+    status = _text(f"{tables.TITLES[report.status].upper()}  ", _STYLES[report.status])
+    yield Text.assemble(status, _text(f"{report.name}: {report.headline}", "bold"))
+    yield from map(_text, tables.remarks(report))
+    if report.scope:
+        yield _text(report.scope, "dim")
+    if found := tables.findings(report):
+        yield ""
+        yield _grid(
+            [[_text(one.tier, _STYLES[one.tier]), _text(one.name), _text(one.sentence)] for one in found]
+        )
+
+    if report.windows:
+        shown = [tables.windows(report), tables.left_out(report)]
+    else:
+        rest = (tables.left_out, tables.objectives, tables.shares, tables.slices, tables.quality)
+        shown = [*(table for _, table in tables.column_groups(report)), *(make(report) for make in rest)]
+    for table in filter(None, shown):
+        yield ""
+        yield _text(table.title, "bold")
+        yield _table(table)
+    yield ""
+    yield _grid([[_text(name, "dim"), _text(how, "dim")] for name, how in report.method.items()])
+
+
+def _grid(rows: list[list[Text]]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    for _ in rows[0] if rows else ():
+        grid.add_column(overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    return grid
+
+
+def _table(table: tables.Table) -> Table:
+    drawn = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), header_style="dim"
+    )
+    for header, numeric in zip(table.headers, table.numeric, strict=True):
+        drawn.add_column(
+            _text(header), justify="right" if numeric else "left", overflow="fold", no_wrap=numeric
+        )
+    for row in table.rows:
+        drawn.add_row(*(_text(cell.text, _STYLES[cell.status]) for cell in row))
+    return drawn
