@@ -33,14 +33,15 @@ class BadValues(NamedTuple):
     share: Floats
     reference: Floats
     risen: Flags
+    sure_rise: Floats
 
 
 def bad_values(column: Watched, reference: Counts, current: Counts) -> BadValues:
     """From counts of [good, bad]."""
     now, limits = wilson(current, column.thresholds.confidence), column.thresholds
     before = reference.shares[..., 1]
-    risen = (now.lower >= before + limits.bad_values) & (now.rows >= limits.min_reviews)
-    return BadValues(now.share, before, risen)
+    sure_rise = np.where(now.rows >= limits.min_reviews, now.lower - before, np.nan)
+    return BadValues(now.share, before, sure_rise >= limits.bad_values, sure_rise)
 
 
 @dataclass(frozen=True)
@@ -115,8 +116,8 @@ class ColumnDrift:
             Counts((side.sums @ chosen.T).reshape(*side.sums.shape[:-1], -1, 2))
             for side in (self.reference, self.current)
         )
-        share, before, risen = bad_values(self.column, *sides)
-        return {kind: BadValues(share[:, n], before[:, n], risen[:, n]) for n, kind in enumerate(kinds)}
+        every = bad_values(self.column, *sides)
+        return {kind: BadValues._make(part[:, n] for part in every) for n, kind in enumerate(kinds)}
 
     @property
     def _cells(self) -> int:

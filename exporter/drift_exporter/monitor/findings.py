@@ -14,6 +14,7 @@ from drift_exporter.monitor.expectation import expected_from_score
 from drift_exporter.monitor.objectives import REVIEW_SLOS, measure_objectives
 from drift_exporter.monitor.quality import measure_quality
 from drift_exporter.monitor.slices import measure_slices
+from drift_exporter.monitor.slipping import slipped
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.stats.counts import Flags, Integers
 from drift_exporter.stats.persistence import held, persisted
@@ -79,18 +80,20 @@ class _Judge:
 
     @cached_property
     def breaches(self) -> dict[tuple[str, str], Flags]:
-        lookback, fewest = self.plan.steps_per_window, self.limits.min_reviews
+        window, fewest = self.plan.steps_per_window, self.limits.min_reviews
+        lookback = window + self.hold
         found = {}
         for slo in measure_objectives(self.timeline, self._from_earlier(self.ends, lookback)).values():
             if slo.target is not None:
                 fast, main, slow = slo.windows.values()
-                breach = breached(fast, main, slow, slo.target, fewest, lookback)
+                breach = breached(fast, main, slow, slo.target, fewest, window)
                 found["SLOBreach", slo.name] = held(breach, self.hold)[lookback:]
         return found
 
     @cached_property
     def detected(self) -> dict[str, Integers]:
-        start = min(self.first_asked - self.plan.settings.slo_windows["slow"], self.ends[0] - self.plan.step)
+        settings = self.plan.settings
+        start = min(self.first_asked - settings.slo_windows["slow"], self.ends[0] - settings.window)
         return detect(self.timeline, range(start // self.plan.step, int(self.ends[-1]) // self.plan.step))
 
     def drift_findings(self) -> Found:
@@ -132,7 +135,9 @@ class _Judge:
         yield ("TooLittleData", "reviews"), held(too_few, self.hold)
 
         quality = measure_quality(timeline, timeline.extended("reviews", self.ends))
-        yield ("ConceptDrift", "labels"), self._lasting(quality.concept_moved)
+        # Labels move with whatever nobody watches. That matters only when the model does not follow.
+        hurts = slipped(quality)
+        yield ("ConceptDrift", "labels"), self._lasting(quality.concept_moved & hurts)
 
         risks: dict[str, Flags] = {}
         if burning := [
@@ -144,6 +149,9 @@ class _Judge:
             risks["expected"] = expected < agreement.target
         if (fell := quality.roc_auc_fell) is not None:
             risks["roc_auc"] = fell
+        # A detector also sees each evening's rush, so the window around its event has to be worse too.
+        events = self.detected["adwin"]
+        risks["error_rate"] = timeline.windows(self.ends).holding(events, events).any(axis=-1) & hurts
         for part in measure_slices(timeline, self.ends, agreement):
             for index in np.flatnonzero(part.weak.any(axis=0)):
                 risks[f"{part.name}={part.values[index]}"] = part.weak[:, index]
@@ -151,6 +159,3 @@ class _Judge:
         paging = np.any([self.breaches.get(("SLOBreach", name), self.never) for name in REVIEW_SLOS], axis=0)
         for reason, condition in risks.items():
             yield ("QualityAtRisk", reason), self._lasting(condition & ~paging)
-        # An event is a moment, so it is not asked to persist.
-        errors_rose = np.isin(self.ends // self.plan.step - 1, self.detected["adwin"])
-        yield ("QualityAtRisk", "error_rate"), held(errors_rose & ~paging, self.hold)

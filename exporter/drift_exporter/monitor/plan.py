@@ -9,6 +9,7 @@ from drift_exporter.config.watched import Column
 from drift_exporter.errors import InputError
 from drift_exporter.monitor.fields import Fields
 from drift_exporter.monitor.layout import Layout
+from drift_exporter.monitor.limits import in_force
 from drift_exporter.monitor.own_measures import import_measures
 from drift_exporter.monitor.reference import Binning, Bins
 from drift_exporter.monitor.watched import Role, Watched
@@ -33,7 +34,7 @@ class Plan:
     ) -> None:
         self.settings, self.binning, self.limits, self.unusable = settings, binning, limits or {}, unusable
         self.fields = Fields(settings)
-        self.thresholds = settings.thresholds
+        self.thresholds = in_force(settings.thresholds, self.limits, "reviews", settings.thresholds)
         self.step = settings.step_seconds
         self.steps_per_window = -(-settings.window // self.step)
         self.agreement = by.Agreement(tuple(self.fields.compared.values()))
@@ -51,8 +52,6 @@ class Plan:
 
     def _watched(self, name: str, role: Role, column: Column, top_importance: float) -> Watched:
         key, field = f"column:{name}", self.fields.columns[name]
-        raised = max(1.0, self.limits.get(key, 0) / self.thresholds.psi_large)
-        learned = {level: getattr(self.thresholds, level) * raised for level in ("psi_small", "psi_large")}
         unranked = column.importance is None or not top_importance
         return Watched(
             name,
@@ -61,7 +60,7 @@ class Plan:
             key,
             field,
             None if field in self.unusable else self.binning.columns.get(name),
-            self.thresholds.model_copy(update=learned).overridden_by(column.thresholds),
+            in_force(self.thresholds, self.limits, key, column.thresholds),
             1.0 if unranked else (column.importance or 0) / top_importance,
             column.min,
             column.max,

@@ -15,6 +15,7 @@ from drift_exporter.monitor.profile_format import Json, reference_from_json, ref
 from drift_exporter.monitor.reference import Reference
 
 FORMAT = 1
+_HEADER = {"format", "hash", "checksum", "monitor", "period", "training_set", "source", "frozen_at"}
 
 
 def _digest(content: Json) -> str:
@@ -64,16 +65,19 @@ def _lay_out(value: Any, indent: str = "") -> str:
 
 
 def write_profile(path: Path, name: str, settings: MonitorSettings, reference: Reference, now: int) -> None:
-    source = settings.predictions
+    source, period = settings.predictions, settings.reference.period
     body = {"definitions": _definitions(settings), **reference_to_json(reference)}
     header = {
         "format": FORMAT,
         "hash": reference_hash(reference),
         "checksum": _digest(body),
         "monitor": name,
+        "period": period and [format_instant(time) for time in period],
+        "training_set": bool(settings.reference.places),
         "source": source.file.name if source.file else source.table or "query",
         "frozen_at": format_instant(now),
     }
+    path = path.resolve()  # A link to the profile stays a link.
     try:
         with TemporaryDirectory(dir=path.parent, prefix=".freeze-") as folder:
             with (draft := Path(folder, path.name)).open("w", encoding="utf-8") as file:
@@ -101,8 +105,7 @@ def open_profile(path: Path) -> Json:
 
 def read_profile(path: Path, settings: MonitorSettings) -> Reference:
     stored = open_profile(path)
-    header = {"format", "hash", "checksum", "monitor", "source", "frozen_at"}
-    if _digest({key: part for key, part in stored.items() if key not in header}) != stored.get("checksum"):
+    if _digest({key: part for key, part in stored.items() if key not in _HEADER}) != stored.get("checksum"):
         raise InputError(f"the profile {path} was edited or damaged; restore it, or run freeze again")
     for key, wanted in _definitions(settings).items():
         if key not in stored["definitions"]:

@@ -39,4 +39,4 @@ class Reference:
     longest_gaps: Mapping[str, float] = field(default_factory=dict)
     """The longest silences of `predictions` and `labels`, in seconds."""
     limits: Mapping[str, float] = field(default_factory=dict)
-    """How far a column's PSI or a share may stray when all is well, by its key in the sheet."""
+    """What `freeze` learned of how far things stray when all is well, by `limits.limit_key`."""

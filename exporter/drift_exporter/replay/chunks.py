@@ -8,7 +8,7 @@ from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.stats.counts import Integers
 
-CELLS_AT_ONCE = 1_000_000
+CELLS_AT_ONCE = 3_000_000
 # Windows are summed by a product of matrices, whose cost grows with the square of a run's length.
 MOST_STEPS_AT_ONCE = 720
 

@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drift_exporter.cli.options import DEFAULT_CONFIG, ConfigOption, MonitorOption, time_option
+
+
+def freeze(
+    config: ConfigOption = DEFAULT_CONFIG,
+    start: Annotated[int | None, time_option("Start of a healthy period. Default: the reference's.")] = None,
+    end: Annotated[int | None, time_option("Its end, which is not included.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Default: the profile that the config names, or MONITOR.profile.json beside the config.",
+        ),
+    ] = None,
+    monitor: MonitorOption = None,
+) -> None:
+    """Write the reference, with limits learned from its history, to a profile."""
+    from drift_exporter.cli.freezing import describe, destinations
+    from drift_exporter.cli.opening import Failures, now_or, open_monitors
+    from drift_exporter.errors import InputError
+    from drift_exporter.replay.freezing import freeze_monitor
+
+    period = None if start is None or end is None else (start, end)
+    if (start is None) != (end is None) or (period and period[1] <= period[0]):
+        raise InputError("give both --start and --end, with the end after the start")
+    failures, lines = Failures(), []
+    with open_monitors(config, monitor) as monitors:
+        for one, path in zip(monitors, destinations(monitors, config, output), strict=True):
+            with failures.of(one):
+                lines += describe(one, freeze_monitor(one, path, period, now_or(None)), path, config)
+    if lines:
+        typer.echo("\n".join(lines))
+    failures.exit_if_any()
