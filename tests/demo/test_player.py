@@ -65,7 +65,7 @@ def test_rows_are_written_when_due_and_wait_out_an_outage(database, tables):
     past = tickets_in(database)
     now += 10
     player.advance()
-    assert tickets_in(database) - past == pytest.approx(500, abs=100)
+    assert tickets_in(database) - past == pytest.approx(250, abs=70)
 
     database.execute("ALTER TABLE ticket_reviews RENAME TO away")
     for _ in range(2):

@@ -14,7 +14,7 @@ REFERENCE = parse_instant("2026-03-02T09:00Z"), parse_instant("2026-03-02T09:05Z
 WINDOW = 48
 # The slow window, and time for its first reviews to arrive.
 HISTORY = 9 * WINDOW
-REFERENCE_TICKETS = 15_000
+REFERENCE_TICKETS = 7500
 _RAMP_STAGES = 5
 
 
@@ -34,11 +34,11 @@ NORMAL = Chapter(
     30,
     Traffic(),
     "5% of tickets are in French, and agents agree with the assistant on 95% of those they review.",
-    "No findings.",
+    "No new findings.",
 )
 FRENCH = Chapter(
     "french",
-    115,
+    120,
     Traffic(french=0.25),
     "A French region starts: 25% of tickets are in French. The assistant handles them as well as any.",
     "InputDrift on language, until reviews of those tickets clear it. Then only FeatureDrift. No page.",
@@ -53,7 +53,7 @@ POLICY_SILENT = Chapter(
 )
 BATTERY = Chapter(
     "battery",
-    125,
+    120,
     Traffic(battery_needs_human=True),
     "A new rule says that battery tickets need a person. Nobody told the assistant.",
     "Inputs and decisions stay as they were. Reviews bring ConceptDrift, and SLOBreach pages.",
@@ -63,7 +63,7 @@ RECOVERY = Chapter(
     100,
     Traffic(),
     "The cause is gone, but reviews of the bad tickets are still arriving.",
-    "SLOBreach ends once good reviews fill the fast window.",
+    "SLOBreach ends once good reviews fill the fast window. The slow window may keep QualityAtRisk longer.",
 )
 STORY = (NORMAL, FRENCH, POLICY_SILENT, RECOVERY, BATTERY, RECOVERY)
 CHAPTERS = {chapter.name: chapter for chapter in STORY}

@@ -17,7 +17,22 @@ from drift_exporter.sources.urls import parse_url, secrets_in, without_secrets
 MARK = "made_by_drift_exporter_demo"
 KEEP_SECONDS = 2 * 3600
 
-_Time = sa.DateTime(timezone=True).with_variant(mysql.DATETIME(fsp=3), "mysql", "mariadb")
+
+class _EpochSeconds(sa.TypeDecorator[datetime]):
+    """SQLite has no time type, and a number is far quicker to search than text."""
+
+    impl = sa.Double
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> float | None:
+        return None if value is None else value.timestamp()
+
+
+_Time = (
+    sa.DateTime(timezone=True)
+    .with_variant(mysql.DATETIME(fsp=3), "mysql")
+    .with_variant(_EpochSeconds, "sqlite")
+)
 _Word = sa.String(20)
 _schema = sa.MetaData()
 

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 Columns = dict[str, NDArray[Any]]
 
-TICKETS_PER_SECOND = 50
+TICKETS_PER_SECOND = 25
 NEEDS_HUMAN = 0.25
 REVIEWED = 0.5
 # Long enough for an InputDrift to pass through Prometheus and Alertmanager before reviews clear it.
-SHORTEST_REVIEW_DELAY = 50
+SHORTEST_REVIEW_DELAY = 45
 
 OTHER_LANGUAGES = {"en": 0.89, "es": 0.065, "de": 0.045}
 PRODUCTS = {"phone": 0.35, "laptop": 0.3, "headphones": 0.2, "battery": 0.15}
