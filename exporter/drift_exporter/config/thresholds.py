@@ -34,7 +34,7 @@ class Thresholds(Section):
     roc_auc_drop: Share = 0.02
     """Fall in ROC AUC that puts quality at risk."""
     agreement_drop: Share = 0.04
-    """Fall in agreement that makes moved labels or a detector's event matter, unless the objective is near."""
+    """Fall in agreement that makes moved labels or a detector's event matter; less near the objective."""
     concept_shift: Share = 0.05
     """Share of reviews whose answer must have changed for concept drift."""
 

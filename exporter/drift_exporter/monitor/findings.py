@@ -6,26 +6,24 @@ from functools import cached_property
 
 import numpy as np
 
+from drift_exporter.monitor.breaches import find_breaches, from_earlier, hold_steps
 from drift_exporter.monitor.clearing import Groups, find_cleared
 from drift_exporter.monitor.coverage import measure_matured_coverage, measure_silence
 from drift_exporter.monitor.detection import detect
 from drift_exporter.monitor.drift import measure_drift
 from drift_exporter.monitor.expectation import expected_from_score
-from drift_exporter.monitor.objectives import REVIEW_SLOS, measure_objectives
+from drift_exporter.monitor.objectives import REVIEW_SLOS, Objective, measure_objectives
 from drift_exporter.monitor.quality import measure_quality
 from drift_exporter.monitor.slices import measure_slices
 from drift_exporter.monitor.slipping import slipped
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.stats.counts import Flags, Integers
 from drift_exporter.stats.persistence import held, persisted
-from drift_exporter.stats.slo import breached
 
 Found = Iterator[tuple[tuple[str, str], Flags]]
 
 TIERS = {"FeatureDrift": "info", "TooLittleData": "info", "SLOBreach": "page"}
 """Every other finding is for the investigate tier."""
-
-_HOLDS_PER_WINDOW = 4
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Verdict:
 def decide(timeline: Timeline, ends: Integers) -> Verdict:
     """At consecutive step ends."""
     judge = _Judge(timeline, ends)
-    findings = dict([*judge.drift_findings(), *judge.data_findings(), *judge.breaches.items()])
+    findings = dict([*judge.drift_findings(), *judge.data_findings(), *judge.slo_findings()])
     if timeline.plan.settings.labels:
         findings |= dict([*judge.label_findings(), *judge.risk_findings()])
 
@@ -63,13 +61,10 @@ class _Judge:
     def __init__(self, timeline: Timeline, ends: Integers) -> None:
         self.timeline, self.plan, self.limits = timeline, timeline.plan, timeline.plan.thresholds
         self.first_asked = int(ends[0])
-        self.hold = -(-self.plan.settings.window // (_HOLDS_PER_WINDOW * self.plan.step))
-        self.ends = self._from_earlier(ends, self.hold + self.limits.persist - 2)
+        self.hold = hold_steps(self.plan)
+        self.ends = from_earlier(ends, self.hold + self.limits.persist - 2, self.plan)
         self.never = np.zeros(len(self.ends), dtype=bool)
         self.drift = measure_drift(timeline, timeline.extended("predictions", self.ends))
-
-    def _from_earlier(self, ends: Integers, steps: int) -> Integers:
-        return np.arange(ends[0] - steps * self.plan.step, ends[-1] + 1, self.plan.step)
 
     def _lasting(self, condition: Flags, ended: Flags | None = None) -> Flags:
         return held(persisted(condition, self.limits.persist), self.hold, ended)
@@ -79,16 +74,22 @@ class _Judge:
         return find_cleared(self.timeline, self.ends, self.drift.large)
 
     @cached_property
-    def breaches(self) -> dict[tuple[str, str], Flags]:
-        window, fewest = self.plan.steps_per_window, self.limits.min_reviews
-        lookback = window + self.hold
-        found = {}
-        for slo in measure_objectives(self.timeline, self._from_earlier(self.ends, lookback)).values():
-            if slo.target is not None:
-                fast, main, slow = slo.windows.values()
-                breach = breached(fast, main, slow, slo.target, fewest, window)
-                found["SLOBreach", slo.name] = held(breach, self.hold)[lookback:]
-        return found
+    def _breaches(self) -> dict[str, Flags]:
+        return find_breaches(self.timeline, from_earlier(self.ends, self.plan.steps_per_window, self.plan))
+
+    @property
+    def _paged(self) -> Flags:
+        """While a page about quality stands, and until the window has forgotten what it was about."""
+        paging = [
+            held(flags, self.plan.steps_per_window)
+            for slo, flags in self._breaches.items()
+            if slo in REVIEW_SLOS
+        ]
+        return np.any([self.never, *(flags[-len(self.ends) :] for flags in paging)], axis=0)
+
+    def slo_findings(self) -> Found:
+        for slo, flags in self._breaches.items():
+            yield ("SLOBreach", slo), flags[-len(self.ends) :]
 
     @cached_property
     def detected(self) -> dict[str, Integers]:
@@ -130,8 +131,7 @@ class _Judge:
         timeline, fewest = self.timeline, self.limits.min_reviews
         slos = measure_objectives(timeline, self.ends)
         of_reviews = [slos[name] for name in REVIEW_SLOS if name in slos]
-        slow = [(slo.windows["slow"], slo.target) for slo in of_reviews]
-        too_few = np.any([window.rows < fewest for window, _ in slow], axis=0)
+        too_few = np.any([slo.windows["slow"].rows < fewest for slo in of_reviews], axis=0)
         yield ("TooLittleData", "reviews"), held(too_few, self.hold)
 
         quality = measure_quality(timeline, timeline.extended("reviews", self.ends))
@@ -140,9 +140,7 @@ class _Judge:
         yield ("ConceptDrift", "labels"), self._lasting(quality.concept_moved & hurts)
 
         risks: dict[str, Flags] = {}
-        if burning := [
-            (window.rows >= fewest) & (window.share < target) for window, target in slow if target
-        ]:
+        if burning := [_burns(slo, slo.target, fewest) for slo in of_reviews if slo.target]:
             risks["slow_burn"] = np.any(burning, axis=0)
         expected, agreement = expected_from_score(self.drift, quality.reference), slos["agreement"]
         if expected is not None and agreement.target:
@@ -156,6 +154,12 @@ class _Judge:
             for index in np.flatnonzero(part.weak.any(axis=0)):
                 risks[f"{part.name}={part.values[index]}"] = part.weak[:, index]
 
-        paging = np.any([self.breaches.get(("SLOBreach", name), self.never) for name in REVIEW_SLOS], axis=0)
+        paged = self._paged
         for reason, condition in risks.items():
-            yield ("QualityAtRisk", reason), self._lasting(condition & ~paging)
+            yield ("QualityAtRisk", reason), self._lasting(condition & ~paged)
+
+
+def _burns(slo: Objective, target: float, fewest: int) -> Flags:
+    """Whether the slow window is under the objective, unless the main one shows that this is surely over."""
+    main, slow = slo.windows["main"], slo.windows["slow"]
+    return (slow.rows >= fewest) & (slow.share < target) & ~(main.lower >= target)

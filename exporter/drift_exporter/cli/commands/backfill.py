@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drift_exporter.cli.options import DEFAULT_CONFIG, ConfigOption, MonitorOption, time_option
+
+
+def backfill(
+    start: Annotated[int, time_option("The first time to write.")],
+    end: Annotated[int, time_option("The last time to write.")],
+    config: ConfigOption = DEFAULT_CONFIG,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
+    ] = None,
+    every: Annotated[
+        str,
+        typer.Option(
+            metavar="DURATION", help="The longest gap between samples, under Prometheus's look-back."
+        ),
+    ] = "290s",
+    job: Annotated[str, typer.Option(help="The job label.")] = "drift-exporter",
+    instance: Annotated[str, typer.Option(help="The instance label.")] = "backfill",
+    monitor: MonitorOption = None,
+) -> None:
+    """Write past metrics as OpenMetrics, for promtool tsdb create-blocks-from."""
+    from tempfile import TemporaryFile
+
+    from drift_exporter.cli.opening import Failures, now_or, open_monitors, progress
+    from drift_exporter.cli.replaying import destination
+    from drift_exporter.config.values import parse_whole_seconds
+    from drift_exporter.replay.openmetrics import History, offsets_within
+    from drift_exporter.replay.playback import check_period, play
+
+    try:
+        gap = parse_whole_seconds(every)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--every") from None
+    failures = Failures()
+    with open_monitors(config, monitor) as monitors, TemporaryFile() as spool:
+        check_period(monitors, start, end, now_or(None))
+        with destination(output) as out:
+            history = History(spool, {"job": job, "instance": instance})
+            for one in monitors:
+                with failures.of(one):
+                    offsets = offsets_within(one.settings.step_seconds, gap)
+                    history.add(one.name, play(one, start, end), offsets, end)
+            # History with a monitor missing would load without a complaint, so none is written.
+            failures.exit_if_any()
+            with progress("Writing"):
+                history.write(out)

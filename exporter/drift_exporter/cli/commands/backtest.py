@@ -1,0 +1,66 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drift_exporter.cli.options import DEFAULT_CONFIG, ConfigOption, MonitorOption, time_option
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+
+
+def backtest(
+    start: Annotated[int, time_option("The first time to evaluate the rules at.")],
+    end: Annotated[int, time_option("The last time to evaluate them at.")],
+    config: ConfigOption = DEFAULT_CONFIG,
+    against: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An edited config: show what it adds and removes.")
+    ] = None,
+    incident: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="START[/END]",
+            help="A known incident, to get its time to detect. Without an end it lasts two windows. Repeatable.",
+        ),
+    ] = None,
+    rules: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder of rule files. Default: the shipped rules.")
+    ] = None,
+    format: Annotated[Format, typer.Option(help="What to print.")] = Format.text,
+    monitor: MonitorOption = None,
+) -> None:
+    """List the alerts that the rules would have fired. Needs prometheus and promtool on PATH."""
+    import json
+    from contextlib import ExitStack
+
+    from drift_exporter.cli.opening import now_or, open_monitors, progress
+    from drift_exporter.cli.replaying import cleaning_up_when_terminated, read_incident
+    from drift_exporter.replay.backtest import run_backtest
+    from drift_exporter.replay.playback import check_period
+    from drift_exporter.replay.prometheus import find_program
+    from drift_exporter.replay.results import Outcome, as_json, as_text
+    from drift_exporter.replay.rules import SHIPPED, read_rules
+
+    outcomes = []
+    with cleaning_up_when_terminated(), ExitStack() as stack:
+        paths = [config, against] if against else [config]
+        opened = [stack.enter_context(open_monitors(path, monitor)) for path in paths]
+        check_period([one for monitors in opened for one in monitors], start, end, now_or(None))
+        window = max(one.settings.window for one in opened[0])
+        incidents = [read_incident(text, window, start, end) for text in incident or ()]
+        find_program("prometheus")
+        chosen = read_rules(rules or SHIPPED)
+        for path, monitors in zip(paths, opened, strict=True):
+            with progress(f"Replaying {path}"):
+                outcomes.append(Outcome(str(path), run_backtest(monitors, chosen, start, end)))
+            for one in monitors:
+                for problem in one.problems:
+                    typer.echo(f"warning: {one.name}: {problem}", err=True)
+    edited = outcomes[1] if against else None
+    if format is Format.json:
+        typer.echo(json.dumps(as_json(outcomes[0], incidents, edited), indent=2))
+    else:
+        typer.echo("\n".join(as_text(outcomes[0], incidents, edited)))

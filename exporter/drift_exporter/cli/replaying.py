@@ -1,0 +1,58 @@
+"""The files, signals and arguments of `backfill` and `backtest`."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from drift_exporter.config.values import parse_instant
+from drift_exporter.errors import DriftError, InputError
+from drift_exporter.replay.episodes import Incident
+
+
+@contextmanager
+def cleaning_up_when_terminated() -> Iterator[None]:
+    """Makes SIGTERM unwind the stack, as Ctrl-C does."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def destination(path: Path | None) -> Iterator[IO[bytes]]:
+    """Standard output, or a file that appears only once it is whole."""
+    if path is None:
+        yield sys.stdout.buffer
+        return
+    path = path.resolve()
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise InputError(f"cannot write {path}: --output must be a file in a folder that exists")
+    try:
+        with (
+            cleaning_up_when_terminated(),
+            TemporaryDirectory(dir=path.parent, prefix=".backfill-") as folder,
+        ):
+            with (draft := Path(folder, path.name)).open("wb") as file:
+                yield file
+            draft.replace(path)
+    except OSError as error:
+        raise DriftError(f"cannot write {path}: {error.strerror}") from None
+
+
+def read_incident(text: str, window: int, start: int, end: int) -> Incident:
+    first, _, last = text.partition("/")
+    try:
+        began = parse_instant(first)
+        incident = Incident(began, parse_instant(last) if last else began + 2 * window)
+    except ValueError as error:
+        raise InputError(f"--incident: {error}") from None
+    if incident.end <= incident.start:
+        raise InputError(f"--incident {text} must end after it starts")
+    if not start <= incident.start <= end:
+        raise InputError(f"--incident {text} does not start between --start and --end")
+    return incident

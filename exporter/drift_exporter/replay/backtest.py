@@ -1,0 +1,75 @@
+"""Runs rules over monitors' history in a real Prometheus."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from drift_exporter.errors import DriftError, InputError
+from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.replay.chunks import step_ends
+from drift_exporter.replay.episodes import Episode, firing_spans
+from drift_exporter.replay.openmetrics import History, series_name
+from drift_exporter.replay.playback import play
+from drift_exporter.replay.prometheus import Prometheus, Samples
+from drift_exporter.replay.rules import Rule, metrics_named
+
+_TARGET = {"job": "drift-exporter", "instance": "backtest"}
+
+
+def run_backtest(monitors: Sequence[Monitor], rules: Sequence[Rule], start: int, end: int) -> list[Episode]:
+    """Rules are evaluated at step ends, so monitors with different steps are tested apart."""
+    episodes: list[Episode] = []
+    for step in sorted({monitor.settings.step_seconds for monitor in monitors}):
+        alike = [monitor for monitor in monitors if monitor.settings.step_seconds == step]
+        with (
+            TemporaryDirectory(prefix="drift-backtest-") as folder,
+            closing(Prometheus(Path(folder), step)) as prometheus,
+        ):
+            path = Path(folder, "history.txt")
+            _write_history(path, alike, metrics_named(rules), start, end)
+            prometheus.load(path)
+            episodes += _evaluate(prometheus, rules, step_ends(start, end, step), path)
+    return sorted(episodes, key=lambda one: (one.start, one.name, sorted(one.labels.items())))
+
+
+def _write_history(path: Path, monitors: Sequence[Monitor], metrics: set[str], start: int, end: int) -> None:
+    with TemporaryFile(dir=path.parent) as spool, path.open("wb") as out:
+        history = History(spool, _TARGET)
+        for monitor in monitors:
+            try:
+                history.add(monitor.name, play(monitor, start, end, metrics), [0], end)
+            except DriftError as error:
+                raise type(error)(f"{monitor.name}: {error}") from None
+        history.write(out)
+
+
+def _evaluate(
+    prometheus: Prometheus, rules: Sequence[Rule], times: range, scratch: Path
+) -> Iterator[Episode]:
+    for rule in sorted(rules, key=lambda rule: rule.is_alert):
+        try:
+            found = prometheus.query(rule.expression, times)
+        except InputError as error:
+            raise InputError(f"the rule {rule.name} cannot be evaluated: {error}") from None
+        if rule.is_alert:
+            yield from _episodes(rule, found, times)
+        elif found:
+            # Prometheus evaluates no rules over loaded blocks, so what a rule records is loaded too.
+            _write_recorded(scratch, rule, found)
+            prometheus.load(scratch)
+
+
+def _episodes(rule: Rule, found: Samples, times: range) -> Iterator[Episode]:
+    for labels, samples in found.items():
+        for start, end in firing_spans({time for time, _ in samples}, times, rule.wait, rule.linger):
+            ongoing = end is None
+            yield Episode(rule.name, {**dict(labels), **rule.labels}, start, end or times[-1], ongoing)
+
+
+def _write_recorded(path: Path, rule: Rule, found: Samples) -> None:
+    with path.open("wb") as out:
+        for labels, samples in found.items():
+            name = series_name(rule.name, {**dict(labels), **rule.labels})
+            out.write("".join(f"{name} {value} {time}\n" for time, value in samples).encode())
+        out.write(b"# EOF\n")

@@ -1,0 +1,64 @@
+"""What a reference period shows when it is held against itself: cycles, and drift that is normal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from drift_exporter.config.values import SECONDS_IN
+from drift_exporter.monitor.drift import measure_drift
+from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.replay.chunks import chunks
+from drift_exporter.stats.counts import Floats
+
+CYCLES = {"daily": int(SECONDS_IN["d"]), "weekly": int(SECONDS_IN["w"])}
+_MOST_REPEATS = 3
+_MOST_STEPS = 2500
+_LEAST_LIKENESS = 0.5
+
+
+@dataclass(frozen=True)
+class Unrest:
+    cycles: dict[str, list[str]]
+    """The columns that drift at the same points of each cycle, by the cycle's name."""
+    restless: list[str]
+    """The others that reach level 2."""
+
+
+def find_unrest(timeline: Timeline) -> Unrest:
+    """Reads the last weeks of the reference period again, step by step. A cycle must fit in them twice."""
+    plan, window = timeline.plan, timeline.plan.settings.window
+    start, end = plan.settings.reference.period or (0, 0)
+    end = min(end, timeline.now)
+    span = min(end - start, _MOST_REPEATS * CYCLES["weekly"], _MOST_STEPS * plan.step)
+    unrest = Unrest({}, [])
+    if span < 2 * window or not plan.binned:
+        return unrest
+    levels, moves = [], []
+    for ends in chunks(timeline, end - span + window, end):
+        columns = measure_drift(timeline, timeline.extended("predictions", ends)).columns
+        levels.append([np.nan_to_num(one.level) for one in columns])
+        moves.append([np.nan_to_num(one.coarse[1].shares - one.coarse[0].shares) for one in columns])
+
+    cut = {name: length for name, length in CYCLES.items() if window % length and 2 * length <= span}
+    for index, column in enumerate(plan.binned):
+        level, moved = (np.concatenate([part[index] for part in parts]) for parts in (levels, moves))
+        lags = {name: round(length / plan.step) for name, length in cut.items()} if level.any() else {}
+        if cycle := next((name for name, lag in lags.items() if _repeats(moved, lag)), None):
+            unrest.cycles.setdefault(cycle, []).append(column.name)
+        elif column.matters and np.count_nonzero(level == 2) >= plan.thresholds.persist:
+            unrest.restless.append(column.name)
+    return unrest
+
+
+def _repeats(moved: Floats, lag: int) -> bool:
+    """Whether [step, bin] is like itself a cycle later, and unlike itself in between, as a trend is not."""
+    if not 3 <= lag < len(moved):
+        return False
+    moved = moved - moved.mean(axis=0)
+    between = min(_likeness(moved, lag // 2), _likeness(moved, lag // 3))
+    return _likeness(moved, lag) - max(between, 0) >= _LEAST_LIKENESS
+
+
+def _likeness(moved: Floats, lag: int) -> float:
+    before, after = moved[:-lag], moved[lag:]
+    return float(2 * (before * after).sum() / ((before**2 + after**2).sum() or np.inf))
