@@ -89,7 +89,7 @@ groups:
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
               {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
-              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Above its objective overall. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
@@ -178,7 +178,7 @@ groups:
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
               {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
-              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Above its objective overall. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
@@ -248,7 +248,7 @@ groups:
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
               {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
-              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Above its objective overall. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
@@ -329,7 +329,7 @@ groups:
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_agreement_ratio{%s,window="main"}` $m) -}}
               {{- if query (printf `drift_finding{%s,finding="SLOBreach",subject=~"agreement|recall|precision"} == 1` $m) }}Under its objective, which pages. {{ "" -}}
-              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Fine overall so far. {{ end -}}
+              {{- else if query (printf `drift_agreement_lower_ratio{%s,window="main"} >= ignoring (window, slo) drift_slo_objective_ratio{slo="agreement"}` $m) }}Above its objective overall. {{ end -}}
               {{ range query (printf `max(100 * drift_agreement_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} of {{ "" -}}
               {{ range query (printf `max(drift_reviews{%s,window="main"})` $m) }}{{ printf "%.0f" .Value }}{{ end }} recent reviews agree with the model ({{ "" -}}
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}

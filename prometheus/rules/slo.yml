@@ -108,7 +108,8 @@ groups:
               {{- with query (printf `sort_desc(topk(3, max by (value) (round(drift_slice_reviews{%[1]s} * (1 - drift_slice_agreement_ratio{%[1]s})) > 0)))` $versions) }}
             Versions behind them:
                 {{- range $i, $_ := . }}{{ if $i }},{{ end }} `{{ or (.Labels.value | reReplaceAll "`" "'") "(empty)" }}` {{ "" -}}
-                  ({{ printf "%.0f" .Value }} wrong of {{ range query (printf `max(drift_slice_reviews{%s,value=%q})` $versions .Labels.value) }}{{ printf "%.0f" .Value }}{{ end }})
+                  (wrong in {{ range query (printf `max(100 * (1 - drift_slice_agreement_ratio{%s,value=%q}))` $versions .Labels.value) }}{{ printf "%.3g%%" .Value }}{{ end }} {{ "" -}}
+                  of {{ range query (printf `max(drift_slice_reviews{%s,value=%q})` $versions .Labels.value) }}{{ printf "%.0f" .Value }}{{ end }} reviews)
                 {{- end }}.
               {{- end -}}
             {{- end -}}

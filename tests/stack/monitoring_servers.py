@@ -17,7 +17,8 @@ class HttpServer(Server):
         return f"http://{self.address}"
 
     def get(self, path, **params):
-        return httpx.get(self.url + path, params=params, timeout=30, trust_env=False)
+        # This is plain HTTP, and loading the certificate store would cost more than the request.
+        return httpx.get(self.url + path, params=params, timeout=30, trust_env=False, verify=False)
 
     def is_ready(self):
         return self.get("/-/ready").is_success

@@ -13,7 +13,7 @@ from tests.stack.staged_metrics import AWKWARD, every_situation, serving
 pytestmark = pytest.mark.xdist_group("messages")
 
 ESCAPED = "`&lt;!channel&gt; &amp; co`"
-FINE = "*Quality:* Fine overall so far. 95.8% of 495 recent reviews agree with the model"
+FINE = "*Quality:* Above its objective overall. 95.8% of 495 recent reviews agree with the model"
 
 # Every chat message that the situations give, by title, with lines that it must hold.
 EXPECTED = {
@@ -74,7 +74,7 @@ EXPECTED = {
         "*Also changed:*\n"
         f"• `language`: {ESCAPED} went from 5.4% to 24.9% of rows (PSI 0.34, p under 0.001)\n"
         "*Wrong answers date from:* Tue 10 Mar 08:00 to Wed 11 Mar 07:00 UTC.\n"
-        "*Versions behind them:* `v7` (60 wrong of 300), `v6` (10 wrong of 176).\n"
+        "*Versions behind them:* `v7` (wrong in 20% of 300 reviews), `v6` (wrong in 5.68% of 176 reviews).\n"
         "*Versions in recent traffic:* `v8`.\n*Do first:* Check that the fault is still live"
     ],
     "[PAGE] failing: too many requests fail": [
