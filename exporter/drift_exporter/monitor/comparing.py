@@ -60,7 +60,7 @@ def compare_files(
     types, left_out, vanished = _choose_columns(samples[0], samples[1], choices)
     target = None if choices.target is None else _find_target(samples, choices)
     if not types and not target:
-        reasons = "; ".join(f"{name} is {reason}" for name, reason in list(left_out.items())[:6])
+        reasons = ", ".join(f"{name} ({reason})" for name, reason in list(left_out.items())[:6])
         raise InputError(f"the files have no column to compare: {reasons}")
     if len(types) > MOST_COLUMNS:
         raise InputError(f"the files have {len(types):,} columns to compare; the limit is {MOST_COLUMNS:,}")

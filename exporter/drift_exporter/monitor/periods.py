@@ -47,6 +47,8 @@ class Periods:
 
 def cut_into_windows(monitor: Monitor, cut: Steps | Batches, since: int | None, now: int) -> Periods:
     """Each window that has rows, against the monitor's reference."""
+    if since is not None and since >= now:
+        raise InputError(f"--since must be before {format_instant(now)}")
     if isinstance(cut, Batches) and cut.rows < monitor.settings.thresholds.min_rows:
         limits = monitor.settings.thresholds.model_copy(update={"min_rows": cut.rows})
         monitor = _altered(monitor, thresholds=limits)

@@ -12,13 +12,15 @@ _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
 def as_csv(sample: Sample, *, for_terminal: bool = False) -> str:
     """What a spreadsheet would run as a formula gets a leading apostrophe. A negative number does not."""
+    return "".join(_line(row, for_terminal) for row in [sample.id_columns, *sample.ids])
+
+
+def _line(row: tuple[str, ...], for_terminal: bool) -> str:
     written = io.StringIO()
-    for row in [sample.id_columns, *sample.ids]:
-        cells = [f"'{cell}" if _FORMULA.match(cell) else cell for cell in map(str, row)]
-        csv.writer(written, lineterminator="\n").writerow(
-            map(words.printable, cells) if for_terminal else cells
-        )
-    return written.getvalue()
+    cells = [f"'{cell}" if _FORMULA.match(cell) else cell for cell in map(str, row)]
+    # The writer quotes a carriage return only if its own line ending has one.
+    csv.writer(written).writerow(map(words.printable, cells) if for_terminal else cells)
+    return written.getvalue().removesuffix("\r\n") + "\n"
 
 
 def explain_sample(sample: Sample) -> str:

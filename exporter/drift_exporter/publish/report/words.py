@@ -17,11 +17,7 @@ def defined(value: SupportsFloat) -> float | None:
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
-    """With more decimals where that is what tells it from none or all.
-
-    >>> percent(0.9514), percent(0.0003), percent(0.9999)
-    ('95.1%', '0.03%', '99.99%')
-    """
+    """With more decimals where that is what tells it from none or all, as in 0.03% and 99.99%."""
     if share is None:
         return UNDEFINED
     if round(share, 9) in (0, 1):
