@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.stack import servers
 
-pytest_plugins = ["tests.databases"]
+pytest_plugins = ["tests.databases", "tests.watching"]
 
 settings.register_profile(
     "seeded",

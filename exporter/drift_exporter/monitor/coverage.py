@@ -27,7 +27,13 @@ def measure_silence(timeline: Timeline, kind: Literal["predictions", "labels"], 
     gap = timeline.reference.longest_gaps.get(kind)
     learned = settings.window if gap is None else max(_GAP_MARGIN * gap, 2 * timeline.plan.step)
     newest, limit = timeline.last_seen(kind, times), stream.expect_every or learned
-    return Silence(newest, limit, ~(times - newest <= limit))
+    too_long = ~(times - newest <= limit)
+    if kind == "labels" and np.isnan(newest[0]):
+        # The first label is overdue only once some prediction has waited for it.
+        absent, step = settings.labels and settings.labels.absent, timeline.plan.step
+        waiting_since = (times - int(limit) - (absent.after if absent else 0)) // step * step
+        too_long &= ~np.isnan(newest) | ~np.isnan(timeline.last_seen("predictions", waiting_since))
+    return Silence(newest, limit, too_long)
 
 
 @dataclass(frozen=True)

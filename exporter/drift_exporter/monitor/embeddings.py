@@ -67,10 +67,15 @@ def compare_embedding(
     enough = current["rows"].rows[:, 0] >= plan.thresholds.min_rows
     drift = {name: np.where(enough, values, np.nan) for name, values in drift.items()}
     is_null = np.arange(current[column.key].rows.shape[-1])[::-1] == 0
+    before, now = (side[column.key].split(is_null) for side in (reference, current))
+    # The sample holds no NULLs, and the invalid share is of all rows.
+    sampled, invalid = (
+        summed[:, :_READABLE_AND_NOT].sum(axis=-1),
+        summed[:, 1] * np.nan_to_num(now.shares[:, 0]),
+    )
+    readable_or_not = Counts.of(np.column_stack([sampled - invalid, invalid]))
     bad = {
-        "missing": bad_values(
-            column, reference[column.key].split(is_null), current[column.key].split(is_null)
-        ),
-        "invalid": bad_values(column, Counts.of([[1, 0]]), Counts.of(summed[:, :_READABLE_AND_NOT])),
+        "missing": bad_values(column, before, now),
+        "invalid": bad_values(column, Counts.of([[1, 0]]), readable_or_not),
     }
     return EmbeddingDrift(column, drift.pop("level"), drift, bad)

@@ -9,8 +9,6 @@ from drift_exporter.sources.requests import Tally
 FRESH_SECONDS = 300
 """Rows dated this recently are read again at every refresh."""
 
-_GOLDEN_RATIO = 0.6180339887498949
-
 Reader = Callable[[int, int, int], Tally]
 """Counts the rows dated in [start, end) as of a time, keyed by step."""
 
@@ -31,8 +29,9 @@ def _unbroken(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 class Ledger:
-    def __init__(self, read: Reader, step: int, now: int) -> None:
-        self._read, self._step, self._now = read, step, now
+    def __init__(self, read: Reader, step: int, now: int, lap: int) -> None:
+        """`lap` is about how many steps it will hold."""
+        self._read, self._step, self._now, self._lap = read, step, now, lap
         self._settled: dict[int, _Settled] = {}
         self._whole: dict[int, Tally] = {}
         self._fresh: dict[int, Tally] | None = None
@@ -70,10 +69,9 @@ class Ledger:
         self._load([step for step in steps if step not in self._whole])
         return join([self._whole[step] for step in steps])
 
-    @staticmethod
-    def _turn(step: int, time: int, recheck: float) -> int:
-        # Multiples of the golden ratio spread the steps' turns evenly over the period.
-        return int(time / recheck + step * _GOLDEN_RATIO % 1)
+    def _turn(self, step: int, time: int, recheck: float) -> int:
+        """Goes up once in each period. Neighbours follow each other, so that one statement reads those due."""
+        return int(time / recheck - step % self._lap / self._lap)
 
     def _forget(self, steps: Iterable[int]) -> None:
         for step in steps:

@@ -48,7 +48,10 @@ class Timeline:
 
     def ledger(self, identity: Hashable, read: Reader) -> Ledger:
         if identity not in self._ledgers:
-            self._ledgers[identity] = self._inherited.get(identity) or Ledger(read, self.plan.step, self.now)
+            lap = (LONGEST_WINDOW_FACTOR + 1) * self.plan.steps_per_window
+            self._ledgers[identity] = self._inherited.get(identity) or Ledger(
+                read, self.plan.step, self.now, lap
+            )
         return self._ledgers[identity]
 
     def tally(
