@@ -58,6 +58,11 @@ def test_another_encoding_is_named(read):
         read((SMALL + "# café au lait\n").encode("cp1252"))
 
 
+def test_a_no_break_space_is_named(read):
+    with pytest.raises(InputError, match=r"drift.yml:7: .*no-break space"):
+        read(SMALL + "refresh:\u00a01m\nrecheck: 1h\n")
+
+
 def test_names_stay_as_written(read):
     names = ["no", "on", "null", "2024", "1.10", "007", "12:30", "2026-03-02"]
     config = read(SMALL + "".join(f"      {name}: numeric\n" for name in names) + "    slices: no\n")

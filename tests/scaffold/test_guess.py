@@ -26,7 +26,7 @@ def test_teaching_sets_keep_every_measurement(load, tmp_path):
 @pytest.mark.parametrize(
     ("name", "kind", "values", "expected"),
     [
-        ("amount", "text", [*map(str, ROWS), "1", "N/A"], "numeric"),
+        ("amount", "text", [*(str(at * at) for at in ROWS), "N/A"], "numeric"),
         ("income", "integer", [at * at for at in ROWS], "numeric"),
         ("revenue", "integer", [1_700_000_000 + 7 * at for at in ROWS], "numeric"),
         ("rain", "number", [0.0 for _ in ROWS], "numeric"),
@@ -45,7 +45,7 @@ def test_teaching_sets_keep_every_measurement(load, tmp_path):
         ("sent_at", "integer", [1_700_000_000_000 + at for at in ROWS], "a time"),
         ("tags", "array", [["a"], ["a", "b"]], "JSON or a list"),
         ("note", "text", [None, ""], "empty in the sample"),
-        ("price", "text", [f"${at}.50" for at in ROWS], "numbers with a unit"),
+        ("rate", "text", [f"{at}.5%" for at in ROWS], "numbers with a unit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -80,6 +80,10 @@ SAME = {
     "typographic minus": CLEAN.replace("-0.25", "−0.25"),
     "accountant's minus": CLEAN.replace("-0.25", "(0.25)"),
     "trailing minus": CLEAN.replace("-0.25", "0.25-"),
+    "dollars": CLEAN.replace("1234.5", '"$1,234.5"').replace("-0.25", "-$0.25"),
+    "euros": SEMICOLONS.replace("1234.5", "1.234,50 €").replace("-0.25", "-0,25\u00a0€"),
+    "units row": f"{HEADER}\n,(UTC),,-,$,\n{BODY}",
+    "Markdown fence": f"```csv\n{CLEAN}```\n",
     "capital booleans": CLEAN.replace("true", "TRUE").replace("false", "False"),
 }
 
@@ -127,6 +131,7 @@ def test_other_date_spellings(read, spelling):
         (["1,234", "0,5"], {}, [1.234, 0.5]),
         (["1,5", "2,5", "N/A"], {}, ["1.5", "2.5", "N/A"]),
         (["TRUE", "False", "NA"], {}, ["true", "false", "NA"]),
+        (["$5", "€5"], {}, ["$5", "€5"]),
         (["yes", "no"], {}, ["yes", "no"]),
         (["1.2.10", "1.10.12"], {}, ["1.2.10", "1.10.12"]),
         (["192.168.100.200"], {}, ["192.168.100.200"]),

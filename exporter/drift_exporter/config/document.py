@@ -73,6 +73,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[bytes]) -> DocumentEr
     text = b"".join(lines[number : number + 1])
     if re.match(rb" *\t", text):
         advice = "indent with spaces, not tabs"
+    elif "\u00a0".encode() in text:
+        advice = "this line has a no-break space, as text copied from a web page may; use a plain one"
     elif "flow" in context and b"${" in text:
         advice = 'inside { } or [ ], put a variable in quotes: "${NAME}"'
     elif "flow" in context:

@@ -80,7 +80,7 @@ def why_not(column: Sampled) -> str | None:
     if any(re.fullmatch(r"\S+@\S+\.\w+", text) for text in texts):
         return "personal or secret"
     if distinct > 20 and 2 * sum(map(bool, map(_WITH_UNIT.fullmatch, texts))) > rows:
-        return "numbers with a unit such as $ or %, which must be removed first"
+        return "numbers with a unit such as % or kg, which must be removed first"
     mostly_unique = (rows >= 10 and distinct > 0.9 * rows) or distinct > max(_MOST_CODES, rows / 2)
     if fmean(map(len, texts)) > 60 or (mostly_unique and fmean(text.count(" ") for text in texts) >= 1):
         return "free text"

@@ -24,6 +24,7 @@ MAX_LINE_BYTES = 2_000_000
 # On a tie the earlier wins: a file of semicolons has commas in its numbers, but not the other way round.
 DELIMITERS = "\t;|,"
 _NEVER_A_NAME = re.compile(r"-?\d+[.,]\d+|\d{4}-\d\d-\d\d[T ]\d.*")
+_UNIT = re.compile(r"|[-$€£¥%]|[(\[][^\d()\[\]]{1,12}[)\]]")
 _TOTAL = "(?i)(grand )?totals?:?|sum|summe|gesamt"
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -33,7 +34,7 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 class Layout:
     delimiter: str
     skip: int
-    """Rows up to and including the header."""
+    """Rows up to and including the header, and its units."""
     names: tuple[str, ...]
     compression: str
 
@@ -77,7 +78,13 @@ def _layout(file: Path) -> Layout:
     folded = [name.lower() for name in names if name]
     if len(set(folded)) < len(folded):
         raise InputError(f"{file}: two columns are called {mode(folded)!r}; rename one")
-    return Layout(delimiter, header + 1, tuple(names), compression(file))
+    has_units = any(_is_units(row) for row in split[delimiter][header + 1 : header + 2])
+    return Layout(delimiter, header + 1 + has_units, tuple(names), compression(file))
+
+
+def _is_units(row: list[str]) -> bool:
+    """Such as `,,$,%,[kg]` under the header."""
+    return len(row) > 1 and bool(set(row) - {"", "-"}) and all(map(_UNIT.fullmatch, row))
 
 
 def _regularity(rows: list[list[str]]) -> int:
@@ -122,6 +129,7 @@ def _select(connection: duckdb.DuckDBPyConnection, layout: Layout, files: list[P
             header = false, auto_detect = false, strict_mode = false, null_padding = true, parallel = false,
             hive_partitioning = false, filename = true, compression = '{layout.compression}')
     ) WHERE coalesce({", ".join(cells)}) IS NOT NULL"""
+    rows += " AND (c0 = '```' AND c1 IS NULL) IS NOT TRUE"  # The end of a table pasted from Markdown.
     if len(named) > 1:
         rows += f" AND ({is_header}) IS NOT TRUE"  # Files that were concatenated repeat it.
     _refuse_damage(connection, rows, cells, layout.delimiter)

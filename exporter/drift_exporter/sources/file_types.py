@@ -17,6 +17,7 @@ Shapes = Counter[str]
 """Roughly how many distinct values have each shape."""
 
 _GAP = "' \u00a0\u202f\u2019"
+_CURRENCIES = "$€£¥"
 _EXPONENT = r"([eE][+-]?\d+)?"
 _DIGITS = {
     ".": rf"(\d+|[1-9]\d{{0,2}}([,{_GAP}]\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})(\.\d+)?{_EXPONENT}",
@@ -49,7 +50,9 @@ _SHAPES = {
     "local date": dates.DATE,
     "local time": dates.DATE + dates.TIME,
     "local instant": dates.DATE + dates.TIME + dates.OFFSET,
+    **{sign: rf"[-−(]?[{sign}][-−\d.,{_GAP})]+|[-−\d.,{_GAP}]+[{sign}]" for sign in _CURRENCIES},
 }
+_SURELY_DECIMAL = r"-?(0\.\d+|[1-9]\d*\.(\d\d?|\d{4,}))"
 _PLAIN = {"integer", "float", "1.5", "1.234?"}
 _NUMBERS = _PLAIN | {"1 234", "1,234?", "(1.234)?", "1,234.5", "1.234,5"}
 _LOCAL = {"local date", "local time", "local instant"}
@@ -71,7 +74,11 @@ def typed_columns(
     semicolons: bool = False,
 ) -> dict[str, str]:
     """An expression for each of these text columns."""
-    shapes = _survey(connection, relation, names, date_format)
+    cells = {name: identifier(name) for name in names}
+    shapes = _survey(connection, relation, cells, date_format)
+    amounts = {name: bare for name in names if (bare := _without_currency(cells[name], shapes[name]))}
+    cells |= amounts
+    shapes |= _survey(connection, relation, amounts, date_format)
     # Version 1.10 is not version 1.1.
     versions = {name for name in names if "version" in name.lower() and set(shapes[name]) != {"integer"}}
     numbers = [name for name in names if _mostly(shapes[name], _NUMBERS) and name not in versions]
@@ -81,7 +88,7 @@ def typed_columns(
     marks = {_evident_mark(shapes[name]) for name in numbers} - {None}
     expressions = {}
     for name, seen in shapes.items():
-        column = identifier(name)
+        column = cells[name]
         if name in numbers and "code" not in seen:
             mark = decimal or _evident_mark(seen) or _likely_mark(name, seen, marks, semicolons=semicolons)
             expressions[name] = _number(column, seen, mark)
@@ -101,25 +108,35 @@ def typed_columns(
 
 
 def _survey(
-    connection: duckdb.DuckDBPyConnection, relation: str, names: list[str], date_format: str | None
+    connection: duckdb.DuckDBPyConnection, relation: str, cells: dict[str, str], date_format: str | None
 ) -> dict[str, Shapes]:
-    shapes = {name: Shapes() for name in names}
-    if not names:
+    shapes = {name: Shapes() for name in cells}
+    if not cells:
         return shapes
     cases = [f"WHEN {matches('value', pattern)} THEN {literal(shape)}" for shape, pattern in _SHAPES.items()]
+    # Two shortcuts, which spare most values most patterns.
     cases.insert(list(_SHAPES).index("date"), "WHEN NOT regexp_matches(value, '\\d') THEN 'text'")
+    cases.insert(0, f"WHEN {matches('value', _SURELY_DECIMAL)} THEN '1.5'")
     if date_format:
         shape = "stated instant" if "%z" in date_format.lower() else "stated"
         cases.insert(0, f"WHEN ({dates.as_stated('value', date_format)}) IS NOT NULL THEN '{shape}'")
     found = connection.execute(f"""
         SELECT name, CASE {" ".join(cases)} ELSE 'text' END, approx_count_distinct(value)
-        FROM (SELECT unnest({literals(names)}) AS name,
-                trim(unnest([{", ".join(map(identifier, names))}])) AS value FROM {relation})
+        FROM (SELECT unnest({literals(cells)}) AS name,
+                trim(unnest([{", ".join(cells.values())}])) AS value FROM {relation})
         WHERE value <> '' GROUP BY ALL
     """).fetchall()
     for name, shape, distinct in found:
         shapes[name][shape] = max(1, distinct)
     return shapes
+
+
+def _without_currency(column: str, seen: Shapes) -> str | None:
+    """For a column of amounts in one currency. Amounts in several are not comparable, and stay text."""
+    signs = [sign for sign in _CURRENCIES if seen[sign]]
+    if len(signs) != 1 or not _mostly(seen, {*signs, *_NUMBERS}):
+        return None
+    return f"regexp_replace({column}, {literal(f'[{_GAP}]?[{signs[0]}][{_GAP}]?')}, '')"
 
 
 def _mostly(seen: Shapes, kind: Collection[str]) -> bool:
