@@ -56,8 +56,11 @@ def sum_over(windows: Windows, tally: Tally, width: int) -> Counts:
         entries = slice(heads[0], bounds[low + len(heads)])
         dense = np.zeros((CHANNELS, len(heads) * width))
         dense[:, (group[entries] - low) * width + tally.cell[entries]] = tally.sums[:, entries]
-        inside = windows.holding(tally.key[heads], tally.origin[heads]).astype(np.float64)
-        summed += inside @ dense.reshape(CHANNELS, len(heads), width)
+        inside = windows.holding(tally.key[heads], tally.origin[heads])
+        # In a long replay, few of the windows hold any of this block.
+        if len(touched := np.flatnonzero(inside.any(axis=1))):
+            some = slice(touched[0], touched[-1] + 1)
+            summed[:, some] += inside[some].astype(np.float64) @ dense.reshape(CHANNELS, len(heads), width)
     summed[:, summed[0] <= 0] = 0  # Cancelled weights leave rounding dust.
     return Counts(summed)
 
