@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
@@ -16,12 +17,7 @@ from drift_exporter.replay.freezing import Frozen
 def destinations(monitors: list[Monitor], config: Path, output: Path | None) -> list[Path]:
     if output:
         the_one(monitors)
-    paths = [
-        output
-        or one.settings.reference.profile
-        or config.parent / f"{quote(one.name, safe=' ')}.profile.json"
-        for one in monitors
-    ]
+    paths = [output or one.settings.reference.profile or _beside(config, one.name) for one in monitors]
     for one, path in zip(monitors, paths, strict=True):
         if paths.count(path) > 1:
             raise InputError(f"several monitors use {path}; choose the one to freeze with --monitor")
@@ -30,6 +26,12 @@ def destinations(monitors: list[Monitor], config: Path, output: Path | None) -> 
         if path != one.settings.reference.profile and _holds_something_else(path):
             raise InputError(f"{path} exists and is not a profile; choose another --output")
     return paths
+
+
+def _beside(config: Path, name: str) -> Path:
+    return config.parent / (
+        re.sub(r"[^\w .-]", lambda found: quote(found[0], safe=""), name) + ".profile.json"
+    )
 
 
 def _holds_something_else(path: Path) -> bool:

@@ -54,7 +54,7 @@ def _for_want_of_reference(timeline: Timeline) -> Reasons:
     remedy = "the reference has none of it; give the reference a start and an end"
     for column in plan.binned:
         if not sheet[column.key].rows.any():
-            yield f"OutputDrift for {column.name}", remedy
+            yield f"{column.role.title()}Drift for {column.name}", remedy
         elif not column.matters:
             yield f"InputDrift for {column.name}", "its importance is under min_importance"
     for name in plan.fields.shares:

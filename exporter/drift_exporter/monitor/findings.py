@@ -160,6 +160,7 @@ class _Judge:
 
 
 def _burns(slo: Objective, target: float, fewest: int) -> Flags:
-    """Whether the slow window is under the objective, unless the main one shows that this is surely over."""
+    """Whether the slow window is under the objective, unless the main one meets it and is surely better."""
     main, slow = slo.windows["main"], slo.windows["slow"]
-    return (slow.rows >= fewest) & (slow.share < target) & ~(main.lower >= target)
+    recovered = (main.share >= target) & (main.lower > slow.share)
+    return (slow.rows >= fewest) & (slow.share < target) & ~recovered

@@ -50,7 +50,8 @@ def _definitions(settings: MonitorSettings) -> Json:
             {"column": name} | answer.model_dump(include={"label", "sql", "within"}, exclude_none=True)
             for name, answer in labels.compare.items()
         ]
-        found["labels"] = labels.model_dump(include={"audit", "absent", "positive"}, exclude_none=True)
+        found["labels"] = labels.model_dump(include={"audit", "absent"}, exclude_none=True)
+        found["positive class"] = labels.positive or (settings.score and settings.score.positive)
         found |= {f"slice {name}": field.sql or field.name for name, field in Fields(settings).slices.items()}
     return found
 

@@ -25,7 +25,7 @@ class Episode:
 def firing_spans(
     true_at: Collection[int], times: range, wait: float, linger: float
 ) -> Iterator[tuple[int, int | None]]:
-    """When a rule whose expression held at `true_at` fires and resolves, given `for` and `keep_firing_for`."""
+    """When a rule that held at `true_at` fires and resolves, given its `for` and `keep_firing_for`."""
     active_since = firing_since = absent_since = None
     for time in times:
         if time in true_at:

@@ -19,8 +19,8 @@ MARGIN = 2
 FEWEST_WINDOWS = 2
 # However wild the period was, a gross failure must still show.
 _CEILINGS = {
-    "bad_values": 0.35,
-    "share_shift": 0.35,
+    "bad_values": 0.3,
+    "share_shift": 0.3,
     "share_factor": 10,
     "agreement_drop": 0.2,
     "roc_auc_drop": 0.2,

@@ -24,8 +24,8 @@ def find_program(name: str) -> str:
     if found := shutil.which(name):
         return found
     raise DriftError(
-        f"backtest runs the rules in Prometheus, and {name} is not on PATH. Both prometheus and promtool come "
-        "with `apt-get install prometheus`, with `brew install prometheus`, and in the archives at "
+        f"backtest runs the rules in Prometheus, and {name} is not on PATH. Both prometheus and promtool "
+        "come with `apt-get install prometheus`, with `brew install prometheus`, and in the archives at "
         "https://prometheus.io/download/"
     )
 

@@ -23,7 +23,7 @@ def backtest(
         list[str] | None,
         typer.Option(
             metavar="START[/END]",
-            help="A known incident, to get its time to detect. Without an end it lasts two windows. Repeatable.",
+            help="A known incident, for its time to detect. It lasts two windows by default. Repeatable.",
         ),
     ] = None,
     rules: Annotated[

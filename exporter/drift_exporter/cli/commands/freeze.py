@@ -30,7 +30,7 @@ def freeze(
     period = None if start is None or end is None else (start, end)
     if (start is None) != (end is None) or (period and period[1] <= period[0]):
         raise InputError("give both --start and --end, with the end after the start")
-    failures, lines = Failures(), []
+    failures, lines = Failures(), list[str]()
     with open_monitors(config, monitor) as monitors:
         for one, path in zip(monitors, destinations(monitors, config, output), strict=True):
             with failures.of(one):

@@ -1,0 +1,69 @@
+"""Measures false and missed alerts on seeded simulations, and prints the tables of docs/alert-quality.md."""
+
+import argparse
+from collections import Counter
+
+import numpy as np
+
+from tests.benchmarks.alert_quality.investigations import needless_alerts
+from tests.benchmarks.alert_quality.pages import WEEK, false_pages, incidents
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def pages(options):
+    years, runs = options.page_years, options.runs
+    row("True agreement", "Measure", "Target", "drift-exporter", "Point estimate under 90%")
+    row(*["---"] * 5)
+    for per_day, target in ((500, "under 0.1"), (50, "under 1")):
+        counts = false_pages(per_day, years, options.seed).values()
+        cells = (f"{count / years:.2f} ({count} in {years} years)" for count in counts)
+        row(f"95%, {per_day} reviews a day", "false pages a year", target, *cells)
+    for case, agreement, hours, targets in (
+        ("85% for a week", 0.85, WEEK, ("under 24 h", "", "")),
+        ("50% for a day", 0.5, 24, ("under 3 h", "under 12 h", "90%")),
+    ):
+        to_page, to_resolve, count = zip(
+            *incidents(agreement, hours, runs, options.seed).values(), strict=True
+        )
+        row(case, "median time to the page", targets[0], *(f"{np.median(x):g} h" for x in to_page))
+        row("", "median from repair to resolved", targets[1], *(f"{np.median(x):g} h" for x in to_resolve))
+        row("", f"one page only, of {runs} runs", targets[2], *(f"{np.mean(x == 1):.0%}" for x in count))
+
+
+def investigations(options):
+    alerts, days, years = Counter(), Counter(), options.years
+    for year in range(years):
+        ours, plain = needless_alerts(365, options.seed + year)
+        alerts.update(ours)
+        days.update(plain)
+    kinds = "".join(f"; {count} {name} {subject}" for (name, subject), count in alerts.items())
+    row("Rule", "Needless alerts a year")
+    row("---", "---")
+    row(
+        "drift-exporter (target: under 2)",
+        f"{alerts.total() / years:.1f} ({alerts.total()} in {years} years{kinds})",
+    )
+    row("any PSI over 0.2, checked nightly", f"{days['psi'] / years:.0f}")
+    row("any p-value under 0.01, checked nightly", f"{days['p'] / years:.0f}")
+
+
+def main():
+    sections = {"pages": pages, "investigations": investigations}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=sections)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--page-years", type=int, default=50, help="years of healthy reviews, at each volume")
+    parser.add_argument("--runs", type=int, default=300, help="incidents of each kind")
+    parser.add_argument("--years", type=int, default=3, help="years of features, each with its own profile")
+    options = parser.parse_args()
+    for name, section in sections.items():
+        if options.only in (None, name):
+            section(options)
+            print()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+import json
+import tempfile
+
+import pytest
+import yaml
+
+from drift_exporter.errors import DriftError, InputError
+from drift_exporter.replay import prometheus
+from drift_exporter.replay.episodes import Episode, Incident, firing_spans, only_in
+from drift_exporter.replay.results import Outcome, as_text
+from drift_exporter.replay.rules import SHIPPED, metrics_named, read_rules
+from tests.replay.running import day, messages, run
+from tests.stack.processes import require
+from tests.watching import HOUR
+
+PERIOD = "--start", day(4), "--end", day(10)
+
+
+@pytest.fixture
+def real_prometheus(tmp_path, monkeypatch):
+    """Also checks that no process and no file is left behind."""
+    require("prometheus", "apt-get install prometheus")
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    started, start = [], prometheus.Prometheus._start
+
+    def recorded(server):
+        start(server)
+        started.append(server._process)
+
+    monkeypatch.setattr(prometheus.Prometheus, "_start", recorded)
+    yield
+    assert all(process.poll() is not None for process in started)
+    assert not list(scratch.glob("drift-backtest-*"))
+
+
+def write_rules(folder, *rules):
+    (folder / "own.yml").write_text(yaml.safe_dump({"groups": [{"name": "own", "rules": list(rules)}]}))
+    return folder
+
+
+def test_the_shipped_rules_fire_when_findings_stand(eventful, real_prometheus):
+    edited = eventful.with_name("edited.yml")
+    edited.write_text(eventful.read_text() + "thresholds: {psi_large: 50}\n")
+    options = (
+        "--format",
+        "json",
+        "--against",
+        edited,
+        "--incident",
+        day(7),
+        "--incident",
+        f"{day(4)}/{day(5)}",
+    )
+    found = json.loads(run("backtest", "-c", eventful, *PERIOD, *options))
+
+    standing = messages(eventful, 4, 10)
+    heard = [alert for alert in found["alerts"] if alert["tier"] != "info"]
+    assert {(alert["name"], alert["labels"]["subject"]) for alert in heard} == standing.keys()
+    (page,) = (alert for alert in heard if alert["tier"] == "page")
+    paging = standing["SLOBreach", "agreement"]
+    assert (page["monitor"], page["start"], page["end"]) == ("shop", day(paging[0]), day(paging[-1] + 1 / 24))
+    assert found["totals"]["page"] == {"episodes": 1, "days": 1}
+
+    outage, calm = found["incidents"]
+    assert outage["page"]["seconds_to_detect"] == round((paging[0] - 7) * 24) * HOUR
+    assert calm["page"] is calm["investigate"] is None
+    assert found["against"]["added"] == []
+    assert "InputDrift" in {alert["name"] for alert in found["against"]["removed"]}
+
+
+def test_own_rules_may_record_and_wait(eventful, tmp_path, real_prometheus):
+    rules = write_rules(
+        tmp_path,
+        {"record": "worst:psi", "expr": "max by (monitor) (drift_psi)"},
+        {"alert": "Now", "expr": "worst:psi > 1", "labels": {"severity": "warning"}},
+        {"alert": "Later", "expr": "worst:psi > 1", "for": "1h30m"},
+    )
+    printed = run("backtest", "-c", eventful, "--start", day(5), "--end", day(6.5), "--rules", rules)
+    hours = {line.split()[3]: line.split()[2] for line in printed.splitlines() if line.endswith("(shop)")}
+    assert int(hours["Now"].removesuffix("h+")) - int(hours["Later"].removesuffix("h+")) == 2
+    assert "warning: 1 episode, starting on 1 day (Now 1)" in printed
+
+
+def test_only_the_series_that_rules_name_are_written(real_prometheus):
+    named = metrics_named(read_rules(SHIPPED))
+    assert {"drift_finding", "drift_up", "drift_stale"} <= named
+    assert "drift_bin_ratio" not in named
+
+
+def test_wrong_rules_are_refused(eventful, tmp_path, real_prometheus):
+    with pytest.raises(InputError, match="no rule files"):
+        run("backtest", "-c", eventful, *PERIOD, "--rules", tmp_path)
+    write_rules(tmp_path, {"alert": "Broken", "expr": "drift_psi >"})
+    with pytest.raises(InputError, match=r"own\.yml.*Broken"):
+        run("backtest", "-c", eventful, *PERIOD, "--rules", tmp_path)
+
+
+def test_without_prometheus_it_says_how_to_get_it(eventful, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(DriftError, match=r"prometheus is not on PATH.*apt-get install prometheus"):
+        run("backtest", "-c", eventful, *PERIOD)
+
+
+@pytest.mark.parametrize(
+    ("incident", "message"),
+    [
+        ("Tuesday", "not an ISO 8601 time"),
+        (day(1), "does not start between"),
+        (f"{day(6)}/{day(5)}", "must end"),
+    ],
+)
+def test_a_wrong_incident_is_refused(eventful, incident, message):
+    with pytest.raises(InputError, match=message):
+        run("backtest", "-c", eventful, *PERIOD, "--incident", incident)
+
+
+@pytest.mark.parametrize(
+    ("wait", "linger", "spans"),
+    [
+        (0, 0, [(1, 4), (5, 6), (9, None)]),
+        (2, 0, [(3, 4)]),
+        (0, 2, [(1, 8), (9, None)]),
+    ],
+)
+def test_for_and_keep_firing_for(wait, linger, spans):
+    assert list(firing_spans({1, 2, 3, 5, 9}, range(10), wait, linger)) == spans
+
+
+def test_an_edit_that_splits_an_episode_adds_one():
+    whole, first, second = (Episode("A", {"tier": "page"}, *span) for span in ((0, 10), (1, 4), (6, 9)))
+    assert only_in([first, second], [whole]) == [second]
+    assert only_in([whole], [first, second]) == []
+
+
+def test_an_alert_that_was_firing_already_detected_nothing():
+    outcome = Outcome("drift.yml", [Episode("A", {"tier": "page", "subject": "a\x1bb"}, 0, 10 * HOUR)])
+    lines = list(as_text(outcome, [Incident(HOUR, 2 * HOUR)]))
+    assert lines[-2:] == ["  page: already firing, A ('a\\x1bb')", "  investigate: none"]

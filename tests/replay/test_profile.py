@@ -1,0 +1,96 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from drift_exporter.cli.opening import open_monitors
+from drift_exporter.config.loader import load
+from drift_exporter.errors import InputError
+from drift_exporter.monitor.profile import read_profile, reference_hash
+from drift_exporter.monitor.profile_format import reference_to_json
+from tests.benchmarks.alert_quality.shop import Shop
+from tests.watching import metrics_at
+
+GOLDEN = Path(__file__).parent / "golden"
+
+
+def golden_shop(days, seed):
+    shop = Shop(days, per_day=600, features=3, seed=seed)
+    shop.columns["x0"] = shop.columns["x0"].round()
+    shop.columns["confidence"] = shop.columns["confidence"].round(1)
+    shop.columns["weight"] = shop.random.choice([1, 2], len(shop.at))
+    shop.columns["price"] = shop.random.choice([2, 3], len(shop.at))
+    return shop
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Path(shutil.copytree(GOLDEN, tmp_path / "golden"))
+
+
+def opened(folder):
+    return read_profile(folder / "format-1.json", load(folder / "drift.yml").monitors["shop"])
+
+
+def replace(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def test_format_1_is_read_whole():
+    stored, reference = json.loads((GOLDEN / "format-1.json").read_text()), opened(GOLDEN)
+    written = json.loads(json.dumps(reference_to_json(reference)))
+    assert all(written.values())
+    assert all(written["bins"].values())
+    assert written.items() <= stored.items()
+    assert reference_hash(reference) == stored["hash"]
+
+
+def test_a_monitor_runs_on_format_1(folder):
+    shop = golden_shop(2, seed=1)
+    shop.columns["x0"] += 2
+    shop.write(folder)
+    with open_monitors(folder / "drift.yml") as (monitor,):
+        metrics = metrics_at(monitor, shop.end)
+    levels = metrics.by("feature", "level", role="input")
+    assert levels == {"x0": 2, "region": 0, "vector": 0}
+    assert metrics("share_reference_ratio") == pytest.approx(0.25, abs=0.04)
+    assert metrics("agreement_reference_ratio") == pytest.approx(0.95, abs=0.03)
+    assert metrics("expected_agreement_ratio") == pytest.approx(0.95, abs=0.03)
+    mae = metrics.by("period", "quality", measure="mae")
+    assert np.allclose([mae["reference"], mae["current"]], 0.5, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        (
+            "drift.yml",
+            "max: 3",
+            "max: 4",
+            'its feature x0 is .*"max": 3.0}, and the config\'s is .*"max": 4.0',
+        ),
+        ("drift.yml", "answer = 1", "answer = 0", "its share flagged is"),
+        ("drift.yml", "Europe/Paris", "UTC", "its seasons is"),
+        ("drift.yml", "    timezone", "    window: 6h\n    timezone", 'its window is "1d"'),
+        ("drift.yml", "within: 1.5", "within: 1", "its labels.compare is"),
+        ("drift.yml", "[region]", "[region, x1]", "it has no slice x1"),
+        ("format-1.json", '"format": 1', '"format": 2', "has format 2; this release reads 1"),
+        ("format-1.json", '"rows": 1', '"rows": 2', "was edited or damaged"),
+        ("format-1.json", '"rows"', '<<<<<<< "rows"', "is not valid JSON"),
+    ],
+)
+def test_a_profile_that_does_not_fit_is_refused(folder, name, old, new, message):
+    replace(folder / name, old, new)
+    with pytest.raises(InputError, match=message):
+        opened(folder)
+
+
+def test_a_config_may_watch_less_and_git_may_change_line_ends(folder):
+    replace(folder / "drift.yml", "      region: categorical\n", "")
+    replace(folder / "drift.yml", "0.9}", "0.8}")
+    profile = folder / "format-1.json"
+    profile.write_bytes(b"\xef\xbb\xbf" + profile.read_bytes().replace(b"\n", b"\r\n"))
+    assert reference_hash(opened(folder)) == reference_hash(opened(GOLDEN))
