@@ -1,0 +1,63 @@
+"""Times the exporter, and prints the Markdown tables of docs/performance.md. Needs Linux."""
+
+import argparse
+import os
+import platform
+import signal
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from tests.benchmarks import commands, grids, targets
+from tests.benchmarks.bench import Bench
+from tests.benchmarks.measuring import note
+from tests.benchmarks.stores import Stores
+
+SECTIONS = {
+    "peers": targets.peers,
+    "limits": targets.limits,
+    "sizes": grids.sizes,
+    "engines": grids.engines,
+    "measures": grids.measures,
+    "embeddings": grids.embeddings,
+    "commands": commands.commands,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; default: all")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every row count")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=Path(tempfile.gettempdir(), "drift-exporter-bench"),
+        help="keeps about 6 GB of generated data between runs (default: %(default)s)",
+    )
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"no section {min(unknown)}; choose from {', '.join(SECTIONS)}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    print(
+        f"Measured on {len(os.sched_getaffinity(0))} cores ({platform.machine()}) with Python "
+        f"{platform.python_version()}, at scale {options.scale:g}. The load average at the start was "
+        f"{os.getloadavg()[0]:.1f}.\n"
+    )
+    with Stores(options.cache.resolve()) as stores:
+        bench = Bench(stores, options.scale)
+        for name in options.sections or SECTIONS:
+            note(f"section {name}")
+            try:
+                bench.cells(partial(SECTIONS[name], bench), 0)
+            except pytest.skip.Exception as missing:
+                note(f"section {name} cannot run: {missing}")
+                bench.failed = True
+    note("some measurements failed" if bench.failed else "done")
+    return int(bench.failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,61 @@
+"""The exporter's side of a measurement, run as a process of its own.
+
+refresh CONFIG WARM_UP_CONFIG NOW MINUTES    times the first refresh, then one a minute
+serve NOW ARGUMENTS...                       the real `serve`, with its clock set to NOW
+"""
+
+import json
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+
+def total_variation(reference, current):
+    """Stands for a user's own measure."""
+    return float(abs(reference / reference.sum() - current / current.sum()).sum() / 2)
+
+
+def _refreshes(path, now, minutes):
+    from drift_exporter.config.loader import load
+    from drift_exporter.monitor.monitor import Monitor
+    from drift_exporter.sources.connect import Connections
+
+    config = load(Path(path))
+    ((name, settings),) = config.monitors.items()
+    times = []
+    started = time.perf_counter()
+    with closing(Connections(config.database)) as connections:
+        monitor = Monitor(name, settings, connections.source(settings), recheck=config.recheck)
+        for minute in range(minutes + 1):
+            snapshot = monitor.refresh(now + 60 * minute)
+            times.append(time.perf_counter() - started)
+            if minute == 0:
+                first = _facts(snapshot)
+            started = time.perf_counter()
+    return {"first": times[0], "later": times[1:], **first}
+
+
+def _facts(snapshot):
+    """What the harness checks, to know that the work was done."""
+    drift = snapshot.assessment.drift
+    distances = {name: float(values[-1]) for name, values in drift.everything[0].distances.items()}
+    return {"rows": float(drift.rows[-1]), **distances}
+
+
+def refresh(config, warm_up, now, minutes):
+    _refreshes(warm_up, int(now), 0)
+    print(json.dumps(_refreshes(config, int(now), int(minutes))))
+
+
+def serve(now, *arguments):
+    real_time = time.time
+    offset = int(now) - real_time()
+    time.time = lambda: real_time() + offset
+    from drift_exporter.cli.main import app
+
+    app(["serve", *arguments])
+
+
+if __name__ == "__main__":
+    {"refresh": refresh, "serve": serve}[sys.argv[1]](*sys.argv[2:])

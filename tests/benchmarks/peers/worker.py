@@ -1,0 +1,90 @@
+"""A peer's side of a measurement, run in the peer's own environment: worker.py PEER JOB_JSON.
+
+Each gets the measures that all three tools have: KS, Wasserstein and JS for numbers, chi-square and JS for
+categories. Rows come by COPY and Arrow's CSV reader, so that no Python object is made for a value.
+"""
+
+import io
+import json
+import sys
+import time
+import warnings
+from importlib.metadata import version
+
+
+def fetch(place, job):
+    import psycopg
+    from pyarrow import csv, parquet
+
+    columns = job["numeric"] + job["categorical"]
+    if "file" in place:
+        return parquet.read_table(place["file"], columns=columns).to_pandas(strings_to_categorical=True)
+    select = f"""SELECT {", ".join(columns)} FROM {place["table"]}
+        WHERE created_at >= to_timestamp({place["start"]}) AND created_at < to_timestamp({place["end"]})"""
+    text = io.BytesIO()
+    command = f"COPY ({select}) TO STDOUT (FORMAT csv, HEADER)"
+    with psycopg.connect(place["url"]) as connection, connection.cursor().copy(command) as copy:
+        for block in copy:
+            text.write(block)
+    text.seek(0)
+    return csv.read_csv(text).to_pandas(strings_to_categorical=True)
+
+
+def nannyml(reference, job):
+    """Learns the reference. Returns what compares a window with it, and gives x0's Wasserstein distance."""
+    from nannyml import UnivariateDriftCalculator
+
+    calculator = UnivariateDriftCalculator(
+        column_names=job["numeric"] + job["categorical"],
+        treat_as_categorical=job["categorical"],
+        continuous_methods=["kolmogorov_smirnov", "wasserstein", "jensen_shannon"],
+        categorical_methods=["chi2", "jensen_shannon"],
+        chunk_number=1,
+    ).fit(reference)
+    return lambda current: calculator.calculate(current).to_df()["x0", "wasserstein", "value"].iloc[-1]
+
+
+def evidently(reference, job):
+    from evidently import DataDefinition, Dataset, Report
+    from evidently.metrics import ValueDrift
+
+    definition = DataDefinition(numerical_columns=job["numeric"], categorical_columns=job["categorical"])
+    methods = {
+        "numeric": ("wasserstein", "ks", "jensenshannon"),
+        "categorical": ("chisquare", "jensenshannon"),
+    }
+    report = Report(
+        [ValueDrift(column=name, method=m) for kind in methods for name in job[kind] for m in methods[kind]]
+    )
+    learned = Dataset.from_pandas(reference, data_definition=definition)
+
+    def compare(current):
+        result = report.run(Dataset.from_pandas(current, data_definition=definition), learned)
+        return result.dict()["metrics"][0]["value"]
+
+    return compare
+
+
+def measure(learn, job):
+    started = time.perf_counter()
+    compare = learn(fetch(job["reference"], job), job)
+    learned = time.perf_counter()
+    current = fetch(job["current"], job)
+    fetched = time.perf_counter()
+    distance = float(compare(current))
+    ended = time.perf_counter()
+    return {
+        "first": ended - started,
+        # A peer keeps its reference, and reads the whole window again at every refresh.
+        "later": [ended - learned],
+        "fetch": fetched - learned,
+        "rows": len(current),
+        "wasserstein": distance,
+    }
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    peer, jobs = sys.argv[1], json.loads(sys.argv[2])
+    results = [measure({"nannyml": nannyml, "evidently": evidently}[peer], job) for job in jobs]
+    print(json.dumps({**results[-1], "version": version(peer)}))
