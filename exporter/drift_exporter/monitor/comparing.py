@@ -32,6 +32,7 @@ from drift_exporter.stats.embedding import embedding_drift, moments
 MOST_COLUMNS = 1000
 _MOST_CLASSES = 12
 _LONGEST_NAME = 200
+_FEW_VALUES = 200
 _ALL = Rows("training")
 
 
@@ -122,7 +123,9 @@ def _choose_columns(
         if choices.target is not None and name.lower() == choices.target.lower():
             continue
         # A column that was empty and is now filled has drifted, too.
-        guess = sort_columns([replace(other, name=name) if other and not column.filled else column])
+        guess = sort_columns(
+            [_enough_of(replace(other, name=name) if other and not column.filled else column)]
+        )
         if name in ignored:
             left_out[name] = "ignored, as asked"
         elif len(name) > _LONGEST_NAME:
@@ -136,6 +139,13 @@ def _choose_columns(
             types[name] = stated.get(name) or guess.columns[name].type
     left_out |= {one.name: "only in the current file" for one in current if not _find(one.name, reference)}
     return types, left_out, vanished
+
+
+def _enough_of(column: Sampled) -> Sampled:
+    """A few fractions settle a column's type, and guessing takes time for each value."""
+    first = column.filled[:_FEW_VALUES]
+    fractional = column.kind == "number" and any(value % 1 > 0 for value in first)
+    return replace(column, values=first) if fractional else column
 
 
 def _find_target(samples: Sequence[Sequence[Sampled]], choices: Choices) -> tuple[str, str]:

@@ -64,7 +64,8 @@ def cut_into_windows(monitor: Monitor, cut: Steps | Batches, since: int | None, 
         rows = replace(rows, start=int(seen.first[earlier]))
     if earlier:
         seen = source.activity(rows, cut)
-        seen = Activity(seen.key[-most - 1 :], seen.first[-most - 1 :], seen.last[-most - 1 :])
+        earlier += max(0, len(seen.key) - most)
+        seen = Activity(seen.key[-most:], seen.first[-most:], seen.last[-most:])
     comparison = _compare(timeline, rows, cut, seen) if len(seen.key) > 1 else None
     if comparison is None or (isinstance(cut, Batches) and comparison.drift.rows.sum() < 2 * cut.rows):
         raise InputError(_why_too_few(monitor, rows, cut))

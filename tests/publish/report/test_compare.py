@@ -52,6 +52,7 @@ def test_the_teaching_cases(compare, load, first, added):
         assert feature["wasserstein"] == approx(distance, abs=0.03, rel=0.03)
         assert test.pvalue > 1e-6 or feature["level"] == 2
     assert (report["targets"][0]["type"], report["targets"][0]["level"]) == ("categorical", 2)
+    assert report["targets"][0]["moved"] == "unseen values 0% → 100%"
     assert f"the reference has {first} rows" in report["notes"][0]
 
 

@@ -5,11 +5,17 @@ import re
 import numpy as np
 import pytest
 from pytest import approx
+from rich.console import Console
+from rich.text import Text
 from scipy.stats import chi2_contingency
 
 from drift_exporter.config.values import format_instant
 from drift_exporter.monitor import periods
+from drift_exporter.publish.report.past import report_of_periods
+from drift_exporter.publish.report.text import as_text
+from drift_exporter.sources.requests import Batches
 from tests.demo.published import published_days
+from tests.monitor.desk import WATCHED, Desk
 from tests.watching import DAY, HOUR, MONDAY, evenly, load_days
 
 END = MONDAY + 3 * DAY
@@ -20,7 +26,7 @@ def watch_the_story(database, watch):
     database.load("predictions", days.tickets)
     database.load("labels", days.reviews)
     compare = {"team": "team", "needs_human": "needs_human"}
-    watch(
+    return watch(
         database,
         predictions={"time": "created_at"},
         features={"language": "categorical"},
@@ -68,7 +74,7 @@ def test_small_windows_are_scored_and_only_the_newest_kept(run, monkeypatch):
 
 
 @pytest.mark.usefixtures("story")
-def test_split_compares_before_with_after(reported):
+def test_split_compares_before_with_after(reported, run):
     split = format_instant(MONDAY + 2 * DAY)
     report = reported("--split", split, at=END)
     assert (report["reference_rows"], report["rows"]) == (2000, 1000)
@@ -80,9 +86,8 @@ def test_split_compares_before_with_after(reported):
     ]
     assert sides == [(925, 969), (406, 476)]
     assert report["status"] == "page"
-    assert (
-        reported("--split", split, "--since", format_instant(MONDAY + DAY), at=END)["reference_rows"] == 1000
-    )
+    since = run("report", "--split", split, "--since", "2026-03-03", "--format", "json", at=END)
+    assert since.json["monitors"][0]["reference_rows"] == 1000
 
 
 @pytest.mark.usefixtures("story")
@@ -135,3 +140,24 @@ def test_every_objective_is_judged(sqlite_database, watch, run):
         "success": (0.9, True),
     }
     assert report["windows"][1]["verdict"] == "success breached"
+
+
+def test_windows_that_await_reviews_hide_neither_a_breach_nor_drift(sqlite_database, watch, run):
+    desk = Desk(4)
+    desk.wrong |= desk.after(2) & (np.arange(4000) % 10 == 0)
+    desk.reviewed &= ~desk.after(3)
+    desk.columns["language"] = np.where(desk.after(3), desk.mix(0.4), desk.mix(0.05))
+    watch(desk.load(sqlite_database), **WATCHED)
+    printed = run("report", "--windows", "1d", "--format", "json", "--fail-on", "large", at=desk.end)
+    (report,) = printed.json["monitors"]
+    assert [window["status"] for window in report["windows"]] == ["ok", "ok", "page", "investigate"]
+    assert (report["status"], printed.code) == ("page", 1)
+    assert report["scope"].startswith("Latest reviewed window: 2026-03-04")
+
+
+def test_a_narrow_terminal_breaks_no_cell(sqlite_database, watch):
+    monitor = watch_the_story(sqlite_database, watch)
+    report = report_of_periods(periods.cut_into_windows(monitor, Batches(1000), None, END))
+    printed = Text.from_ansi(as_text([report], Console(width=70))).plain
+    assert max(map(len, printed.splitlines())) <= 70
+    assert all(cell in printed for cell in ["fr 5.4% → 24.9%", "81.8% to 88.2%", "page: unexplained fall"])

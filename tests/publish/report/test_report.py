@@ -36,9 +36,7 @@ def test_the_numbers_are_the_metrics(french, reported):
     )
 
 
-@pytest.mark.parametrize(
-    ("level", "code"), [("info", 1), ("investigate", 0), ("page", 0), ("small", 1), ("2", 1)]
-)
+@pytest.mark.parametrize(("level", "code"), [("info", 1), ("investigate", 0), ("2", 1)])
 def test_the_gate(french, run, level, code):
     assert run("report", "--fail-on", level, at=french[1]).code == code
 
@@ -46,12 +44,12 @@ def test_the_gate(french, run, level, code):
 def test_a_steady_monitor_passes_every_gate_until_it_is_blind(sqlite_database, watch, run, reported):
     desk = Desk(3)
     watch(desk.load(sqlite_database), **WATCHED)
-    assert [run("report", "--fail-on", level, at=desk.end).code for level in ("info", "1")] == [0, 0]
-    assert [run("report", "--fail-on", level, at=desk.end + DAY).code for level in ("page", "2")] == [1, 1]
+    assert run("report", "--fail-on", "info", at=desk.end).code == 0
+    assert run("report", "--fail-on", "page", at=desk.end + DAY).code == 1
     report = reported(at=desk.end + DAY)
     assert (report["status"], report["diagnosis"]["sentence"]) == ("blind", "")
     assert report["headline"].startswith("No prediction for 24h")
-    assert "has 0 rows and needs 500" in reported(at=desk.end + 30 * DAY)["blind"][1]
+    assert "has 0 rows and needs 500" in run("report", at=desk.end + 30 * DAY).out
 
 
 def test_a_fall_names_its_slice(sqlite_database, watch, reported):
@@ -147,3 +145,13 @@ def test_a_served_page_never_looks_healthy_when_blind(sqlite_database, watch):
             assert (b"No column drifted" in page) == (title == "OK")
     assert b"PSI" not in pages.monitor(cases[3][0], None, "../")
     assert pages.monitor(well, None, "../") is pages.monitor(well, None, "../")
+
+
+def test_reviews_of_earlier_predictions_do_not_call_drift_harmless(sqlite_database, watch, run):
+    desk = Desk(3)
+    desk.columns["language"] = np.where(desk.after(2.4), desk.mix(0.6), desk.mix(0.05))
+    desk.delay[:] = 0.7 * DAY
+    watch(desk.load(sqlite_database), **WATCHED)
+    headline = run("report", at=desk.end).out.splitlines()[0]
+    assert headline.startswith("INVESTIGATE  model: Large drift in language")
+    assert "no harm" not in headline

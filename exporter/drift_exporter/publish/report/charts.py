@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from drift_exporter.publish.report import words
-from drift_exporter.publish.report.drawing import SIZE, Scale, across, band, line, stairs
+from drift_exporter.publish.report.drawing import SIZE, Scale, across, band, line, skyline, stairs
 from drift_exporter.publish.report.model import Column, Rate, Report
 
 _LINES = ("first", "second", "third")
@@ -160,8 +160,12 @@ def drift(report: Report) -> Chart | None:
 
 
 def spark(report: Report, column: Column) -> list[Mark]:
-    """A column's PSI over time, against its limit."""
-    values = report.trend.psi.get(column.name, []) if report.trend and column.role != "target" else []
+    """A column's PSI over time, against its limit; with no history, its bins in small."""
+    if report.trend is None or column.role == "target":
+        sides = [one.current or 0 for one in column.bins], [one.reference or 0 for one in column.bins]
+        scale = Scale(0, max([*sides[0], *sides[1]], default=1) or 1)
+        return [Mark("filled", skyline(sides[0], scale)), Mark("before", skyline(sides[1], scale))]
+    values = report.trend.psi.get(column.name, [])
     if not any(value is not None for value in values):
         return []
     values = values[:: -math.ceil(len(values) / _SPARK_POINTS)][::-1]

@@ -9,7 +9,7 @@ from drift_exporter.monitor import histograms
 from drift_exporter.monitor.columns import ColumnDrift
 from drift_exporter.monitor.drift import Drift
 from drift_exporter.monitor.embeddings import EmbeddingDrift
-from drift_exporter.monitor.names import MISSING
+from drift_exporter.monitor.names import MISSING, OTHER
 from drift_exporter.monitor.quality import Quality
 from drift_exporter.publish.report import words
 from drift_exporter.publish.report.model import Column, Curves, Sides
@@ -76,6 +76,9 @@ def what_moved(one: ColumnDrift | EmbeddingDrift, at: int, decimals: int = 0) ->
             return f"median {words.amount_change(change.reference, change.current)}"
         if abs((change.reference or 0) - (change.current or 0)) < 1e-12:
             return "nothing"
+        unseen = number(one.bad_values["unseen"].share, at) if "unseen" in one.bad_values else None
+        if change.name == OTHER and unseen and unseen >= 0.9 * (change.current or 0):
+            return f"unseen values {words.share_change(0, unseen, decimals)}"
         name = f"{change.name}:" if one.numeric and change.name != MISSING else change.name
         return f"{name} {words.share_change(change.reference, change.current, decimals)}"
     return ""

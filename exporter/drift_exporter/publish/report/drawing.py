@@ -73,3 +73,9 @@ def stairs(corners: Sequence[tuple[float, float]], scale: Scale) -> str:
         scale.place(value): SIZE - round(SIZE * share) for value, share in corners if value <= scale.high
     }
     return f"M0,{SIZE}" + "".join(f"H{x}V{y}" for x, y in heights.items()) + f"H{SIZE}"
+
+
+def skyline(heights: Sequence[float], scale: Scale) -> str:
+    """The outline of bars that stand side by side."""
+    tops = (f"V{SIZE - scale.place(one)}H{across(n, len(heights) + 1)}" for n, one in enumerate(heights, 1))
+    return f"M0,{SIZE}{''.join(tops)}V{SIZE}"

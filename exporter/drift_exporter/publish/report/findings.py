@@ -14,7 +14,7 @@ _FIXED = {
     ("LabelsStalled", "labels"): "Reviews have stopped, or far fewer predictions get one.",
     ("MonitorBlind", "no_rows"): "Predictions have stopped arriving.",
     ("QualityAtRisk", "agreement"): "Agreement is surely lower than in the reference.",
-    ("QualityAtRisk", "slow_burn"): "The slow window is under its objective, though not yet surely.",
+    ("QualityAtRisk", "slow_burn"): "The slow window is under its objective.",
     ("QualityAtRisk", "expected"): "The model's own scores predict agreement under the objective.",
     ("QualityAtRisk", "roc_auc"): "ROC AUC is surely lower than in the reference.",
     ("QualityAtRisk", "error_rate"): "The share of reviews that disagree has stepped up.",
@@ -36,6 +36,8 @@ def describe_findings(report: Report, standing: Sequence[tuple[str, str]]) -> li
 def drift_clause(columns: Sequence[Column]) -> str:
     """Of columns in their ranked order."""
     levels = [column.level for column in columns if column.level is not None]
+    if not columns:
+        return "No column is compared"
     if not any(levels):
         return "No column drifted" if levels else "Drift is not measured"
     worst = [column for column in columns if column.level == max(levels)]
@@ -61,7 +63,10 @@ def _sentence(report: Report, name: str, subject: str) -> str:
         case "DataQuality":
             return _bad_values(report, subject)
         case "ConceptDrift":
-            worst = max(report.features, key=lambda column: column.concept_distance or 0)
+            tested = [column for column in report.features if column.concept_distance]
+            if not tested:
+                return f"There was concept drift. {_PASSED}"
+            worst = min(tested, key=lambda column: (column.concept_p_value, -(column.concept_distance or 0)))
             return (
                 f"The same inputs now have other answers: by {worst.name}, "
                 f"{words.percent(worst.concept_distance, 0)} of the labels changed."
@@ -99,7 +104,7 @@ def _bad_values(report: Report, group: str) -> str:
         f"{column.name} ({bad.name.replace('_', ' ')} {words.share_change(bad.reference, bad.current)})"
         for column in report.columns
         for bad in column.bad_values
-        if column.group == group and bad.name in column.bad_values_risen
+        if column.group == group and bad.name in column.bad_values_risen[-1:]
     ]
     lost = [one.name for one in report.left_out if one.group == group]
     parts = [f"Bad values rose in {words.listed(risen, 3)}."] if risen else []

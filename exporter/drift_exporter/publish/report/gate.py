@@ -12,6 +12,8 @@ def why_it_fails(report: Report, level: str) -> str | None:
     if level in _DRIFT_LEVELS:
         if lost := [one.name for one in report.left_out if one.group]:
             return f"{lost[0]} could not be measured"
-        reached = [one for one in report.columns if (one.level or 0) >= _DRIFT_LEVELS[level]]
-        return f"{reached[0].name} has {reached[0].verdict}" if reached else None
+        levels = [(one.name, one.level) for one in report.columns]
+        levels += [(one.column, one.level) for one in report.windows if one.column][-1:]
+        reached = [(name, its) for name, its in levels if (its or 0) >= _DRIFT_LEVELS[level]]
+        return "{} is at drift level {}".format(*reached[0]) if reached else None
     return f"it is at {report.status}" if STATUSES.index(report.status) >= STATUSES.index(level) else None

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from drift_exporter import __version__
-from drift_exporter.publish.report import charts, tables, words
+from drift_exporter.publish.report import charts, summary, tables, words
 from drift_exporter.publish.report.model import STATUSES, Report
 
 
@@ -63,6 +63,7 @@ def _templates() -> Environment:
     )
     environment.globals.update(
         charts=charts,
+        summary=summary,
         tables=tables,
         words=words,
         address_of=address_of,

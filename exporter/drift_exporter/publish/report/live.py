@@ -61,7 +61,12 @@ def report_of_snapshot(snapshot: Snapshot, blind: Sequence[str] = ()) -> Report:
         parts = history.psi, history.objectives, history.shares, history.expected
         report = replace(report, trend=measures.trend(plan, history.times.astype(float), *parts))
     report = measures.measured(report, now.drift, reviewing.quality if reviewing else None, -1)
-    return judged(report, snapshot.standing, now.diagnosis, -1)
+    uncleared = any(
+        large[-1] and not (group in now.cleared and now.cleared[group][-1])
+        for (role, group), large in now.drift.large.items()
+        if role == "input"
+    )
+    return judged(report, snapshot.standing, now.diagnosis, -1, uncleared=uncleared)
 
 
 def _notes(now: Assessment) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The reports of a monitor's past: a line for each window, or before against after."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from drift_exporter.publish.report import measures, words
 from drift_exporter.publish.report.columns import level_of, number, verdict_of, what_moved
 from drift_exporter.publish.report.findings import tier_of
 from drift_exporter.publish.report.live import NO_LABELS
-from drift_exporter.publish.report.model import Objective, Report, Slice, Status, Window
+from drift_exporter.publish.report.model import STATUSES, Objective, Report, Slice, Status, Window
 from drift_exporter.publish.report.verdicts import blind_spots, judged, most_urgent
 from drift_exporter.sources.requests import Batches, Steps
 from drift_exporter.stats.counts import Counts
@@ -40,17 +41,17 @@ def standing(comparison: Comparison, at: int) -> list[tuple[str, str]]:
 
 def report_of_periods(periods: Periods) -> Report:
     comparison, drift, plan = periods.comparison, periods.comparison.drift, periods.comparison.drift.plan
-    # The newest window may only just have begun.
-    at = -2 if periods.cut and not drift.enough[-1] else -1
+    windows = [_window(periods, n) for n in range(len(drift.rows))] if periods.cut else []
+    latest, at = _to_judge(comparison, windows) if windows else (0, 0)
     found, period = standing(comparison, at), words.span(periods.starts[at], periods.ends[at])
+    title = "After" if not windows else "Latest window" if at == latest else "Latest reviewed window"
     report = Report(
         periods.name,
         format_instant(periods.time),
-        scope=f"Latest window, {period}"
-        if periods.cut
-        else f"After against before {words.moment(periods.starts[0])} UTC",
-        blind=blind_spots(drift, at, periods.silence, periods.time),
-        notes=list(_notes(periods)),
+        scope=f"{title}: {period}",
+        windows=windows,
+        blind=blind_spots(drift, latest, periods.silence, periods.time),
+        notes=list(_notes(periods, windows)),
         reference_rows=periods.reference.rows,
         left_out=measures.unreadable(plan),
         objectives=[
@@ -63,7 +64,7 @@ def report_of_periods(periods: Periods) -> Report:
             for name, interval in comparison.objectives.items()
         ],
         slices=measures.weakest(list(_slices(comparison, at))),
-        method=dict(_method(periods, f"{period}, {words.counted(drift.rows[at], 'row')}."))
+        method=dict(_method(periods, title, f"{period}, {words.counted(drift.rows[at], 'row')}."))
         | measures.thresholds(plan),
     )
     if periods.cut:
@@ -75,11 +76,26 @@ def report_of_periods(periods: Periods) -> Report:
             {share.name: share.current for share in drift.shares},
             expected_from_score(drift, comparison.quality.reference) if comparison.quality else None,
         )
-        report = replace(report, trend=trend, windows=[_window(periods, n) for n in range(len(drift.rows))])
+        report = replace(report, trend=trend)
     return judged(measures.measured(report, drift, comparison.quality, at), found, comparison.diagnosis, at)
 
 
-def _notes(periods: Periods) -> Iterator[str]:
+def _to_judge(comparison: Comparison, windows: list[Window]) -> tuple[int, int]:
+    """The latest window, and the one that the headline is about.
+
+    The very last may only just have begun. Reviews lag, so the latest that has them counts too.
+    """
+    enough, quality = comparison.drift.enough, comparison.quality
+    latest = len(windows) - (1 if enough[-1] else 2)
+    reviewed = enough & (quality.current.rows >= quality.plan.thresholds.min_reviews if quality else False)
+    candidates = [latest, *np.flatnonzero(reviewed)[-1:].tolist()]
+    return latest, max(candidates, key=lambda at: STATUSES.index(windows[at].status))
+
+
+def _notes(periods: Periods, windows: list[Window]) -> Iterator[str]:
+    statuses = Counter(window.status for window in windows)
+    if urgent := [f"{statuses[tier]} at {tier}" for tier in ("page", "investigate") if statuses[tier]]:
+        yield f"{len(windows)} windows, with {words.listed(urgent)}."
     if periods.comparison.quality is None:
         yield NO_LABELS
     if periods.earlier:
@@ -88,12 +104,12 @@ def _notes(periods: Periods) -> Iterator[str]:
         yield f"With only {words.counted(periods.reference.rows, 'row')} before, the scores are rough."
 
 
-def _method(periods: Periods, current: str) -> Iterator[tuple[str, str]]:
+def _method(periods: Periods, title: str, current: str) -> Iterator[tuple[str, str]]:
     if isinstance(periods.cut, Batches):
         yield "Windows", f"Runs of {words.counted(periods.cut.rows, 'prediction')}, in order of time."
     elif isinstance(periods.cut, Steps):
         yield "Windows", f"Each {format_duration(periods.cut.seconds)} of UTC that has predictions."
-    yield "Latest window" if periods.cut else "After", current
+    yield title, current
     reference = periods.reference
     yield (
         "Reference" if periods.cut else "Before",
@@ -114,7 +130,8 @@ def _window(periods: Periods, at: int) -> Window:
     level, binned = level_of(top, at) if top else None, top if isinstance(top, ColumnDrift) else None
     found, state = standing(comparison, at), comparison.diagnosis.causes[at].state
     unmeasured: Status = "ok" if drift.enough[at] else "blind"
-    status = most_urgent([unmeasured, *(tier_of(name) for name, _ in found)])
+    unsure = comparison.quality is not None and state == "unverified"
+    status = most_urgent([unmeasured, "info" if unsure else "ok", *(tier_of(name) for name, _ in found)])
     urgent = next(((name, subject) for name, subject in found if tier_of(name) == status), None)
     if status == "blind":
         verdict = "too few rows"
@@ -126,7 +143,7 @@ def _window(periods: Periods, at: int) -> Window:
         verdict = _IN_SHORT[urgent[0]]
     else:
         verdict = verdict_of(top, at) if top else "steady"
-        verdict += ", unverified" if comparison.quality and state == "unverified" else ""
+        verdict += ", unverified" if unsure else ""
     return Window(
         format_instant(periods.starts[at]),
         format_instant(periods.ends[at]),

@@ -4,15 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from drift_exporter.publish.report import words
-from drift_exporter.publish.report.model import Column, Finding, Objective, Rate, Report, Sides, Status
+from drift_exporter.publish.report.model import Column, Objective, Rate, Report, Sides, Status
 
-TITLES: dict[Status, str] = {
-    "ok": "OK",
-    "info": "Info",
-    "investigate": "Investigate",
-    "blind": "Blind",
-    "page": "Page",
-}
 _OF_LEVEL: dict[int | None, Status] = {None: "blind", 0: "ok", 1: "info", 2: "investigate"}
 _DISTANCES = {"mean_shift": "Mean shift (sd)", "cosine": "Cosine", "l2": "L2", "frechet": "Fréchet"}
 
@@ -48,39 +41,12 @@ def _interval(report: Report) -> str:
     return f"{words.setting(report.confidence or 0)} interval"
 
 
-def remarks(report: Report) -> list[str]:
-    """What follows the headline."""
-    diagnosis = report.diagnosis
-    said = [*report.blind, *([diagnosis.sentence] if diagnosis and diagnosis.sentence else [])]
-    if (
-        diagnosis
-        and diagnosis.state not in ("healthy", "harmless", "unverified")
-        and diagnosis.mix is not None
-        and diagnosis.rest is not None
-    ):
-        said.append(
-            f"Of the change in agreement, the new mix of inputs accounts for {words.points(diagnosis.mix)} "
-            f"and the rest is {words.points(diagnosis.rest)}."
-        )
-    return [sentence for sentence in [*said, *report.notes] if sentence not in report.headline]
-
-
-def findings(report: Report) -> list[Finding]:
-    """With the columns that drifted as one line, since they have a table."""
-    drifted = {finding.subject for finding in report.findings if finding.name == "FeatureDrift"}
-    if len(drifted) < 2:
-        return report.findings
-    names = words.listed(list(dict.fromkeys(one.name for one in report.columns if one.name in drifted)), 6)
-    others = [finding for finding in report.findings if finding.name != "FeatureDrift"]
-    return [*others, Finding("FeatureDrift", "", "info", f"Drift in {names}.")]
-
-
 def column_row(column: Column) -> dict[str, Cell]:
     bad = [one for one in column.bad_values if one.name in column.bad_values_risen]
     also = [
         f"{one.name.replace('_', ' ')} {words.share_change(one.reference, one.current)}"
         for one in bad
-        if not column.moved.startswith(f"({one.name})")
+        if not column.moved.startswith((f"({one.name})", f"{one.name} values"))
     ]
     concept = f"{words.percent(column.concept_distance, 0)}, p {words.p_value(column.concept_p_value)}"
     return {
@@ -224,23 +190,3 @@ def column_groups(report: Report) -> list[tuple[list[Column], Table]]:
         for title, chosen in groups.items()
     ]
     return [(chosen, table) for chosen, table in made if table]
-
-
-def tiles(report: Report) -> list[tuple[str, str, str]]:
-    """The few numbers to see first, each with a name and a note."""
-    found = []
-    if agreement := report.agreement:
-        now = agreement.current
-        note = f"{words.bounds(now)}, {words.counted(now.events, 'review')}" if now.events else "no reviews"
-        found.append(("Agreement", words.percent(now.share), note))
-        objective = (
-            "no objective"
-            if agreement.objective is None
-            else f"objective {words.setting(agreement.objective)}"
-        )
-        found.append(("In the reference", words.percent(agreement.reference.share), objective))
-    levels = [one.level for one in [*report.features, *report.outputs] if one.level is not None]
-    drifted = f"{sum(map(bool, levels))} of {len(levels)}" if levels else words.UNDEFINED
-    note = f"{levels.count(2)} large, {levels.count(1)} small" if levels else "not measured"
-    found.append(("Columns that drifted", drifted, note))
-    return [*found, ("Rows", f"{report.rows:,}", f"against {report.reference_rows:,}")]

@@ -4,11 +4,12 @@ import io
 from collections.abc import Iterator, Sequence
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from drift_exporter.publish.report import tables, words
+from drift_exporter.publish.report import summary, tables, words
 from drift_exporter.publish.report.model import Report, Status
 
 _STYLES: dict[Status | None, str] = {
@@ -20,6 +21,7 @@ _STYLES: dict[Status | None, str] = {
     "page": "bold red",
 }
 _UNWRAPPED = 10_000
+_WRAPS_FROM = 36
 
 
 def as_text(reports: Sequence[Report], terminal: Console | None = None) -> str:
@@ -33,7 +35,7 @@ def as_text(reports: Sequence[Report], terminal: Console | None = None) -> str:
     )
     for index, report in enumerate(reports):
         console.line(2 * bool(index))
-        for part in _parts(report):
+        for part in _parts(report, console.width):
             console.print(part)
     return "".join(f"{line.rstrip()}\n" for line in written.getvalue().splitlines())
 
@@ -42,13 +44,13 @@ def _text(text: str, style: str = "") -> Text:
     return Text(words.printable(text), style)
 
 
-def _parts(report: Report) -> Iterator[RenderableType]:
-    status = _text(f"{tables.TITLES[report.status].upper()}  ", _STYLES[report.status])
+def _parts(report: Report, width: int) -> Iterator[RenderableType]:
+    status = _text(f"{summary.TITLES[report.status].upper()}  ", _STYLES[report.status])
     yield Text.assemble(status, _text(f"{report.name}: {report.headline}", "bold"))
-    yield from map(_text, tables.remarks(report))
+    yield from map(_text, summary.remarks(report))
     if report.scope:
         yield _text(report.scope, "dim")
-    if found := tables.findings(report):
+    if found := summary.findings(report):
         yield ""
         yield _grid(
             [[_text(one.tier, _STYLES[one.tier]), _text(one.name), _text(one.sentence)] for one in found]
@@ -62,7 +64,9 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     for table in filter(None, shown):
         yield ""
         yield _text(table.title, "bold")
-        yield _table(table)
+        for index, chosen in enumerate(_fitting(table, width)):
+            yield from [""] * bool(index)
+            yield _table(table, chosen)
     yield ""
     yield _grid([[_text(name, "dim"), _text(how, "dim")] for name, how in report.method.items()])
 
@@ -76,14 +80,29 @@ def _grid(rows: list[list[Text]]) -> Table:
     return grid
 
 
-def _table(table: tables.Table) -> Table:
+def _fitting(table: tables.Table, width: int) -> Iterator[list[int]]:
+    """Runs of columns that fit, each led by the first. Only the last column, or a very long cell, wraps."""
+    needs = [
+        min(_WRAPS_FROM, max(cell_len(header), *(cell_len(row[index].text) for row in table.rows))) + 2
+        for index, header in enumerate(table.headers)
+    ]
+    needs[-1] = min(needs[-1], _WRAPS_FROM // 2)
+    chosen = [0]
+    for index in range(1, len(needs)):
+        if len(chosen) > 1 and sum(needs[one] for one in [*chosen, index]) > width:
+            yield chosen
+            chosen = [0]
+        chosen.append(index)
+    yield chosen
+
+
+def _table(table: tables.Table, chosen: list[int]) -> Table:
     drawn = Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), header_style="dim"
     )
-    for header, numeric in zip(table.headers, table.numeric, strict=True):
-        drawn.add_column(
-            _text(header), justify="right" if numeric else "left", overflow="fold", no_wrap=numeric
-        )
+    for index in chosen:
+        header, numeric = _text(table.headers[index]), table.numeric[index]
+        drawn.add_column(header, justify="right" if numeric else "left", overflow="fold", no_wrap=numeric)
     for row in table.rows:
-        drawn.add_row(*(_text(cell.text, _STYLES[cell.status]) for cell in row))
+        drawn.add_row(*(_text(row[index].text, _STYLES[row[index].status]) for index in chosen))
     return drawn

@@ -10,7 +10,7 @@ from drift_exporter.monitor.drift import Drift
 from drift_exporter.publish.report import words
 from drift_exporter.publish.report.columns import number
 from drift_exporter.publish.report.findings import describe_findings, drift_clause
-from drift_exporter.publish.report.model import STATUSES, Agreement, Diagnosis, Report, Status
+from drift_exporter.publish.report.model import STATUSES, Agreement, Diagnosis, Finding, Report, Status
 
 _WHY_IT_FELL = {
     "weak_slice": ": there is more traffic where {slice} is {value}, and the model was always weak there",
@@ -43,11 +43,16 @@ def blind_spots(drift: Drift, at: int, silence: Silence, now: int) -> list[str]:
 
 
 def judged(
-    report: Report, standing: Sequence[tuple[str, str]], diagnosis: diagnosing.Diagnosis, at: int
+    report: Report,
+    standing: Sequence[tuple[str, str]],
+    diagnosis: diagnosing.Diagnosis,
+    at: int,
+    *,
+    uncleared: bool = False,
 ) -> Report:
     """Adds the words to a report that has its numbers."""
     cause = diagnosis.causes[at]
-    sentence = _diagnose(report, cause)
+    sentence = _diagnose(report, cause, uncleared)
     findings = describe_findings(report, standing)
     fell = cause.state in FALLS
     drifted = any(column.level for column in [*report.features, *report.outputs])
@@ -61,20 +66,11 @@ def judged(
     )
 
     # The diagnosis leads, unless it would pass over what is most urgent.
-    told = {"InputDrift", "OutputDrift"} if drifted else set()
-    urgent = [
-        finding
-        for finding in findings
-        if finding.tier == status != "info"
-        and finding.name not in told
-        and not (fell and (status == "investigate" or finding.subject == "agreement"))
-    ]
+    urgent = [finding for finding in findings if finding.tier == status != "info"]
     if status == "blind":
         headline = report.blind[0]
-    elif urgent and not (status == "investigate" and any(finding.name in told for finding in findings)):
+    elif urgent and not any(_is_told(finding, fell=fell, drifted=drifted) for finding in urgent):
         headline = urgent[0].sentence
-    elif status == "investigate" and not (fell or drifted):
-        headline = findings[0].sentence
     else:
         headline = sentence
     # Good news from a blind monitor would mislead.
@@ -89,13 +85,23 @@ def judged(
     )
 
 
-def _diagnose(report: Report, cause: diagnosing.Cause) -> str:
+def _is_told(finding: Finding, *, fell: bool, drifted: bool) -> bool:
+    """Whether the diagnosis speaks of it."""
+    if finding.name == "SLOBreach":
+        return fell and finding.subject == "agreement"
+    return fell or (drifted and finding.name in ("InputDrift", "OutputDrift"))
+
+
+def _diagnose(report: Report, cause: diagnosing.Cause, uncleared: bool) -> str:
     drift, agreement = drift_clause([*report.features, *report.outputs]), report.agreement
     if agreement is None:
         return f"{drift}."
     now, before = agreement.current, agreement.reference
     if cause.state in FALLS:
         return _fall(agreement) + _WHY_IT_FELL[cause.state].format(slice=cause.slice, value=cause.value) + "."
+    if cause.state == "harmless" and uncleared:
+        # The window's reviews may all be of predictions from before the drift.
+        return f"{drift}, not yet cleared by reviews; agreement so far is {words.percent(now.share)}."
     if cause.state == "harmless":
         return f"{drift}, but it does no harm: agreement holds at {words.percent(now.share)}."
     if cause.state == "healthy":
