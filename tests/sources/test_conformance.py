@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from drift_exporter.sources import connect
 from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.requests import Batches, Naming, Rows, Steps
 from drift_exporter.stats.counts import Edge
@@ -161,3 +162,25 @@ def test_every_other_request(database):
         everyone = source.sample_unreviewed(rows, TEAMS, [0, 1], 1000)
         assert sorted(everyone) == sorted(waiting)
         assert source.sample_unreviewed(rows, TEAMS, [0, 1], 3) == everyone[:3]
+
+
+@pytest.mark.parametrize("absent", [False, True], ids=["recorded", "absent"])
+@pytest.mark.parametrize("in_a_file", ["predictions", "labels"])
+@pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
+def test_one_side_in_a_file(database, files_database, in_a_file, absent, monkeypatch):
+    monkeypatch.setattr("drift_exporter.sources.mixed._IDS_PER_STATEMENT", 100 if absent else 50)
+    predictions, labels = history(repeats=True)
+    ours, theirs = (files_database, database) if in_a_file == "predictions" else (database, files_database)
+    load(ours, "p", predictions)
+    load(theirs, "l", labels, id=str if absent else int)
+    with monitor(ours, "l", absent, labels_in=theirs) as source:
+        check_reviews(source, oracle_of(predictions, labels, absent))
+        assert not source.count(Rows("reviews", 0, DAY, DAY), [AGREEMENT]).cell.size
+
+
+def test_portable_sql_gives_the_same_numbers(postgres_database, monkeypatch):
+    monkeypatch.delitem(connect._ENGINES, "postgresql")
+    test_every_other_request(postgres_database)
+    predictions, labels = history(repeats=True)
+    with monitor(postgres_database, "l", absent=True) as source:
+        check_reviews(source, oracle_of(predictions, labels, absent=True))

@@ -109,18 +109,28 @@ class Cells:
         return Cell(f"CASE WHEN {x} IS NULL THEN {missing} ELSE {binned} END", x if numbers.summed else None)
 
     def _categories(self, categories: d.Categories, first: int) -> str:
-        x, literal = self.column("text", categories.field), self.dialect.literal
+        field, literal = categories.field, self.dialect.literal
+        # Looking for both spellings of a flag is cheaper than respelling every row.
+        as_stored = field.side == "prediction" and self._kind_of(field) == "text"
+        x = self.column("stored" if as_stored else "text", field)
+        aliases = {"1": "true", "0": "false"} if as_stored else {}
+
+        def spellings(value: str) -> list[str]:
+            return [literal(text) for text in (value, aliases.get(value)) if text is not None]
+
         known = first + len(categories.values)
         if categories.known is None:
             rest = f"ELSE {known}"
         else:
-            listed = ", ".join(map(literal, categories.known))
+            listed = ", ".join(text for value in categories.known for text in spellings(value))
             rest = (f"WHEN {x} IN ({listed}) THEN {known} " if listed else "") + f"ELSE {known + 1}"
         rest = f"CASE WHEN {x} IS NULL THEN {known + 2} {rest} END"
-        named = " ".join(
-            f"WHEN {literal(value)} THEN {n}" for n, value in enumerate(categories.values, first)
-        )
-        return f"CASE {x} {named} ELSE {rest} END" if named else rest
+        named = [
+            f"WHEN {text} THEN {cell}"
+            for cell, value in enumerate(categories.values, first)
+            for text in spellings(value)
+        ]
+        return f"CASE {x} {' '.join(named)} ELSE {rest} END" if named else rest
 
     def _agreement(self, pairs: Sequence[d.Pair]) -> str:
         blank, settled = [], []

@@ -36,6 +36,11 @@ class Connections:
     def source(self, settings: MonitorSettings) -> Source:
         return SqlSource(Relations(settings, self._engine_of, lambda: self._engine(for_files=True)))
 
+    def share_among(self, monitors: int) -> None:
+        """No monitor among several takes every connection, so one that hangs holds up no other."""
+        for engine in self._engines.values():
+            engine.connections_per_monitor = max(1, self._database.connections - (monitors > 1))
+
     def catalog(self, relation: Relation) -> Catalog:
         return Catalog(self._engine_of(relation), relation)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from drift_exporter.config.data import Labels
 from drift_exporter.sources.dimensions import Field
-from drift_exporter.sources.engines.dialect import HUGE
+from drift_exporter.sources.engines.dialect import HUGE, Dialect
 from drift_exporter.sources.picks import Pick
 from drift_exporter.sources.requests import Use
 from drift_exporter.sources.table import Reading, Table
@@ -37,15 +37,15 @@ class LabelRows:
     def pick(self, start: int, end: int, *drivers: Pick, audited: bool = True) -> Pick:
         return Pick(self.table, start, end, self.conditions(audited=audited), drivers)
 
-    def when_absent(self, reading: Reading, reader: Table) -> str:
-        """The reading for a prediction that has no label, in the SQL of `reader`."""
+    def when_absent(self, reading: Reading, dialect: Dialect) -> str:
+        """The reading for a prediction that has no label."""
         absent = self.settings.absent
         if absent and any(reading.field == field for _, field in self.compared):
             if reading.form == "text":
-                return reader.engine.exact(reader.engine.literal(absent.value))
+                return dialect.exact(dialect.literal(absent.value))
             if reading.form == "worded":
                 return "0"
             with suppress(ValueError):
                 if abs(number := float(absent.value)) < HUGE:
-                    return str(int(number != 0)) if reading.form == "flag" else reader.engine.real(number)
-        return "0" if reading.form == "worded" else reader.null(reading.form)
+                    return str(int(number != 0)) if reading.form == "flag" else dialect.real(number)
+        return "0" if reading.form == "worded" else reading.null(dialect)

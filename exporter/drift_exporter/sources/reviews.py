@@ -111,7 +111,7 @@ class InlineReviews(Reviews):
             never = self.dialect.null(self.dialect.double)
             return f"SELECT pt, rt, {never} AS replaced{self.wanted} FROM {self.stage(self._rows())} WHERE rt IS NOT NULL"
         columns = "".join(
-            f", CASE side WHEN 0 THEN {self.labels.when_absent(reading, self.predictions)} ELSE {name} END AS {name}"
+            f", CASE side WHEN 0 THEN {self.labels.when_absent(reading, self.dialect)} ELSE {name} END AS {name}"
             if reading.field.side == "label"
             else f", {name}"
             for reading, name in self.readings.items()
@@ -129,6 +129,12 @@ class JoinedReviews(Reviews):
     @property
     def keys(self) -> list[str]:
         return [f"k{index}" for index in range(len(self.predictions.ids))]
+
+    @property
+    def textual(self) -> list[bool]:
+        """For each part of the id, whether the two sides are compared as text."""
+        pairs = zip(self.predictions.ids, self.labels.table.ids, strict=True)
+        return [not one.kind == other.kind == "integer" for one, other in pairs]
 
     def picks(self) -> list[Pick]:
         """The labels that matter, then the predictions that they might belong to."""
@@ -157,16 +163,14 @@ class JoinedReviews(Reviews):
 
     def columns(self, pick: Pick) -> list[str]:
         is_label = pick.table is self.labels.table
-        pairs = zip(self.predictions.ids, self.labels.table.ids, strict=True)
-        as_text = [not one.kind == other.kind == "integer" for one, other in pairs]
         columns = [f"{pick.time} AS t", f"{int(is_label)} AS side"]
-        for name, column, textual in zip(self.keys, pick.table.ids, as_text, strict=True):
+        for name, column, textual in zip(self.keys, pick.table.ids, self.textual, strict=True):
             columns.append(f"{comparable_id(pick.table, column, as_text=textual)} AS {name}")
         for reading, name in self.readings.items():
             if reading.field.side == "label":
-                sql = pick.read(reading) if is_label else self.labels.when_absent(reading, pick.table)
+                sql = pick.read(reading) if is_label else self.labels.when_absent(reading, pick.table.engine)
             elif is_label or (reading.form == "batch" and pick.drivers):
-                sql = pick.table.null(reading.form)
+                sql = reading.null(pick.table.engine)
             else:
                 sql = pick.read(reading)
             columns.append(f"{sql} AS {name}")
@@ -197,14 +201,17 @@ class JoinedReviews(Reviews):
 
     def history(self) -> str:
         columns = "".join(
-            f", {name}" if reading.field.side == "label" else f", FIRST_VALUE({name}) OVER w AS {name}"
+            f", {name}" if reading.field.side == "label" else f", FIRST_VALUE(m.{name}) OVER w AS {name}"
             for reading, name in self.readings.items()
         )
-        order = ", ".join(["side", "t", *map(self.dialect.ascending, self._tie_breakers())])
+        order = ", ".join(
+            ["side", "t", *(self.dialect.ascending(f"m.{name}") for name in self._tie_breakers())]
+        )
         arrival = self.arrival("t")
         reviews = (
-            f"SELECT side, pt, {arrival} AS rt, LEAD({arrival}) OVER w AS replaced{columns} FROM {self._matched()} "
-            f"WHERE pt IS NOT NULL WINDOW w AS (PARTITION BY {', '.join(self.keys)}, pt ORDER BY {order})"
+            f"SELECT side, pt, {arrival} AS rt, LEAD({arrival}) OVER w AS replaced{columns} "
+            f"FROM {self._matched()} m WHERE pt IS NOT NULL "
+            f"WINDOW w AS (PARTITION BY {', '.join(self.keys)}, pt ORDER BY {order})"
         )
         return reviews if self.after is not None else f"SELECT * FROM {self.stage(reviews)} WHERE side = 1"
 

@@ -1,20 +1,25 @@
 """A monitor's relations, and the rows of a request as one subquery: its time `t` and its readings."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from drift_exporter.config.data import Relation
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.errors import InputError
+from drift_exporter.sources.cells import Cells
 from drift_exporter.sources.columns import Finder
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import Kind
 from drift_exporter.sources.engines.engine import Engine
 from drift_exporter.sources.labels import LabelRows
+from drift_exporter.sources.mixed import MixedReviews
 from drift_exporter.sources.picks import Pick
 from drift_exporter.sources.query import Query
-from drift_exporter.sources.requests import Rows
+from drift_exporter.sources.requests import Key, Rows
 from drift_exporter.sources.reviews import InlineReviews, JoinedReviews
 from drift_exporter.sources.table import Reading, Table
 
@@ -58,7 +63,11 @@ class Relations:
             return self.training
         return self.labels.table if rows.kind == "labels" else self.predictions
 
-    def kind_of(self, rows: Rows, field: Field) -> Kind | None:
+    def cells(self, rows: Rows, key: Key = None, *, first_review: bool = False) -> Cells:
+        engine = self.engine(rows, first_review)
+        return Cells(engine, partial(self._kind_of, rows), key, self.settings.step_seconds)
+
+    def _kind_of(self, rows: Rows, field: Field) -> Kind | None:
         is_label = field.side == "label" and rows.kind != "training"
         return (self.labels.table if is_label else self.table(rows)).kind(field)
 
@@ -69,9 +78,12 @@ class Relations:
     def is_joined(self, rows: Rows, first_review: bool = False) -> bool:
         return rows.kind in ("reviewed", "reviews") or (first_review and rows.kind == "predictions")
 
+    def _is_mixed(self, rows: Rows, first_review: bool) -> bool:
+        return self.is_joined(rows, first_review) and self.predictions.engine is not self.labels.table.engine
+
     def engine(self, rows: Rows, first_review: bool = False) -> Engine:
         """The engine that does the counting."""
-        return self.table(rows).engine
+        return self._scratch() if self._is_mixed(rows, first_review) else self.table(rows).engine
 
     @contextmanager
     def rowset(
@@ -83,22 +95,33 @@ class Relations:
         audited: bool = True,
         fenced: bool = True,
     ) -> Iterator[tuple[Query, str]]:
-        """With `first_review`, predictions come with `pt` and `rt`, which is NULL for the unreviewed."""
+        """A statement so far, and the name of its last stage.
+
+        With `first_review`, predictions come with `pt` and `rt`, which is NULL for the unreviewed.
+        """
         rows = replace(rows, end=min(rows.end, rows.as_of))
-        table, engine = self.table(rows), self.engine(rows, first_review)
-        query = Query(engine)
+        query = Query(self.engine(rows, first_review))
+        with ExitStack() as cleanup:
+            if not self.is_joined(rows, first_review):
+                select = self._alone(query, rows, readings)
+            elif self._is_mixed(rows, first_review):
+                mixed = MixedReviews(query, self.predictions, self.labels, rows, readings, audited)
+                mixed.folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="drift-exporter-")))
+                select = mixed.select()
+            else:
+                shape = InlineReviews if self.settings.labels_are_inline else JoinedReviews
+                select = shape(query, self.predictions, self.labels, rows, readings, audited).select()
+            yield query, query.stage(select + query.engine.fence * fenced)
+
+    def _alone(self, query: Query, rows: Rows, readings: Mapping[Reading, str]) -> str:
+        table = self.table(rows)
         if rows.kind == "training":
             columns = [f"{table.read(reading)} AS {name}" for reading, name in readings.items()]
-            select = f"SELECT {', '.join(['0 AS t', *columns])} FROM {table.source}"
-        elif self.is_joined(rows, first_review):
-            shape = InlineReviews if self.settings.labels_are_inline else JoinedReviews
-            select = shape(query, self.predictions, self.labels, rows, readings, audited).select()
-        else:
-            pick = (
-                self.labels.pick(rows.start, rows.end)
-                if rows.kind == "labels"
-                else Pick(table, rows.start, rows.end)
-            )
-            columns = [f"{pick.read(reading)} AS {name}" for reading, name in readings.items()]
-            select = pick.select(query, [f"{pick.time} AS t", *columns])
-        yield query, query.stage(select + engine.fence * fenced)
+            return f"SELECT {', '.join(['0 AS t', *columns])} FROM {table.source}"
+        pick = (
+            self.labels.pick(rows.start, rows.end)
+            if rows.kind == "labels"
+            else Pick(table, rows.start, rows.end)
+        )
+        columns = [f"{pick.read(reading)} AS {name}" for reading, name in readings.items()]
+        return pick.select(query, [f"{pick.time} AS t", *columns])

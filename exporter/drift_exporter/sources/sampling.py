@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Collection, Sequence
-from functools import partial
 
 import numpy as np
 
 from drift_exporter.errors import InputError
-from drift_exporter.sources.cells import Cells
-from drift_exporter.sources.counting import needs_first_review
+from drift_exporter.sources.plans import needs_first_review
 from drift_exporter.sources.dimensions import Dimension, Field, Quantity
 from drift_exporter.sources.engines.dialect import bisection
 from drift_exporter.sources.picks import PRIME, scrambled
@@ -18,11 +16,6 @@ from drift_exporter.stats.counts import Edge, Floats, Integers
 
 _QUANTITIES_PER_STATEMENT = 16
 _VECTORS_PER_FETCH = 100
-
-
-def cells_for(relations: Relations, rows: Rows, key: Key = None, *, first_review: bool = False) -> Cells:
-    engine = relations.engine(rows, first_review)
-    return Cells(engine, partial(relations.kind_of, rows), key, relations.settings.step_seconds)
 
 
 def sample_numbers(
@@ -36,7 +29,7 @@ def sample_numbers(
         total = int(query.fetch(f"SELECT COUNT(*) FROM {source} WHERE {arrived}")[0][0])
     samples: list[Floats] = []
     for first in range(0, len(quantities), _QUANTITIES_PER_STATEMENT):
-        cells = cells_for(relations, rows)
+        cells = relations.cells(rows)
         values = [
             cells.quantity(quantity) for quantity in quantities[first : first + _QUANTITIES_PER_STATEMENT]
         ]
@@ -74,7 +67,7 @@ def sample_vectors(
     relations: Relations, rows: Rows, field: Field, key: Key, most: int
 ) -> tuple[Integers, list[Floats]]:
     """First finds, without reading vectors, the last lot that each key draws; then reads only those rows."""
-    cells = cells_for(relations, rows, key)
+    cells = relations.cells(rows, key)
     keyed, present = cells.key("t"), f"{cells.column('present', field)} = 1"
     lot = "0" if rows.kind == "training" else scrambled(cells.dialect, cells.column("seed"))
     by_key = "PARTITION BY k" if key else ""
@@ -110,7 +103,7 @@ def sample_unreviewed(
     if not chosen:
         return []
     has_labels = relations.settings.labels is not None or needs_first_review(dimension)
-    cells = cells_for(relations, rows, first_review=has_labels)
+    cells = relations.cells(rows, first_review=has_labels)
     ids = [cells.column("id", Field(name)) for name in relations.predictions.id_names]
     tests = [f"({cells.cell(dimension).number}) IN ({', '.join(str(int(cell)) for cell in chosen)})"]
     tests += [f"{name} IS NOT NULL" for name in ids] + ["rt IS NULL"] * has_labels

@@ -50,7 +50,7 @@ class SqlSource:
         return sampling.sample_unreviewed(self._relations, rows, dimension, cells, most)
 
     def activity(self, rows: Rows, key: Key) -> Activity:
-        cells = sampling.cells_for(self._relations, rows, key)
+        cells = self._relations.cells(rows, key)
         keyed = cells.key("t")
         with self._relations.rowset(rows, cells.readings) as (query, source):
             sql = f"SELECT k, MIN(t), MAX(t) FROM (SELECT {keyed} AS k, t FROM {source}) keyed GROUP BY k ORDER BY k"

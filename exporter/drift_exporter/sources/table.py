@@ -7,12 +7,23 @@ from typing import Literal, NamedTuple
 from drift_exporter.errors import InputError
 from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
-from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Column, Kind
+from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Column, Dialect, Kind
 from drift_exporter.sources.requests import Use
 from drift_exporter.sources.times import Clock, ticks_per_second
 
 Form = Literal[
-    "number", "widened", "worded", "text", "flag", "vector", "present", "id", "weight", "seed", "batch"
+    "number",
+    "widened",
+    "worded",
+    "text",
+    "stored",
+    "flag",
+    "vector",
+    "present",
+    "id",
+    "weight",
+    "seed",
+    "batch",
 ]
 
 _IMPOSSIBLE: dict[Use, tuple[Kind, ...]] = {
@@ -30,6 +41,15 @@ class Reading(NamedTuple):
 
     form: Form
     field: Field = Field("")
+
+    def sql_type(self, dialect: Dialect) -> str:
+        if self.form in ("text", "stored", "id", "vector"):
+            return dialect.varchar
+        return dialect.double if self.form in ("number", "widened", "weight") else dialect.bigint
+
+    def null(self, dialect: Dialect) -> str:
+        null = dialect.null(self.sql_type(dialect))
+        return dialect.exact(null) if self.sql_type(dialect) == dialect.varchar else null
 
 
 class Table:
@@ -68,9 +88,8 @@ class Table:
         for field, use in uses:
             column = found[field]
             if isinstance(column, Column) and column.kind in _IMPOSSIBLE[use]:
-                found[field] = (
-                    f"it is {_KIND_WORDS.get(column.kind, 'a time')}, which cannot be read as a {use}"
-                )
+                kind = _KIND_WORDS.get(column.kind, "a time")
+                found[field] = f"{field.name} is {kind}, which cannot be read as a {use}"
         unusable = {field: reason for field, reason in found.items() if isinstance(reason, str)}
         for field in [*time, *ids, *weight, *(field for field, _ in needed)] if time else []:
             if field in unusable:
@@ -137,12 +156,14 @@ class Table:
         column = self.columns.get(reading.field)
         if column is None:
             assert reading.field in self.unusable, f"{reading.field.name} was not inspected"
-            return self.null(form)
+            return reading.null(engine)
         if form == "text":
             # A review that leaves a field blank has not filled it in.
             return (
                 f"NULLIF({engine.text(column)}, '')" if reading.field.side == "label" else engine.text(column)
             )
+        if form == "stored":
+            return engine.exact(column.sql)
         if form == "present":
             value = engine.plain(column) if column.kind == "json" else column.sql
             return f"CASE WHEN {value} IS NULL THEN 0 ELSE 1 END"
@@ -155,9 +176,3 @@ class Table:
             "vector": engine.vector,
         }
         return readers[form](column)
-
-    def null(self, form: Form) -> str:
-        engine = self.engine
-        if form in ("text", "id", "vector"):
-            return engine.exact(engine.null(engine.varchar))
-        return engine.null(engine.double if form in ("number", "widened", "weight") else engine.bigint)

@@ -15,10 +15,11 @@ import numpy as np
 
 from drift_exporter.config.data import Database, Relation
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, Column, Kind
+from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, Column, Kind, thresholds
 from drift_exporter.sources.engines.engine import BAD_VALUE, Engine, RefusedError, Row, first_line
+from drift_exporter.sources.engines.grid import grid_lookup
 from drift_exporter.sources.files import file_signature, open_file
-from drift_exporter.stats.counts import Floats
+from drift_exporter.stats.counts import Edge, Floats
 
 _KINDS: dict[str, Kind] = {
     r".*\]": "array", "BOOLEAN": "boolean", "U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": "integer",
@@ -160,6 +161,10 @@ class Duck(Engine):
 
     def from_json(self, sql: str) -> tuple[str, str]:
         return f"json_extract_string({sql}, '$')", f"json_type({sql}) = 'DOUBLE'"
+
+    def bin(self, x: str, edges: Sequence[Edge], first: int) -> str:
+        lookup = grid_lookup(self, x, thresholds(edges))
+        return f"{lookup} + {first}" if lookup else super().bin(x, edges, first)
 
     def unpivot(self, source: str, kept: Sequence[str], spread: dict[str, list[str]]) -> str:
         unnested = [f"unnest([{', '.join(options)}]) AS {name}" for name, options in spread.items()]

@@ -28,6 +28,10 @@ class DisconnectedError(DriftError):
     """A connection that had worked has ended."""
 
 
+class TimedOutError(DriftError):
+    """A statement ran past the timeout."""
+
+
 class Engine(Dialect):
     # Seconds that a server gets to enforce the timeout by itself.
     grace = 0.0
@@ -37,6 +41,7 @@ class Engine(Dialect):
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.connections_per_monitor = database.connections
         self._slots = threading.Semaphore(database.connections)
         self._lock = threading.Lock()
         self._running: dict[threading.Event, Any] = {}
@@ -103,12 +108,12 @@ class Engine(Dialect):
         return [entry[0] for entry in self._description(f"SELECT * FROM {source}")]
 
     def _description(self, select: str) -> list[Row]:
-        def read(cursor: Any) -> list[Row]:
-            cursor.fetchall()
-            return list(cursor.description)
-
-        described: list[Row] = self.run(self.limit(select, 0), read)
+        described: list[Row] = self.run(self.limit(select, 0), self.read_description)
         return described
+
+    def read_description(self, cursor: Any) -> list[Row]:
+        cursor.fetchall()
+        return list(cursor.description)
 
     def run(self, sql: str, read: Callable[[Any], Any]) -> Any:
         with self._slots:
@@ -159,7 +164,9 @@ class Engine(Dialect):
                 self.abort(self._running[aborted])
 
     def timed_out(self) -> DriftError:
-        return DriftError(f"a statement ran past database.timeout ({format_duration(self.database.timeout)})")
+        return TimedOutError(
+            f"a statement ran past database.timeout ({format_duration(self.database.timeout)})"
+        )
 
     def _require_open(self) -> None:
         if self._closed:

@@ -1,5 +1,6 @@
 """Engines reached through SQLAlchemy, which gives the URL, the pool and the list of tables and indexes."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -115,7 +116,8 @@ class Pooled(Engine):
     def _inspector(self) -> Iterator[sqlalchemy.Inspector]:
         try:
             with self._slots, self.pool.connect() as connection:
-                yield sqlalchemy.inspect(connection)
+                with self._deadline(connection.connection.dbapi_connection, threading.Event()):
+                    yield sqlalchemy.inspect(connection)
         except SQLAlchemyError as error:
             raise self._unreachable(error) from None
 

@@ -20,9 +20,14 @@ _KINDS: dict[str, Kind] = {
     "float8": "double", "numeric": "decimal", "text": "text", "varchar": "text", "json": "json",
     "jsonb": "json", "date": "date", "timestamp": "naive", "timestamptz": "instant",
 }  # fmt: skip
-_KEEPALIVES = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+_KEEPALIVES = {
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 60_000,
+}
 _SETTINGS = (
-    "SET LOCAL jit = off; SET LOCAL work_mem = '32MB'; SET LOCAL TimeZone = 'UTC'; "
+    "SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL work_mem = '32MB'; SET LOCAL TimeZone = 'UTC'; "
     "SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1"
 )
 # A failed cast aborts the statement, so only days that exist may reach it.
@@ -49,8 +54,12 @@ class Postgres(Pooled):
     @contextmanager
     def cursor(self, connection: Any, sql: str) -> Iterator[Any]:
         timeout = min(max(1, round(self.database.timeout * 1000)), 2**31 - 1)
+        # If the network fails, the server must not keep the transaction, and its locks, for us.
+        idle = f"SET LOCAL idle_in_transaction_session_timeout = {max(timeout, 2000)}"
         try:
-            connection.execute(f"BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; {_SETTINGS}")
+            connection.execute(
+                f"BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; {idle}; {_SETTINGS}"
+            )
             # Binary results need the extended protocol, which takes exactly one statement.
             cursor = connection.execute(sql, binary=True)
         finally:

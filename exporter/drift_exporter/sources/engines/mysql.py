@@ -1,0 +1,144 @@
+"""MySQL 8 and MariaDB."""
+
+import re
+import socket
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any
+
+from drift_exporter.errors import DriftError
+from drift_exporter.sources.engines.dialect import Column, Kind, thresholds
+from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, RefusedError, Row
+from drift_exporter.sources.engines.pooled import Pooled
+from drift_exporter.sources.sqltext import is_json_path
+from drift_exporter.stats.counts import Edge
+
+# By the protocol's type codes.
+_KINDS: dict[int, Kind] = {
+    0: "decimal", 1: "integer", 2: "integer", 3: "integer", 4: "single", 5: "double", 7: "instant",
+    8: "integer", 9: "integer", 10: "date", 11: "other", 12: "naive", 13: "integer", 14: "date", 245: "json",
+    246: "decimal",
+}  # fmt: skip
+_BIT, _BINARY_CHARSET = 16, 63
+_TIMED_OUT = {1969, 3024}
+_LOST = {0, 1053, 1927, 2006, 2013, 2055, 4031}
+_SYNTAX = 1064
+# Unknown or forbidden names, wrong use of functions, and writes. Their messages hold no row values.
+_REFUSED = {
+    1044, 1046, 1049, 1052, 1054, 1059, 1060, 1109, 1111, 1140, 1142, 1143, 1146, 1166, 1241, 1267, 1305, 1356,
+    1370, 1582, 1630, 1792, 1932, 4078,
+}  # fmt: skip
+_BAD_VALUES = {1242, 1292, 1300, 1366, 1367, 1411, 1644, 1690, 3141, 3854}
+
+
+class MySQL(Pooled):
+    double = "DOUBLE"
+    bigint = "SIGNED"
+    varchar = "CHAR"
+    fence = " LIMIT 18446744073709551615"
+    grace = 2.0
+    extra = "mysql"
+    _collation = "utf8mb4_nopad_bin"
+
+    def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
+        # The driver reads the server's greeting, too, under its read timeout.
+        patience = self.database.timeout + 2 * self.grace
+        options = {"connect_timeout": self.connect_timeout} | options
+        options |= {
+            "read_timeout": patience,
+            "write_timeout": patience,
+            "charset": "utf8mb4",
+            "autocommit": True,
+        }
+        connection = super().open(arguments, options, password)
+        hasty = options | dict.fromkeys(("connect_timeout", "read_timeout", "write_timeout"), 1)
+        self._open_another = partial(super().open, arguments, hasty, password)
+        limit = f"max_statement_time = {self.database.timeout}"
+        if "MariaDB" not in connection.get_server_info():
+            self._collation = "utf8mb4_0900_bin"
+            limit = f"max_execution_time = {max(1, round(self.database.timeout * 1000))}"
+        with connection.cursor() as cursor:
+            cursor.execute("SET SESSION TRANSACTION READ ONLY")
+            cursor.execute(f"SET time_zone = '+00:00', {limit}")
+        return connection
+
+    def abort(self, connection: Any) -> None:
+        link = connection._sock
+        with suppress(Exception), closing(self._open_another()) as other:
+            other.cursor().execute(f"KILL {connection.thread_id()}")
+        link.shutdown(socket.SHUT_RDWR)
+
+    def is_broken(self, connection: Any, error: Exception) -> bool:
+        return not connection.open or _code(error) in _LOST
+
+    def explain(self, error: Exception) -> DriftError:
+        code, message = _code(error), self.scrubbed(error.args[-1] if error.args else error)
+        if code in _TIMED_OUT:
+            return self.timed_out()
+        if code in _LOST:
+            return DisconnectedError(f"lost the connection to the database: {message}")
+        if code == _SYNTAX:
+            word = re.search(r"near '(\w*)", message)
+            return RefusedError(f"syntax error near {word[1]}" if word and word[1] else "syntax error")
+        if code in _BAD_VALUES:
+            return RefusedError(f"{BAD_VALUE} (error {code})")
+        return RefusedError(message) if code in _REFUSED else DriftError(f"the database failed: {message}")
+
+    def read_description(self, cursor: Any) -> list[Row]:
+        # The public description does not tell bytes from text.
+        return [(field.name, field.type_code, field.charsetnr) for field in cursor._result.fields]
+
+    def column(self, sql: str, description: Row) -> Column:
+        _, code, charset = description
+        if code == _BIT:
+            return Column(f"({sql} + 0)", "integer")
+        if code in _KINDS:
+            return Column(sql, _KINDS[code])
+        if charset == _BINARY_CHARSET:
+            return Column(sql, "other", "bytes")
+        return Column(sql, "json" if is_json_path(sql) else "text")
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def literal(self, text: str) -> str:
+        # What a backslash means depends on the server's sql_mode.
+        return f"_utf8mb4 X'{text.encode().hex()}'" if re.search(r"[\\\0]", text) else super().literal(text)
+
+    def ascending(self, sql: str) -> str:
+        return sql
+
+    def exact(self, text: str) -> str:
+        return f"(CONVERT({text} USING utf8mb4) COLLATE {self._collation})"
+
+    def plain(self, column: Column) -> str:
+        return f"LOWER(HEX({column.sql}))" if column.type_name == "bytes" else super().plain(column)
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} REGEXP '{pattern}'"
+
+    def digest(self, text: str) -> str:
+        return self.to_integer(f"CONV(LEFT(MD5({text}), 7), 16, 10)")
+
+    def epoch(self, column: Column) -> str:
+        return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {column.sql}) / 1e6)"
+
+    def wall_clock(self, iso: str) -> str:
+        return self.epoch(Column(f"CAST({self.without_zone(iso)} AS DATETIME(6))", "naive"))
+
+    def zone_of(self, iso: str) -> str:
+        return f"REGEXP_REPLACE(SUBSTR({iso}, 17), '^[:.0-9 ]+', '')"
+
+    def from_json(self, sql: str) -> tuple[str, str]:
+        return (
+            f"CASE WHEN JSON_TYPE({sql}) <> 'NULL' THEN JSON_UNQUOTE({sql}) END",
+            f"JSON_TYPE({sql}) IN ('DOUBLE', 'DECIMAL', 'INTEGER')",
+        )
+
+    def bin(self, x: str, edges: Sequence[Edge], first: int) -> str:
+        return f"INTERVAL({x}, {', '.join(map(self.real, thresholds(edges)))}) + {first}"
+
+
+def _code(error: Exception) -> int | None:
+    return error.args[0] if error.args and isinstance(error.args[0], int) else None

@@ -1,0 +1,111 @@
+"""Reviews whose predictions and labels are on different engines, such as a database and a file.
+
+Ids cross over as literal lists. The database's rows that they select come here, to be stacked by DuckDB.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from drift_exporter.sources.engines.dialect import Column
+from drift_exporter.sources.engines.engine import Row
+from drift_exporter.sources.picks import Pick
+from drift_exporter.sources.query import Query
+from drift_exporter.sources.reviews import JoinedReviews
+from drift_exporter.sources.table import Reading, Table
+
+_IDS_PER_STATEMENT = 5000
+_MOST_TIME_PARTS = 24
+
+
+def _has_one_of(table: Table, ids: list[Row]) -> str:
+    """May let more rows through than asked for, which does no harm in the stack."""
+    engine, tests = table.engine, []
+    for own, texts in zip(table.ids, zip(*ids, strict=True), strict=True):
+        values = dict.fromkeys(text for text in texts if text is not None)
+        if own.kind == "integer":
+            column, listed = own.sql, [text for text in values if re.fullmatch(r"-?[0-9]{1,20}", text)]
+        else:
+            indexed = own.kind == "text" or engine.as_id_of(Column("''", "text"), own) is not None
+            column, listed = own.sql if indexed else engine.text(own), list(map(engine.literal, values))
+            if indexed and own.kind != "text":
+                listed = [str(engine.as_id_of(Column(text, "text"), own)) for text in listed]
+        tests.append(f"{column} IN ({', '.join(listed) or 'NULL'})")
+    return " AND ".join(tests)
+
+
+class MixedReviews(JoinedReviews):
+    folder: Path
+    """Holds the fetched rows while the statement runs."""
+
+    def stack(self) -> str:
+        selects, fetched = [], self.folder / "rows.jsonl"
+        with fetched.open("w") as file:
+            for pick in self.picks():
+                columns = self.columns(pick)
+                if pick.table.engine is self.query.engine:
+                    selects += [part.select(self.query, columns) for part in self._on_one_engine(pick)]
+                    continue
+                for part in self._on_one_engine(pick) if pick.drivers else self._by_time(pick):
+                    query = Query(pick.table.engine)
+                    query.engine.stream(
+                        query.ending(part.select(query, columns)),
+                        lambda rows: file.writelines(self._line(row) for row in rows),
+                    )
+        return self.stage(" UNION ALL ".join([*selects, self._read(fetched)]))
+
+    @staticmethod
+    def _line(row: Row) -> str:
+        return json.dumps({f"c{index}": value for index, value in enumerate(row)}, default=float) + "\n"
+
+    def _read(self, fetched: Path) -> str:
+        types = {"t": "DOUBLE", "side": "INTEGER"}
+        types |= {
+            key: "VARCHAR" if textual else "HUGEINT"
+            for key, textual in zip(self.keys, self.textual, strict=True)
+        }
+        types |= {name: reading.sql_type(self.dialect) for reading, name in self.readings.items()}
+        declared = ", ".join(f"c{index}: '{kind}'" for index, kind in enumerate(types.values()))
+        named = ", ".join(f"fetched.c{index} AS {name}" for index, name in enumerate(types))
+        path = self.dialect.literal(str(fetched))
+        return f"SELECT {named} FROM read_json({path}, format = 'newline_delimited', columns = {{{declared}}}) fetched"
+
+    def _by_time(self, pick: Pick) -> list[Pick]:
+        """In parts, since drivers hold a whole result in memory."""
+        parts = (
+            1
+            if Reading("batch") in self.readings
+            else np.clip((pick.end - pick.start) // 3600, 1, _MOST_TIME_PARTS)
+        )
+        bounds = np.linspace(pick.start, pick.end, parts + 1).astype(int).tolist()
+        return [replace(pick, start=start, end=end) for start, end in pairwise(bounds)]
+
+    def _on_one_engine(self, pick: Pick) -> list[Pick]:
+        """Picks that together hold at least this one's rows, with no driver on another engine."""
+        if not pick.drivers:
+            return [pick]
+        parts = list(self._parts(pick))
+        if pick.table.engine is self.query.engine and len(parts) > len(pick.drivers):
+            # A file has no index, so one pass over it is better than one for each list.
+            return [replace(pick, drivers=())]
+        return parts or [replace(pick, drivers=(), conditions=("1 = 0",))]
+
+    def _parts(self, pick: Pick) -> Iterator[Pick]:
+        for driver in (part for driver in pick.drivers for part in self._on_one_engine(driver)):
+            engine = driver.table.engine
+            if engine is pick.table.engine:
+                yield replace(pick, drivers=(driver,))
+                continue
+            query = Query(engine)
+            ids = [
+                f"{engine.text(column)} AS {key}"
+                for key, column in zip(self.keys, driver.table.ids, strict=True)
+            ]
+            sql = query.ending(f"SELECT DISTINCT * FROM {query.stage(driver.select(query, ids))}")
+            for test in engine.stream(sql, lambda rows: _has_one_of(pick.table, rows), _IDS_PER_STATEMENT):
+                yield replace(pick, drivers=(), conditions=(*pick.conditions, test))

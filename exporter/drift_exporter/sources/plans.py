@@ -1,0 +1,145 @@
+"""The counting statement: each row is spread into one row per dimension, and those are grouped by cell."""
+
+from collections.abc import Sequence
+from functools import reduce
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drift_exporter.sources.dimensions import Cross, Dimension, Numbers, ReviewedWithin
+from drift_exporter.sources.query import Query
+from drift_exporter.sources.requests import Key, Naming, Rows, Steps, Tally
+from drift_exporter.sources.rowsets import Relations
+from drift_exporter.stats.counts import Floats, Integers
+
+# A dimension with the number of its first cell.
+Numbered = tuple[int, Dimension]
+
+_LIKELY_CELLS = 500
+_BUNDLE_CELLS = 400
+
+
+def needs_first_review(dimension: Dimension) -> bool:
+    if isinstance(dimension, Cross):
+        return needs_first_review(dimension.outer) or needs_first_review(dimension.inner)
+    return isinstance(dimension, ReviewedWithin)
+
+
+def _is_summed(dimension: Dimension) -> bool:
+    if isinstance(dimension, Cross):
+        return _is_summed(dimension.outer)
+    return isinstance(dimension, Numbers) and dimension.summed
+
+
+def _size(bundle: Sequence[Numbered]) -> int:
+    return prod(dimension.size for _, dimension in bundle)
+
+
+def _bundled(numbered: Sequence[Numbered]) -> list[list[Numbered]]:
+    """Small dimensions are counted crossed, since each one that is spread costs a pass through the grouping."""
+    bundles = [[entry] for entry in numbered if _is_summed(entry[1])]
+    small: list[list[Numbered]] = []
+    for entry in numbered:
+        if not _is_summed(entry[1]):
+            roomy = next((bundle for bundle in small if _size([*bundle, entry]) <= _BUNDLE_CELLS), None)
+            small.append([entry]) if roomy is None else roomy.append(entry)
+    return bundles + small
+
+
+class Plan:
+    """Holds all of the SQL but the choice of rows, so that refreshes reuse it."""
+
+    def __init__(
+        self, relations: Relations, rows: Rows, numbered: Sequence[Numbered], key: Key, naming: Naming | None
+    ) -> None:
+        self.relations, self.key, self.naming = relations, key, naming
+        self.first_review = needs_first_review(numbered[0][1])
+        self.cells = cells = relations.cells(rows, key, first_review=self.first_review)
+        self.engine = relations.engine(rows, self.first_review)
+        self.bundles = _bundled(numbered)
+        self.starts = np.cumsum([0, *map(_size, self.bundles)])
+        self.likely_cells = sum(min(_size(bundle), _LIKELY_CELLS) for bundle in self.bundles)
+        spread = [
+            cells.cell(reduce(Cross, [dimension for _, dimension in bundle]), int(first))
+            for first, bundle in zip(self.starts, self.bundles, strict=False)
+        ]
+        self.keyed = cells.key("t")
+        self.groups = {"named": cells.column("text", naming.field)} if naming else {}
+        if rows.kind == "reviews":
+            self.groups |= {"sgn": "sgn", "origin": cells.key("rt")}
+        self.weight = cells.column("weight") if relations.table(rows).weight else None
+        self.sums = {"n": "COUNT(*)"} | ({"w1": "SUM(w)", "w2": "SUM(w * w)"} if self.weight else {})
+        # Key and cell travel as one integer, which is much quicker to group by than two.
+        self.spread = {"slot": [f"base + ({cell.number})" if key else cell.number for cell in spread]}
+        if any(cell.value for cell in spread):
+            self.sums["total"] = "SUM(w * v)" if self.weight else "SUM(v)"
+            self.spread["v"] = [cell.value or self.engine.null(self.engine.double) for cell in spread]
+        self.times = ["pt", "rt"] if relations.is_joined(rows, self.first_review) else []
+
+    def _statement(self, query: Query, source: str, first_key: int) -> str:
+        carried = self.groups | ({"w": self.weight} if self.weight else {})
+        columns = [
+            f"({self.keyed} - {first_key}) * {self.starts[-1]} AS base",
+            *(f"{sql} AS {name}" for name, sql in carried.items()),
+            *self.times,
+            *self.cells.readings.values(),
+        ]
+        source = query.stage(f"SELECT {', '.join(columns)} FROM {source}{self.engine.fence}")
+        if len(self.bundles) == 1:
+            columns = [*carried, *(f"{sql} AS {name}" for name, (sql,) in self.spread.items())]
+            spread = query.stage(f"SELECT {', '.join(columns)} FROM {source}")
+        else:
+            spread = query.stage(self.engine.unpivot(source, list(carried), self.spread))
+        groups = ", ".join([*self.groups, "slot"])
+        sums = ", ".join(f"{sql} AS {name}" for name, sql in self.sums.items())
+        counted = f"SELECT {groups}, {sums} FROM {spread} GROUP BY {groups}"
+        return self._most_frequent(query, query.stage(counted), self.naming.most) if self.naming else counted
+
+    def _most_frequent(self, query: Query, counted: str, most: int) -> str:
+        columns = ", ".join([*self.groups, "slot", *self.sums])
+        key = f"slot - {self.engine.modulo('slot', int(self.starts[-1]))}"
+        sized = query.stage(
+            f"SELECT {columns}, {key} AS k, SUM(n) OVER (PARTITION BY {key}, named) AS often FROM {counted}"
+        )
+        order = f"PARTITION BY k ORDER BY often DESC, {self.engine.ascending('named')}"
+        ranked = query.stage(f"SELECT {columns}, DENSE_RANK() OVER ({order}) AS place FROM {sized}")
+        return f"SELECT {columns} FROM {ranked} WHERE place <= {most}"
+
+    def count(self, rows: Rows) -> Tally:
+        names = [*self.groups, "slot", *self.sums]
+        first_key = rows.start // self.key.seconds if isinstance(self.key, Steps) else 0
+        readings = self.cells.readings
+        with self.relations.rowset(rows, readings, first_review=self.first_review, fenced=False) as (
+            query,
+            source,
+        ):
+            sql = self._statement(query, source, first_key)
+            if self.naming:
+                table = np.array(query.fetch(sql), dtype=object).reshape(-1, len(names))
+            else:
+                table = query.matrix(sql, len(names))
+        return self._tally(dict(zip(names, table.T, strict=True)), first_key)
+
+    def _tally(self, found: dict[str, NDArray[Any]], first_key: int) -> Tally:
+        key, slot = np.divmod(found["slot"].astype(np.int64), self.starts[-1])
+        key += first_key
+        rows = found["n"]
+        channels = [rows, found.get("w1", rows), found.get("w2", rows), found.get("total", 0 * rows)]
+        sums: Floats = np.nan_to_num(np.array(channels, float)) * np.asarray(found.get("sgn", 1), float)
+        entry, cell = self._unbundled(slot)
+        origin = found.get("origin", key).astype(np.int64)
+        return Tally(
+            key[entry], origin[entry], cell, sums[:, entry], found["named"][entry] if self.naming else None
+        )
+
+    def _unbundled(self, slot: Integers) -> tuple[Integers, Integers]:
+        """For each dimension of each entry's bundle: the entry, and the cell as the caller numbers it."""
+        entries, cells = [], []
+        for bundle, start, end in zip(self.bundles, self.starts, self.starts[1:], strict=False):
+            (entry,) = np.nonzero((slot >= start) & (slot < end))
+            parts = np.unravel_index(slot[entry] - start, [dimension.size for _, dimension in bundle])
+            entries += [entry] * len(bundle)
+            cells += [part + first for part, (first, _) in zip(parts, bundle, strict=True)]
+        return np.concatenate(entries), np.concatenate(cells)
