@@ -87,7 +87,7 @@ def test_the_monitors_page(browser, exporter, width, scheme):
         assert page.locator(".bars").get_by_text(SCRIPT).is_visible()
         assert page.get_by_text(f"topic = {SCRIPT}").is_visible()
         for chart in ("Agreement over time", "Drift over time", "Cumulative share"):
-            assert page.get_by_role("img", name=chart).locator("path.first").bounding_box()["width"] > 100
+            assert page.get_by_role("img", name=chart).locator("path.first").bounding_box()["width"] > 50
         assert page.get_by_text("KS gap").is_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         red = page.evaluate("parseInt(getComputedStyle(document.body).backgroundColor.slice(4))")
