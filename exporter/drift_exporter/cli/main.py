@@ -1,5 +1,6 @@
 """The `drift-exporter` command."""
 
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -34,8 +35,14 @@ def _options(
 
 
 def main() -> None:
+    # As with Ctrl-C, statements that are running are cancelled on the way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except DriftError as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(error.exit_code)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        typer.echo(f"error: {place}{error.strerror or error}", err=True)
+        sys.exit(DriftError.exit_code)

@@ -3,7 +3,6 @@
 import logging
 import signal
 import socket
-import ssl
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
@@ -11,9 +10,10 @@ from urllib.parse import urlsplit
 
 import uvicorn
 
+from drift_exporter.config.settings import Config, Web
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.monitor.fleet import Fleet
-from drift_exporter.publish.access import accepted_credentials
+from drift_exporter.publish.access import check_web, tls_context
 from drift_exporter.publish.app import make_app
 from drift_exporter.publish.exposition import prepare
 
@@ -34,31 +34,38 @@ def _bind(listen: str) -> socket.socket:
             (host, address.port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        raise DriftError(f"cannot listen on {listen}: {error.strerror}") from None
+        raise DriftError(f"cannot listen on {listen}: {str(error.strerror).partition(' (')[0]}") from None
     bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return bound
 
 
+def _start_fleet(config_path: Path) -> Fleet:
+    running: Web | None = None
+
+    def vet(config: Config) -> None:
+        check_web(config.web, running)
+
+    fleet = Fleet(config_path, prepare, vet)
+    running = fleet.config.web
+    return fleet
+
+
 def _configure(fleet: Fleet) -> uvicorn.Config:
-    web = fleet.config.web
-    accepted_credentials(web)
     config = uvicorn.Config(
         make_app(fleet),
         log_config=None,
+        # Anyone who can reach the port could fill the log with warnings about malformed requests.
+        log_level="error",
         access_log=False,
         server_header=False,
+        proxy_headers=False,
         lifespan="off",
         ws="none",
         timeout_graceful_shutdown=2,
-        ssl_certfile=web.tls_cert_file,
-        ssl_keyfile=web.tls_key_file,
     )
-    try:
-        config.load()
-    except (OSError, ssl.SSLError) as error:
-        raise InputError(
-            f"cannot load {web.tls_cert_file} and {web.tls_key_file}: {error.strerror}"
-        ) from None
+    config.load()
+    if fleet.config.web.tls_cert_file:
+        config.ssl = tls_context(lambda: fleet.config.web)
     return config
 
 
@@ -68,11 +75,11 @@ def run(config_path: Path, listen: str) -> None:
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     # The server raises its signal again once it has stopped; this lets the monitors be closed after that.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), _bind(listen) as bound, closing(Fleet(config_path, prepare)) as fleet:
+    with suppress(KeyboardInterrupt), _bind(listen) as bound, closing(_start_fleet(config_path)) as fleet:
         if hasattr(signal, "SIGHUP"):
             signal.signal(signal.SIGHUP, lambda *_: fleet.ask_for_reload())
         config = _configure(fleet)
         host, port = bound.getsockname()[:2]
-        address = f"{'https' if config.is_ssl else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+        address = f"{'https' if config.ssl else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
         print(f"Serving on {address}/ with metrics at {address}/metrics", flush=True)
         uvicorn.Server(config).run([bound])

@@ -3,15 +3,16 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from threading import Event, Thread
+from queue import Empty, SimpleQueue
+from threading import Thread
 
 from drift_exporter.config.loader import load
 from drift_exporter.config.settings import Config, MonitorSettings
-from drift_exporter.errors import DriftError
 from drift_exporter.monitor.monitor import Snapshot
 from drift_exporter.monitor.own_measures import import_measures
-from drift_exporter.monitor.runner import Runner, State
+from drift_exporter.monitor.runner import Runner, State, explain
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.requests import Source
 
@@ -35,15 +36,20 @@ def _rows_of(settings: MonitorSettings) -> object:
 
 
 class Fleet:
-    def __init__(self, path: Path, prepare: Callable[[Snapshot], object]) -> None:
-        self._path, self._prepare = path, prepare
+    def __init__(
+        self, path: Path, prepare: Callable[[Snapshot], object], vet: Callable[[Config], object] = bool
+    ) -> None:
+        """`vet` may refuse a config, at start-up or on reloading, by raising an `InputError`."""
+        self._path, self._prepare, self._vet = path, prepare, vet
         self.reload_error: str | None = None
-        self._applied = self._content()
-        self.config = read_config(path)
+        self._stamp_when_read = self._stamp()
+        self.config = self._read()
         self._connections = Connections(self.config.database)
         self._runners: dict[str, Runner] = {}
         self._sources: dict[str, tuple[object, Source]] = {}
-        self._asked, self._stopping = Event(), False
+        # Unlike an Event, this is safe in a signal handler that interrupts another.
+        self._requests: SimpleQueue[bool] = SimpleQueue()
+        self._stopping = self._was_ready = False
         self._apply(self.config)
         self._watcher = Thread(target=self._watch, name="config watcher", daemon=True)
         self._watcher.start()
@@ -52,21 +58,31 @@ class Fleet:
     def states(self) -> list[State]:
         return [runner.state for runner in self._runners.values()]
 
+    @property
+    def ready(self) -> bool:
+        """Once every monitor has tried a refresh. One that is added later does not undo it."""
+        return self._was_ready or all(state.duration is not None for state in self.states)
+
     def ask_for_reload(self) -> None:
-        self._asked.set()
+        self._requests.put(True)
 
     def close(self) -> None:
         self._stopping = True
-        self._asked.set()
+        self.ask_for_reload()
+        deadline = time.monotonic() + _STOP_SECONDS
         self._watcher.join(_STOP_SECONDS)
         for runner in self._runners.values():
             runner.stop()
         self._connections.close()
-        deadline = time.monotonic() + _STOP_SECONDS
         for runner in self._runners.values():
             runner.join(max(0, deadline - time.monotonic()))
 
-    def _content(self) -> object:
+    def _read(self) -> Config:
+        config = read_config(self._path)
+        self._vet(config)
+        return config
+
+    def _stamp(self) -> object:
         """Changes when the file is edited or replaced, or a symlink on the way to it is swapped."""
         try:
             found = self._path.stat()
@@ -74,26 +90,40 @@ class Fleet:
             return None
         return found.st_ino, found.st_mtime_ns, found.st_ctime_ns, found.st_size
 
+    def _wait_for_request(self) -> bool:
+        """Many requests at once count as one."""
+        asked = False
+        with suppress(Empty):
+            while True:
+                asked = self._requests.get(block=not asked, timeout=_POLL_SECONDS)
+        return asked
+
     def _watch(self) -> None:
-        seen = self._applied
+        seen, read_at = self._stamp_when_read, time.monotonic()
         while True:
-            asked = self._asked.wait(_POLL_SECONDS)
-            self._asked.clear()
+            asked = self._wait_for_request()
             if self._stopping:
                 return
-            before, seen = seen, self._content()
+            for runner in self._runners.values():
+                runner.log_if_withdrawn()
+            before, seen = seen, self._stamp()
+            edited = seen != self._stamp_when_read
+            # What a rejected config lacked, such as a token's file, may have arrived since.
+            retry = self.reload_error and time.monotonic() > read_at + self.config.refresh
             # A file that is still being written may be valid, and lack monitors; wait until it rests.
-            if asked or (seen == before and seen != self._applied):
-                self._applied = seen
-                self._reload()
+            if asked or (seen == before and (edited or retry)):
+                self._stamp_when_read, read_at = seen, time.monotonic()
+                self._reload(is_news=asked or edited)
 
-    def _reload(self) -> None:
+    def _reload(self, *, is_news: bool) -> None:
+        self._was_ready = self.ready
         try:
-            self._apply(read_config(self._path))
+            self._apply(self._read())
         except Exception as error:
-            expected = isinstance(error, DriftError)
-            self.reload_error = str(error) if expected else f"internal error ({type(error).__name__})"
-            log.error("config not reloaded, the old one stays: %s", self.reload_error, exc_info=not expected)
+            reason, details = explain(error)
+            if is_news or reason != self.reload_error:
+                log.error("config not reloaded, the old one stays: %s%s", reason, details)
+            self.reload_error = reason
         else:
             self.reload_error = None
             log.info("config reloaded")
@@ -106,16 +136,19 @@ class Fleet:
             kept = None if moved else self._sources.get(name)
             unchanged = kept is not None and kept[0] == _rows_of(settings)
             sources[name] = kept if kept and unchanged else (_rows_of(settings), connections.source(settings))
+        connections.share_among(len(sources))
 
-        runners = {}
-        for name, (_, source) in sources.items():
-            if name in self._runners:
-                runners[name] = self._runners[name]
-                runners[name].reconfigure(config, source)
+        for name, runner in self._runners.items():
+            if name in sources:
+                runner.reconfigure(config, sources[name][1])
             else:
-                runners[name] = Runner(name, config, source, self._prepare)
-        for name in self._runners.keys() - runners.keys():
-            self._runners[name].stop()
+                runner.stop()
         if moved:
             self._connections.close()
-        self.config, self._connections, self._sources, self._runners = config, connections, sources, runners
+        for runner in self._runners.values():
+            runner.refresh_soon()
+        self._runners = {
+            name: self._runners.get(name) or Runner(name, config, source, self._prepare)
+            for name, (_, source) in sources.items()
+        }
+        self.config, self._connections, self._sources = config, connections, sources

@@ -1,20 +1,23 @@
 """Refreshes each monitor in a thread of its own, and keeps its latest state for whoever asks."""
 
 import logging
+import re
 import time
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from threading import Event, Thread
 
 from drift_exporter.config.settings import Config
+from drift_exporter.config.values import format_duration
 from drift_exporter.errors import DriftError
 from drift_exporter.monitor.monitor import Monitor, Snapshot
 from drift_exporter.sources.requests import Source
 
 log = logging.getLogger(__name__)
 
-_LONGEST_BACK_OFF = 4
-"""In refresh intervals."""
+_BACK_OFF = (1, 1, 2, 4)
+"""Refresh intervals from one start to the next, by the number of failures in a row."""
 
 
 @dataclass(frozen=True)
@@ -27,24 +30,33 @@ class State:
     """Why the last refresh failed."""
     duration: float | None = None
     succeeded_at: float | None = None
-    fresh_until: float = float("inf")
+    fresh_since: float = 0
     """On the monotonic clock, which a stepped wall clock does not move."""
+    stale_after: float = float("inf")
 
     @property
     def findings(self) -> Snapshot | None:
         """The snapshot, unless it has been withdrawn."""
-        return self.snapshot if time.monotonic() < self.fresh_until else None
+        return self.snapshot if time.monotonic() - self.fresh_since < self.stale_after else None
 
     @property
     def up(self) -> bool:
         return self.error is None and self.findings is not None
 
 
-def _explain(monitor: Monitor, error: Exception) -> str:
+def explain(error: Exception) -> tuple[str, str]:
+    """A line for anyone to read, and what the log adds to it."""
     if isinstance(error, DriftError):
-        return str(error)
-    log.error("%s: unexpected failure", monitor.name, exc_info=error)
-    return f"internal error ({type(error).__name__}); see the exporter's log"
+        return str(error), ""
+    # The text of an unforeseen exception may quote a row or a password, so only its place is told.
+    frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+    return f"internal error ({type(error).__name__}); see the exporter's log", f"\n{frames}"
+
+
+def pause_after(busy: float, failures: int, refresh: float) -> float:
+    """Seconds until the next refresh. A database that is slow or failing gets a rest."""
+    interval = refresh * _BACK_OFF[min(failures, len(_BACK_OFF) - 1)]
+    return max(interval - busy, min(busy, interval))
 
 
 class Runner:
@@ -52,16 +64,32 @@ class Runner:
         self, name: str, config: Config, source: Source, prepare: Callable[[Snapshot], object]
     ) -> None:
         """`prepare` does, off the scrape's path, whatever a new snapshot needs before it is served."""
-        self.state, self._prepare = State(name), prepare
-        self._config = self._wanted = config, source
+        self._state, self._name, self._prepare = State(name), name, prepare
+        self._in_use = self._wanted = config, source
         self._monitor = Monitor(name, config.monitors[name], source, config.recheck)
+        self._logged: dict[str, str] = {}
+        self._withdrawn: float | None = None
         self._wake, self._stopping = Event(), False
         self._thread = Thread(target=self._run, name=f"monitor {name}", daemon=True)
         self._thread.start()
 
+    @property
+    def state(self) -> State:
+        return replace(self._state, stale_after=self._wanted[0].stale_after)
+
+    def log_if_withdrawn(self) -> None:
+        """For another thread to call, since this one may be waiting on a database that hangs."""
+        state = self.state
+        if state.snapshot and not state.findings and self._withdrawn != state.fresh_since:
+            self._withdrawn = state.fresh_since
+            since = format_duration(state.stale_after)
+            log.warning("%s: findings withdrawn, after %s without a good refresh", self._name, since)
+
     def reconfigure(self, config: Config, source: Source) -> None:
-        """The last findings stand until the next refresh, which starts now."""
+        """For the next refresh. The last findings stand until then."""
         self._wanted = config, source
+
+    def refresh_soon(self) -> None:
         self._wake.set()
 
     def stop(self) -> None:
@@ -71,69 +99,77 @@ class Runner:
     def join(self, seconds: float) -> None:
         self._thread.join(seconds)
 
+    @property
+    def _superseded(self) -> bool:
+        """Its connections may have been closed under it, which is no fault to report."""
+        return self._stopping or self._wanted[1] is not self._in_use[1]
+
     def _run(self) -> None:
         failures = 0
         while not self._stopping:
-            self._wake.clear()
-            self._adopt_config()
-            started, config = time.monotonic(), self._config[0]
-            state = self._refresh(started, config.stale_after)
-            if self._stopping:
-                return
-            self._report(state)
-            failures = failures + 1 if state.error else 0
-            self.state = state
-            if state.snapshot and not state.error:
-                self._fill_history(state.snapshot, started + config.refresh)
-            interval = config.refresh * min(2 ** min(max(failures - 1, 0), 8), _LONGEST_BACK_OFF)
-            busy = time.monotonic() - started
-            # A slow database gets a rest too.
-            self._wake.wait(max(interval - busy, min(busy, config.refresh)))
+            started, config = time.monotonic(), self._wanted[0]
+            failures = 0 if self._refresh(started) else failures + 1
+            if not failures:
+                self._fill_history(started + config.refresh)
+            if self._wake.wait(pause_after(time.monotonic() - started, failures, config.refresh)):
+                self._wake.clear()
 
-    def _refresh(self, started: float, stale_after: float) -> State:
+    def _refresh(self, started: float) -> bool:
         try:
+            self._adopt_config()
             snapshot = self._monitor.refresh(int(time.time()))
             self._prepare(snapshot)
         except Exception as error:
-            return replace(
-                self.state, error=_explain(self._monitor, error), duration=time.monotonic() - started
-            )
+            if not self._superseded:
+                self._log_failure("refresh failed", error)
+                busy = time.monotonic() - started
+                self._state = replace(self._state, error=explain(error)[0], duration=busy)
+            return False
         ended = time.monotonic()
-        return State(snapshot.name, snapshot, None, ended - started, time.time(), ended + stale_after)
+        self._log_success(snapshot, ended - started)
+        self._state = State(self._name, snapshot, None, ended - started, time.time(), ended)
+        return True
 
     def _adopt_config(self) -> None:
-        wanted, name = self._wanted, self.state.name
-        if wanted is not self._config:
-            (config, source), old = wanted, self._monitor
-            settings = config.monitors[name]
-            if source is old.source and settings.step_seconds == old.settings.step_seconds:
-                old.retune(settings, config.recheck)
-            else:
-                self._monitor = Monitor(name, settings, source, config.recheck)
-            self._config = wanted
+        (before, _), (config, source) = self._in_use, (wanted := self._wanted)
+        settings, monitor = config.monitors[self._name], self._monitor
+        if source is not monitor.source or settings.step_seconds != monitor.settings.step_seconds:
+            self._monitor = Monitor(self._name, settings, source, config.recheck)
+        elif (settings, config.recheck) != (monitor.settings, before.recheck):
+            monitor.retune(settings, config.recheck)
+        self._in_use = wanted
 
-    def _fill_history(self, snapshot: Snapshot, deadline: float) -> None:
+    def _fill_history(self, deadline: float) -> None:
+        snapshot = self._state.snapshot
+        assert snapshot is not None
         try:
             filled = self._monitor.with_history(
                 snapshot, lambda: self._wake.is_set() or time.monotonic() > deadline
             )
         except Exception as error:
-            if not self._stopping:
-                log.warning(
-                    "%s: no history for the charts: %s", snapshot.name, _explain(self._monitor, error)
-                )
+            if not self._superseded:
+                self._log_failure("no history for the charts", error, logging.WARNING)
         else:
-            self.state = replace(self.state, snapshot=filled)
+            if filled.history is not snapshot.history:
+                self._logged.pop("no history for the charts", None)
+            self._state = replace(self._state, snapshot=filled)
 
-    def _report(self, state: State) -> None:
+    def _log_failure(self, what: str, error: Exception, level: int = logging.ERROR) -> None:
         """Logs changes only, so that a long outage is one line."""
-        before = self.state
-        if state.error:
-            if state.error != before.error:
-                log.error("%s: refresh failed: %s", state.name, state.error)
-        elif state.snapshot:
-            if before.error or not before.snapshot:
-                log.info("%s: refreshed in %.2f s", state.name, state.duration)
-            for problem in state.snapshot.problems:
-                if not before.snapshot or problem not in before.snapshot.problems:
-                    log.warning("%s: %s", state.name, problem)
+        reason, details = explain(error)
+        # Times and connection numbers differ between tries at one fault.
+        gist = re.sub(r"\d+", "", reason)
+        if self._logged.get(what) != gist:
+            self._logged[what] = gist
+            log.log(level, "%s: %s: %s%s", self._name, what, reason, details)
+
+    def _log_success(self, snapshot: Snapshot, seconds: float) -> None:
+        self._logged.pop("refresh failed", None)
+        if not self.state.up:
+            log.info("%s: refreshed in %.2f s", self._name, seconds)
+        before = self._state.snapshot.problems if self._state.snapshot else ()
+        for problem in snapshot.problems:
+            if problem not in before:
+                log.warning("%s: %s", self._name, problem)
+        if before and not snapshot.problems:
+            log.info("%s: every column can be read again", self._name)

@@ -1,12 +1,12 @@
-"""Who may read: a bearer token or basic auth, from files read at each request so that they can rotate."""
+"""Who may read, and how: credentials and TLS, from files that are read again so that they can rotate."""
 
 import base64
 import hmac
 import logging
+import ssl
 from collections.abc import Callable
 from pathlib import Path
 
-from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -44,6 +44,7 @@ def accepted_credentials(web: Web) -> list[bytes]:
 class RequireCredentials:
     def __init__(self, app: ASGIApp, settings: Callable[[], Web]) -> None:
         self._app, self._settings = app, settings
+        self._trouble: str | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None if scope["type"] != "http" or scope["path"] in OPEN_PATHS else self._refusal(scope)
@@ -52,13 +53,58 @@ class RequireCredentials:
     def _refusal(self, scope: Scope) -> PlainTextResponse | None:
         web = self._settings()
         try:
-            accepted = accepted_credentials(web)
+            accepted, self._trouble = accepted_credentials(web), None
         except InputError as error:
-            log.error("refusing a request: %s", error)
+            if str(error) != self._trouble:
+                log.error("refusing all requests: %s", error)
+            self._trouble = str(error)
             return PlainTextResponse("The credentials file cannot be read; see the exporter's log.\n", 503)
-        scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
-        given = f"{scheme.lower()} {secret.strip()}".encode("latin-1")
+        scheme, _, secret = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
+        given = scheme.lower() + b" " + secret.strip()
         if not accepted or any(hmac.compare_digest(given, one) for one in accepted):
             return None
         challenge = 'Basic realm="drift-exporter", charset="UTF-8"' if web.basic_auth_file else "Bearer"
         return PlainTextResponse("Credentials are needed.\n", 401, {"WWW-Authenticate": challenge})
+
+
+def _load_certificate(web: Web) -> ssl.SSLContext:
+    assert web.tls_cert_file and web.tls_key_file
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        # Without a password of some kind, an encrypted key would prompt for one.
+        context.load_cert_chain(web.tls_cert_file, web.tls_key_file, password="")
+    except OSError as error:
+        wrong = "they must be a certificate and its own key, in PEM and without a passphrase"
+        reason = wrong if isinstance(error, ssl.SSLError) else error.strerror
+        raise InputError(f"cannot load {web.tls_cert_file} and {web.tls_key_file}: {reason}") from None
+    return context
+
+
+def tls_context(settings: Callable[[], Web]) -> ssl.SSLContext:
+    """Gives each new connection the certificate that is in the files then, or else the last good one."""
+    first = latest = _load_certificate(settings())
+    trouble: str | None = None
+
+    def renew(connection: ssl.SSLObject | ssl.SSLSocket, *_: object) -> None:
+        nonlocal latest, trouble
+        try:
+            latest, trouble = _load_certificate(settings()), None
+        except InputError as error:
+            if str(error) != trouble:
+                log.error("keeping the old certificate: %s", error)
+            trouble = str(error)
+        connection.context = latest
+
+    first.sni_callback = renew
+    return first
+
+
+def check_web(web: Web, running: Web | None) -> None:
+    """Refuses settings that could not be served with, or that a reload may not change to."""
+    if running and bool(web.tls_cert_file) != bool(running.tls_cert_file):
+        raise InputError("web: turning TLS on or off needs a restart")
+    # A config that was cut short before its `web` section must not open the door.
+    if not accepted_credentials(web) and running and (running.bearer_token_file or running.basic_auth_file):
+        raise InputError("web: serving without credentials needs a restart")
+    if web.tls_cert_file:
+        _load_certificate(web)

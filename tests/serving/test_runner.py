@@ -1,0 +1,135 @@
+"""What can only be seen, or done, from inside the process."""
+
+import logging
+import time
+from contextlib import closing
+from threading import Lock
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from drift_exporter.monitor import runner
+from drift_exporter.monitor.fleet import Fleet
+from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.publish.exposition import exposition, prepare
+from tests.serving import desk
+from tests.serving.exporter import PATIENCE, Scrape
+from tests.stack.processes import wait_for
+
+DAY = 86400
+
+
+@pytest.fixture
+def config(sqlite_database):
+    desk.fill(sqlite_database)
+    return desk.config(sqlite_database.url, refresh="0.02s")
+
+
+@pytest.fixture
+def path(tmp_path, config):
+    (tmp_path / "drift.yml").write_text(yaml.safe_dump(config))
+    return tmp_path / "drift.yml"
+
+
+def until(fleet, condition):
+    wait_for(lambda: condition(fleet.states[0]), PATIENCE, "the monitor", 0.01)
+    return Scrape(exposition(fleet.states).decode())
+
+
+def test_the_clock_is_stepped_either_way(path, monkeypatch):
+    now = int(desk.NOW.timestamp())
+    clock = SimpleNamespace(time=lambda: now, monotonic=time.monotonic)
+    monkeypatch.setattr(runner, "time", clock)
+    first = int(desk.WINDOW_START.timestamp())
+    with closing(Fleet(path, prepare)) as fleet:
+        for moment, rows in [
+            (now, desk.ROWS),
+            (first + 20 * 600, 600),
+            (first + 20 * 700, 700),
+            (first + 20 * 690, 690),
+            (now + 400 * DAY, 0),
+            (now, desk.ROWS),
+        ]:
+            until(fleet, lambda state: state.up)
+            clock.time = lambda moment=moment: moment
+            assert fleet.states[0].up
+            scrape = until(fleet, lambda state, moment=moment: state.snapshot.time == moment)
+            assert scrape.value("drift_window_rows") == rows
+            assert scrape.value("drift_finding", finding="MonitorBlind") == (rows == 0)
+
+        clock.time = lambda: 1000
+        assert until(fleet, lambda state: "which is yet to come" in str(state.error)).value("drift_up") == 0
+        clock.time = lambda: now
+        desk.assert_nothing_wrong(until(fleet, lambda state: state.up))
+
+
+def test_refreshes_never_overlap_however_often_they_are_asked_for(path, monkeypatch):
+    refresh, busy, overlapped = Monitor.refresh, Lock(), []
+
+    def slowly(monitor, now):
+        overlapped.append(busy.locked())
+        with busy:
+            time.sleep(0.05)
+            return refresh(monitor, now)
+
+    monkeypatch.setattr(Monitor, "refresh", slowly)
+    with closing(Fleet(path, prepare)) as fleet:
+        until(fleet, lambda _: fleet.ask_for_reload() or len(overlapped) > 5)
+    assert not any(overlapped)
+
+
+def test_a_bug_is_logged_once_and_without_its_text(path, monkeypatch, caplog):
+    tries = []
+
+    def failing(*_):
+        tries.append(f"{desk.ID_MARK}{len(tries)}")
+        raise KeyError(tries[-1])
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Monitor, "refresh", failing)
+        with closing(Fleet(path, prepare)) as fleet:
+            until(fleet, lambda _: len(tries) > 3)
+            assert fleet.states[0].error == "internal error (KeyError); see the exporter's log"
+            patched.undo()
+            until(fleet, lambda state: state.up)
+    (message,) = [record.getMessage() for record in caplog.records if record.levelno == logging.ERROR]
+    assert "in failing" in message
+    assert desk.ID_MARK not in message
+
+
+def test_a_config_is_not_read_while_it_is_being_written(path, config, monkeypatch):
+    """Each of its beginnings is valid, and has fewer monitors."""
+    seen = []
+
+    def vet(read):
+        seen.append(len(read.monitors))
+
+    def write_more():
+        # The writer gets further between any two looks at the file.
+        if len(config["monitors"]) < 4:
+            config["monitors"][f"desk{len(config['monitors'])}"] = desk.monitor()
+            path.write_text(yaml.safe_dump(config))
+        time.sleep(0.01)
+
+    monkeypatch.setattr(Fleet, "_wait_for_request", lambda _: write_more())
+    with closing(Fleet(path, prepare, vet)):
+        wait_for(lambda: len(seen) > 1, PATIENCE, "a reload")
+    assert seen == [1, 4]
+
+
+@pytest.mark.parametrize(
+    ("busy", "failures", "pause"),
+    [
+        (1, 0, 59),
+        (45, 0, 45),
+        (600, 0, 60),
+        (1, 1, 59),
+        (1, 2, 119),
+        (1, 3, 239),
+        (1, 9999, 239),
+        (600, 3, 240),
+    ],
+)
+def test_a_slow_or_failing_database_gets_a_rest(busy, failures, pause):
+    assert runner.pause_after(busy, failures, refresh=60) == pause
