@@ -206,9 +206,14 @@ class AnyServer(AnyDatabase):
         exporter.until("drift_up", 1)
         assert len(exporter.logged("INFO desk: refreshed")) == 1
 
-    def test_the_network_goes_quiet(self, site, exporter, database):
+    @pytest.mark.parametrize("moment", ["on connecting", "in a transaction"])
+    def test_the_network_goes_quiet(self, site, exporter, database, moment):
+        if moment == "on connecting":
+            site.relay.quiet_after = self.greeting
         edit(site, "0.5s")
-        site.relay.quiet_after = self.begin
+        if moment == "in a transaction":
+            exporter.after_refreshes(1)
+            site.relay.quiet_after = self.begin
         try:
             exporter.wait(lambda: site.relay.quiet, "the next statement")
             exporter.until("drift_up", 0)
@@ -232,7 +237,7 @@ class AnyServer(AnyDatabase):
 class TestPostgres(AnyServer):
     engine = "postgres"
     lock = "BEGIN; LOCK TABLE tickets"
-    begin = b"BEGIN"
+    greeting, begin = b"version()", b"BEGIN READ ONLY"
     retype = (
         "ALTER TABLE tickets ALTER chars TYPE text",
         "ALTER TABLE tickets ALTER chars TYPE text[] USING ARRAY[chars]",
@@ -244,7 +249,7 @@ class TestPostgres(AnyServer):
 class TestMariaDB(AnyServer):
     engine = "mariadb"
     lock = "LOCK TABLES tickets WRITE"
-    begin = b"tickets"
+    greeting, begin = b"VERSION()", b"tickets"
     retype = ("ALTER TABLE tickets MODIFY chars VARCHAR(20)", "ALTER TABLE tickets MODIFY chars DOUBLE")
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 import sqlalchemy
@@ -27,6 +27,7 @@ class Pooled(Engine):
         self.url = parse_url(address)
         self._secrets = secrets_in(address, self.url)
         self._generation = 0
+        self._checkouts = threading.local()
         self.connect_timeout = max(2, int(min(database.timeout, LONGEST_CONNECT)))
         try:
             self.pool = sqlalchemy.create_engine(
@@ -45,7 +46,11 @@ class Pooled(Engine):
         name = self.url.get_backend_name()
         if isinstance(error, ValueError):
             return InputError(f"database.url has a part that the {name} driver does not accept")
-        remedy = f"install drift-exporter[{self.extra}]" if self.extra else "install its SQLAlchemy dialect"
+        remedy = (
+            f"reinstall with the {self.extra} extra, as in pip install '.[{self.extra}]'"
+            if self.extra
+            else "install its SQLAlchemy dialect"
+        )
         return InputError(f"database.url: there is no driver for {name}; {remedy}")
 
     def pool_url(self) -> URL:
@@ -56,7 +61,15 @@ class Pooled(Engine):
         return self.pool.dialect.connect(*arguments, **options | ({"password": password} if password else {}))
 
     def _connect(self, _dialect: object, _record: object, arguments: list[Any], options: Any) -> Any:
-        return self.open(arguments, dict(options), self._password())
+        connection = self.open(arguments, dict(options), self._password())
+        self._checkouts.guards.enter_context(self._deadline(connection, threading.Event()))
+        return connection
+
+    @contextmanager
+    def _checking_out(self) -> Iterator[None]:
+        """SQLAlchemy asks a new connection a few questions of its own, which need a deadline too."""
+        with ExitStack() as self._checkouts.guards:
+            yield
 
     def _password(self) -> str | None:
         path = self.database.password_file
@@ -72,7 +85,7 @@ class Pooled(Engine):
     def scrubbed(self, message: object) -> str:
         return first_line(without_secrets(str(message), self._secrets))
 
-    def is_broken(self, connection: Any, error: Exception) -> bool:
+    def is_broken(self, connection: Any, error: Any) -> bool:
         return bool(self.pool.dialect.is_disconnect(error, connection, None))
 
     def _unreachable(self, error: Exception) -> DriftError:
@@ -81,10 +94,11 @@ class Pooled(Engine):
     @contextmanager
     def connection(self) -> Iterator[Any]:
         try:
-            pooled = self.pool.raw_connection()
-            while pooled.info.setdefault("generation", self._generation) != self._generation:
-                pooled.invalidate()
+            with self._checking_out():
                 pooled = self.pool.raw_connection()
+                while pooled.info.setdefault("generation", self._generation) != self._generation:
+                    pooled.invalidate()
+                    pooled = self.pool.raw_connection()
         except DriftError:
             raise
         except Exception as error:
@@ -115,7 +129,7 @@ class Pooled(Engine):
     @contextmanager
     def _inspector(self) -> Iterator[sqlalchemy.Inspector]:
         try:
-            with self._slots, self.pool.connect() as connection:
+            with self._slots, self._checking_out(), self.pool.connect() as connection:
                 with self._deadline(connection.connection.dbapi_connection, threading.Event()):
                     yield sqlalchemy.inspect(connection)
         except SQLAlchemyError as error:
@@ -129,7 +143,7 @@ class Pooled(Engine):
         *_, schema, name = None, *table_parts(table)
         with self._inspector() as inspector, suppress(NoSuchTableError, NotImplementedError):
             if str(name).lower() not in map(str.lower, inspector.get_view_names(schema)):
-                keys = [
+                keys: list[Any] = [
                     inspector.get_pk_constraint(str(name), schema)["constrained_columns"],
                     *(
                         unique["column_names"]
