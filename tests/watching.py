@@ -74,7 +74,7 @@ def metrics_at(monitor, time):
 
 @pytest.fixture
 def watch(tmp_path):
-    """Gives a monitor of the table `predictions` (id, at), whose reference is Monday unless it is stated."""
+    """Gives a monitor of the table `predictions` (id, at), with Monday as its default reference."""
 
     def opened(database, top=None, **monitor):
         placed = database.place("predictions") | {"id": "id", "time": "at"} | monitor.pop("predictions", {})
@@ -90,7 +90,7 @@ def watch(tmp_path):
 
 
 def load_days(database, *days, types=None):
-    """Loads each dict of columns as one day of predictions from Monday on, and gives the time after the last."""
+    """Loads each dict of columns as a day of predictions from Monday on. Gives the time after the last."""
     counts = [len(next(iter(day.values()))) for day in days]
     times = [spread(count, MONDAY + n * DAY, MONDAY + (n + 1) * DAY) for n, count in enumerate(counts)]
     columns = {name: [value for day in days for value in day[name]] for name in days[0]}

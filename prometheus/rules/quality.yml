@@ -208,11 +208,10 @@ groups:
             • `{{ or (.Labels.feature | reReplaceAll "`" "'") "(empty)" }}`: {{ "" -}}
               {{- range query (printf `topk(1, drift_change_value{%s,period="current"})` $column) -}}
                 {{- $now := .Value -}}
-                {{- $median := and (eq .Labels.what "median") (not (query (printf `drift_bin_ratio{%s,bin="median"}` $column))) -}}
                 {{- $before := printf `drift_change_value{%s,what=%q,period="reference"}` $column .Labels.what -}}
-                {{- if $median -}}
+                {{- if match "^(median|mean)$" .Labels.what -}}
                   {{- $format := "%.4g" }}{{ if or (ge $now 1000.0) (le $now -1000.0) }}{{ $format = "%.0f" }}{{ end -}}
-                  the median went from {{ range query (printf `max(%s)` $before) }}{{ printf $format .Value }}{{ end }} to {{ printf $format $now }}
+                  the {{ .Labels.what }} went from {{ range query (printf `max(%s)` $before) }}{{ printf $format .Value }}{{ end }} to {{ printf $format $now }}
                 {{- else -}}
                   `{{ or (.Labels.what | reReplaceAll "^[0-9]{2}: " "" | reReplaceAll "`" "'") "(empty)" }}` went from {{ range query (printf `max(100 * %s)` $before) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
                   {{ range query (printf `max(100 * drift_change_value{%s,what=%q,period="current"})` $column .Labels.what) }}{{ printf "%.3g%%" .Value }}{{ end }} of rows

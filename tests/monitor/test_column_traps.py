@@ -51,6 +51,7 @@ def test_awkward_columns_side_by_side(database, watch):
     for constant in ("seven", "letter"):
         assert (seen("psi", feature=constant), seen("p_value", feature=constant, test="chi2")) == (0, 1)
     assert seen("distance", feature="eight", measure="wasserstein") is None
+    assert seen.by("period", "change_value", feature="eight", what="mean") == {"reference": 7, "current": 8}
     assert seen.by("feature", "unseen_ratio") == {"letter": 0, "stray": 0.001, "newcomer": 0.25}
     assert seen("mean", feature="outlier", period="current") == approx(np.mean(after["outlier"]))
 
@@ -167,7 +168,7 @@ def generated(database, rows, x):
     """Two days of `rows` rows each; `x` is SQL of the day (0 or 1) and of u, evenly spread over 0 to 1."""
     database.execute(
         f"CREATE TABLE predictions AS SELECT n AS id, {MONDAY} + n * {DAY} // {rows} AS at, {x} AS x FROM"
-        f" (SELECT n, n // {rows} AS day, (hash(n) % 1000003 + 0.5) / 1000003 AS u FROM range({2 * rows}) t(n))"
+        f" (SELECT n, n // {rows} AS day, (hash(n) % 999983 + 0.5) / 999983 AS u FROM range({2 * rows}) t(n))"
     )
     return MONDAY + 2 * DAY
 

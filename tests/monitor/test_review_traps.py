@@ -28,6 +28,7 @@ def test_late_reviews_neither_delay_drift_nor_do_old_ones_clear_it(sqlite_databa
     assert cleared > large + 12
     assert ("FeatureDrift", "language") in hours[-1].findings
     assert all(seen.messages <= {INPUT_DRIFT} for seen in hours)
+    assert hours[large + 2]("diagnosis", state="unverified") == 1
     assert hours[-1]("diagnosis", state="harmless") == 1
 
 

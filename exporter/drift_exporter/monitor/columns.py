@@ -88,7 +88,10 @@ class ColumnDrift:
         if self.numeric is None:
             return None
         before, now = self.finite
-        both = quantile(Counts(np.concatenate([before.sums, now.sums], axis=1)), self.numeric.edges, 0.5)
+        sides = Counts(np.concatenate([before.sums, now.sums], axis=1))
+        # The two open bins have a mean, and no more.
+        is_known = sides.shares[:, [0, -1]].max(axis=-1) < 0.5
+        both = np.where(is_known, quantile(sides, self.numeric.edges, 0.5), np.nan)
         return both[: len(before.rows)], both[len(before.rows) :]
 
     @cached_property
@@ -132,7 +135,7 @@ class ColumnDrift:
 
     @cached_property
     def change(self) -> Sides:
-        moved = largest_move(self.histogram, self.medians)
+        moved = largest_move(self.histogram, self.medians, self.means)
         shown = self.scored[:, None]
         return Sides(
             moved.names, np.where(shown, moved.reference, np.nan), np.where(shown, moved.current, np.nan)

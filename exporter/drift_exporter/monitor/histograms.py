@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drift_exporter.monitor.names import FEWEST_ROWS_NAMED, MISSING, OTHER, range_names
+from drift_exporter.monitor.names import AVERAGES, FEWEST_ROWS_NAMED, MISSING, OTHER, range_names
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 from drift_exporter.stats.numeric_bins import NumericBins
 
 MOST_BINS_SHOWN = 12
+
+Pair = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -55,27 +57,27 @@ def categorical_histogram(names: list[str], reference: Counts, current: Counts) 
     return _without_empty_extras(names, *sides, np.pad(named, [(0, 0), (0, 2)], constant_values=True))
 
 
-def largest_move(histogram: Sides, medians: tuple[Floats, Floats] | None) -> Sides:
-    """One name for each window: a bin, or the median where that tells more."""
+def largest_move(histogram: Sides, medians: Pair | None, means: Pair | None) -> Sides:
+    """One name for each window: a bin, or the median where that tells more; failing a median, the mean."""
     before, now = np.nan_to_num(histogram.reference), np.nan_to_num(histogram.current)
-    surprise = np.where(
-        np.isnan(histogram.current), -1, np.nan_to_num(ratio((now - before) ** 2, now + before))
-    )
-    most = surprise.argmax(axis=-1)
+    surprise = np.nan_to_num(ratio((now - before) ** 2, now + before))
+    most = np.where(np.isnan(histogram.current), -1, surprise).argmax(axis=-1)
     chosen = np.arange(len(histogram.names)) == most[:, None]
-    if medians is None:
+    if medians is None or means is None:
         return _shown(histogram.names, histogram.reference, histogram.current, chosen)
 
-    was, is_now = np.broadcast_arrays(*medians)
+    averages = np.broadcast_arrays(*medians, *means)
+    was, is_now = np.column_stack(averages[::2]), np.column_stack(averages[1::2])
+    by_mean = np.isnan(is_now[:, 0])
     # A median that stayed in the middle of the reference says nothing of a change in the tails.
     middle_moved = np.abs((np.cumsum(now - before, axis=-1) * _holds_median(before)).sum(axis=-1))
-    furthest = np.abs(now - before).max(axis=-1)
-    by_median = (np.abs(is_now - was) > 0) & ~chosen[:, -1] & (middle_moved >= furthest / 3)
+    by_median = middle_moved >= np.abs(now - before).max(axis=-1) / 3
+    average = np.column_stack([by_median, by_mean]) & (np.abs(is_now - was) > 0) & ~chosen[:, -1:]
     return _shown(
-        [*histogram.names, "median"],
-        np.column_stack([histogram.reference, was]),
-        np.column_stack([histogram.current, is_now]),
-        np.column_stack([chosen & ~by_median[:, None], by_median]),
+        [*histogram.names, *AVERAGES],
+        np.hstack([histogram.reference, was]),
+        np.hstack([histogram.current, is_now]),
+        np.hstack([chosen & ~average.any(axis=-1, keepdims=True), average]),
     )
 
 

@@ -70,7 +70,7 @@ class Ledger:
         return join([self._whole[step] for step in steps])
 
     def _turn(self, step: int, time: int, recheck: float) -> int:
-        """Goes up once in each period. Neighbours follow each other, so that one statement reads those due."""
+        """Goes up once a period. Neighbours follow each other, so that one statement reads those due."""
         return int(time / recheck - step % self._lap / self._lap)
 
     def _forget(self, steps: Iterable[int]) -> None:

@@ -9,6 +9,7 @@ from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Edge
 
 OTHER, MISSING, EMPTY = "(other)", "(missing)", "(empty)"
+AVERAGES = ("median", "mean")
 FEWEST_ROWS_NAMED = 5
 LONGEST_NAME = 100
 
@@ -24,7 +25,9 @@ def value_names(values: Collection[str | None]) -> list[str]:
 def _printable(value: str) -> str:
     if not value:
         return EMPTY
-    is_plain = value.isprintable() and value == value.strip() and value[0] not in "('\"" and value != "median"
+    is_plain = (
+        value.isprintable() and value == value.strip() and value[0] not in "('\"" and value not in AVERAGES
+    )
     name = value if is_plain else repr(value)
     if len(name) < LONGEST_NAME:
         return name

@@ -15,7 +15,7 @@ REVIEW_SLOS = ("agreement", "recall", "precision")
 # Which cells of which dimension are bad events (0) and good ones (1). The rest (-1) are no event.
 # A confusion's cells are the answer given (positive, other, unused, NULL) by the right one (likewise).
 _IS_POSITIVE, _IS_FILLED = np.array([1, 0, 0, 0]), np.array([1, 1, 1, 0])
-_EVENTS: dict[str, tuple[Kind, str, Integers]] = {
+EVENTS: dict[str, tuple[Kind, str, Integers]] = {
     "agreement": ("reviews", "agreement", np.array([0, 1, -1])),
     "recall": ("reviews", "positive", np.where(_IS_POSITIVE[None, :], _IS_POSITIVE[:, None], -1).ravel()),
     "precision": (
@@ -46,7 +46,7 @@ def _objectives(timeline: Timeline, times: Integers) -> Iterator[Objective]:
     plan = timeline.plan
     targets = plan.settings.slo.objectives
     windows = {name: timeline.windows(times, seconds) for name, seconds in plan.settings.slo_windows.items()}
-    for name, (kind, key, groups) in _EVENTS.items():
+    for name, (kind, key, groups) in EVENTS.items():
         if name in targets or (name == "agreement" and plan.settings.labels):
             layout = plan.outcomes if kind == "reviews" else plan.service
             tally = timeline.cells(kind, layout, key, windows["slow"].steps)

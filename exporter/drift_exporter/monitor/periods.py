@@ -14,7 +14,7 @@ from drift_exporter.monitor.embeddings import compare_embedding
 from drift_exporter.monitor.layout import Layout
 from drift_exporter.monitor.learning import count_sheet, count_slices
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.monitor.objectives import _EVENTS
+from drift_exporter.monitor.objectives import EVENTS
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.quality import Quality, Reviews, reference_reviews
 from drift_exporter.monitor.reference import Reference
@@ -153,7 +153,7 @@ def _compare(timeline: Timeline, rows: Rows, cut: Key, seen: Activity) -> Compar
 
 def _objectives(plan: Plan, sheet: dict[str, Counts]) -> dict[str, Interval]:
     found = {}
-    for name, (_, key, groups) in _EVENTS.items():
+    for name, (_, key, groups) in EVENTS.items():
         if name in plan.settings.slo.objectives or (name == "agreement" and plan.settings.labels):
             cells = Counts(sheet[key].sums.reshape(*sheet[key].sums.shape[:2], -1))
             found[name] = wilson(cells.merged(groups), plan.thresholds.confidence)

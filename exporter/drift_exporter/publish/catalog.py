@@ -51,7 +51,7 @@ MEASURED = {
     "drift_bad_values_reference_ratio": Metric("The reference's share of bad values", (*COLUMN, "kind")),
     "drift_bad_values": Metric("1 if this kind of bad value has surely risen too far", (*COLUMN, "kind")),
     "drift_bin_ratio": Metric("Share of rows in a bin", (*COLUMN, "bin", "period")),
-    "drift_change_value": Metric("What moved most: a bin's share or the median", (*COLUMN, "what", "period")),
+    "drift_change_value": Metric("What moved most: a bin's share or an average", (*COLUMN, "what", "period")),
     "drift_mean": Metric("Mean of a numeric column", (*COLUMN, "period")),
     "drift_entropy": Metric("Entropy of a categorical output, in bits", (*COLUMN, "period")),
     "drift_challenger_disagreement_ratio": Metric("Share of rows where the challenger differs", COLUMN),

@@ -9,7 +9,7 @@ from drift_exporter.monitor import histograms
 from drift_exporter.monitor.columns import ColumnDrift
 from drift_exporter.monitor.drift import Drift
 from drift_exporter.monitor.embeddings import EmbeddingDrift
-from drift_exporter.monitor.names import MISSING, OTHER
+from drift_exporter.monitor.names import AVERAGES, MISSING, OTHER
 from drift_exporter.monitor.quality import Quality
 from drift_exporter.publish.report import words
 from drift_exporter.publish.report.model import Column, Curves, Sides
@@ -70,10 +70,8 @@ def what_moved(one: ColumnDrift | EmbeddingDrift, at: int, decimals: int = 0) ->
         cosine = number(one.distances["cosine"], at)
         return "" if cosine is None else f"centroid moved by cosine {words.amount(cosine, 2)}"
     for change in _sides(one, one.change, at):
-        if change.name == "median" and one.means and _median_is_unknown(one, at):
-            return f"mean {words.amount_change(*(number(side, at) for side in one.means))}"
-        if change.name == "median":
-            return f"median {words.amount_change(change.reference, change.current)}"
+        if change.name in AVERAGES:
+            return f"{change.name} {words.amount_change(change.reference, change.current)}"
         if abs((change.reference or 0) - (change.current or 0)) < 1e-12:
             return "nothing"
         unseen = number(one.bad_values["unseen"].share, at) if "unseen" in one.bad_values else None
@@ -87,11 +85,6 @@ def what_moved(one: ColumnDrift | EmbeddingDrift, at: int, decimals: int = 0) ->
 def _beyond(one: ColumnDrift, at: int) -> Floats:
     """A numeric column's shares under, and over, all that the reference held."""
     return np.asarray(pick(one.finite[1].shares, at)[[0, -1]])
-
-
-def _median_is_unknown(one: ColumnDrift, at: int) -> bool:
-    """The open bins have a mean, and no more."""
-    return one.numeric is not None and bool(_beyond(one, at).max() >= 0.5)
 
 
 def _sides(one: ColumnDrift, sides: histograms.Sides, at: int) -> list[Sides]:
@@ -132,7 +125,7 @@ def _describe(one: ColumnDrift | EmbeddingDrift, at: int) -> Column:
     )
     if isinstance(one, EmbeddingDrift):
         return column
-    averages = {"median": None if _median_is_unknown(one, at) else one.medians, "mean": one.means}
+    averages = {"median": one.medians, "mean": one.means}
     return replace(
         column,
         type="numeric" if one.numeric else "categorical",
@@ -140,7 +133,9 @@ def _describe(one: ColumnDrift | EmbeddingDrift, at: int) -> Column:
         p_value=number(one.p_value, at),
         ks_p_value=number(one.ks.p_value, at) if one.ks else None,
         averages=[
-            Sides(name, number(two[0], at), number(two[1], at)) for name, two in averages.items() if two
+            Sides(name, number(two[0], at), number(two[1], at))
+            for name, two in averages.items()
+            if two and number(two[1], at) is not None
         ],
         bins=_sides(one, one.histogram, at),
         curves=None if column.ks is None else _curves(one, at),
