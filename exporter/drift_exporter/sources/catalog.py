@@ -29,7 +29,7 @@ class Catalog:
         return [] if self._finder.relation.file else self._engine.table_names()
 
     def columns(self) -> dict[str, NeutralKind]:
-        """In the relation's order. SQLite's kinds come from its first values, so its times are text or numbers."""
+        """In order. SQLite's kinds come from its first values, so its times are text or numbers."""
         columns = self._columns()
         kinds = {name: _NEUTRAL.get(column.kind, "other") for name, column in columns.items()}
         if any(column.kind == "dynamic" for column in columns.values()):
@@ -43,7 +43,7 @@ class Catalog:
         return kinds
 
     def sample(self, most: int, newest_by: str | None = None) -> list[tuple[Any, ...]]:
-        """Some rows, or the last by a column. Times and dates are epoch seconds, those without a zone as UTC."""
+        """Some rows, or the last by a column. Times are epoch seconds, those without a zone as UTC."""
         engine, columns = self._engine, list(self._columns().values())
         sql = f"SELECT {', '.join(map(self._portable, columns))} FROM {self._finder.source}"
         if newest_by:

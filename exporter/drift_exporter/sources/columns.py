@@ -51,8 +51,9 @@ class Finder:
         listed = self.column_names()
         spelled = {field.name: _in_any_case(field.name, listed or [field.name]) for field in fields}
         self.names = {name: actual for name, actual in spelled.items() if actual}
+        place = title(self.relation)
         found: dict[Field, Column | str] = {
-            field: f"there is no column {field.name} in {title(self.relation)}{_suggestion(field.name, listed)}"
+            field: f"there is no column {field.name} in {place}{_suggestion(field.name, listed)}"
             for field in fields
             if field.sql is None and field.name not in self.names
         }
@@ -67,14 +68,13 @@ class Finder:
         return enclosed(field.sql) if field.sql else self.engine.quote(self.names.get(field.name, field.name))
 
     def _describe(self, expressions: Sequence[str]) -> list[Column]:
-        described = [
+        return [
             column
             for first in range(0, len(expressions), _COLUMNS_PER_STATEMENT)
             for column in self.engine.describe(
                 self.source, expressions[first : first + _COLUMNS_PER_STATEMENT]
             )
         ]
-        return described
 
     def _narrow_down(self, expressions: Sequence[str]) -> list[Column | str]:
         try:

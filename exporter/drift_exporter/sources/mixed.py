@@ -73,7 +73,8 @@ class MixedReviews(JoinedReviews):
         declared = ", ".join(f"c{index}: '{kind}'" for index, kind in enumerate(types.values()))
         named = ", ".join(f"fetched.c{index} AS {name}" for index, name in enumerate(types))
         path = self.dialect.literal(str(fetched))
-        return f"SELECT {named} FROM read_json({path}, format = 'newline_delimited', columns = {{{declared}}}) fetched"
+        options = f"format = 'newline_delimited', columns = {{{declared}}}"
+        return f"SELECT {named} FROM read_json({path}, {options}) fetched"
 
     def _by_time(self, pick: Pick) -> list[Pick]:
         """In parts, since drivers hold a whole result in memory."""
@@ -96,7 +97,7 @@ class MixedReviews(JoinedReviews):
         return parts or [replace(pick, drivers=(), conditions=("1 = 0",))]
 
     def _parts(self, pick: Pick) -> Iterator[Pick]:
-        for driver in (part for driver in pick.drivers for part in self._on_one_engine(driver)):
+        for driver in (part for whole in pick.drivers for part in self._on_one_engine(whole)):
             engine = driver.table.engine
             if engine is pick.table.engine:
                 yield replace(pick, drivers=(driver,))

@@ -38,7 +38,7 @@ def _size(bundle: Sequence[Numbered]) -> int:
 
 
 def _bundled(numbered: Sequence[Numbered]) -> list[list[Numbered]]:
-    """Small dimensions are counted crossed, since each one that is spread costs a pass through the grouping."""
+    """Small dimensions are counted crossed, since each one spread costs a pass through the grouping."""
     bundles = [[entry] for entry in numbered if _is_summed(entry[1])]
     small: list[list[Numbered]] = []
     for entry in numbered:

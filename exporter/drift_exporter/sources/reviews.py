@@ -93,32 +93,27 @@ class InlineReviews(Reviews):
             f"{pick.time} < {rows.as_of}",
             f"{time} - {pick.time} BETWEEN -{EARLY} AND {self.max_delay}",
         )
-        columns = [
-            f"{self.labels.table.read(reading) if reading.field.side == 'label' else pick.read(reading)} AS {name}"
-            for reading, name in self.readings.items()
-        ]
-        times = [f"{pick.time} AS pt", f"CASE WHEN {' AND '.join((*real, *timely))} THEN {time} END AS rt"]
-        selected = [*times, *columns]
-        if rows.kind == "reviews" and self.after is None:
-            # The label's time is the narrow range; the prediction's must not draw the planner.
-            return (
-                f"SELECT {', '.join(selected)} FROM {pick.table.source} WHERE {arriving}{self.dialect.fence}"
-            )
-        return pick.select(self.query, selected) + self.dialect.fence
+        columns = [f"{pick.time} AS pt", f"CASE WHEN {' AND '.join((*real, *timely))} THEN {time} END AS rt"]
+        for reading, name in self.readings.items():
+            reader = self.labels.table if reading.field.side == "label" else pick
+            columns.append(f"{reader.read(reading)} AS {name}")
+        if rows.kind != "reviews" or self.after is not None:
+            return pick.select(self.query, columns) + self.dialect.fence
+        # The label's time is the narrow range; the prediction's must not draw the planner.
+        return f"SELECT {', '.join(columns)} FROM {pick.table.source} WHERE {arriving}{self.dialect.fence}"
 
     def history(self) -> str:
+        own = self.stage(self._rows())
         if self.after is None:
             never = self.dialect.null(self.dialect.double)
-            return f"SELECT pt, rt, {never} AS replaced{self.wanted} FROM {self.stage(self._rows())} WHERE rt IS NOT NULL"
-        columns = "".join(
-            f", CASE side WHEN 0 THEN {self.labels.when_absent(reading, self.dialect)} ELSE {name} END AS {name}"
-            if reading.field.side == "label"
-            else f", {name}"
-            for reading, name in self.readings.items()
-        )
+            return f"SELECT pt, rt, {never} AS replaced{self.wanted} FROM {own} WHERE rt IS NOT NULL"
+        columns = ""
+        for reading, name in self.readings.items():
+            absent = f"CASE side WHEN 0 THEN {self.labels.when_absent(reading, self.dialect)} ELSE {name} END"
+            columns += f", {absent} AS {name}" if reading.field.side == "label" else f", {name}"
         return (
             f"SELECT pt, CASE side WHEN 0 THEN pt + {self.after} ELSE {self.arrival('rt')} END AS rt, "
-            f"CASE side WHEN 0 THEN {self.arrival('rt')} END AS replaced{columns} FROM {self.stage(self._rows())} "
+            f"CASE side WHEN 0 THEN {self.arrival('rt')} END AS replaced{columns} FROM {own} "
             "CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1) sides WHERE side = 0 OR rt IS NOT NULL"
         )
 
@@ -185,10 +180,9 @@ class JoinedReviews(Reviews):
         """The stack, with the time of the prediction that each row belongs to."""
         same_id, predicted = f"PARTITION BY {', '.join(self.keys)}", "CASE WHEN side = 0 THEN t END"
         kept = ", ".join(["t", "side", *self.keys, *self.readings.values()])
-        neighbours = (
-            f"SELECT {kept}, MAX({predicted}) OVER ({same_id} ORDER BY t, side ROWS UNBOUNDED PRECEDING) AS earlier, "
-            f"MIN({predicted}) OVER ({same_id} ORDER BY t DESC ROWS UNBOUNDED PRECEDING) AS later FROM {self.stack()}"
-        )
+        earlier = f"MAX({predicted}) OVER ({same_id} ORDER BY t, side ROWS UNBOUNDED PRECEDING)"
+        later = f"MIN({predicted}) OVER ({same_id} ORDER BY t DESC ROWS UNBOUNDED PRECEDING)"
+        neighbours = f"SELECT {kept}, {earlier} AS earlier, {later} AS later FROM {self.stack()}"
         owner = (
             f"CASE WHEN t - earlier <= {self.max_delay} THEN earlier WHEN later - t <= {EARLY} THEN later END"
         )

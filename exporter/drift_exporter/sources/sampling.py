@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from drift_exporter.errors import InputError
-from drift_exporter.sources.plans import needs_first_review
 from drift_exporter.sources.dimensions import Dimension, Field, Quantity
 from drift_exporter.sources.engines.dialect import bisection
 from drift_exporter.sources.picks import PRIME, scrambled
+from drift_exporter.sources.plans import needs_first_review
 from drift_exporter.sources.requests import Key, Rows
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.stats.counts import Edge, Floats, Integers
@@ -82,9 +82,8 @@ def sample_vectors(
     )
     vector = cells.column("vector", field)
     with relations.rowset(rows, cells.readings, fenced=False) as (query, source):
-        drawn = query.stage(
-            f"SELECT {keyed} AS k, {lot} AS lot, {vector} AS v FROM {source} WHERE {lot} <= {ceiling} AND {present}"
-        )
+        columns = f"{keyed} AS k, {lot} AS lot, {vector} AS v"
+        drawn = query.stage(f"SELECT {columns} FROM {source} WHERE {lot} <= {ceiling} AND {present}")
         place = f"ROW_NUMBER() OVER ({by_key} ORDER BY lot, {query.engine.vector_digest('v')})"
         ranked = query.stage(f"SELECT k, v, {place} AS place FROM {drawn}")
         sql = query.ending(f"SELECT k, v FROM {ranked} WHERE place <= {most} ORDER BY k, place")
@@ -109,5 +108,6 @@ def sample_unreviewed(
     tests += [f"{name} IS NOT NULL" for name in ids] + ["rt IS NULL"] * has_labels
     listed, lot = ", ".join(ids), scrambled(cells.dialect, cells.column("seed"))
     with relations.rowset(rows, cells.readings, first_review=has_labels, audited=False) as (query, source):
-        sql = f"SELECT {listed} FROM {source} WHERE {' AND '.join(tests)} GROUP BY {listed} ORDER BY MIN({lot}), {listed}"
+        sql = f"SELECT {listed} FROM {source} WHERE {' AND '.join(tests)} GROUP BY {listed}"
+        sql += f" ORDER BY MIN({lot}), {listed}"
         return [tuple(row) for row in query.fetch(query.engine.limit(sql, most))]

@@ -53,7 +53,8 @@ class SqlSource:
         cells = self._relations.cells(rows, key)
         keyed = cells.key("t")
         with self._relations.rowset(rows, cells.readings) as (query, source):
-            sql = f"SELECT k, MIN(t), MAX(t) FROM (SELECT {keyed} AS k, t FROM {source}) keyed GROUP BY k ORDER BY k"
+            times = query.stage(f"SELECT {keyed} AS k, t FROM {source}")
+            sql = f"SELECT k, MIN(t), MAX(t) FROM {times} GROUP BY k ORDER BY k"
             keys, first, last = query.matrix(sql, 3).T
         return Activity(keys.astype(np.int64), first, last)
 

@@ -83,6 +83,7 @@ class Table:
         time = [Field(self.time_name)] if self.time_name else []
         ids = [Field(name) for name in self.id_names]
         weight = [Field(self._weight_name)] if self._weight_name else []
+        asked = [field for field, _ in uses]
         uses = [*uses, *needed, *((field, "number") for field in weight)]
         found = self.finder.find(list(dict.fromkeys([*time, *ids, *(field for field, _ in uses)])))
         for field, use in uses:
@@ -95,9 +96,7 @@ class Table:
             if field in unusable:
                 raise InputError(f"cannot read {field.name}: {unusable[field]}")
         self.columns = {field: column for field, column in found.items() if isinstance(column, Column)}
-        self.unusable = {
-            field: unusable[field] for field, _ in uses if field in unusable and field not in weight
-        }
+        self.unusable = {field: unusable[field] for field in asked if field in unusable}
         self.weight = self.columns.get(weight[0]) if weight else None
         if time:
             self._probe(self.columns[time[0]], [self.columns[field] for field in ids])

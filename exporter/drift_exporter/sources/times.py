@@ -30,7 +30,7 @@ def _changes(zone: str, year: int) -> list[int]:
     """The instants in a year at which the zone's offset changes."""
     first = int(datetime(year, 1, 1, tzinfo=UTC).timestamp())
     return [
-        day + bisect_left(range(DAY + 1), True, key=lambda n: _offset(zone, day + n) != _offset(zone, day))  # noqa: B023
+        day + bisect_left(range(DAY + 1), True, key=lambda n: _offset(zone, day + n) != _offset(zone, day))
         for day in range(first, first + 366 * DAY, DAY)
         if _offset(zone, day) != _offset(zone, day + DAY)
     ]
@@ -103,7 +103,8 @@ class Clock:
         size = f"({hours} * 3600 + {minutes} * 60)"
         signed = f"CASE SUBSTR({zone}, 1, 1) WHEN '+' THEN {size} WHEN '-' THEN -{size} END"
         stated = f"CASE WHEN {sql.is_offset(zone)} THEN {signed} END"
-        return f"CASE {zone} WHEN '' THEN {otherwise} WHEN 'Z' THEN 0 WHEN '+00:00' THEN 0 WHEN 'UTC' THEN 0 ELSE {stated} END"
+        universal = " ".join(f"WHEN '{name}' THEN 0" for name in ("Z", "+00:00", "UTC"))
+        return f"CASE {zone} WHEN '' THEN {otherwise} {universal} ELSE {stated} END"
 
     def between(self, start: int, end: int) -> str:
         """A range on the bare column and, where that is too wide, the exact test."""

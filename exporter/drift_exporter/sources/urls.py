@@ -20,22 +20,24 @@ _SECRET_PARAMETER = re.compile(
 )
 # The password runs to the last @, whatever punctuation it holds.
 _CREDENTIALS = re.compile(r"([\w+]+://[^:/?]*:)(.*)(@[^@]*)", re.DOTALL)
-_PLAIN_START = re.compile(r"[\w+]+://(?:[^:/?@]*@)?[^:/?@]*(?::\d+)?(?:/[^?@]*)?\?\w+=")
+_UP_TO_QUERY = re.compile(r".*?@[\w.:\[\],-]*(?:/[^?@]*)?\?\w+=", re.DOTALL)
+_WITHOUT_PASSWORD = re.compile(r"[\w+]+://(?:[^:/?@]*@)?[^:/?@]*(?::\d+)?(?:/[^?@]*)?\?\w+=")
 
 
 def parse_url(text: str) -> URL:
-    found = None if _PLAIN_START.match(text) else _CREDENTIALS.fullmatch(_with_parameters_escaped(text))
     try:
-        url = make_url(found[1] + quote(unquote(found[2]), safe="") + found[3] if found else text)
+        url = make_url(_escaped(text))
     except (ArgumentError, ValueError):
         raise InputError("database.url is not a URL such as postgresql://user@host:5432/name") from None
     return url.set(drivername=_DRIVERS.get(url.get_backend_name(), url.drivername))
 
 
-def _with_parameters_escaped(text: str) -> str:
-    """An @ in the query string is not the one that ends the password."""
-    found = re.fullmatch(r"(.*?@[\w.:\[\],-]*(?:/[^?@]*)?\?\w+=)(.*)", text, re.DOTALL)
-    return found[1] + found[2].replace("@", "%40") if found else text
+def _escaped(text: str) -> str:
+    """With the punctuation of a password escaped, before the host or in the query string."""
+    if start := _WITHOUT_PASSWORD.match(text) or _UP_TO_QUERY.match(text):
+        text = start[0] + text[start.end() :].replace("@", "%40")
+    found = _CREDENTIALS.fullmatch(text)
+    return found[1] + quote(unquote(found[2]), safe="") + found[3] if found else text
 
 
 def secrets_in(text: str, url: URL) -> set[str]:

@@ -168,7 +168,8 @@ class Dialect:
 
     def finite(self, x: str) -> str:
         large = f"CASE WHEN {x} > 0 THEN {self.real(HUGE)} ELSE {self.real(-HUGE)} END"
-        return f"CASE WHEN ABS({x}) < {self.real(HUGE)} THEN {x} WHEN ABS({x}) < {self.infinity} THEN {large} END"
+        usual = f"WHEN ABS({x}) < {self.real(HUGE)} THEN {x}"
+        return f"CASE {usual} WHEN ABS({x}) < {self.infinity} THEN {large} END"
 
     def number(self, column: Column) -> str:
         """A finite double, or NULL."""
@@ -234,7 +235,7 @@ class Dialect:
         count = len(next(iter(spread.values())))
         positions = " UNION ALL ".join(f"SELECT {index} AS i" for index in range(count))
         chosen = [
-            f"CASE i {' '.join(f'WHEN {index} THEN {sql}' for index, sql in enumerate(options))} END AS {name}"
+            f"CASE i {' '.join(f'WHEN {n} THEN {sql}' for n, sql in enumerate(options))} END AS {name}"
             for name, options in spread.items()
         ]
         return f"SELECT {', '.join([*kept, *chosen])} FROM {source} CROSS JOIN ({positions}) positions"

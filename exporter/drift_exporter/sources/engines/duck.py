@@ -1,11 +1,12 @@
 """DuckDB, for files and for its own database files. It needs neither SQLAlchemy nor a driver."""
 
 import itertools
+import os
 import re
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,9 @@ _REFUSALS = (
     duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException, duckdb.PermissionException,
     duckdb.NotImplementedException,
 )  # fmt: skip
-_MEMORY = "200MB"
+# Each thread has buffers of its own, so memory is granted by the thread.
+_THREADS = min(os.cpu_count() or 1, 4)
+_MEMORY = f"{100 * max(2, _THREADS)}MB"
 
 
 class Duck(Engine):
@@ -52,6 +55,7 @@ class Duck(Engine):
             "autoinstall_known_extensions": False,
             "python_enable_replacements": False,
             "preserve_insertion_order": False,
+            "threads": _THREADS,
             "memory_limit": _MEMORY,
             "temp_directory": self._spill.name,
         })  # fmt: skip
@@ -105,6 +109,8 @@ class Duck(Engine):
         with self.writing() as connection:
             source = open_file(connection, path, date_format, decimal)
             kind = "VIEW" if "read_parquet(" in source else "TABLE"
+            with suppress(duckdb.CatalogException):
+                connection.execute(f"DROP {'TABLE' if kind == 'VIEW' else 'VIEW'} {name}")
             connection.execute(f"CREATE OR REPLACE {kind} {name} AS SELECT * FROM {source}")
 
     @contextmanager

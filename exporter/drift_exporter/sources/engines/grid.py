@@ -12,12 +12,12 @@ _MOST_UNDECIDED = 0.25
 def grid_lookup(dialect: Dialect, x: str, least: list[float]) -> str | None:
     """How many of the sorted thresholds x has reached; None where a grid would not pay.
 
-    Most squares of a fine grid lie within one bin. Only values that share a square with a threshold are compared
-    with the thresholds. Each step of the mapping is monotone and exactly rounded, so numpy and SQL agree on it.
+    Most squares of a fine grid lie within one bin, so only values that share a square with a threshold need
+    comparing. Each step of the mapping is monotone and exactly rounded, so numpy and SQL agree on it.
     """
     if len(least) < _FEWEST_EDGES or not 1e-50 < least[-1] - least[0] < 1e50:
         return None
-    # Roots spread out what a long right tail crowds together. Bins are taken to hold equal shares of the rows.
+    # Roots spread out what a long right tail crowds together. Bins are taken to be equally full.
     offsets, position = np.array(least) - least[0], f"greatest({x} - {dialect.real(least[0])}, 0)"
     for _ in range(3):
         scale = float(_SQUARES / offsets[-1])

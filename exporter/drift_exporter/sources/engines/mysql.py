@@ -26,8 +26,8 @@ _LOST = {0, 1053, 1927, 2006, 2013, 2055, 4031}
 _SYNTAX = 1064
 # Unknown or forbidden names, wrong use of functions, and writes. Their messages hold no row values.
 _REFUSED = {
-    1044, 1046, 1049, 1052, 1054, 1059, 1060, 1109, 1111, 1140, 1142, 1143, 1146, 1166, 1241, 1267, 1305, 1356,
-    1370, 1582, 1630, 1792, 1932, 4078,
+    1044, 1046, 1049, 1052, 1054, 1059, 1060, 1109, 1111, 1140, 1142, 1143, 1146, 1166, 1241, 1267, 1305,
+    1356, 1370, 1582, 1630, 1792, 1932, 4078,
 }  # fmt: skip
 _BAD_VALUES = {1242, 1292, 1300, 1366, 1367, 1411, 1644, 1690, 3141, 3854}
 
@@ -106,6 +106,10 @@ class MySQL(Pooled):
         # What a backslash means depends on the server's sql_mode.
         return f"_utf8mb4 X'{text.encode().hex()}'" if re.search(r"[\\\0]", text) else super().literal(text)
 
+    def among(self, columns: Sequence[str], values: Sequence[str], source: str) -> str:
+        # As a table of its own the list gets a key, without which a missing index would be quadratic.
+        return super().among(columns, values, f"(SELECT DISTINCT * FROM {source}) ids")
+
     def ascending(self, sql: str) -> str:
         return sql
 
@@ -125,7 +129,9 @@ class MySQL(Pooled):
         return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {column.sql}) / 1e6)"
 
     def wall_clock(self, iso: str) -> str:
-        return self.epoch(Column(f"CAST({self.without_zone(iso)} AS DATETIME(6))", "naive"))
+        # The cast alone would read a date and drop whatever follows it.
+        seconds = self.epoch(Column(f"CAST({self.without_zone(iso)} AS DATETIME(6))", "naive"))
+        return f"CASE WHEN {self.matches(iso, '^.{10}($|[T ][0-9]{2}:[0-9]{2})')} THEN {seconds} END"
 
     def zone_of(self, iso: str) -> str:
         return f"REGEXP_REPLACE(SUBSTR({iso}, 17), '^[:.0-9 ]+', '')"

@@ -26,15 +26,23 @@ _KEEPALIVES = {
     "keepalives_count": 3,
     "tcp_user_timeout": 60_000,
 }
-_SETTINGS = (
-    "SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL work_mem = '32MB'; SET LOCAL TimeZone = 'UTC'; "
-    "SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1"
+_SETTINGS = "; ".join(
+    f"SET LOCAL {setting}"
+    for setting in (
+        "jit = off",
+        "max_parallel_workers_per_gather = 0",
+        "work_mem = '32MB'",
+        "TimeZone = 'UTC'",
+        "DateStyle = 'ISO'",
+        "extra_float_digits = 1",
+    )
 )
 # A failed cast aborts the statement, so only days that exist may reach it.
 _ISO_TIME = (
     "^([12][0-9]{3}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
     "|20([02468][048]|[13579][26])-02-29|19([2468][048]|[13579][26])-02-29)"
-    "([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,12})?)? ?(Z|UTC|[-+](0[0-9]|1[0-4])(:?[0-5][0-9])?)?)?$"
+    "([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,12})?)?"
+    " ?(Z|UTC|[-+](0[0-9]|1[0-4])(:?[0-5][0-9])?)?)?$"
 )
 _SHORT_NUMBER = "^-?[0-9]{1,30}([.][0-9]{1,30})?$"
 _UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"

@@ -13,7 +13,7 @@ from sqlalchemy.engine import URL
 from drift_exporter.config.data import Relation
 from drift_exporter.config.values import spell
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.sources.engines.dialect import NO_VALUE_WORDS, Column, Dialect
+from drift_exporter.sources.engines.dialect import Column, Dialect
 from drift_exporter.sources.engines.engine import BAD_VALUE, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.sources.sqltext import is_json_path
@@ -131,7 +131,8 @@ class SQLite(Pooled):
 
     def wall_clock(self, iso: str) -> str:
         whole = f"strftime('%s', substr({iso}, 1, CASE substr({iso}, 17, 1) WHEN ':' THEN 19 ELSE 16 END))"
-        return f"({whole} + CASE substr({iso}, 20, 1) WHEN '.' THEN CAST(substr({iso}, 20) AS REAL) ELSE 0.0 END)"
+        fraction = f"CASE substr({iso}, 20, 1) WHEN '.' THEN CAST(substr({iso}, 20) AS REAL) ELSE 0.0 END"
+        return f"({whole} + {fraction})"
 
     def is_offset(self, zone: str) -> str:
         return f"{zone} GLOB '[-+][0-9][0-9]*'"
@@ -156,11 +157,12 @@ class SQLite(Pooled):
             f"WHEN {self.exact(x)} = 'true' THEN 1.0 WHEN {self.exact(x)} = 'false' THEN 0.0 "
             f"WHEN {x} GLOB {_ISO_DAY} THEN strftime('%s', {x}) / 86400.0 END"
         )
-        return f"CASE typeof({x}) WHEN 'real' THEN {self.finite(x)} WHEN 'integer' THEN {real} WHEN 'text' THEN {parsed} END"
+        stored = f"WHEN 'real' THEN {self.finite(x)} WHEN 'integer' THEN {real}"
+        return f"CASE typeof({x}) {stored} WHEN 'text' THEN {parsed} END"
 
     def worded(self, column: Column) -> str:
         # Text sorts above every number.
-        return f"CASE WHEN +{column.sql} >= '' AND lower(trim({column.sql})) NOT IN ({NO_VALUE_WORDS}) THEN 1 ELSE 0 END"
+        return f"CASE WHEN +{column.sql} >= '' THEN {super().worded(column)} ELSE 0 END"
 
     def flag(self, column: Column) -> str:
         x = column.sql

@@ -105,7 +105,8 @@ class Trino(Pooled):
         return f"from_base(substr(to_hex(md5(to_utf8({text}))), 1, 7), 16)"
 
     def epoch(self, column: Column) -> str:
-        return f"to_unixtime({column.sql if column.kind == 'instant' else f'CAST({column.sql} AS TIMESTAMP(6))'})"
+        stamp = column.sql if column.kind == "instant" else f"CAST({column.sql} AS TIMESTAMP(6))"
+        return f"to_unixtime({stamp})"
 
     def wall_clock(self, iso: str) -> str:
         return f"to_unixtime(TRY_CAST(replace({self.without_zone(iso)}, 'T', ' ') AS TIMESTAMP(6)))"
@@ -138,4 +139,5 @@ class Trino(Pooled):
 
     def unpivot(self, source: str, kept: Sequence[str], spread: dict[str, list[str]]) -> str:
         arrays = ", ".join(f"ARRAY[{', '.join(options)}]" for options in spread.values())
-        return f"SELECT {', '.join([*kept, *spread])} FROM {source} CROSS JOIN UNNEST({arrays}) AS spread ({', '.join(spread)})"
+        unnested = f"UNNEST({arrays}) AS spread ({', '.join(spread)})"
+        return f"SELECT {', '.join([*kept, *spread])} FROM {source} CROSS JOIN {unnested}"

@@ -1,0 +1,99 @@
+"""The same instants give the same windows, however they are stored."""
+
+from collections import Counter
+from datetime import date, timedelta, timezone
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from drift_exporter.errors import InputError
+from drift_exporter.sources.dimensions import Everything
+from drift_exporter.sources.requests import Rows, Steps
+from tests.sources.harness import DAY, HOUR, START, at, entries_of, opened, total
+
+PARIS = ZoneInfo("Europe/Paris")
+SPRING = START + 27 * DAY + HOUR  # The clocks in Paris go forward.
+INSTANTS = [SPRING + 1800 * n + jitter for n in range(-40, 40) for jitter in (0, -0.25)]
+ZONES = [timezone(timedelta(minutes=minutes)) for minutes in (0, 330, -720, 840)]
+
+
+def local(seconds):
+    return at(seconds).astimezone(PARIS).replace(tzinfo=None)
+
+
+def any_iso(seconds):
+    turn = INSTANTS.index(seconds)
+    zoned = at(seconds).astimezone(ZONES[turn % 4])
+    return [
+        zoned.isoformat(),
+        zoned.isoformat(" ", "milliseconds"),
+        at(seconds).isoformat().replace("+00:00", "Z"),
+        zoned.strftime("%Y-%m-%dT%H:%M:%S.%f%z"),
+        at(seconds).isoformat(" ").removesuffix(":00"),
+        local(seconds).isoformat(),
+        local(seconds).isoformat(" "),
+    ][turn % 7]
+
+
+STORED = {
+    "instant": at,
+    "naive": local,
+    "iso": any_iso,
+    "seconds": float,
+    "millis": lambda seconds: round(seconds * 1000),
+    "digits": lambda seconds: str(round(seconds * 1000)),
+}
+
+
+def per_step(source, rows):
+    return {
+        key: sums[0]
+        for (key, *_), sums in entries_of(source.count(rows, [Everything()], Steps(HOUR))).items()
+    }
+
+
+def test_every_way_to_store_a_time(database):
+    columns = {name: list(map(store, INSTANTS)) for name, store in STORED.items()}
+    columns["dated"] = [date(2026, 3, 29), date(2026, 3, 30)] * (len(INSTANTS) // 2)
+    database.load("p", columns, {"instant": "TIMESTAMP(6) NULL"} if database.engine == "mariadb" else None)
+    start, end = SPRING - 10 * HOUR, SPRING + 9 * HOUR
+    expected = Counter(time // HOUR for time in INSTANTS if start <= time < end)
+    for name in columns:
+        with opened(database, {"time": name}, connection={"timezone": "Europe/Paris"}) as source:
+            found = per_step(source, Rows("predictions", start, end, end))
+            if name == "dated":
+                assert found == {SPRING // HOUR - 2: len(INSTANTS) // 2}
+            else:
+                assert found == expected, name
+                assert source.newest("predictions", end) == end - 0.25, name
+
+
+def test_the_zone_of_the_server_does_not_matter(postgres_database):
+    postgres_database.execute(f"ALTER DATABASE {postgres_database.name} SET timezone = 'Asia/Tokyo'")
+    postgres_database.load("p", {"at": [at(START).replace(tzinfo=None)]})
+    with opened(postgres_database) as source:
+        assert source.newest("predictions", START + DAY) == START
+
+
+def test_bad_times_among_good_ones_stop_nothing(database):
+    database.load("p", {"at": ["2026-03-02T10:00Z", "2026-03-02", "2026-03-02 oops", "2026-13-45", "", None]})
+    with opened(database) as source:
+        assert total(source) == 2
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.parametrize("value", ["02/03/2026 10:00", 20260302, True])
+def test_a_column_of_no_times_is_an_error(database, value):
+    database.load("p", {"at": [value]})
+    with pytest.raises(InputError, match="column at in table p holds no times"), opened(database):
+        pass
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres", "files"], indirect=True)
+def test_an_empty_table_that_fills(database):
+    database.load("p", {"at": []}, {"at": "BIGINT"})
+    with opened(database) as source:
+        assert (total(source), source.newest("predictions", START)) == (0, None)
+        database.load("p", {"at": [START * 1000]})
+        assert source.inspect([]).signature != source.schema.signature
+        assert total(source) == 1
