@@ -35,7 +35,7 @@ def main():
         "--cache",
         type=Path,
         default=Path(tempfile.gettempdir(), "drift-exporter-bench"),
-        help="keeps about 6 GB of generated data between runs (default: %(default)s)",
+        help="keeps several GB of generated data between runs (default: %(default)s)",
     )
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):

@@ -1,6 +1,7 @@
 """Refreshes across sizes, engines and measures."""
 
 from dataclasses import replace
+from functools import partial
 from statistics import mean
 
 from drift_exporter.config.values import format_instant
@@ -9,6 +10,7 @@ from tests.benchmarks.measuring import BenchmarkError, duration, memory, note, t
 from tests.benchmarks.workloads import REFERENCE
 
 MINUTES = 10
+TRINO_MINUTES = 3
 DIMENSIONS = 768
 _FIGURES = ["First refresh", "Later refresh", "Peak memory"]
 _METHOD = (
@@ -34,7 +36,8 @@ def engines(bench):
         for watching in ("features", "labels")
     ]
     cases += [replace(case, engine="files") for case in (HEADLINE, TEN_MILLION)]
-    _grid("Engines", f"{_METHOD} Each server shares the machine, and Trino is one node.", bench, cases)
+    servers = f"Each server shares the machine. Trino is one node, and gets {TRINO_MINUTES} later refreshes."
+    _grid("Engines", f"{_METHOD} {servers}", bench, cases)
 
 
 def measures(bench):
@@ -81,8 +84,11 @@ def _figures(done):
 
 
 def _grid(title, method, bench, cases):
+    def figures(case):
+        return _figures(bench.refreshes(case, TRINO_MINUTES if case.engine == "trino" else MINUTES))
+
     lines = []
     for case in cases:
-        figures = bench.cells(lambda case=case: _figures(bench.refreshes(case, MINUTES)), len(_FIGURES))
-        lines.append([case.engine, f"{bench.rows(case):,}", case.features, case.watching, *figures])
+        cells = bench.cells(partial(figures, case), len(_FIGURES))
+        lines.append([case.engine, f"{bench.rows(case):,}", case.features, case.watching, *cells])
     table(title, method, ["Engine", "Rows in the window", "Features", "Watching", *_FIGURES], lines)

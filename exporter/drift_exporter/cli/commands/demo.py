@@ -12,7 +12,9 @@ def demo(
     speed: Annotated[float, typer.Option(min=0.25, max=4, help="At 1, the story takes ten minutes.")] = 1,
     database: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="Write the tickets here. Default: a temporary SQLite file."),
+        typer.Option(
+            metavar="URL", help="A transactional database to write to. Default: a temporary SQLite file."
+        ),
     ] = None,
     listen: ListenOption = DEFAULT_LISTEN,
     serve: Annotated[
