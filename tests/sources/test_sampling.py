@@ -63,3 +63,9 @@ def test_arrays(database, array):
     with opened(database, {"time": "seen"}, uses=[(VECTOR, "vector"), (Field("n"), "vector")]) as source:
         assert "cannot be read as a vector" in source.schema.unusable[Field("n")]
         assert source.sample_vectors(EVER, VECTOR, None, 5)[1][0].tolist() == [0.5, -2]
+
+
+def test_rare_vectors_still_fill_the_sample(database):
+    database.load("p", {"at": [at(START + n) for n in range(500)], "v": ["[1]", *[None] * 9] * 50})
+    with opened(database, uses=[(VECTOR, "vector")]) as source:
+        assert len(source.sample_vectors(EVER, VECTOR, None, 20)[1]) == 20

@@ -1,13 +1,16 @@
 """Bounded samples. Rows are chosen by a hash of their time and id, never by where they are stored."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from drift_exporter.errors import InputError
+from drift_exporter.sources.cells import Cells
 from drift_exporter.sources.dimensions import Dimension, Field, Quantity
 from drift_exporter.sources.engines.dialect import bisection
+from drift_exporter.sources.engines.engine import Row
 from drift_exporter.sources.picks import PRIME, scrambled
 from drift_exporter.sources.plans import needs_first_review
 from drift_exporter.sources.requests import Key, Rows
@@ -16,6 +19,7 @@ from drift_exporter.stats.counts import Edge, Floats, Integers
 
 _QUANTITIES_PER_STATEMENT = 16
 _VECTORS_PER_FETCH = 100
+_SPARE = 2
 
 
 def sample_numbers(
@@ -66,32 +70,57 @@ def _as_vector(value: object) -> Floats:
 def sample_vectors(
     relations: Relations, rows: Rows, field: Field, key: Key, most: int
 ) -> tuple[Integers, list[Floats]]:
-    """First finds, without reading vectors, the last lot that each key draws; then reads only those rows."""
+    """Rows draw lots. The lot that is the last in under each key is found first; then those rows are read."""
+    # Even asking whether a vector is NULL reads it from a file, so spare rows are tried first.
+    last = _last_lots(relations, rows, key, _SPARE * most, None)
+    found = _drawn_vectors(relations, rows, field, key, most, last)
+    sizes = Counter(k for k, _ in found)
+    if any(drawn == _SPARE * most and sizes[k] < most for k, _, drawn in last):
+        found = _drawn_vectors(
+            relations, rows, field, key, most, _last_lots(relations, rows, key, most, field)
+        )
+    return np.array([k for k, _ in found], np.int64), [vector for _, vector in found]
+
+
+def _lot(rows: Rows, cells: Cells) -> str:
+    return "0" if rows.kind == "training" else scrambled(cells.dialect, cells.column("seed"))
+
+
+def _last_lots(relations: Relations, rows: Rows, key: Key, most: int, having: Field | None) -> list[Row]:
+    """For each key: the key, its last lot, and how many rows were drawn."""
     cells = relations.cells(rows, key)
-    keyed, present = cells.key("t"), f"{cells.column('present', field)} = 1"
-    lot = "0" if rows.kind == "training" else scrambled(cells.dialect, cells.column("seed"))
-    by_key = "PARTITION BY k" if key else ""
+    columns = f"{cells.key('t')} AS k, {_lot(rows, cells)} AS lot"
+    where = f" WHERE {cells.column('present', having)} = 1" if having else ""
     with relations.rowset(rows, cells.readings) as (query, source):
-        lots = query.stage(f"SELECT {keyed} AS k, {lot} AS lot FROM {source} WHERE {present}")
-        ranked = query.stage(f"SELECT k, lot, ROW_NUMBER() OVER ({by_key} ORDER BY lot) AS place FROM {lots}")
-        last = query.fetch(f"SELECT k, MAX(lot) FROM {ranked} WHERE place <= {most} GROUP BY k ORDER BY k")
+        lots = query.stage(f"SELECT {columns} FROM {source}{where}")
+        ranked = query.stage(
+            f"SELECT k, lot, ROW_NUMBER() OVER (PARTITION BY k ORDER BY lot) AS place FROM {lots}"
+        )
+        return query.fetch(
+            f"SELECT k, MAX(lot), COUNT(*) FROM {ranked} WHERE place <= {most} GROUP BY k ORDER BY k"
+        )
+
+
+def _drawn_vectors(
+    relations: Relations, rows: Rows, field: Field, key: Key, most: int, last: list[Row]
+) -> list[tuple[int, Floats]]:
     if not last:
-        return np.empty(0, np.int64), []
-    ceiling = bisection(
-        [Edge(k) for k, _ in last[1:]], lambda edge: f"{keyed} >= {edge.value}", [str(top) for _, top in last]
-    )
-    vector = cells.column("vector", field)
+        return []
+    cells = relations.cells(rows, key)
+    keyed, lot = cells.key("t"), _lot(rows, cells)
+    keys, ceilings = [Edge(row[0]) for row in last[1:]], [str(row[1]) for row in last]
+    ceiling = bisection(keys, lambda edge: f"{keyed} >= {edge.value}", ceilings)
+    columns = f"{keyed} AS k, {lot} AS lot, {cells.column('vector', field)} AS v"
+    tests = f"{lot} <= {ceiling} AND {cells.column('present', field)} = 1"
     with relations.rowset(rows, cells.readings, fenced=False) as (query, source):
-        columns = f"{keyed} AS k, {lot} AS lot, {vector} AS v"
-        drawn = query.stage(f"SELECT {columns} FROM {source} WHERE {lot} <= {ceiling} AND {present}")
-        place = f"ROW_NUMBER() OVER ({by_key} ORDER BY lot, {query.engine.vector_digest('v')})"
+        drawn = query.stage(f"SELECT {columns} FROM {source} WHERE {tests}")
+        place = f"ROW_NUMBER() OVER (PARTITION BY k ORDER BY lot, {query.engine.vector_digest('v')})"
         ranked = query.stage(f"SELECT k, v, {place} AS place FROM {drawn}")
         sql = query.ending(f"SELECT k, v FROM {ranked} WHERE place <= {most} ORDER BY k, place")
         batches = query.engine.stream(
             sql, lambda batch: [(k, _as_vector(v)) for k, v in batch], _VECTORS_PER_FETCH
         )
-    found = [entry for batch in batches for entry in batch]
-    return np.array([k for k, _ in found], np.int64), [vector for _, vector in found]
+    return [entry for batch in batches for entry in batch]
 
 
 def sample_unreviewed(

@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -34,6 +34,7 @@ _REFUSALS = (
 # Each thread has buffers of its own, so memory is granted by the thread.
 _THREADS = min(os.cpu_count() or 1, 4)
 _MEMORY = f"{100 * max(2, _THREADS)}MB"
+_MOST_MEMORY = "4GB"
 
 
 class Duck(Engine):
@@ -106,18 +107,30 @@ class Duck(Engine):
 
     def _load(self, name: str, path: Path, date_format: str | None, decimal: str | None) -> None:
         """Text is parsed once, into a table. Parquet is read in place."""
-        with self.writing() as connection:
+
+        def load(connection: duckdb.DuckDBPyConnection) -> None:
             source = open_file(connection, path, date_format, decimal)
             kind = "VIEW" if "read_parquet(" in source else "TABLE"
             with suppress(duckdb.CatalogException):
                 connection.execute(f"DROP {'TABLE' if kind == 'VIEW' else 'VIEW'} {name}")
             connection.execute(f"CREATE OR REPLACE {kind} {name} AS SELECT * FROM {source}")
 
-    @contextmanager
-    def writing(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        """A connection for filling this process's own scratch tables."""
-        with self._slots, self.guarded() as connection:
-            yield connection
+        with self._slots:
+            self.attempt(load)
+
+    def attempt(self, work: Callable[[Any], Any]) -> Any:
+        def with_room(connection: duckdb.DuckDBPyConnection) -> Any:
+            with suppress(duckdb.OutOfMemoryException):
+                return work(connection)
+            # Sorts spill to disk, but a Parquet page must fit whole, and those of vectors can be huge.
+            connection.execute(f"SET memory_limit = '{_MOST_MEMORY}'")
+            try:
+                return work(connection)
+            finally:
+                with suppress(duckdb.Error):
+                    connection.execute(f"SET memory_limit = '{_MEMORY}'")
+
+        return super().attempt(with_room)
 
     def matrix(self, sql: str, width: int) -> Floats:
         columns = self.run(sql, lambda cursor: cursor.fetchnumpy()).values()

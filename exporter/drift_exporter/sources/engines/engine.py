@@ -116,25 +116,24 @@ class Engine(Dialect):
         return list(cursor.description)
 
     def run(self, sql: str, read: Callable[[Any], Any]) -> Any:
+        def work(connection: Any) -> Any:
+            with self.cursor(connection, sql) as cursor:
+                return read(cursor)
+
         with self._slots:
             try:
-                return self._attempt(sql, read)
+                return self.attempt(work)
             except DisconnectedError:
                 # A pooled connection may have been closed while it was idle.
-                return self._attempt(sql, read)
+                return self.attempt(work)
 
-    def _attempt(self, sql: str, read: Callable[[Any], Any]) -> Any:
-        with self.guarded() as connection, self.cursor(connection, sql) as cursor:
-            return read(cursor)
-
-    @contextmanager
-    def guarded(self) -> Iterator[Any]:
-        """A connection under the deadline, whose errors are fit to be shown."""
+    def attempt(self, work: Callable[[Any], Any]) -> Any:
+        """Works on a connection under the deadline, and makes its errors fit to be shown."""
         aborted = threading.Event()
         try:
             self._require_open()
             with self.connection() as connection, self._deadline(connection, aborted):
-                yield connection
+                return work(connection)
         except DriftError:
             raise
         except Exception as error:

@@ -129,9 +129,13 @@ class Pooled(Engine):
     @contextmanager
     def _inspector(self) -> Iterator[sqlalchemy.Inspector]:
         try:
-            with self._slots, self._checking_out(), self.pool.connect() as connection:
-                with self._deadline(connection.connection.dbapi_connection, threading.Event()):
-                    yield sqlalchemy.inspect(connection)
+            with (
+                self._slots,
+                self._checking_out(),
+                self.pool.connect() as connection,
+                self._deadline(connection.connection.dbapi_connection, threading.Event()),
+            ):
+                yield sqlalchemy.inspect(connection)
         except SQLAlchemyError as error:
             raise self._unreachable(error) from None
 
