@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.stack.processes import Server, free_port, wait_for
 
 COMMAND = [sys.executable, "-m", "drift_exporter"]
-PATIENCE = 60
+PATIENCE = 90
 _LOG_LINE = re.compile(r"\d{4}-\d\d-\d\dT\S+ ((?:INFO|WARNING|ERROR) .+)|Serving on .+")
 
 

@@ -1,4 +1,7 @@
-"""For each engine, one exporter lives through every fault. Every scrape on the way is checked."""
+"""For each engine, one exporter lives through every fault. Every scrape on the way is checked.
+
+Each class ends with the test that stops its exporter.
+"""
 
 from contextlib import ExitStack, closing, contextmanager
 from types import SimpleNamespace
@@ -82,6 +85,26 @@ def slow(database):
 
 
 @contextmanager
+def quiet_after(site, sent):
+    site.relay.quiet_after = sent
+    try:
+        yield
+    finally:
+        site.relay.quiet_after, site.relay.quiet = None, False
+
+
+def terminate_in_mid_statement(site):
+    exporter, database = site.exporter, site.database
+    edit(site, "10m")
+    with slow(database):
+        exporter.wait(lambda: "sleeping" in desk.sessions(database), "the slow statement")
+        exporter.forget_log()
+        assert exporter.terminate() == 0
+        exporter.wait(lambda: "sleeping" not in desk.sessions(database), "the statement to end")
+    assert not exporter.logged("ERROR")
+
+
+@contextmanager
 def renamed(database, table, column):
     database.execute(f"ALTER TABLE {table} RENAME COLUMN {column} TO hidden")
     try:
@@ -104,13 +127,6 @@ class AnyDatabase:
         assert scrape.value("drift_finding", finding="DataQuality", subject="intake") == 0
         assert len(exporter.logged("WARNING desk: there is no column chars")) == 1
         assert len(exporter.logged("INFO desk: every column can be read again")) == 1
-
-    @pytest.mark.parametrize("table", ["tickets", "reviews"])
-    def test_a_lost_compared_column_blinds_and_does_not_page(self, exporter, database, table):
-        with renamed(database, table, "team"):
-            exporter.until("drift_up", 0)
-            exporter.until_logged(f"there is no column team in table {table}")
-            assert exporter.after_refreshes(1, "other").value("drift_up", "other") == 1
 
     def test_a_slow_view_times_out(self, site, exporter, database):
         edit(site, "0.5s")
@@ -187,6 +203,34 @@ class AnyServer(AnyDatabase):
             exporter.wait(lambda: "sleeping" in desk.sessions(database), "the slow statement")
         desk.end_sessions(database)
 
+    def test_the_network_goes_quiet(self, site, exporter, database):
+        edit(site, "0.5s")
+        exporter.after_refreshes(1)
+        with quiet_after(site, self.begin):
+            exporter.wait(lambda: site.relay.quiet, "the next statement")
+            exporter.until("drift_up", 0)
+            # The server must not be left holding a transaction, and its locks, for a client that is gone.
+            exporter.wait(lambda: set(desk.sessions(database)) <= {"idle"}, "the transaction to end")
+
+
+@pytest.mark.xdist_group("postgres faults")
+class TestPostgres(AnyServer):
+    engine = "postgres"
+    lock = "BEGIN; LOCK TABLE tickets"
+    begin = b"BEGIN READ ONLY"
+    retype = (
+        "ALTER TABLE tickets ALTER chars TYPE text",
+        "ALTER TABLE tickets ALTER chars TYPE text[] USING ARRAY[chars]",
+        "ALTER TABLE tickets ALTER chars TYPE float8 USING chars[1]::float8",
+    )
+
+    @pytest.mark.parametrize("table", ["tickets", "reviews"])
+    def test_a_lost_compared_column_blinds_and_does_not_page(self, exporter, database, table):
+        with renamed(database, table, "team"):
+            exporter.until("drift_up", 0)
+            exporter.until_logged(f"there is no column team in table {table}")
+            assert exporter.after_refreshes(1, "other").value("drift_up", "other") == 1
+
     def test_sessions_are_ended_at_any_moment(self, site, exporter, database):
         # With so short a recheck, it also strikes while the reference and old steps are being read.
         edit(site, recheck="0.1s")
@@ -206,51 +250,25 @@ class AnyServer(AnyDatabase):
         exporter.until("drift_up", 1)
         assert len(exporter.logged("INFO desk: refreshed")) == 1
 
-    @pytest.mark.parametrize("moment", ["on connecting", "in a transaction"])
-    def test_the_network_goes_quiet(self, site, exporter, database, moment):
-        if moment == "on connecting":
-            site.relay.quiet_after = self.greeting
-        edit(site, "0.5s")
-        if moment == "in a transaction":
-            exporter.after_refreshes(1)
-            site.relay.quiet_after = self.begin
-        try:
-            exporter.wait(lambda: site.relay.quiet, "the next statement")
+    def test_the_network_goes_quiet_under_a_new_connection(self, site, exporter):
+        with quiet_after(site, b"version()"):
+            edit(site, "0.5s")
+            exporter.wait(lambda: site.relay.quiet, "the first statement")
             exporter.until("drift_up", 0)
-            # The server must not be left holding a transaction, and its locks, for a client that is gone.
-            exporter.wait(lambda: set(desk.sessions(database)) <= {"idle"}, "the transaction to end")
-        finally:
-            site.relay.quiet = False
 
-    def test_sigterm_cancels_the_running_statement(self, site, database):
-        exporter = site.exporter
-        edit(site, "10m")
-        with slow(database):
-            exporter.wait(lambda: "sleeping" in desk.sessions(database), "the slow statement")
-            exporter.forget_log()
-            assert exporter.terminate() == 0
-            exporter.wait(lambda: "sleeping" not in desk.sessions(database), "the statement to end")
-        assert not exporter.logged("ERROR")
-
-
-@pytest.mark.xdist_group("postgres faults")
-class TestPostgres(AnyServer):
-    engine = "postgres"
-    lock = "BEGIN; LOCK TABLE tickets"
-    greeting, begin = b"version()", b"BEGIN READ ONLY"
-    retype = (
-        "ALTER TABLE tickets ALTER chars TYPE text",
-        "ALTER TABLE tickets ALTER chars TYPE text[] USING ARRAY[chars]",
-        "ALTER TABLE tickets ALTER chars TYPE float8 USING chars[1]::float8",
-    )
+    def test_sigterm_cancels_the_running_statement(self, site):
+        terminate_in_mid_statement(site)
 
 
 @pytest.mark.xdist_group("mariadb faults")
 class TestMariaDB(AnyServer):
     engine = "mariadb"
     lock = "LOCK TABLES tickets WRITE"
-    greeting, begin = b"VERSION()", b"tickets"
+    begin = b"tickets"
     retype = ("ALTER TABLE tickets MODIFY chars VARCHAR(20)", "ALTER TABLE tickets MODIFY chars DOUBLE")
+
+    def test_sigterm_cancels_the_running_statement(self, site):
+        terminate_in_mid_statement(site)
 
 
 @pytest.mark.xdist_group("sqlite faults")

@@ -1,10 +1,12 @@
 """Runs the exporter until it is told to stop."""
 
+import gc
 import logging
 import signal
 import socket
 import sys
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,6 +15,7 @@ import uvicorn
 from drift_exporter.config.settings import Config, Web
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.monitor.fleet import Fleet
+from drift_exporter.monitor.monitor import Snapshot
 from drift_exporter.publish.access import check_web, tls_context
 from drift_exporter.publish.app import make_app
 from drift_exporter.publish.exposition import prepare
@@ -39,13 +42,22 @@ def _bind(listen: str) -> socket.socket:
     return bound
 
 
+_freeze_once = cache(gc.freeze)
+
+
+def _prepare(snapshot: Snapshot) -> None:
+    prepare(snapshot)
+    # By now the libraries are loaded. Left in, their objects make each full collection stall a scrape.
+    _freeze_once()
+
+
 def _start_fleet(config_path: Path) -> Fleet:
     running: Web | None = None
 
     def vet(config: Config) -> None:
         check_web(config.web, running)
 
-    fleet = Fleet(config_path, prepare, vet)
+    fleet = Fleet(config_path, _prepare, vet)
     running = fleet.config.web
     return fleet
 
