@@ -17,11 +17,13 @@ def total_variation(reference, current):
 
 
 def _refreshes(path, now, minutes):
-    from drift_exporter.config.loader import load
+    """All that `serve` does, up to the bytes of a scrape. History is first read after the first refresh."""
+    from drift_exporter.monitor.fleet import read_config
     from drift_exporter.monitor.monitor import Monitor
+    from drift_exporter.publish.exposition import prepare
     from drift_exporter.sources.connect import Connections
 
-    config = load(Path(path))
+    config = read_config(Path(path))
     ((name, settings),) = config.monitors.items()
     times = []
     started = time.perf_counter()
@@ -29,9 +31,14 @@ def _refreshes(path, now, minutes):
         monitor = Monitor(name, settings, connections.source(settings), recheck=config.recheck)
         for minute in range(minutes + 1):
             snapshot = monitor.refresh(now + 60 * minute)
+            prepare(snapshot)
+            if minute:
+                monitor.with_history(snapshot)
             times.append(time.perf_counter() - started)
             if minute == 0:
                 first = _facts(snapshot)
+                if minutes:
+                    monitor.with_history(snapshot)
             started = time.perf_counter()
     return {"first": times[0], "later": times[1:], **first}
 

@@ -40,7 +40,7 @@ def numeric_histogram(bins: NumericBins, reference: Counts, current: Counts) -> 
     if len(edges) < len(bins.coarse):
         groups = np.cumsum([0, *(edge in edges for edge in bins.coarse), 1])
         reference, current = reference.merged(groups), current.merged(groups)
-    names = [f"{place:02}: {name}" for place, name in enumerate(range_names(edges), 1)]
+    names = [f"{place:02}: {name}" for place, name in enumerate(range_names(tuple(edges)), 1)]
     return _without_empty_extras([*names, MISSING], reference.shares, current.shares, np.array(True))
 
 

@@ -1,7 +1,8 @@
 """How values from the data are named to people: short, printable, and never one name for two values."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from functools import lru_cache
 from itertools import pairwise
 
 from drift_exporter.monitor.reference import Bins
@@ -35,7 +36,8 @@ def _printable(value: str) -> str:
     return f"{name[: LONGEST_NAME - 9]}…{digest}"
 
 
-def range_names(edges: Sequence[Edge]) -> list[str]:
+@lru_cache(maxsize=4096)
+def range_names(edges: tuple[Edge, ...]) -> tuple[str, ...]:
     """A name for each of the len(edges) + 1 bins, with as few digits as tell the edges apart."""
     values = {edge.value for edge in edges}
     digits = next(
@@ -52,7 +54,7 @@ def range_names(edges: Sequence[Edge]) -> list[str]:
             names.append(f"over {start}" if low.above else f"{start} or more")
         else:
             names.append("any number")
-    return names
+    return tuple(names)
 
 
 def _number(value: float, digits: int) -> str:

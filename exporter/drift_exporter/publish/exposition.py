@@ -3,54 +3,28 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from prometheus_client import generate_latest
-from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 
 from drift_exporter import __version__
 from drift_exporter.monitor.monitor import Snapshot
 from drift_exporter.monitor.runner import State
-from drift_exporter.publish.catalog import CATALOG, HEALTH
+from drift_exporter.publish.catalog import CATALOG
 from drift_exporter.publish.series import Series, series_of
+from drift_exporter.publish.text_format import header, series_name
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-Families = Mapping[str, tuple[bytes, bytes]]
-"""Each metric's HELP and TYPE lines, and one monitor's samples."""
-
-
-@dataclass(frozen=True)
-class _Collector:
-    family: Metric
-
-    def collect(self) -> Iterable[Metric]:
-        return [self.family]
-
-
-def labels_of(monitor: str, series: Series) -> dict[str, str]:
-    named = zip(CATALOG[series.metric].labels, series.labels, strict=False)
-    return {"monitor": monitor} | {label: value for label, value in named if value}
-
-
-def help_of(metric: str) -> str:
-    return CATALOG[metric].help + ("." if metric in HEALTH else ". Cached from the last good refresh.")
+Families = Mapping[str, bytes]
+"""One monitor's samples of each metric."""
 
 
 def _render(monitor: str, every: Iterable[Series]) -> Families:
-    samples = defaultdict(list)
-    for series in every:
-        if math.isfinite(value := float(np.asarray(series.values).item())):
-            samples[series.metric].append((labels_of(monitor, series), value))
-    rendered = {}
-    for metric, found in samples.items():
-        family = GaugeMetricFamily(metric, help_of(metric))
-        for labels, value in found:
-            family.add_sample(metric, labels, value)
-        help_line, type_line, lines = generate_latest(_Collector(family)).split(b"\n", 2)
-        rendered[metric] = help_line + b"\n" + type_line + b"\n", lines
-    return rendered
+    lines = defaultdict(list)
+    for metric, labels, values in every:
+        if math.isfinite(value := float(np.asarray(values).item())):
+            lines[metric].append(f"{series_name(monitor, metric, labels)} {value!r}\n")
+    return {metric: "".join(found).encode() for metric, found in lines.items()}
 
 
 def health_series(state: State, *, stale: bool, reload_succeeded: bool = True) -> Iterator[Series]:
@@ -83,5 +57,5 @@ def exposition(states: Sequence[State], *, reload_succeeded: bool = True) -> byt
     chunks = []
     for metric in CATALOG:
         if found := [part[metric] for part in parts if metric in part]:
-            chunks += [found[0][0], *(lines for _, lines in found)]
+            chunks += [header(metric).encode(), *found]
     return b"".join(chunks)

@@ -7,9 +7,10 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.publish.text_format import labelled
 from drift_exporter.replay.chunks import step_ends
 from drift_exporter.replay.episodes import Episode, firing_spans
-from drift_exporter.replay.openmetrics import History, series_name
+from drift_exporter.replay.openmetrics import History
 from drift_exporter.replay.playback import play
 from drift_exporter.replay.prometheus import Prometheus, Samples
 from drift_exporter.replay.rules import Rule, metrics_named
@@ -70,6 +71,6 @@ def _episodes(rule: Rule, found: Samples, times: range) -> Iterator[Episode]:
 def _write_recorded(path: Path, rule: Rule, found: Samples) -> None:
     with path.open("wb") as out:
         for labels, samples in found.items():
-            name = series_name(rule.name, {**dict(labels), **rule.labels})
+            name = labelled(rule.name, {**dict(labels), **rule.labels})
             out.write("".join(f"{name} {value} {time}\n" for time, value in samples).encode())
         out.write(b"# EOF\n")

@@ -9,16 +9,10 @@ from typing import IO
 import numpy as np
 
 from drift_exporter.publish.catalog import CATALOG
-from drift_exporter.publish.exposition import help_of, labels_of
+from drift_exporter.publish.text_format import header, series_name
 from drift_exporter.replay.playback import Stretch
 
 _BYTES_PER_VALUE = 8
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
-
-
-def series_name(metric: str, labels: Mapping[str, str]) -> str:
-    pairs = ",".join(f'{name}="{value.translate(_ESCAPES)}"' for name, value in sorted(labels.items()))
-    return f"{metric}{{{pairs}}}"
 
 
 @dataclass
@@ -36,7 +30,7 @@ class History:
     """The format wants each series whole, and a replay gives each time whole, so values wait in a file."""
 
     def __init__(self, spool: IO[bytes], target: Mapping[str, str]) -> None:
-        self._spool, self._target = spool, target
+        self._spool, self._target = spool, tuple(target.items())
         self._monitors: list[_Played] = []
 
     def add(self, monitor: str, stretches: Iterable[Stretch], offsets: Sequence[int], end: int) -> None:
@@ -45,10 +39,7 @@ class History:
         for stretch in stretches:
             found = {}
             for series in stretch.series:
-                key = (
-                    series.metric,
-                    series_name(series.metric, {**labels_of(monitor, series), **self._target}),
-                )
+                key = series.metric, series_name(monitor, series.metric, series.labels, self._target)
                 found[played.rows.setdefault(key, len(played.rows))] = series.values
             table = np.full((len(played.rows), len(stretch.times)), np.nan)
             for row, values in found.items():
@@ -64,7 +55,7 @@ class History:
                 families[metric].append((played, name, row))
         for metric in CATALOG:
             if metric in families:
-                out.write(f"# HELP {metric} {help_of(metric)}\n# TYPE {metric} gauge\n".encode())
+                out.write(header(metric).encode())
             for played, name, row in families.get(metric, ()):
                 self._write_series(out, played, name, row)
         out.write(b"# EOF\n")
