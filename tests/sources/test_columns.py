@@ -113,3 +113,14 @@ def test_catalog(database):
         assert kinds == ["integer", "text" if database.engine == "sqlite" else "time", "number", "text"]
         assert [row[2:] for row in catalog.sample(5, "at")] == [(2.5, "a")]
         assert catalog.tables() == ([] if database.engine == "files" else ["p"])
+
+
+@pytest.mark.parametrize("labels_in", ["postgres_database", "files_database"])
+def test_uuids_and_their_text(postgres_database, labels_in, request):
+    uuid, other = "0b0e8a3c-1111-4222-8333-444455556666", request.getfixturevalue(labels_in)
+    postgres_database.load("p", ONE_ROW | {"id": [uuid]}, {"id": "uuid"})
+    other.load("l", {"id": [uuid, "no uuid"], "at": [at(START)] * 2, "team": ["a", "a"]})
+    labels = other.place("l") | {"time": "at", "compare": {"team": "team"}}
+    with opened(postgres_database, {"id": "id"}, labels=labels) as source:
+        for kind in ("reviews", "reviewed"):
+            assert total(source, Rows(kind, START, START + DAY, START + DAY)) == 1

@@ -34,7 +34,7 @@ def _has_one_of(table: Table, ids: list[Row]) -> str:
             indexed = own.kind == "text" or engine.as_id_of(Column("''", "text"), own) is not None
             column, listed = own.sql if indexed else engine.text(own), list(map(engine.literal, values))
             if indexed and own.kind != "text":
-                listed = [str(engine.as_id_of(Column(text, "text"), own)) for text in listed]
+                listed = [str(engine.as_id_of(Column(engine.to_text(text), "text"), own)) for text in listed]
         tests.append(f"{column} IN ({', '.join(listed) or 'NULL'})")
     return " AND ".join(tests)
 

@@ -86,7 +86,9 @@ class Plan:
             *self.times,
             *self.cells.readings.values(),
         ]
-        source = query.stage(f"SELECT {', '.join(columns)} FROM {source}{self.engine.fence}")
+        source = query.stage(
+            f"SELECT {', '.join(columns)} FROM {source}{self.engine.fence}", apart=bool(self.times)
+        )
         if len(self.bundles) == 1:
             columns = [*carried, *(f"{sql} AS {name}" for name, (sql,) in self.spread.items())]
             spread = query.stage(f"SELECT {', '.join(columns)} FROM {source}")

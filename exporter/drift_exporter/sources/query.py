@@ -9,10 +9,10 @@ class Query:
         self.engine = engine
         self._stages: list[str] = []
 
-    def stage(self, select: str) -> str:
+    def stage(self, select: str, *, apart: bool = False) -> str:
         """The name by which later stages read this one."""
         name = f"drift_{len(self._stages)}"
-        self._stages.append(f"{name} AS ({select})")
+        self._stages.append(f"{name} AS {self.engine.planned_apart * apart}({select})")
         return name
 
     def fetch(self, select: str) -> list[Row]:

@@ -45,6 +45,8 @@ class Dialect:
     infinity = "1.7976931348623157e308"
     # Ends a subquery whose expressions the planner must not copy into each place that uses them.
     fence = ""
+    # Precedes a stage whose cost must not sway how the rest is planned.
+    planned_apart = ""
 
     def quote(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'

@@ -52,6 +52,8 @@ class Postgres(Pooled):
     varchar = "text"
     infinity = "'Infinity'::float8"
     fence = " OFFSET 0"
+    # Beside the cost of finding reviews, sorting to group them looks as good as hashing, and is far slower.
+    planned_apart = "MATERIALIZED "
     grace = 2.0
 
     def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
