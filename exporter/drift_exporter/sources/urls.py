@@ -15,9 +15,8 @@ _DRIVERS = {
     "mariadb": "mysql+pymysql",
     "sqlite": "sqlite",
 }
-_SECRET_PARAMETER = re.compile(
-    r"[?&][^=&]*(?:pass|pwd|secret|token|key)[^=&]*=(.*?)(?=&\w+=|$)", re.IGNORECASE
-)
+# To the end, since what looks like the next parameter may be more of the password.
+_SECRET_PARAMETER = re.compile(r"[?&][^=&]*(?:pass|pwd|secret|token|key)[^=&]*=(.*)", re.IGNORECASE)
 # The password runs to the last @, whatever punctuation it holds.
 _CREDENTIALS = re.compile(r"([\w+]+://[^:/?]*:)(.*)(@[^@]*)", re.DOTALL)
 _UP_TO_QUERY = re.compile(r".*?@[\w.:\[\],-]*(?:/[^?@]*)?\?\w+=", re.DOTALL)
@@ -42,7 +41,9 @@ def _escaped(text: str) -> str:
 
 def secrets_in(text: str, url: URL) -> set[str]:
     """The passwords, and the pieces that a URL parser might have cut them into."""
-    whole = {url.password or "", *_SECRET_PARAMETER.findall(text)}
+    whole = {url.password or ""}
+    for rest in _SECRET_PARAMETER.findall(text):
+        whole |= {rest, rest.partition("&")[0]}
     whole |= {unquote(secret) for secret in whole}
     pieces = {piece for secret in whole for piece in re.split(r"[@:/?#&=+\s]", secret) if len(piece) > 2}
     return (whole | pieces) - {""}
