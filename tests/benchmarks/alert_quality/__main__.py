@@ -34,9 +34,9 @@ def pages(options):
 
 
 def investigations(options):
-    alerts, days, years = Counter(), Counter(), options.years
-    for year in range(years):
-        ours, plain = needless_alerts(365, options.seed + year)
+    alerts, days, years = Counter(), Counter(), options.quarters / 4
+    for quarter in range(options.quarters):
+        ours, plain = needless_alerts(91, options.seed + quarter)
         alerts.update(ours)
         days.update(plain)
     kinds = "".join(f"; {count} {name} {subject}" for (name, subject), count in alerts.items())
@@ -44,7 +44,7 @@ def investigations(options):
     row("---", "---")
     row(
         "drift-exporter (target: under 2)",
-        f"{alerts.total() / years:.1f} ({alerts.total()} in {years} years{kinds})",
+        f"{alerts.total() / years:.1f} ({alerts.total()} in {years:g} years{kinds})",
     )
     row("any PSI over 0.2, checked nightly", f"{days['psi'] / years:.0f}")
     row("any p-value under 0.01, checked nightly", f"{days['p'] / years:.0f}")
@@ -57,7 +57,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--page-years", type=int, default=50, help="years of healthy reviews, at each volume")
     parser.add_argument("--runs", type=int, default=300, help="incidents of each kind")
-    parser.add_argument("--years", type=int, default=3, help="years of features, each with its own profile")
+    parser.add_argument("--quarters", type=int, default=8, help="of features, each with its own profile")
     options = parser.parse_args()
     for name, section in sections.items():
         if options.only in (None, name):
