@@ -1,6 +1,7 @@
 """The same instants give the same windows, however they are stored."""
 
 from collections import Counter
+from contextlib import closing
 from datetime import date, timedelta, timezone
 from zoneinfo import ZoneInfo
 
@@ -8,6 +9,7 @@ import pytest
 
 from drift_exporter.errors import InputError
 from drift_exporter.sources.dimensions import Everything
+from drift_exporter.sources.engines.engine import Engine
 from drift_exporter.sources.requests import Rows, Steps
 from tests.sources.harness import DAY, HOUR, START, at, entries_of, opened, total
 
@@ -97,3 +99,36 @@ def test_an_empty_table_that_fills(database):
         database.load("p", {"at": [START * 1000]})
         assert source.inspect([]).signature != source.schema.signature
         assert total(source) == 1
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres", "files"], indirect=True)
+def test_months_of_steps_take_few_statements(database, monkeypatch):
+    times = [START + n * 3 * HOUR for n in range(2333)]
+    database.load("p", {"at": list(map(local, times))})
+    statements, run = [], Engine.run
+    monkeypatch.setattr(Engine, "run", lambda self, sql, read: statements.append(sql) or run(self, sql, read))
+    with opened(database, connection={"timezone": "Europe/Paris"}) as source:
+        found = per_step(source, Rows("predictions", START, START + 7000 * HOUR, START + 7000 * HOUR))
+    assert found == {time // HOUR: 1 for time in times}
+    assert len(statements) < 6
+
+
+def test_a_live_refresh_scans_no_table(sqlite_database, monkeypatch):
+    for table in "pl":
+        sqlite_database.load(table, {"id": [1], "at": [at(START)], "x": [1]})
+    labels = {"table": "l", "time": "at", "compare": {"x": "x"}}
+    with opened(sqlite_database, {"id": "id"}, labels=labels) as source:
+        for statement in source.missing_indexes():
+            sqlite_database.execute(statement)
+        statements, run = [], Engine.run
+        monkeypatch.setattr(
+            Engine, "run", lambda self, sql, read: statements.append(sql) or run(self, sql, read)
+        )
+        assert total(source, Rows("reviews", START, START + 60, START + 60)) == 1
+        assert source.newest("predictions", START + 60) == START
+    connection = sqlite_database.connect()
+    with closing(connection):
+        connection.create_function("drift_spell", 1, str)
+        plans = [[row[-1] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}")] for sql in statements]
+    assert any(step.startswith("SEARCH p") and "(id=?)" in step for step in plans[0])
+    assert not [step for plan in plans for step in plan if step.split()[:2] in (["SCAN", "p"], ["SCAN", "l"])]

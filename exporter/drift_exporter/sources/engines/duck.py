@@ -147,6 +147,8 @@ class Duck(Engine):
 
     def close(self) -> None:
         super().close()
+        if self._memory and not self._running:
+            self._memory.close()
         self._spill.cleanup()
 
     def literal(self, text: str) -> str:

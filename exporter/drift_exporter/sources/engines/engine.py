@@ -15,6 +15,7 @@ from drift_exporter.sources.sqltext import enclosed, table_parts
 from drift_exporter.stats.counts import Floats
 
 ROWS_PER_FETCH = 2000
+_ABORT_AGAIN = 0.2
 BAD_VALUE = "an expression in the config failed on a value in the data"
 
 Row = Sequence[Any]
@@ -142,12 +143,10 @@ class Engine(Dialect):
 
     @contextmanager
     def _deadline(self, connection: Any, aborted: threading.Event) -> Iterator[None]:
-        timer = threading.Timer(self.database.timeout + self.grace, self._abort, [aborted])
-        timer.daemon = True
         with self._lock:
             self._require_open()
             self._running[aborted] = connection
-        timer.start()
+        timer = self._abort_in(self.database.timeout + self.grace, aborted)
         try:
             yield
         finally:
@@ -155,12 +154,21 @@ class Engine(Dialect):
             with self._lock:
                 del self._running[aborted]
 
+    def _abort_in(self, seconds: float, aborted: threading.Event) -> threading.Timer:
+        timer = threading.Timer(seconds, self._abort, [aborted])
+        timer.daemon = True
+        timer.start()
+        return timer
+
     def _abort(self, aborted: threading.Event) -> None:
         # The lock keeps the connection from moving on to another statement meanwhile.
-        with self._lock, suppress(Exception):
+        with self._lock:
             if aborted in self._running:
                 aborted.set()
-                self.abort(self._running[aborted])
+                with suppress(Exception):
+                    self.abort(self._running[aborted])
+                # An interrupt is lost if it comes just before the statement starts.
+                self._abort_in(_ABORT_AGAIN, aborted)
 
     def timed_out(self) -> DriftError:
         return TimedOutError(
