@@ -3,6 +3,7 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 WORKERS ?= 2
+export OPENBLAS_NUM_THREADS ?= 1
 PEERS := tests/benchmarks/peers
 
 # The first installed Python whose version is at least 3.11 and under $(1).
@@ -14,10 +15,10 @@ PYTHON ?= $(or $(call find_python,4$(comma)),$(error Python 3.11 or later is nee
 PEER_PYTHON ?= $(or $(call find_python,3$(comma) 13),$(error The peers need Python 3.11 or 3.12))
 comma := ,
 
-.PHONY: help demo test lint bench peers constraints
+.PHONY: help demo test lint bench alert-quality peers constraints
 
 help:
-	@sed -n 's/^\([a-z]*\):.*## /make \1: /p' Makefile
+	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
 
 demo: $(VENV)/.has-runtime ## simulate a help desk and serve its findings
 	$(BIN)/drift-exporter demo $(ARGS)
@@ -32,6 +33,9 @@ lint: $(VENV)/.has-dev ## check style and types
 
 bench: $(VENV)/.has-dev peers ## time the exporter beside NannyML and Evidently
 	@$(BIN)/python -m tests.benchmarks $(ARGS)
+
+alert-quality: $(VENV)/.has-dev ## count false and missed alerts in seeded simulations
+	@$(BIN)/python -m tests.benchmarks.alert_quality $(ARGS)
 
 peers: .venv-nannyml/.has-peer .venv-evidently/.has-peer
 

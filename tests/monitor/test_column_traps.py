@@ -210,6 +210,16 @@ def test_many_equally_likely_categories_do_not_drift(database, watch):
 
 
 @on_files
+def test_a_long_tail_of_categories_is_not_bad_data(database, watch):
+    random = np.random.default_rng(4)
+    end = load_days(database, *({"x": random.integers(900, size=1000)} for _ in range(3)))
+    seen = metrics_at(watch(database, features={"x": "categorical"}), end)
+    assert seen("unseen_ratio") > 0.25
+    assert seen("bad_values_reference_ratio", kind="unseen") == approx(np.exp(-1000 / 900), abs=0.04)
+    assert seen.findings == set()
+
+
+@on_files
 def test_a_daily_cycle_never_alerts_against_a_weeks_reference(database, watch):
     random, times = np.random.default_rng(3), spread(10_000, MONDAY, MONDAY + 10 * DAY)
     cycle = 1.4 * np.sin(times * 2 * np.pi / DAY)

@@ -1,5 +1,6 @@
 """The `drift-exporter` command."""
 
+import os
 import signal
 import sys
 from importlib import import_module
@@ -9,6 +10,9 @@ import typer
 
 from drift_exporter import __version__
 from drift_exporter.errors import DriftError
+
+# Before numpy loads. Its products here are small, and its idle threads would spin against the database's.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 app = typer.Typer(
     help="Watch a model in production: tell changed inputs from a model that is wrong.",

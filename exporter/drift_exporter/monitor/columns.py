@@ -12,6 +12,7 @@ from drift_exporter.monitor.layout import Sheet
 from drift_exporter.monitor.names import bin_names
 from drift_exporter.monitor.own_measures import Measure, apply_measure
 from drift_exporter.monitor.watched import Watched
+from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.chi_square import chi_square
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 from drift_exporter.stats.entropy import entropy
@@ -36,10 +37,9 @@ class BadValues(NamedTuple):
     sure_rise: Floats
 
 
-def bad_values(column: Watched, reference: Counts, current: Counts) -> BadValues:
-    """From counts of [good, bad]."""
+def bad_values(column: Watched, before: Floats, current: Counts) -> BadValues:
+    """From the share to expect, and counts of [good, bad]."""
     now, limits = wilson(current, column.thresholds.confidence), column.thresholds
-    before = reference.shares[..., 1]
     sure_rise = np.where(now.rows >= limits.min_reviews, now.lower - before, np.nan)
     return BadValues(now.share, before, sure_rise >= limits.bad_values, sure_rise)
 
@@ -112,19 +112,13 @@ class ColumnDrift:
     @cached_property
     def bad_values(self) -> dict[str, BadValues]:
         kinds = self.column.bad_cells
-        chosen = np.array([[~cells, cells] for cells in kinds.values()], dtype=np.float64).reshape(
-            -1, self._cells
-        )
-        sides = (
-            Counts((side.sums @ chosen.T).reshape(*side.sums.shape[:-1], -1, 2))
-            for side in (self.reference, self.current)
-        )
-        every = bad_values(self.column, *sides)
+        bad = np.array(list(kinds.values())).T
+        before = self.reference.shares @ bad
+        if isinstance(self.column.bins, CategoricalBins) and "unseen" in kinds:
+            before[:, list(kinds).index("unseen")] += self.column.bins.novelty
+        now = np.stack([self.current.sums @ ~bad, self.current.sums @ bad], axis=-1)
+        every = bad_values(self.column, before, Counts(now))
         return {kind: BadValues._make(part[:, n] for part in every) for n, kind in enumerate(kinds)}
-
-    @property
-    def _cells(self) -> int:
-        return int(self.current.rows.shape[-1])
 
     @cached_property
     def histogram(self) -> Sides:

@@ -75,7 +75,7 @@ def compare_embedding(
     )
     readable_or_not = Counts.of(np.column_stack([sampled - invalid, invalid]))
     bad = {
-        "missing": bad_values(column, before, now),
-        "invalid": bad_values(column, Counts.of([[1, 0]]), readable_or_not),
+        "missing": bad_values(column, before.shares[:, 1], now),
+        "invalid": bad_values(column, np.zeros(1), readable_or_not),
     }
     return EmbeddingDrift(column, drift.pop("level"), drift, bad)

@@ -27,7 +27,7 @@ def _edges_from_json(edges: list[str]) -> tuple[Edge, ...]:
 
 def _bins_to_json(bins: Bins) -> Json:
     if isinstance(bins, CategoricalBins):
-        return {"values": bins.values, "known": bins.known}
+        return {"values": bins.values, "known": bins.known, "novelty": bins.novelty}
     return {"coarse": _edges_to_json(bins.coarse), "edges": _edges_to_json(bins.edges), "spread": bins.spread}
 
 
@@ -37,7 +37,8 @@ def _numeric_from_json(bins: Json) -> NumericBins:
 
 def _bins_from_json(bins: Json) -> Bins:
     if "values" in bins:
-        return CategoricalBins(tuple(bins["values"]), None if bins["known"] is None else tuple(bins["known"]))
+        known = None if bins["known"] is None else tuple(bins["known"])
+        return CategoricalBins(tuple(bins["values"]), known, bins["novelty"])
     return _numeric_from_json(bins)
 
 

@@ -20,6 +20,8 @@ class CategoricalBins:
 
     values: tuple[str, ...]
     known: tuple[str, ...] | None
+    novelty: float = 0.0
+    """The share of rows whose value occurs once, which is the unseen share to expect (Good, 1953)."""
 
     @cached_property
     def groups(self) -> Integers:
@@ -34,10 +36,11 @@ def categorical_bins(counts: Mapping[str, float], rows: float) -> CategoricalBin
     Taking the top N would pick the values that were lucky in the reference, and so manufacture drift.
 
     >>> categorical_bins({"fr": 54, "en": 946}, 1000)
-    CategoricalBins(values=('en', 'fr'), known=())
+    CategoricalBins(values=('en', 'fr'), known=(), novelty=0.0)
     """
     ranked = sorted(counts, key=lambda value: (-counts[value], value))
     least = max(LEAST_SHARE * rows, LEAST_ROWS) if len(ranked) > MOST_UNPOOLED else 0
     values = tuple(value for value in ranked if counts[value] >= least)
     known = tuple(sorted(ranked[len(values) :])) if len(ranked) <= MOST_KNOWN else None
-    return CategoricalBins(values, known)
+    lone = 0 if known is None else sum(count == 1 for count in counts.values())
+    return CategoricalBins(values, known, lone / max(rows, 1))

@@ -1,4 +1,3 @@
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -34,8 +33,6 @@ def backtest(
     monitor: MonitorOption = None,
 ) -> None:
     """List the alerts that the rules would have fired. Needs prometheus and promtool on PATH."""
-    # Before numpy loads. Its products are small, and its idle threads would spin against DuckDB's.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import json
     from contextlib import ExitStack
 
