@@ -21,7 +21,7 @@ from drift_exporter.publish.app import make_app
 from drift_exporter.publish.exposition import prepare
 
 # A scrape waits for the interpreter this long at a time while a refresh computes; the default is 5 ms.
-_THREAD_SWITCH_SECONDS = 0.0005
+_THREAD_SWITCH_SECONDS = 0.0001
 
 
 def _bind(listen: str) -> socket.socket:
