@@ -110,7 +110,7 @@ def test_months_of_steps_take_few_statements(database, monkeypatch):
     with opened(database, connection={"timezone": "Europe/Paris"}) as source:
         found = per_step(source, Rows("predictions", START, START + 7000 * HOUR, START + 7000 * HOUR))
     assert found == {time // HOUR: 1 for time in times}
-    assert len(statements) < 6
+    assert len(statements) < 12
 
 
 def test_a_live_refresh_scans_no_table(sqlite_database, monkeypatch):

@@ -6,15 +6,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from drift_exporter.config.data import Relation
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.errors import InputError
-from drift_exporter.monitor.columns import bad_values
 from drift_exporter.monitor.comparison import Comparison
 from drift_exporter.monitor.drift import Drift
-from drift_exporter.monitor.embeddings import EmbeddingDrift
+from drift_exporter.monitor.embeddings import EmbeddingDrift, compare_embedding, summarize
 from drift_exporter.monitor.fields import Fields
 from drift_exporter.monitor.layout import Layout, Sheet
 from drift_exporter.monitor.learning import count_sheet
@@ -26,8 +23,6 @@ from drift_exporter.scaffold.guess import sort_columns, type_of
 from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.requests import Rows, Source
-from drift_exporter.stats.counts import Counts
-from drift_exporter.stats.embedding import embedding_drift, moments
 
 MOST_COLUMNS = 1000
 _MOST_CLASSES = 12
@@ -187,13 +182,4 @@ def _compare_embedding(
     """From one sample of the whole file, where a monitor takes one of each step."""
     fitted = plan.binning.embeddings[column.name]
     _, vectors = source.sample_vectors(_ALL, plan.fields.columns[column.name], None, SAMPLE_VECTORS)
-    readable = np.array([vector for vector in vectors if len(vector) == fitted.mean.size])
-    drift = embedding_drift(fitted, moments(fitted, readable, 1)[None])._asdict()
-    is_null = np.arange(now[column.key].rows.shape[-1])[::-1] == 0
-    bad = {
-        "missing": bad_values(column, before[column.key].split(is_null), now[column.key].split(is_null)),
-        "invalid": bad_values(
-            column, Counts.of([[1, 0]]), Counts.of([[len(readable), len(vectors) - len(readable)]])
-        ),
-    }
-    return EmbeddingDrift(column, drift.pop("level"), drift, bad)
+    return compare_embedding(plan, column, summarize(fitted, vectors, 1)[None], before, now)

@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from drift_exporter.monitor.columns import ColumnDrift, compare_columns
-from drift_exporter.monitor.embeddings import EmbeddingDrift, compare_embedding
+from drift_exporter.monitor.embeddings import EmbeddingDrift, compare_embedding, summarize_windows
 from drift_exporter.monitor.layout import Sheet
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.shares import ShareDrift, compare_share
@@ -78,6 +78,7 @@ def measure_drift(timeline: Timeline, windows: Windows) -> Drift:
     plan = timeline.plan
     reference, current = timeline.expected(windows), timeline.sheet("predictions", plan.predictions, windows)
     embeddings = [
-        compare_embedding(timeline, column, windows, reference, current) for column in plan.embedded
+        compare_embedding(plan, column, summarize_windows(timeline, column, windows), reference, current)
+        for column in plan.embedded
     ]
     return Drift(plan, reference, current, embeddings)

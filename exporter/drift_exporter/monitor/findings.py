@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -85,7 +85,7 @@ class _Judge:
             for slo, flags in self._breaches.items()
             if slo in REVIEW_SLOS
         ]
-        return np.any([self.never, *(flags[-len(self.ends) :] for flags in paging)], axis=0)
+        return reduce(np.logical_or, (flags[-len(self.ends) :] for flags in paging), self.never)
 
     def slo_findings(self) -> Found:
         for slo, flags in self._breaches.items():

@@ -11,6 +11,7 @@ from threading import Event, Thread
 from drift_exporter.config.settings import Config
 from drift_exporter.config.values import format_duration
 from drift_exporter.errors import DriftError
+from drift_exporter.monitor.findings import TIERS
 from drift_exporter.monitor.monitor import Monitor, Snapshot
 from drift_exporter.sources.requests import Source
 
@@ -173,3 +174,11 @@ class Runner:
                 log.warning("%s: %s", self._name, problem)
         if before and not snapshot.problems:
             log.info("%s: every column can be read again", self._name)
+        stood, stand = _worth_a_message(self._state.snapshot), _worth_a_message(snapshot)
+        for finding, subject in sorted(stood ^ stand):
+            change = "began" if (finding, subject) in stand else "ended"
+            log.info("%s: %s %s for %s", self._name, finding, change, subject)
+
+
+def _worth_a_message(snapshot: Snapshot | None) -> set[tuple[str, str]]:
+    return {key for key in (snapshot.standing if snapshot else ()) if TIERS.get(key[0]) != "info"}

@@ -15,8 +15,8 @@ from drift_exporter.sources.requests import Key, Naming, Rows, Steps, Tally
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.stats.counts import CHANNELS
 
-# Bounds what the server aggregates, and the driver holds, at once.
-_ENTRIES_PER_STATEMENT = 150_000
+# Traffic is uneven, so with one part each, one connection would finish long before another.
+_PARTS_PER_CONNECTION = 4
 _SHORTEST_SPLIT = 1800
 _PARTS_AFTER_TIMEOUT = 24
 _MOST_PLANS = 64
@@ -81,11 +81,12 @@ def _ranges(rows: Rows, plan: Plan, statements: int, longest: int | None) -> lis
     step = key.seconds if isinstance(key, Steps) else 1
     first, last = rows.start // step, -(-end // step)
     alone = plan.engine.is_parallel or end - rows.start < _SHORTEST_SPLIT
-    parts = 1 if alone else -(-plan.engine.connections_per_monitor // statements)
+    sharing = plan.engine.connections_per_monitor
+    parts = 1 if alone or sharing == 1 else -(-sharing * _PARTS_PER_CONNECTION // statements)
     if longest:
         parts = max(parts, (end - rows.start) // longest)
     if key:
-        parts = max(parts, -(-(last - first) * plan.likely_cells // _ENTRIES_PER_STATEMENT))
+        parts = max(parts, -(-(last - first) * plan.likely_cells // plan.engine.entries_per_statement))
     inner = np.unique(np.linspace(first, last, min(parts, last - first) + 1).astype(int))[1:-1] * step
     return [
         replace(rows, start=start, end=stop) for start, stop in pairwise([rows.start, *inner.tolist(), end])

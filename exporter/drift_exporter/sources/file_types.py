@@ -53,6 +53,8 @@ _SHAPES = {
     **{sign: rf"[-−(]?[{sign}][-−\d.,{_GAP})]+|[-−\d.,{_GAP}]+[{sign}]" for sign in _CURRENCIES},
 }
 _SURELY_DECIMAL = r"-?(0\.\d+|[1-9]\d*\.(\d\d?|\d{4,}))"
+_PLAIN_NUMBER = rf"-?(0|[1-9]\d{{0,17}})(\.\d+)?{_EXPONENT}"
+_HEAD_ROWS = 500
 _PLAIN = {"integer", "float", "1.5", "1.234?"}
 _NUMBERS = _PLAIN | {"1 234", "1,234?", "(1.234)?", "1,234.5", "1.234,5"}
 _LOCAL = {"local date", "local time", "local instant"}
@@ -75,7 +77,8 @@ def typed_columns(
 ) -> dict[str, str]:
     """An expression for each of these text columns."""
     cells = {name: identifier(name) for name in names}
-    shapes = _survey(connection, relation, cells, date_format)
+    shapes = _plain_columns(connection, relation, cells, date_format)
+    shapes |= _survey(connection, relation, {n: cells[n] for n in names if n not in shapes}, date_format)
     amounts = {name: bare for name in names if (bare := _without_currency(cells[name], shapes[name]))}
     cells |= amounts
     shapes |= _survey(connection, relation, amounts, date_format)
@@ -87,8 +90,8 @@ def typed_columns(
     orders = dates.find_orders(connection, relation, local, date_format)
     marks = {_evident_mark(shapes[name]) for name in numbers} - {None}
     expressions = {}
-    for name, seen in shapes.items():
-        column = cells[name]
+    for name, column in cells.items():
+        seen = shapes[name]
         if name in numbers and "code" not in seen:
             mark = decimal or _evident_mark(seen) or _likely_mark(name, seen, marks, semicolons=semicolons)
             expressions[name] = _number(column, seen, mark)
@@ -107,6 +110,24 @@ def typed_columns(
     return expressions
 
 
+def _plain_columns(
+    connection: duckdb.DuckDBPyConnection, relation: str, cells: dict[str, str], date_format: str | None
+) -> dict[str, Shapes]:
+    """Numbers and times that are all like their first rows. One pattern each proves it, without a survey."""
+    head = _survey(connection, f"(FROM {relation} LIMIT {_HEAD_ROWS})", cells, date_format)
+    patterns = {}
+    for name, seen in head.items():
+        if seen["1.5"] and set(seen) <= _PLAIN:
+            patterns[name] = _PLAIN_NUMBER
+        elif set(seen) in ({"integer"}, {"date"}, {"time"}, {"instant"}):
+            patterns[name] = _SHAPES[next(iter(seen))]
+    if not patterns or date_format:
+        return {}
+    tests = ", ".join(f"bool_and({matches(cells[name], pattern)})" for name, pattern in patterns.items())
+    (proven,) = connection.execute(f"SELECT {tests} FROM {relation}").fetchall()
+    return {name: head[name] for name, is_plain in zip(patterns, proven, strict=True) if is_plain}
+
+
 def _survey(
     connection: duckdb.DuckDBPyConnection, relation: str, cells: dict[str, str], date_format: str | None
 ) -> dict[str, Shapes]:
@@ -122,7 +143,7 @@ def _survey(
         cases.insert(0, f"WHEN ({dates.as_stated('value', date_format)}) IS NOT NULL THEN '{shape}'")
     found = connection.execute(f"""
         SELECT name, CASE {" ".join(cases)} ELSE 'text' END, approx_count_distinct(value)
-        FROM (SELECT unnest({literals(cells)}) AS name,
+        FROM (SELECT DISTINCT unnest({literals(cells)}) AS name,
                 trim(unnest([{", ".join(cells.values())}])) AS value FROM {relation})
         WHERE value <> '' GROUP BY ALL
     """).fetchall()

@@ -42,7 +42,7 @@ def numeric_bins(sample: Floats, minimum: float | None = None, maximum: float | 
     >>> numeric_bins(np.full(50, 7.0)).coarse
     (Edge(value=7.0, above=False), Edge(value=7.0, above=True))
     """
-    finite = sample[np.isfinite(sample)]
+    finite = np.sort(sample[np.isfinite(sample)])
     fine = set() if minimum is None else {Edge(float(minimum))}
     if maximum is not None:
         fine.add(Edge(float(maximum), above=True))
@@ -70,7 +70,7 @@ def score_bins(sample: Floats) -> NumericBins:
     True
     """
     bins = numeric_bins(sample)
-    finite = sample[np.isfinite(sample)]
+    finite = np.sort(sample[np.isfinite(sample)])
     extra = DECILES  # The calibration error's bins.
     if finite.size:
         grid = _score_grid(finite)

@@ -41,6 +41,8 @@ class Duck(Engine):
     double = "DOUBLE"
     infinity = "'inf'::DOUBLE"
     is_parallel = True
+    # Its results come as arrays, not as Python objects.
+    entries_per_statement = 1_000_000
 
     def __init__(self, database: Database, path: Path | None = None) -> None:
         super().__init__(database)

@@ -39,6 +39,8 @@ class Engine(Dialect):
     # Whether one statement already keeps all cores busy.
     is_parallel = False
     dimensions_per_statement = 50
+    # Bounds what the server aggregates, and the driver holds, at once.
+    entries_per_statement = 150_000
 
     def __init__(self, database: Database) -> None:
         self.database = database
