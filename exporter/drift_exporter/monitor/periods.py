@@ -10,7 +10,7 @@ from drift_exporter.errors import InputError
 from drift_exporter.monitor.comparison import Comparison
 from drift_exporter.monitor.coverage import Silence, measure_silence
 from drift_exporter.monitor.drift import Drift
-from drift_exporter.monitor.embeddings import compare_embedding
+from drift_exporter.monitor.embeddings import compare_embedding, summarize_windows
 from drift_exporter.monitor.layout import Layout
 from drift_exporter.monitor.learning import count_sheet, count_slices
 from drift_exporter.monitor.monitor import Monitor
@@ -138,7 +138,10 @@ def _compare(timeline: Timeline, rows: Rows, cut: Key, seen: Activity) -> Compar
     first, last = ((times // plan.step).astype(np.int64) for times in (seen.first, seen.last))
     steps = Windows(first, last + 1)
     expected = timeline.expected(steps)
-    embeddings = [compare_embedding(timeline, one, steps, expected, counted) for one in plan.embedded]
+    embeddings = [
+        compare_embedding(plan, one, summarize_windows(timeline, one, steps), expected, counted)
+        for one in plan.embedded
+    ]
     drift, quality = Drift(plan, expected, counted, embeddings), None
 
     reviews: dict[str, Counts] = {}

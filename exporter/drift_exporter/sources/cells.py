@@ -110,6 +110,9 @@ class Cells:
 
     def _categories(self, categories: d.Categories, first: int) -> str:
         field, literal = categories.field, self.dialect.literal
+        if not categories.values and categories.known is None and self._kind_of(field) in ("array", "other"):
+            # Only NULL is asked about, and spelling out a vector is slow.
+            return f"CASE {self.column('present', field)} WHEN 1 THEN {first} ELSE {first + 2} END"
         # Looking for both spellings of a flag is cheaper than respelling every row.
         as_stored = field.side == "prediction" and self._kind_of(field) == "text"
         x = self.column("stored" if as_stored else "text", field)
