@@ -40,7 +40,9 @@ def help_desk(database, watch):
 
 
 def test_every_engine_prints_the_golden_metrics(database, watch):
-    seen = metrics_at(help_desk(database, watch), MONDAY + 3 * DAY)
+    printed = metrics_at(help_desk(database, watch), MONDAY + 3 * DAY).text
+    # The hash covers edges whose last bit may differ between processors.
+    seen = Metrics(re.sub(r'hash="[0-9a-f]{16}"', 'hash="HASH"', printed))
     if UPDATE and database.engine == "sqlite":
         GOLDEN.write_text(seen.text)
     assert seen.by_key == approx(Metrics(GOLDEN.read_text()).by_key, rel=1e-6)

@@ -66,7 +66,9 @@ def test_a_threshold_edited_in_place_needs_no_signal_and_no_rows(site, exporter,
     assert scrape.value("drift_window_rows") == desk.ROWS
     assert scrape.value("drift_level", feature="language") == 1
     assert scrape.value("drift_finding", finding="InputDrift", subject="inputs") == 0
-    assert exporter.logged() == [RELOADED]
+    assert exporter.logged("config") == [RELOADED]
+    assert exporter.logged("InputDrift")[-1] == "INFO desk: InputDrift ended for inputs"
+    assert not exporter.logged("failed")
 
 
 def test_a_config_map_is_swapped(exporter, config):
