@@ -5,8 +5,8 @@ import pytest
 from sklearn.datasets import load_iris, load_wine
 
 from drift_exporter.config.data import Database, Relation
-from drift_exporter.scaffold.guess import guess_columns, sort_columns
-from drift_exporter.scaffold.sample import Sampled
+from drift_exporter.scaffold.guess import sort_columns
+from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.sources.connect import Connections
 
 ROWS = range(300)
@@ -18,7 +18,7 @@ def test_teaching_sets_keep_every_measurement(load, tmp_path):
     header = ",".join([*data.feature_names, "target"])
     np.savetxt(path, np.c_[data.data, data.target][:100], "%g", ",", header=header, comments="")
     with closing(Connections(Database())) as connections:
-        columns = guess_columns(connections, Relation(file=path))
+        columns = sort_columns(take_sample(connections, Relation(file=path))).columns
     expected = dict.fromkeys(data.feature_names, "numeric") | {"target": "categorical"}
     assert {name: column.type for name, column in columns.items()} == expected
 

@@ -11,9 +11,10 @@ from drift_exporter.monitor.coverage import measure_silence
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.quality import reference_reviews
 from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.publish.report.words import listed
 from drift_exporter.replay.cycles import CYCLES, find_unrest
 
-_MOST_NAMED = 5
+_MOST_NAMED = 6
 
 
 def check_monitor(monitor: Monitor, now: int) -> list[str]:
@@ -24,32 +25,26 @@ def check_monitor(monitor: Monitor, now: int) -> list[str]:
     reviews = f" and {reference_reviews(timeline).rows[0]:,.0f} reviews" if plan.settings.labels else ""
     lines = [f"{monitor.name}: ok", f"  reference: {reference.rows:,} rows{reviews}, {reference.origin}"]
     lines += [f"  warning: {warning}" for warning in [*_warnings(timeline), *_unrest(timeline)]]
-    for statement in monitor.source.missing_indexes():
-        lines += [
-            "  warning: an index is missing, so refreshes scan the table. Create it with:",
-            f"    {statement}",
-        ]
+    if statements := monitor.source.missing_indexes():
+        lines.append("  warning: refreshes scan whole tables, since an index is missing. To mend that, run:")
+        lines += [f"    {statement}" for statement in statements]
     if silent := silent_alerts(timeline):
         lines += ["  can never fire:", *(f"    {alerts}: {why}" for alerts, why in silent)]
     return lines
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _unrest(timeline: Timeline) -> Iterator[str]:
     unrest, window = find_unrest(timeline), format_duration(timeline.plan.settings.window)
     for cycle, columns in unrest.cycles.items():
         yield (
-            f"a window of {window} cuts across a {cycle} cycle in {_some(columns)}, which will show as drift;"
-            f" use a window of {format_duration(CYCLES[cycle])}, add seasons, or run freeze to learn limits"
+            f"a window of {window} cuts across a {cycle} cycle in {listed(columns, _MOST_NAMED)}, which will "
+            f"show as drift; use a window of {format_duration(CYCLES[cycle])}, add seasons, or run freeze to "
+            "learn limits"
         )
     if unrest.restless:
         yield (
-            f"the reference period itself shows large drift in {_some(unrest.restless)}, so expect needless "
-            "alerts; run freeze to learn limits"
+            f"the reference period itself shows large drift in {listed(unrest.restless, _MOST_NAMED)}, so "
+            "expect needless alerts; run freeze to learn limits"
         )
 
 

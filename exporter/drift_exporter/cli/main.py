@@ -16,6 +16,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 app = typer.Typer(
     help="Watch a model in production: tell changed inputs from a model that is wrong.",
+    epilog="Start with demo, or with init on your own data.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -39,7 +40,7 @@ def _options(
 
 
 def main() -> None:
-    # As with Ctrl-C, statements that are running are cancelled on the way out.
+    # As with Ctrl-C, the stack unwinds: statements are cancelled, and temporary files removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()

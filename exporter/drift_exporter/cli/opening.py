@@ -52,6 +52,11 @@ def progress(doing: str) -> Iterator[None]:
         yield
 
 
+def warn_of_problems(monitor: Monitor) -> None:
+    for problem in monitor.problems:
+        typer.echo(f"warning: {monitor.name}: {problem}", err=True)
+
+
 class Failures:
     """Lets each monitor fail alone, and the command fail at the end."""
 
@@ -68,8 +73,7 @@ class Failures:
             self.exit_code, self.last = max(self.exit_code, error.exit_code), str(error)
             typer.echo(f"error: {monitor.name}: {error}", err=True)
         else:
-            for problem in monitor.problems:
-                typer.echo(f"warning: {monitor.name}: {problem}", err=True)
+            warn_of_problems(monitor)
 
     def exit_if_any(self) -> None:
         if self.exit_code:

@@ -1,6 +1,5 @@
-"""The files, signals and arguments of `backfill` and `backtest`."""
+"""The files and arguments of `backfill` and `backtest`."""
 
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,16 +13,6 @@ from drift_exporter.replay.episodes import Incident
 
 
 @contextmanager
-def cleaning_up_when_terminated() -> Iterator[None]:
-    """Makes SIGTERM unwind the stack, as Ctrl-C does."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
-@contextmanager
 def destination(path: Path | None) -> Iterator[IO[bytes]]:
     """Standard output, or a file that appears only once it is whole."""
     if path is None:
@@ -33,10 +22,7 @@ def destination(path: Path | None) -> Iterator[IO[bytes]]:
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise InputError(f"cannot write {path}: --output must be a file in a folder that exists")
     try:
-        with (
-            cleaning_up_when_terminated(),
-            TemporaryDirectory(dir=path.parent, prefix=".backfill-") as folder,
-        ):
+        with TemporaryDirectory(dir=path.parent, prefix=".backfill-") as folder:
             with (draft := Path(folder, path.name)).open("wb") as file:
                 yield file
             draft.replace(path)

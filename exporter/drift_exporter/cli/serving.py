@@ -85,8 +85,7 @@ def run(config_path: Path, listen: str) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
     logging.getLogger("drift_exporter").setLevel(logging.INFO)
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-    # The server raises its signal again once it has stopped; this lets the monitors be closed after that.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The server raises its signal again once it has stopped, and the monitors are closed after that.
     with suppress(KeyboardInterrupt), _bind(listen) as bound, closing(_start_fleet(config_path)) as fleet:
         if hasattr(signal, "SIGHUP"):
             signal.signal(signal.SIGHUP, lambda *_: fleet.ask_for_reload())

@@ -1,7 +1,6 @@
 """The help desk and the exporter in one process, sharing nothing but the database."""
 
 import os
-import signal
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -15,8 +14,7 @@ from drift_exporter.demo.tables import Tables
 
 
 def run(chapter: str, speed: float, url: str | None, listen: str | None, say: Callable[[str], None]) -> None:
-    """Plays until SIGINT or SIGTERM. Serves too, if there is an address to listen on."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Plays until interrupted. Serves too, if there is an address to listen on."""
     with suppress(KeyboardInterrupt), TemporaryDirectory(prefix="drift-demo-") as folder:
         config = Path(folder, "drift.yml")
         if url is None:

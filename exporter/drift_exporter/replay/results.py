@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from drift_exporter.config.values import SECONDS_IN, format_instant
+from drift_exporter.publish.report.words import counted, moment
 from drift_exporter.replay.episodes import Episode, Incident, only_in
 
 _HEARD = ("page", "investigate")
@@ -78,7 +79,7 @@ def as_text(outcome: Outcome, incidents: Sequence[Incident], edited: Outcome | N
             changed = [one for one in only_in(these.episodes, those.episodes) if one.tier != "info"]
             yield from (
                 "",
-                f"Changing to {edited.config} {verb} {_counted(len(changed), 'episode')}, info aside",
+                f"Changing to {edited.config} {verb} {counted(len(changed), 'episode')}, info aside",
             )
             yield from map(_line, changed)
         yield ""
@@ -91,10 +92,10 @@ def _summary(outcome: Outcome, incidents: Sequence[Incident]) -> Iterator[str]:
         names = ", ".join(
             f"{name} {count}" for name, count in Counter(e.name for e in episodes).most_common()
         )
-        detail = f", starting on {_counted(_days(episodes), 'day')} ({names})" if episodes else ""
-        yield f"  {tier}: {_counted(len(episodes), 'episode')}{detail}"
+        detail = f", starting on {counted(_days(episodes), 'day')} ({names})" if episodes else ""
+        yield f"  {tier}: {counted(len(episodes), 'episode')}{detail}"
     for incident in incidents:
-        yield f"Incident from {_minute(incident.start)} to {_minute(incident.end)}:"
+        yield f"Incident from {moment(incident.start)} to {moment(incident.end)}:"
         for tier in _HEARD:
             if (first := incident.first_alert(outcome.episodes, tier)) is None:
                 yield f"  {tier}: none"
@@ -106,7 +107,7 @@ def _summary(outcome: Outcome, incidents: Sequence[Incident]) -> Iterator[str]:
 
 def _line(one: Episode) -> str:
     length = _length(one.end - one.start) + ("+" if one.ongoing else "")
-    return f"  {_minute(one.start)}  {length:>8}  {_title(one)}"
+    return f"  {moment(one.start)}  {length:>8}  {_title(one)}"
 
 
 def _title(one: Episode) -> str:
@@ -118,16 +119,8 @@ def _title(one: Episode) -> str:
     return f"{one.name} ({about if about.isprintable() else repr(about)})" if about else one.name
 
 
-def _minute(time: int) -> str:
-    return format_instant(time).replace("T", " ").removesuffix("Z").removesuffix(":00")
-
-
 def _length(seconds: int) -> str:
     unit = next(
         (unit for unit, least in (("d", 3), ("h", 1), ("m", 2)) if seconds >= least * SECONDS_IN[unit]), "s"
     )
     return f"{round(seconds / SECONDS_IN[unit], 1):g}{unit}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

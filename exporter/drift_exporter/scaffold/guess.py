@@ -7,10 +7,8 @@ from itertools import pairwise
 from statistics import fmean
 from typing import Literal
 
-from drift_exporter.config.data import Relation
 from drift_exporter.config.watched import Column
-from drift_exporter.scaffold.sample import Sampled, take_sample
-from drift_exporter.sources.connect import Connections
+from drift_exporter.scaffold.sample import Sampled
 from drift_exporter.sources.times import ticks_per_second
 
 ID_NAME = r"(.*_)?(id|uuid|guid|pk)"
@@ -31,15 +29,6 @@ class Guesses:
     columns: dict[str, Column] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     """Each name with its reason, such as `an identifier`."""
-
-
-def guess_columns(connections: Connections, relation: Relation) -> dict[str, Column]:
-    return survey_columns(connections, relation).columns
-
-
-def survey_columns(connections: Connections, relation: Relation) -> Guesses:
-    """What `guess_columns` gives, and what it leaves out."""
-    return sort_columns(take_sample(connections, relation))
 
 
 def sort_columns(sample: Iterable[Sampled]) -> Guesses:

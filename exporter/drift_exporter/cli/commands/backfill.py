@@ -19,11 +19,11 @@ def backfill(
             metavar="DURATION", help="The longest gap between samples, under Prometheus's look-back."
         ),
     ] = "290s",
-    job: Annotated[str, typer.Option(help="The job label.")] = "drift-exporter",
-    instance: Annotated[str, typer.Option(help="The instance label.")] = "backfill",
+    job: Annotated[str, typer.Option(metavar="NAME", help="The job label.")] = "drift-exporter",
+    instance: Annotated[str, typer.Option(metavar="NAME", help="The instance label.")] = "backfill",
     monitor: MonitorOption = None,
 ) -> None:
-    """Write past metrics as OpenMetrics, for promtool tsdb create-blocks-from."""
+    """Write past metrics as OpenMetrics. Load them with promtool tsdb create-blocks-from."""
     from tempfile import TemporaryFile
 
     from drift_exporter.cli.opening import Failures, now_or, open_monitors, progress

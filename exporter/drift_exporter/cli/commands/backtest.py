@@ -1,15 +1,9 @@
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from drift_exporter.cli.options import DEFAULT_CONFIG, ConfigOption, MonitorOption, time_option
-
-
-class Format(StrEnum):
-    text = "text"
-    json = "json"
 
 
 def backtest(
@@ -29,15 +23,15 @@ def backtest(
     rules: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A folder of rule files. Default: the shipped rules.")
     ] = None,
-    format: Annotated[Format, typer.Option(help="What to print.")] = Format.text,
+    form: Annotated[Literal["text", "json"], typer.Option("--format", help="What to print.")] = "text",
     monitor: MonitorOption = None,
 ) -> None:
     """List the alerts that the rules would have fired. Needs prometheus and promtool on PATH."""
     import json
     from contextlib import ExitStack
 
-    from drift_exporter.cli.opening import now_or, open_monitors, progress
-    from drift_exporter.cli.replaying import cleaning_up_when_terminated, read_incident
+    from drift_exporter.cli.opening import now_or, open_monitors, progress, warn_of_problems
+    from drift_exporter.cli.replaying import read_incident
     from drift_exporter.replay.backtest import run_backtest
     from drift_exporter.replay.playback import check_period
     from drift_exporter.replay.prometheus import find_program
@@ -45,7 +39,7 @@ def backtest(
     from drift_exporter.replay.rules import SHIPPED, read_rules
 
     outcomes = []
-    with cleaning_up_when_terminated(), ExitStack() as stack:
+    with ExitStack() as stack:
         paths = [config, against] if against else [config]
         opened = [stack.enter_context(open_monitors(path, monitor)) for path in paths]
         check_period([one for monitors in opened for one in monitors], start, end, now_or(None))
@@ -57,10 +51,9 @@ def backtest(
             with progress(f"Replaying {path}"):
                 outcomes.append(Outcome(str(path), run_backtest(monitors, chosen, start, end)))
             for one in monitors:
-                for problem in one.problems:
-                    typer.echo(f"warning: {one.name}: {problem}", err=True)
+                warn_of_problems(one)
     edited = outcomes[1] if against else None
-    if format is Format.json:
+    if form == "json":
         typer.echo(json.dumps(as_json(outcomes[0], incidents, edited), indent=2))
     else:
         typer.echo("\n".join(as_text(outcomes[0], incidents, edited)))

@@ -4,7 +4,7 @@ from drift_exporter.cli.options import DEFAULT_CONFIG, ConfigOption, MonitorOpti
 
 
 def check(config: ConfigOption = DEFAULT_CONFIG, monitor: MonitorOption = None) -> None:
-    """Check the config, then the tables, columns, types, reference and indexes."""
+    """Try the config on the data. This covers tables, columns, types, the reference and indexes."""
     from drift_exporter.cli.checking import check_monitor
     from drift_exporter.cli.opening import Failures, now_or, open_monitors
 

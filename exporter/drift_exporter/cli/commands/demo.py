@@ -9,7 +9,9 @@ ChapterName = Literal["normal", "french", "policy-silent", "battery"]
 
 def demo(
     chapter: Annotated[ChapterName, typer.Option(help="The chapter to begin with.")] = "normal",
-    speed: Annotated[float, typer.Option(min=0.25, max=4, help="At 1, the story takes ten minutes.")] = 1,
+    speed: Annotated[
+        float, typer.Option(metavar="FACTOR", min=0.25, max=4, help="At 1, the story takes ten minutes.")
+    ] = 1,
     database: Annotated[
         str | None,
         typer.Option(

@@ -21,7 +21,7 @@ def freeze(
     ] = None,
     monitor: MonitorOption = None,
 ) -> None:
-    """Write the reference, with limits learned from its history, to a profile."""
+    """Save the reference as a profile. It includes limits learned from the period's history."""
     from drift_exporter.cli.freezing import describe, destinations
     from drift_exporter.cli.opening import Failures, now_or, open_monitors
     from drift_exporter.errors import InputError

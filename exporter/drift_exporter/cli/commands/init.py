@@ -17,8 +17,12 @@ def init(
     source: Annotated[
         str | None, typer.Argument(metavar="SOURCE", help="A database URL, or a file, folder or glob.")
     ] = None,
-    table: Annotated[str | None, typer.Option("--table", "-t", help="The table of predictions.")] = None,
-    config: Annotated[Path, typer.Option("--config", "-c", help="The config to write.")] = DEFAULT_CONFIG,
+    table: Annotated[
+        str | None, typer.Option("--table", "-t", metavar="NAME", help="The table of predictions.")
+    ] = None,
+    config: Annotated[
+        Path, typer.Option("--config", "-c", metavar="FILE", help="The config to write.")
+    ] = DEFAULT_CONFIG,
     stack: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write the Prometheus, Alertmanager and Grafana files here."),
@@ -26,10 +30,12 @@ def init(
     time_column: Annotated[
         str | None, typer.Option("--time", metavar="COLUMN", help="The predictions' time. Default: a guess.")
     ] = None,
-    date_format: Annotated[str | None, typer.Option(help="How a file spells dates, as in %d/%m/%Y.")] = None,
+    date_format: Annotated[
+        str | None, typer.Option(metavar="FORMAT", help="How a file spells dates, as in %d/%m/%Y.")
+    ] = None,
     decimal: Annotated[str | None, typer.Option(metavar="MARK", help="A file's decimal mark.")] = None,
 ) -> None:
-    """Write a first config from a table's columns and a sample of its rows. Never overwrites."""
+    """Write a first config. It is guessed from a sample of rows, and overwrites nothing."""
     if source is None and (stack is None or table):
         raise InputError("give a database URL with --table, or a file, or --stack DIR")
     if source is not None:
@@ -38,9 +44,16 @@ def init(
         from drift_exporter.scaffold.writing import write_stack
 
         written, kept = write_stack(stack)
-        typer.echo(f"Wrote {len(written)} files for Prometheus, Alertmanager and Grafana to {stack}.")
+        typer.echo(
+            f"Wrote {len(written)} files for Prometheus, Alertmanager and Grafana to {stack.absolute()}."
+        )
         for path in kept:
             typer.echo(f"Kept {path}, which was there already.")
+        if written:
+            typer.echo(
+                "They are set up for the compose demo. Edit the targets and links in prometheus.yml,\n"
+                "and the two secret files and pagerduty_url in alertmanager.yml."
+            )
 
 
 def _write_config(source: str, path: Path, time_column: str | None, **place: str | None) -> None:
@@ -70,6 +83,7 @@ def _write_config(source: str, path: Path, time_column: str | None, **place: str
 
 
 def _summary(draft: "Draft") -> str:
+    from drift_exporter.publish.report.words import counted
     from drift_exporter.scaffold.labels import name_of
 
     counts = {
@@ -77,7 +91,7 @@ def _summary(draft: "Draft") -> str:
         "output": len(draft.outputs.columns),
         "share": len(draft.shares),
     }
-    parts = [f"{count} {word}{'s' * (count > 1)}" for word, count in counts.items() if count]
+    parts = [counted(count, word) for word, count in counts.items() if count]
     return ", ".join(
         [*parts, f"labels from {name_of(draft.labels.relation)}" if draft.labels else "no labels"]
     )

@@ -16,7 +16,8 @@ def sample(
         str | None, typer.Option(metavar="COLUMN", help="Default: the feature that drifted most.")
     ] = None,
     size: Annotated[
-        int | None, typer.Option(min=1, max=MOST_IDS, help="Default: enough for a margin of 5 points.")
+        int | None,
+        typer.Option(metavar="N", min=1, max=MOST_IDS, help="Default: enough for a margin of 5 points."),
     ] = None,
 ) -> None:
     """Print the ids to review first, as CSV."""
