@@ -112,7 +112,7 @@ def test_columns_are_matched_by_name_and_the_rest_accounted_for(compare):
 def test_a_lost_column_fails_the_gate_alone(compare):
     printed = compare({"x": [1.5, 2.5], "y": [1.5, 2.5]}, {"x": [1.5, 2.5]}, "--fail-on", "2", form="text")
     assert (printed.code, printed.err) == (1, "--fail-on 2: b.csv against a.csv: y could not be measured\n")
-    assert "Cannot read y" in printed.out.splitlines()[0]
+    assert "Cannot measure y" in printed.out.splitlines()[0]
 
 
 def test_formats_mix_and_embeddings_are_compared(run, tmp_path):

@@ -155,3 +155,21 @@ def test_reviews_of_earlier_predictions_do_not_call_drift_harmless(sqlite_databa
     headline = run("report", at=desk.end).out.splitlines()[0]
     assert headline.startswith("INVESTIGATE  model: Large drift in language")
     assert "no harm" not in headline
+
+
+def test_a_share_that_is_null_in_every_row_is_named(sqlite_database, watch, reported):
+    end = load_days(sqlite_database, *({"flag": [flag] * 600} for flag in (1, None, None)))
+    watch(sqlite_database, shares={"flagged": "flag"})
+    report = reported(at=end)
+    assert report["headline"] == "Cannot measure flagged."
+    assert report["left_out"][0]["reason"] == "it is NULL in every row of the window"
+
+
+def test_a_monitor_of_shares_alone_says_nothing_of_columns(sqlite_database, watch, run, reported):
+    end = load_days(sqlite_database, *({"flag": np.arange(600) % every == 0} for every in (10, 10, 2)))
+    watch(sqlite_database, shares={"flag": "flag"})
+    assert reported(at=end - DAY)["headline"] == "No finding needs attention."
+    printed = run("report", at=end).out
+    assert "The share flag shifted: 10% → 50%." in printed
+    assert "column" not in printed
+    assert "PSI" not in printed

@@ -30,7 +30,7 @@ def test_ids_are_unreviewed_and_from_the_bin_that_grew(database, watch, run):
     assert "where language is fr" in said
     ids, said = sampled("--size", 5000)
     assert set(ids) == wanted
-    assert "no more of the 5,000 wanted" in said
+    assert "all that the window holds; 5,000 were wanted" in said
     assert desk.columns["size"][sampled("--feature", "size")[0]].min() > 0.5
 
     assert "choose one of size, language" in run("sample", "--feature", "sise", at=desk.end).err

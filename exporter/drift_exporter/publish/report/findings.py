@@ -11,8 +11,9 @@ _PASSED = "It is back within its limits; the finding is held a little longer."
 _FIXED = {
     ("TooLittleData", "rows"): "The window has, or lately had, too few rows to measure drift.",
     ("TooLittleData", "reviews"): "There are too few reviews to say whether the model is right.",
-    ("LabelsStalled", "labels"): "Reviews have stopped, or far fewer predictions get one.",
+    ("LabelsStalled", "labels"): "Reviews have stopped or thinned out, or too few of them count.",
     ("MonitorBlind", "no_rows"): "Predictions have stopped arriving.",
+    ("MonitorBlind", "too_few_rows"): "Even seven windows hold too few predictions to measure drift.",
     ("QualityAtRisk", "agreement"): "Agreement is surely lower than in the reference.",
     ("QualityAtRisk", "slow_burn"): "The slow window is under its objective.",
     ("QualityAtRisk", "expected"): "The model's own scores predict agreement under the objective.",
@@ -108,5 +109,5 @@ def _bad_values(report: Report, group: str) -> str:
     ]
     lost = [one.name for one in report.left_out if one.group == group]
     parts = [f"Bad values rose in {words.listed(risen, 3)}."] if risen else []
-    parts += [f"Cannot read {words.listed(lost)}."] if lost else []
+    parts += [f"Cannot measure {words.listed(lost)}."] if lost else []
     return " ".join(parts) or f"There were bad values in {group}. {_PASSED}"

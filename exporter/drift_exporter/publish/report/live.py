@@ -10,7 +10,7 @@ from drift_exporter.monitor.monitor import Snapshot
 from drift_exporter.monitor.runner import State
 from drift_exporter.publish.report import measures, words
 from drift_exporter.publish.report.columns import number
-from drift_exporter.publish.report.model import Objective, Report, Slice
+from drift_exporter.publish.report.model import LeftOut, Objective, Report, Slice
 from drift_exporter.publish.report.verdicts import blind_spots, judged
 from drift_exporter.stats.wilson import Interval
 
@@ -52,7 +52,7 @@ def report_of_snapshot(snapshot: Snapshot, blind: Sequence[str] = ()) -> Report:
         blind=[*blind, *blind_spots(now.drift, -1, now.silence, snapshot.time)],
         notes=list(_notes(now)),
         reference_rows=now.reference.rows,
-        left_out=measures.unreadable(plan),
+        left_out=[*measures.unreadable(plan), *_blanks(now)],
         objectives=list(_objectives(now, snapshot.standing)),
         slices=measures.weakest(list(_slices(now))),
         method=dict(_method(snapshot)) | measures.thresholds(plan),
@@ -67,6 +67,12 @@ def report_of_snapshot(snapshot: Snapshot, blind: Sequence[str] = ()) -> Report:
         if role == "input"
     )
     return judged(report, snapshot.standing, now.diagnosis, -1, uncleared=uncleared)
+
+
+def _blanks(now: Assessment) -> Iterator[LeftOut]:
+    for (group, name), blank in now.blanks.items():
+        if blank[-1]:
+            yield LeftOut(name, "it is NULL in every row of the window", group)
 
 
 def _notes(now: Assessment) -> Iterator[str]:
@@ -126,7 +132,7 @@ def _method(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
         yield (
             "Reviews",
             f"Counted by when they arrived, the newest at {words.moment(newest)} UTC."
-            + ("" if delay is None else f" Half come within {words.roughly(delay)}.")
+            + ("" if delay is None or delay < 1 else f" Half come within {words.roughly(delay)}.")
             + ("" if coverage is None else f" {words.percent(coverage, 0)} of the window's rows have one."),
         )
     if versions := [name for name, rows in now.versions.items() if rows[-1] > 0]:

@@ -122,11 +122,21 @@ def trend(
 def thresholds(plan: Plan, *, reviewed: bool = True) -> dict[str, str]:
     """How the verdicts were reached."""
     limits, settings = plan.thresholds, plan.settings
-    method = {
-        "Drift": f"Small from a PSI of {limits.psi_small:g} and large from {limits.psi_large:g}, if the "
-        f"chi-square p-value is under {limits.p_value:g} after Holm's correction. The p-values shown are raw."
-        + (f" A window needs {limits.min_rows:,} rows." if limits.min_rows > 1 else "")
-    }
+    method = {}
+    if plan.binned:
+        method["Drift"] = (
+            f"Small from a PSI of {limits.psi_small:g} and large from {limits.psi_large:g}, if the "
+            f"chi-square p-value is under {limits.p_value:g} after Holm's correction. "
+            "The p-values shown are raw."
+            + (f" A window needs {limits.min_rows:,} rows." if limits.min_rows > 1 else "")
+        )
+    if any(
+        column.type == "embedding" for column in [*settings.features.values(), *settings.outputs.values()]
+    ):
+        method["Embeddings"] = (
+            "They drift when a sample's centroid or spread is much further from the reference's "
+            "than random parts of the reference are from each other."
+        )
     if settings.labels and reviewed:
         pairs = [
             name + ("" if answer.within is None else f" (within {answer.within:g})")

@@ -30,7 +30,7 @@ def explain_sample(sample: Sample) -> str:
         said += f" where {sample.column} is {' or '.join(sample.bins)} ({change} of traffic)"
     said += "."
     if len(sample.ids) < sample.wanted:
-        said += f" The window holds no more of the {sample.wanted:,} wanted."
+        said += f" That is all that the window holds; {sample.wanted:,} were wanted."
     if not sample.drifted:
         said += f" There is no sure drift in {sample.column}."
     return words.printable(said)

@@ -51,5 +51,6 @@ def tiles(report: Report) -> list[tuple[str, str, str]]:
     levels = [one.level for one in [*report.features, *report.outputs] if one.level is not None]
     drifted = f"{sum(map(bool, levels))} of {len(levels)}" if levels else words.UNDEFINED
     note = f"{levels.count(2)} large, {levels.count(1)} small" if levels else "not measured"
-    found.append(("Columns that drifted", drifted, note))
+    if report.features or report.outputs:
+        found.append(("Columns that drifted", drifted, note))
     return [*found, ("Rows", f"{report.rows:,}", f"against {report.reference_rows:,}")]

@@ -72,7 +72,7 @@ def judged(
     elif urgent and not any(_is_told(finding, fell=fell, drifted=drifted) for finding in urgent):
         headline = urgent[0].sentence
     else:
-        headline = sentence
+        headline = sentence or "No finding needs attention."
     # Good news from a blind monitor would mislead.
     shown = "" if report.blind and not (fell or drifted) else sentence
     mix, rest = number(diagnosis.mix, at), number(diagnosis.rest, at)
@@ -93,9 +93,10 @@ def _is_told(finding: Finding, *, fell: bool, drifted: bool) -> bool:
 
 
 def _diagnose(report: Report, cause: diagnosing.Cause, uncleared: bool) -> str:
-    drift, agreement = drift_clause([*report.features, *report.outputs]), report.agreement
+    columns = [*report.features, *report.outputs]
+    drift, agreement = drift_clause(columns), report.agreement
     if agreement is None:
-        return f"{drift}."
+        return f"{drift}." if columns else ""
     now, before = agreement.current, agreement.reference
     if cause.state in FALLS:
         return _fall(agreement) + _WHY_IT_FELL[cause.state].format(slice=cause.slice, value=cause.value) + "."
@@ -109,8 +110,11 @@ def _diagnose(report: Report, cause: diagnosing.Cause, uncleared: bool) -> str:
         return f"{drift}, and agreement is {words.percent(now.share)}{against}."
     if not now.events:
         return f"{drift}, and there is no review to say whether the model is still right."
-    return f"{drift}, and reviews cannot yet say whether quality held: {words.tally(now)} agree" + (
-        "." if before.events else ", and the reference has none."
+    # Plenty of reviews may agree, and all be of predictions from before the drift.
+    which = " of that traffic" if any(column.level == 2 for column in report.features) else ""
+    return (
+        f"{drift}, and there are too few reviews{which} to say whether quality held; "
+        f"so far {words.tally(now)} agree" + ("." if before.events else ", and the reference has none.")
     )
 
 
