@@ -165,7 +165,7 @@ groups:
           max by (monitor, subject) (drift_finding{finding="MonitorBlind"}) == 1
           or (
             # While the exporter is blind, what was firing stands for six hours.
-            max by (monitor, subject) (ALERTS{alertname="MonitorBlind", subject="no_rows"})
+            max by (monitor, subject) (ALERTS{alertname="MonitorBlind", subject=~"no_rows|too_few_rows"})
             and on (monitor) min_over_time(drift_stale[6h5m]) == 0
             unless on (monitor) (drift_stale == 0 or monitor:drift_removed:info)
           )
@@ -179,23 +179,30 @@ groups:
           dashboard_url: >-
             {{ or $externalLabels.drift_grafana_url "http://localhost:3000" -}}
             /d/drift-overview?var-monitor={{ urlquery $labels.monitor }}
-          summary: "{{ $labels.monitor }}: no new predictions"
+          summary: '{{ $labels.monitor }}: {{ if eq $labels.subject "no_rows" }}no new predictions{{ else }}too few predictions to measure drift{{ end }}'
           description: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_stale{%s} == 0` $m) -}}
+            {{- if eq $labels.subject "too_few_rows" -}}
+            What happened: even seven windows hold only {{ range query (printf `max(drift_window_rows{%s})` $m) }}{{ printf "%.0f" .Value }}{{ end }} rows, {{ "" -}}
+            and drift scores need {{ range query (printf `max(drift_threshold{%s,name="min_rows"})` $m) }}{{ printf "%.0f" .Value }}{{ end }}.
+            {{- else -}}
             What happened: {{ if query (printf `drift_newest_row_timestamp_seconds{%s}` $m) -}}
             the newest prediction is from {{ range query (printf `max(drift_newest_row_timestamp_seconds{%s})` $m) }}{{ (toTime .Value).Format "Mon 2 Jan 15:04" }}{{ end }} UTC.
             {{- else }}there are no recent predictions.{{ end -}}
             {{- range query (printf `max(drift_expect_every_seconds{%s,stream="predictions"})` $m) }} {{ "" -}}
             A silence of up to {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} is normal.{{ end -}}
+            {{- end -}}
             {{- else -}}
             No current numbers: the exporter cannot see this monitor. The alert was firing when it last could, and stands for six hours.
             {{- end -}}
           blind: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if not (query (printf `drift_stale{%s} == 0` $m)) }}true{{ end -}}
-          quality: Unknown. A model that goes wrong now will not page.
-          action: Check that the service is getting traffic, and that it still writes its predictions to the table.
+          quality: '{{ if eq $labels.subject "no_rows" }}Unknown. A model that goes wrong now will not page.{{ end }}'
+          action: >-
+            Check that the service is getting traffic, and that it still writes its predictions to the table.
+            {{- if eq $labels.subject "too_few_rows" }} If this much is normal, lengthen the window.{{ end }}
 
       - alert: LabelsStalled
         expr: |
@@ -229,6 +236,9 @@ groups:
             Of the predictions old enough for a review, {{ range query (printf `max(100 * drift_matured_coverage_ratio{%s,period="current"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} have one, {{ "" -}}
             against {{ range query (printf `max(100 * drift_matured_coverage_ratio{%s,period="reference"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} in the reference.
             {{- end -}}
+            {{- range query (printf `bottomk(1, max by (monitor, slo) (drift_slo_events{%s,window="slow",slo=~"agreement|recall|precision"}) < on (monitor) group_left () max by (monitor) (drift_threshold{name="min_reviews"}))` $m) }} {{ "" -}}
+            In the slow window, {{ .Value }} count toward {{ .Labels.slo }}, which is too few to page.
+            {{- end -}}
             {{- else -}}
             No current numbers: the exporter cannot see this monitor. The alert was firing when it last could, and stands for six hours.
             {{- end -}}
@@ -236,7 +246,7 @@ groups:
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if not (query (printf `drift_stale{%s} == 0` $m)) }}true{{ end -}}
           quality: Uncertain. Without reviews, a model that goes wrong cannot page.
-          action: Ask whether people are still reviewing, then check the job that loads their reviews.
+          action: Ask whether people are still reviewing, then check the job that loads their reviews, and that their ids match those of the predictions.
 
       - alert: TooLittleData
         expr: |

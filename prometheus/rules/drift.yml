@@ -97,7 +97,7 @@ groups:
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
-                {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
+                {{- else if eq $state "unverified" }}The reviews are too few, or too old, to tell what changed.
                 {{- else if eq $state "unexplained" }}No watched feature explains the fall. Look for a new kind of case, or a changed rule.
                 {{- else -}}
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
@@ -110,7 +110,9 @@ groups:
               Unknown: there are no recent reviews.
             {{- end -}}
           action: |-
-            Ask whether a launch or an upstream change explains it. Then have the new traffic reviewed, since good reviews of it end this alert: `drift-exporter sample` lists the ids.
+            {{- $m := printf "monitor=%q" $labels.monitor -}}
+            Ask whether a launch or an upstream change explains it. Then have the new traffic reviewed
+            {{- if query (printf `drift_slo_objective_ratio{%s,slo="agreement"}` $m) }}, since good reviews of it end this alert{{ end }}: `drift-exporter sample -m {{ printf "%q" $labels.monitor }}` lists the ids.
 
       - alert: OutputDrift
         expr: |
@@ -185,7 +187,7 @@ groups:
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
-                {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
+                {{- else if eq $state "unverified" }}The reviews are too few, or too old, to tell what changed.
                 {{- else if eq $state "unexplained" }}No watched feature explains the fall. Look for a new kind of case, or a changed rule.
                 {{- else -}}
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
@@ -255,7 +257,7 @@ groups:
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
-                {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
+                {{- else if eq $state "unverified" }}The reviews are too few, or too old, to tell what changed.
                 {{- else if eq $state "unexplained" }}No watched feature explains the fall. Look for a new kind of case, or a changed rule.
                 {{- else -}}
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
@@ -295,12 +297,12 @@ groups:
             {{- $s := printf "%q" $labels.subject -}}
             {{- if query (printf `drift_stale{%s} == 0` $m) -}}
             {{- $group := printf "%s,group=%s" $m $s -}}
-            {{- $unusable := query (printf `max by (feature) (drift_column_usable{%s} == 0)` $group) -}}
+            {{- $unusable := query (printf `max by (role, feature) (drift_column_usable{%s} == 0)` $group) -}}
             {{- $bad := query (printf `max by (role, feature, kind) (drift_bad_values{%s} == 1)` $group) -}}
             {{- if or $unusable $bad -}}
             What moved, against the reference:
             {{- range $i, $_ := sortByLabel "feature" $unusable }}{{ if lt $i 5 }}
-            • `{{ or (.Labels.feature | reReplaceAll "`" "'") "(empty)" }}` is gone, or cannot be read as its type
+            • `{{ or (.Labels.feature | reReplaceAll "`" "'") "(empty)" }}` is gone, {{ if eq .Labels.role "other" }}unreadable, or NULL in every row{{ else }}or cannot be read as its type{{ end }}
             {{- end }}{{ end -}}
             {{- range $i, $_ := sortByLabel "feature" (sortByLabel "kind" $bad) }}{{ if lt $i 5 -}}
               {{- $column := printf "%s,role=%q,feature=%q" $m .Labels.role .Labels.feature }}{{ $kind := .Labels.kind }}
@@ -336,7 +338,7 @@ groups:
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
-                {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
+                {{- else if eq $state "unverified" }}The reviews are too few, or too old, to tell what changed.
                 {{- else if eq $state "unexplained" }}No watched feature explains the fall. Look for a new kind of case, or a changed rule.
                 {{- else -}}
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak

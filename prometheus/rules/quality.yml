@@ -54,7 +54,7 @@ groups:
             {{- else if eq $labels.subject "error_rate" -}}
             What moved: reviews began to disagree more often
             {{- range query (printf `max(drift_detector_last_event_timestamp_seconds{%s,detector=~"(?i)adwin"})` $m) }}, as noticed on {{ (toTime .Value).Format "Mon 2 Jan 15:04" }} UTC{{ end }}.
-            {{- range query (printf `max(100 * drift_agreement_reference_ratio{%s})` $m) }} Agreement was {{ printf "%.3g%%" .Value }} in the reference.{{ end }}
+            {{- range query (printf `max(100 * drift_agreement_reference_ratio{%s})` $m) }} Agreement slipped from the reference's {{ printf "%.3g%%" .Value }}.{{ end }}
             How sure: the step is beyond chance (ADWIN), but no objective is breached.
             {{- else -}}
               {{- $name := reReplaceAll "=.*" "" $labels.subject }}{{ $text := reReplaceAll "^[^=]*=" "" $labels.subject -}}
@@ -87,7 +87,7 @@ groups:
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
-                {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
+                {{- else if eq $state "unverified" }}The reviews are too few, or too old, to tell what changed.
                 {{- else if eq $state "unexplained" }}No watched feature explains the fall. Look for a new kind of case, or a changed rule.
                 {{- else -}}
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
@@ -101,7 +101,7 @@ groups:
             {{- end -}}
           action: |-
             {{- if eq $labels.subject "expected" -}}
-            Have recent predictions reviewed now: `drift-exporter sample` lists the ids.
+            Have recent predictions reviewed now: `drift-exporter sample -m {{ printf "%q" $labels.monitor }}` lists the ids.
             {{- else if match "^version=" $labels.subject -}}
             Read a few of that version's wrong answers. If it is still serving, ask its owner about rolling it back.
             {{- else if match "=" $labels.subject -}}
@@ -134,6 +134,7 @@ groups:
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_stale{%s} == 0` $m) -}}
             What moved: reviewers now answer differently than in the reference, for the same kind of input.
+            {{- range query (printf `max(100 * drift_agreement_reference_ratio{%s})` $m) }} Agreement slipped from the reference's {{ printf "%.3g%%" .Value }}.{{ end }}
             {{- range $i, $_ := query (printf `sort(bottomk(1, max by (role, feature) (drift_p_value{%s,test="concept"})))` $m) }}
             How sure: clearest within the values of `{{ or (.Labels.feature | reReplaceAll "`" "'") "(empty)" }}` ({{ "" -}}
               {{ if lt .Value 0.001 }}p under 0.001{{ else }}p = {{ printf "%.2g" .Value }}{{ end }}
@@ -158,7 +159,7 @@ groups:
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
-                {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
+                {{- else if eq $state "unverified" }}The reviews are too few, or too old, to tell what changed.
                 {{- else if eq $state "unexplained" }}No watched feature explains the fall. Look for a new kind of case, or a changed rule.
                 {{- else -}}
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak
@@ -246,7 +247,7 @@ groups:
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
-                {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
+                {{- else if eq $state "unverified" }}The reviews are too few, or too old, to tell what changed.
                 {{- else if eq $state "unexplained" }}No watched feature explains the fall. Look for a new kind of case, or a changed rule.
                 {{- else -}}
                   {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak

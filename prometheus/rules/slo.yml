@@ -61,7 +61,7 @@ groups:
                 {{- range query (printf `topk(1, drift_diagnosis{%s,state=~".+"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                   {{- if eq $state "healthy" }}Nothing stands out against the reference.
                   {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
-                  {{- else if eq $state "unverified" }}There are too few reviews to tell what changed.
+                  {{- else if eq $state "unverified" }}The reviews are too few, or too old, to tell what changed.
                   {{- else if eq $state "unexplained" }}No watched feature explains the fall. Look for a new kind of case, or a changed rule.
                   {{- else -}}
                     {{- if eq $state "weak_slice" }}Traffic moved toward cases where the model was always weak

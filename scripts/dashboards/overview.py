@@ -26,7 +26,7 @@ OBJECTIVE = gauge("drift_slo_objective_ratio", 'slo="agreement"')
 DIAGNOSES = {
     "healthy": "Nothing stands out",
     "harmless": "Inputs moved, quality held",
-    "unverified": "Too few reviews to tell",
+    "unverified": "Reviews are too few or too old",
     "weak_slice": "Traffic moved toward a weak slice",
     "answers_changed": "The right answers changed",
     "slice_fell": "Agreement fell in one slice",
@@ -54,7 +54,7 @@ def _is_it_wrong() -> list[Any]:
             [
                 (_found("SLOBreach"), "Objective breached", "red"),
                 (_found("QualityAtRisk|ConceptDrift"), "At risk", "orange"),
-                (_found("MonitorBlind|LabelsStalled"), "Unknown: data stopped", "orange"),
+                (_found("MonitorBlind|LabelsStalled"), "Unknown: too little data", "orange"),
                 (
                     f"{gauge('drift_agreement_lower_ratio', MAIN)} >= {OBJECTIVE}",
                     "Meets its objective",

@@ -91,17 +91,21 @@ def logarithmic(panel: Any) -> Any:
     return panel.scale_distribution(scale)
 
 
-def number(title: str, about: str, expr: str, unit: str, empty: str, width: int = 4) -> Any:
-    """An instant query, so that a value which has been withdrawn is not shown as current."""
-    panel = (
+def _stat(width: int, text: kinds.BigValueTextMode) -> Any:
+    return (
         stat.Panel()
         .span(width)
         .height(4)
         .reduce_options(_last())
         .graph_mode(kinds.BigValueGraphMode.NONE)
-        .text_mode(kinds.BigValueTextMode.VALUE)
+        .text_mode(text)
         .color_scheme(_color(models.FieldColorModeId.FIXED))
     )
+
+
+def number(title: str, about: str, expr: str, unit: str, empty: str, width: int = 4) -> Any:
+    """An instant query, so that a value which has been withdrawn is not shown as current."""
+    panel = _stat(width, kinds.BigValueTextMode.VALUE)
     return _filled(panel, title, about, [Query(expr, title)], unit, empty, now=True)
 
 
@@ -118,15 +122,9 @@ def state(title: str, about: str, cases: list[tuple[str, str, str]], empty: str,
 def names(title: str, about: str, query: Query, empty: str, width: int) -> Any:
     """Shows the legend of each series, and not its value."""
     panel = (
-        stat.Panel()
-        .span(width)
-        .height(4)
-        .reduce_options(_last())
-        .graph_mode(kinds.BigValueGraphMode.NONE)
-        .text_mode(kinds.BigValueTextMode.NAME)
+        _stat(width, kinds.BigValueTextMode.NAME)
         .text(common.VizTextDisplayOptions().value_size(18))
         .orientation(kinds.VizOrientation.HORIZONTAL)
-        .color_scheme(_color(models.FieldColorModeId.FIXED))
     )
     # In this mode Grafana shows no text of its own for an empty answer, so the query supplies it.
     expr = f'{query.expr}\nor on () label_replace(vector(1), "words", "{empty}", "", "")'

@@ -125,6 +125,11 @@ def _quality(stage):
     stage.set("expect_every_seconds", 4 * 86400, "labels")
     stage.set("matured_coverage_ratio", 0.5, "reference")
     stage.set("matured_coverage_ratio", 0.1, "current")
+    stage.set("slo_events", 12, "recall", "slow")
+
+    stage.monitor("thin", ("MonitorBlind", "too_few_rows"))
+    stage.set("window_rows", 350)
+    stage.set("threshold", 500, "min_rows", "", "", "")
 
     stage.monitor("silent", ("MonitorBlind", "no_rows"), ("LabelsStalled", "labels"))
     stage.set("newest_row_timestamp_seconds", MORNING)

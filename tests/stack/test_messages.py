@@ -24,7 +24,8 @@ EXPECTED = {
         "• `text`: far from the reference\n"
         "*How sure:* beyond chance on 1000 rows, and it has lasted.\n"
         f"{FINE} (likely 93.6% to 97.2%; objective 90%). "
-        "Reviews come late, so these may be from before the change.\n*Do first:* Ask whether"
+        "Reviews come late, so these may be from before the change.\n*Do first:* Ask whether",
+        'since good reviews of it end this alert: `drift-exporter sample -m "french"` lists the ids.\n',
     ],
     "[Investigate] decisions: the model's answers changed": [
         "• `price4`: `120 to 180` went from 10% to 50% of rows",
@@ -51,12 +52,17 @@ EXPECTED = {
         "*Also:* `version=v7`",
     ],
     "[Investigate] battery: the right answers have changed": [
+        "for the same kind of input. Agreement slipped from the reference's 95.1%.\n",
         "within the values of `product` (p under 0.001",
         "). The right answers have changed: `product` is `battery`.\n",
     ],
     "[Investigate] unreviewed: reviews have stopped or thinned out": [
         "from Tue 10 Mar 08:00 UTC. A silence of up to 4d is normal.",
-        "10% have one, against 50% in the reference",
+        "10% have one, against 50% in the reference. In the slow window, 12 count toward recall",
+    ],
+    "[Investigate] thin: too few predictions to measure drift": [
+        "hold only 350 rows, and drift scores need 500.\n*Do first:* Check",
+        "table. If this much is normal, lengthen the window.\n",
     ],
     "[Investigate] silent: no new predictions": ["A silence of up to 2h is normal.", "*Quality:* Unknown."],
     "[Investigate] 2 monitors: not being watched, because the data cannot be read": [
