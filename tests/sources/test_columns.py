@@ -124,3 +124,13 @@ def test_uuids_and_their_text(postgres_database, labels_in, request):
     with opened(postgres_database, {"id": "id"}, labels=labels) as source:
         for kind in ("reviews", "reviewed"):
             assert total(source, Rows(kind, START, START + DAY, START + DAY)) == 1
+
+
+@pytest.mark.parametrize("theirs", ["utf8mb4_general_ci", "latin1_swedish_ci"])
+def test_text_ids_of_two_collations(mariadb_database, theirs):
+    rows = {"id": ["é", "b"], "at": [at(START)] * 2, "x": [1, 1]}
+    for table, collation in (("p", "utf8mb4_unicode_ci"), ("l", theirs)):
+        mariadb_database.load(table, rows, {"id": f"VARCHAR(9) COLLATE {collation}"})
+    labels = {"table": "l", "time": "at", "compare": {"x": "x"}}
+    with opened(mariadb_database, {"id": "id"}, labels=labels) as source:
+        assert total(source, Rows("reviews", START, START + 60, START + 60)) == 2

@@ -70,6 +70,31 @@ def test_every_way_to_store_a_time(database):
                 assert source.newest("predictions", end) == end - 0.25, name
 
 
+def test_minutes_of_iso_text_are_found_in_any_offset(sqlite_database):
+    sqlite_database.load("p", {"at": [*map(any_iso, INSTANTS), "2026-03-29"]})
+    sqlite_database.execute("CREATE INDEX by_time ON p (at)")
+    every = [*INSTANTS, SPRING - 2 * HOUR]
+    with opened(sqlite_database, connection={"timezone": "Europe/Paris"}) as source:
+        for moment in map(int, INSTANTS[::2]):
+            for start, end in ((moment - 70, moment + 1), (moment, moment + 60)):
+                found = total(source, Rows("predictions", start, end, end))
+                assert found == sum(start <= time < end for time in every)
+
+
+def test_minutes_of_iso_text_do_not_read_days(sqlite_database, monkeypatch):
+    sqlite_database.load("p", {"at": [at(START + 10 * n) for n in range(20_000)]})
+    sqlite_database.execute("CREATE INDEX by_time ON p (at)")
+    statements, run = [], Engine.run
+    monkeypatch.setattr(Engine, "run", lambda self, sql, read: statements.append(sql) or run(self, sql, read))
+    with opened(sqlite_database) as source:
+        assert total(source, Rows("predictions", START + DAY, START + DAY + 60, START + DAY + 60)) == 6
+    thousands = []
+    with closing(sqlite_database.connect()) as connection:
+        connection.set_progress_handler(lambda: thousands.append(1), 1000)
+        connection.execute(statements[-1]).fetchall()
+    assert len(thousands) < 60  # The days around it take several hundred thousand instructions.
+
+
 def test_the_zone_of_the_server_does_not_matter(postgres_database):
     postgres_database.execute(f"ALTER DATABASE {postgres_database.name} SET timezone = 'Asia/Tokyo'")
     postgres_database.load("p", {"at": [at(START).replace(tzinfo=None)]})

@@ -19,7 +19,8 @@ def scrambled(dialect: Dialect, number: str) -> str:
 
 def are_alike(one: Column, other: Column) -> bool:
     """Whether two ids can be compared as they are."""
-    return one.kind == other.kind and (one.kind != "other" or one.type_name == other.type_name)
+    same_type = one.kind == other.kind and (one.kind != "other" or one.type_name == other.type_name)
+    return same_type and one.collation == other.collation
 
 
 def comparable_id(table: Table, column: Column, *, as_text: bool = False) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -15,6 +15,8 @@ DAY = 86400
 LAST_TIME = 7_258_118_400  # 2200
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?)?")
 _LARGEST_OFFSET = 14 * 3600
+_OFFSETS_IN_USE = (*range(-12, 15), -9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 8.75, 9.5, 10.5, 12.75, 13.75)
+_SHORT_RANGE = 900
 
 
 def _wall(seconds: int) -> datetime:
@@ -48,6 +50,17 @@ def _offsets(zone: str, start: int, end: int) -> list[tuple[int, int]]:
         (start, _offset(zone, start)),
         *((at + max(_offset(zone, at - 1), _offset(zone, at)), _offset(zone, at)) for at in changes),
     ]
+
+
+def _spellings(start: int, end: int) -> Iterator[tuple[str, str]]:
+    """Ranges of ISO text that hold a short range of time, in any zone's offset."""
+    for offset in (int(hours * 3600) for hours in _OFFSETS_IN_USE):
+        first, last = start + offset, end - 1 + offset
+        for day in range(first // DAY * DAY, last + 1, DAY):
+            low, high = _wall(max(first, day)), _wall(min(last, day + DAY - 1))
+            # A date alone is its midnight, and a tilde sorts after whatever follows the minute.
+            yield f"{low:%F %R}".removesuffix(" 00:00"), f"{high:%F %R}~"
+            yield f"{low:%FT%R}", f"{high:%FT%R}~"
 
 
 def ticks_per_second(value: object) -> int | None:
@@ -128,6 +141,13 @@ class Clock:
             high = self.dialect.moment(_wall(end + max(offsets) + DAY * (kind == "date")), kind)
             exact = len(offsets) == 1 and kind != "date"
         indexed = f"{self.column.sql} >= {low} AND {self.column.sql} < {high}"
+        if self.is_text and not self.ticks and self.dialect.rarely and 0 < end - start <= _SHORT_RANGE:
+            x, rarely = self.column.sql, self.dialect.rarely.format
+            ranges = (
+                f"{rarely(f'{x} >= {first!r}')} AND {rarely(f'{x} < {last!r}')}"
+                for first, last in _spellings(start, end)
+            )
+            indexed += f" AND ({' OR '.join(ranges)})"
         return indexed if exact else f"{indexed} AND {self.exactly_between(start, end)}"
 
     def exactly_between(self, start: int, end: int) -> str:

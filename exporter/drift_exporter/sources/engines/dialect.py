@@ -26,6 +26,8 @@ class Column(NamedTuple):
     sql: str
     kind: Kind
     type_name: str = ""
+    collation: str = ""
+    """Where the engine refuses to compare text of two collations."""
 
 
 def bisection(edges: Sequence[Edge], reached: Callable[[Edge], str], results: Sequence[str]) -> str:
@@ -47,6 +49,8 @@ class Dialect:
     fence = ""
     # Precedes a stage whose cost must not sway how the rest is planned.
     planned_apart = ""
+    # Tells the planner that a test rarely holds, where text is in byte order and many ranges can be sought.
+    rarely: str | None = None
 
     def quote(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
@@ -97,7 +101,7 @@ class Dialect:
         return f"REGEXP_LIKE({text}, '{pattern}')"
 
     def digest(self, text: str) -> str:
-        """The first 28 bits of the text's MD5. Standard SQL has no hash, so this one reads a few letters."""
+        """The first 28 bits of the text's SHA-256. Standard SQL has no hash, so this reads a few letters."""
         letters = (f"COALESCE(ASCII(SUBSTR({text}, LENGTH({text}) - {n}, 1)), 0) * {11**n}" for n in range(6))
         return f"({' + '.join(letters)})"
 

@@ -168,7 +168,7 @@ class Duck(Engine):
         return f"regexp_matches({text}, '{pattern}')"
 
     def digest(self, text: str) -> str:
-        return f"CAST('0x' || substr(md5({text}), 1, 7) AS BIGINT)"
+        return f"CAST('0x' || substr(sha256({text}), 1, 7) AS BIGINT)"
 
     def vector_digest(self, vector: str) -> str:
         return f"hash({vector})"

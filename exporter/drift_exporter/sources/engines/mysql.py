@@ -1,4 +1,4 @@
-"""MySQL 8 and MariaDB."""
+"""MySQL and MariaDB."""
 
 import re
 import socket
@@ -99,6 +99,20 @@ class MySQL(Pooled):
             return Column(sql, "other", "bytes")
         return Column(sql, "json" if is_json_path(sql) else "text")
 
+    def describe(self, source: str, expressions: Sequence[str]) -> list[Column]:
+        columns = super().describe(source, expressions)
+        texts = [column.sql for column in columns if column.kind == "text"]
+        asked = ", ".join(f"COLLATION(MAX({sql}))" for sql in texts)
+        found = self.fetch(f"SELECT {asked} FROM {source} WHERE 1 = 0")[0] if texts else ()
+        collations = dict(zip(texts, found, strict=True))
+        return [column._replace(collation=collations.get(column.sql, "")) for column in columns]
+
+    def as_id_of(self, column: Column, target: Column) -> str | None:
+        if not target.collation:
+            return super().as_id_of(column, target)
+        charset = target.collation.partition("_")[0]
+        return f"(CONVERT({self.text(column)} USING {charset}) COLLATE {target.collation})"
+
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
 
@@ -123,7 +137,7 @@ class MySQL(Pooled):
         return f"{text} REGEXP '{pattern}'"
 
     def digest(self, text: str) -> str:
-        return self.to_integer(f"CONV(LEFT(MD5({text}), 7), 16, 10)")
+        return self.to_integer(f"CONV(LEFT(SHA2({text}, 256), 7), 16, 10)")
 
     def epoch(self, column: Column) -> str:
         return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {column.sql}) / 1e6)"

@@ -133,7 +133,7 @@ class Postgres(Pooled):
         return f"{self.exact(text)} ~ '{pattern}'"
 
     def digest(self, text: str) -> str:
-        return f"('x' || substr(md5({text}), 1, 7))::bit(28)::bigint"
+        return f"('x' || substr(encode(sha256(convert_to({text}, 'UTF8')), 'hex'), 1, 7))::bit(28)::bigint"
 
     def epoch(self, column: Column) -> str:
         return f"date_part('epoch', {column.sql})"

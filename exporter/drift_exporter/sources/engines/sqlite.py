@@ -24,11 +24,7 @@ _LONGEST_LOCK_WAIT = 5
 
 
 def _digest(text: object) -> int | None:
-    return (
-        None
-        if text is None
-        else int(hashlib.md5(str(text).encode(), usedforsecurity=False).hexdigest()[:7], 16)
-    )
+    return None if text is None else int(hashlib.sha256(str(text).encode()).hexdigest()[:7], 16)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -50,6 +46,7 @@ class SQLite(Pooled):
     varchar = "TEXT"
     infinity = "9e999"
     fence = " LIMIT -1 OFFSET 0"
+    rarely = "likelihood({}, 0.001)"
     _identity: object = None
 
     @property

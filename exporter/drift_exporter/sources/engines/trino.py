@@ -102,7 +102,7 @@ class Trino(Pooled):
         )
 
     def digest(self, text: str) -> str:
-        return f"from_base(substr(to_hex(md5(to_utf8({text}))), 1, 7), 16)"
+        return f"from_base(substr(to_hex(sha256(to_utf8({text}))), 1, 7), 16)"
 
     def epoch(self, column: Column) -> str:
         stamp = column.sql if column.kind == "instant" else f"CAST({column.sql} AS TIMESTAMP(6))"
