@@ -20,8 +20,10 @@ SERVERS = {
 
 def compose_model():
     """The file as compose itself reads it, with no settings of the user's."""
-    program = require(("docker-compose", "docker"), "micromamba create -p DIR -c conda-forge docker-compose")
-    command = [program] if program.endswith("compose") else [program, "compose"]
+    command = ["docker", "compose"]
+    # Docker may be installed without its compose plugin.
+    if not shutil.which("docker") or subprocess.run([*command, "version"], capture_output=True).returncode:
+        command = [require("docker-compose", "micromamba create -p DIR -c conda-forge docker-compose")]
     command += ["-f", ROOT / "docker-compose.yml", "--env-file", os.devnull, "config", "--format", "json"]
     plain = {name: value for name, value in os.environ.items() if not name.startswith("DRIFT_")}
     done = subprocess.run(command, capture_output=True, text=True, env=plain)
