@@ -177,7 +177,7 @@ def test_a_challenger_and_ones_own_measure(database, watch, tmp_path):
     measures = {"tv": "my_measures:total_variation", "broken": "my_measures:broken"}
     seen = metrics_at(watch(database, outputs=outputs, measures=measures), end)
     assert (seen("distance", measure="tv"), seen("distance", measure="broken")) == (0.25, None)
-    assert seen("challenger_disagreement_ratio") == 0.5
+    assert seen("challenger_disagreement_ratio") == approx(1 / 3)
     with pytest.raises(InputError, match="measure tv: cannot import my_measures:nothing"):
         watch(database, outputs=outputs, measures={"tv": "my_measures:nothing"})
 
@@ -214,3 +214,10 @@ def test_a_column_that_vanishes_stops_alone(database, watch):
     assert seen.messages == {("DataQuality", "inputs"), ("DataQuality", "shares")}
     database.execute("ALTER TABLE predictions RENAME COLUMN moved TO gone")
     assert metrics_at(monitor, end + 2).by("feature", "level") == {"kept": 0, "gone": 0}
+
+
+def test_a_challenger_on_part_of_the_traffic_is_judged_on_that_part(sqlite_database, watch):
+    day = {"answer": ["a"] * 1000, "shadow": ["a"] * 90 + ["b"] * 10 + [None] * 900}
+    end = load_days(sqlite_database, day, day)
+    monitor = watch(sqlite_database, outputs={"answer": {"type": "categorical", "challenger": "shadow"}})
+    assert metrics_at(monitor, end)("challenger_disagreement_ratio") == 0.1

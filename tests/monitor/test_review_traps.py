@@ -176,7 +176,7 @@ def test_a_first_wrong_answer_is_no_event(sqlite_database, watch):
 
 def test_slice_values_that_look_alike_stay_apart(database, watch):
     desk = Desk(2)
-    values = [None, "", "(other)", "(missing)", "x" * 300 + "1", "x" * 300 + "2"]
+    values = [None, "", "(other)", "(missing)", "x" * 200 + "1", "x" * 200 + "2"]
     desk.columns["region"] = [values[n // 2 % 6] if n % 400 else f"rare {n}" for n in range(len(desk.at))]
     seen = metrics_at(watch(desk.load(database), slices=["region"], **WATCHED), desk.end)
     reviews = seen.by("value", "slice_reviews", window="slow")
@@ -258,3 +258,14 @@ def test_a_first_review_is_overdue_only_once_a_prediction_has_waited(sqlite_data
     monitor = watch(desk.load(sqlite_database), **WATCHED | {"labels": labels})
     assert metrics_at(monitor, MONDAY + 3 * DAY).messages == set()
     assert metrics_at(monitor, MONDAY + 4 * DAY).messages == {("LabelsStalled", "labels")}
+
+
+def test_what_is_not_known_gets_no_made_up_value(sqlite_database, watch):
+    desk = Desk(2)
+    desk.columns |= {"release": np.ones(2000, int), "right": np.where(desk.after(1), 1, None)}
+    labels = {"table": "predictions", "time": None, "compare": {"answer": "right"}}
+    monitor = watch(desk.load(sqlite_database), predictions={"version": "release"}, labels=labels)
+    seen = metrics_at(monitor, desk.end)
+    assert seen("version_rows", version="1") == seen("slice_reviews", value="1", window="main") == 1000
+    assert not seen.matching("review_delay_seconds")
+    assert not seen.matching("unseen_ratio")

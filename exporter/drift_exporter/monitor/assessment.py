@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from drift_exporter.monitor.blanks import find_blanks
 from drift_exporter.monitor.coverage import (
     MaturedCoverage,
     Silence,
@@ -17,7 +18,7 @@ from drift_exporter.monitor.diagnosis import Diagnosis, explain
 from drift_exporter.monitor.drift import Drift, measure_drift
 from drift_exporter.monitor.expectation import expected_from_score, impacts
 from drift_exporter.monitor.findings import Verdict, decide
-from drift_exporter.monitor.names import value_names
+from drift_exporter.monitor.names import slice_names
 from drift_exporter.monitor.objectives import Objective, measure_objectives
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.quality import Quality, measure_quality
@@ -64,6 +65,8 @@ class Assessment:
     versions: Mapping[str, Floats]
     silence: Silence
     reviewing: Reviewing | None
+    blanks: Mapping[tuple[str, str], Flags]
+    """By group and name: where a value other than an input or output is NULL in every row."""
 
 
 def assess(timeline: Timeline, times: Integers, verdict: Verdict | None = None) -> Assessment:
@@ -76,6 +79,7 @@ def assess(timeline: Timeline, times: Integers, verdict: Verdict | None = None) 
     reviewing = (
         _review(timeline, times, windows, drift, objectives, verdict) if plan.settings.labels else None
     )
+    quality = reviewing.quality if reviewing else None
 
     # An outage does not wait for a step end.
     findings = {**verdict.findings, ("MonitorBlind", "no_rows"): silence.too_long}
@@ -90,13 +94,14 @@ def assess(timeline: Timeline, times: Integers, verdict: Verdict | None = None) 
         windows,
         findings,
         verdict.cleared,
-        explain(drift, reviewing.quality if reviewing else None),
+        explain(drift, quality),
         drift,
         objectives,
         measure_service(timeline, times),
         _versions(timeline, windows),
         silence,
         reviewing,
+        find_blanks(timeline, windows, drift, quality),
     )
 
 
@@ -108,7 +113,7 @@ def _versions(timeline: Timeline, windows: Windows) -> dict[str, Floats]:
     rows = np.where(
         worth_showing(named.counts, timeline.plan, newest_too=True), named.counts.rows[..., 0], np.nan
     )
-    return dict(zip(value_names(named.names), rows.T, strict=True))
+    return dict(zip(slice_names("version", named.names), rows.T, strict=True))
 
 
 def _review(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drift_exporter.monitor.drift import Drift
-from drift_exporter.monitor.names import bin_names, value_names
+from drift_exporter.monitor.names import bin_names, slice_names
 from drift_exporter.monitor.quality import Quality
 from drift_exporter.stats.counts import Flags, Floats
 from drift_exporter.stats.diagnosis import STATES, Candidate, diagnose
@@ -44,7 +44,7 @@ def _candidates(quality: Quality) -> dict[str, tuple[list[str], Candidate]]:
             values = tuple(dict.fromkeys(reference.names + current.names))
             if values:
                 sides = reference.aligned(values)[..., :2], current.aligned(values)[..., :2]
-                found[name] = value_names(values), Candidate(*sides)
+                found[name] = slice_names(name, values), Candidate(*sides)
     return found
 
 

@@ -53,12 +53,12 @@ class Drift:
 
     @cached_property
     def challengers(self) -> dict[str, Floats]:
-        """Each output's share of rows where its challenger differs."""
+        """Each output's share of disagreement, among the rows that its challenger answered."""
         pairs = self.plan.fields.challengers
         return {
             name: self.current[f"challenger:{name}"][:, :2].shares[:, 0]
             for name, pair in pairs.items()
-            if pair.given not in self.plan.unusable
+            if pair.right not in self.plan.unusable
         }
 
     @cached_property

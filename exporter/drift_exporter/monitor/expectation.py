@@ -20,7 +20,8 @@ def expected_from_score(drift: Drift, reference: Reviews) -> Floats | None:
     groups = np.minimum(np.arange(cells), cells - 2)
     reviews = reference.sheet["score"][0, :, :2].swapped().merged(groups).swapped()
     expected = expected_agreement(reviews, drift.current["score"].merged(groups), plan.thresholds.min_reviews)
-    return np.where(_possible(drift, reference), expected.share, np.nan)
+    scored = drift.current["score"].rows[:, :-2].any(axis=-1)
+    return np.where(_possible(drift, reference) & scored, expected.share, np.nan)
 
 
 def impacts(drift: Drift, reference: Reviews) -> dict[str, Floats]:

@@ -33,7 +33,7 @@ class Fields:
             self.slices["version"] = self.version
 
         self.challengers = {
-            name: Pair(self._named(output.challenger), self.columns[name], output.within)
+            name: Pair(self.columns[name], self._named(output.challenger), output.within)
             for name, output in settings.outputs.items()
             if output.challenger
         }

@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from drift_exporter.monitor.blanks import find_blanks
 from drift_exporter.monitor.breaches import find_breaches, from_earlier, hold_steps
 from drift_exporter.monitor.clearing import Groups, find_cleared
 from drift_exporter.monitor.coverage import measure_matured_coverage, measure_silence
@@ -13,7 +14,8 @@ from drift_exporter.monitor.detection import detect
 from drift_exporter.monitor.drift import measure_drift
 from drift_exporter.monitor.expectation import expected_from_score
 from drift_exporter.monitor.objectives import REVIEW_SLOS, Objective, measure_objectives
-from drift_exporter.monitor.quality import measure_quality
+from drift_exporter.monitor.quality import Quality, measure_quality
+from drift_exporter.monitor.scarcity import reviews_are_scarce, rows_are_scarce
 from drift_exporter.monitor.slices import measure_slices
 from drift_exporter.monitor.slipping import slipped
 from drift_exporter.monitor.timeline import Timeline
@@ -64,7 +66,17 @@ class _Judge:
         self.hold = hold_steps(self.plan)
         self.ends = from_earlier(ends, self.hold + self.limits.persist - 2, self.plan)
         self.never = np.zeros(len(self.ends), dtype=bool)
-        self.drift = measure_drift(timeline, timeline.extended("predictions", self.ends))
+        self.windows = timeline.extended("predictions", self.ends)
+        self.drift = measure_drift(timeline, self.windows)
+
+    @cached_property
+    def _quality(self) -> Quality:
+        return measure_quality(self.timeline, self.timeline.extended("reviews", self.ends))
+
+    @cached_property
+    def _review_slos(self) -> dict[str, Objective]:
+        slos = measure_objectives(self.timeline, self.ends)
+        return {name: slos[name] for name in REVIEW_SLOS if name in slos}
 
     def _lasting(self, condition: Flags, ended: Flags | None = None) -> Flags:
         return held(persisted(condition, self.limits.persist), self.hold, ended)
@@ -113,28 +125,32 @@ class _Judge:
 
     def data_findings(self) -> Found:
         yield ("TooLittleData", "rows"), held(~self.drift.enough, self.hold)
+        if (scarce := rows_are_scarce(self.timeline, self.ends, self.drift)).any():
+            yield ("MonitorBlind", "too_few_rows"), self._lasting(scarce)
         bad = {column.group: self.never for column in self.plan.columns}
         for one in self.drift.everything:
             for kind in one.bad_values.values():
                 bad[one.column.group] = bad[one.column.group] | (kind.risen & self.drift.enough)
+        quality = self._quality if self.plan.settings.labels else None
+        for (group, _), blank in find_blanks(self.timeline, self.windows, self.drift, quality).items():
+            bad[group] = bad.get(group, self.never) | blank
         bad |= {group: ~self.never for _, group, _ in self.plan.unreadable}
         for group, condition in bad.items():
             yield ("DataQuality", group), self._lasting(condition)
 
     def label_findings(self) -> Found:
         stalled = measure_silence(self.timeline, "labels", self.ends).too_long
+        stalled = stalled | reviews_are_scarce(self.timeline, self.ends, self._review_slos.values())
         if coverage := measure_matured_coverage(self.timeline, self.ends):
             stalled = stalled | coverage.halved
         yield ("LabelsStalled", "labels"), self._lasting(stalled)
 
     def risk_findings(self) -> Found:
         timeline, fewest = self.timeline, self.limits.min_reviews
-        slos = measure_objectives(timeline, self.ends)
-        of_reviews = [slos[name] for name in REVIEW_SLOS if name in slos]
+        of_reviews, quality = self._review_slos.values(), self._quality
         too_few = np.any([slo.windows["slow"].rows < fewest for slo in of_reviews], axis=0)
         yield ("TooLittleData", "reviews"), held(too_few, self.hold)
 
-        quality = measure_quality(timeline, timeline.extended("reviews", self.ends))
         # Labels move with whatever nobody watches. That matters only when the model does not follow.
         hurts = slipped(quality)
         yield ("ConceptDrift", "labels"), self._lasting(quality.concept_moved & hurts)
@@ -142,7 +158,10 @@ class _Judge:
         risks: dict[str, Flags] = {}
         if burning := [_burns(slo, slo.target, fewest) for slo in of_reviews if slo.target]:
             risks["slow_burn"] = np.any(burning, axis=0)
-        expected, agreement = expected_from_score(self.drift, quality.reference), slos["agreement"]
+        expected, agreement = (
+            expected_from_score(self.drift, quality.reference),
+            self._review_slos["agreement"],
+        )
         if expected is not None and agreement.target:
             risks["expected"] = expected < agreement.target
         if (fell := quality.roc_auc_fell) is not None:

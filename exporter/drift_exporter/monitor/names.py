@@ -23,6 +23,13 @@ def value_names(values: Collection[str | None]) -> list[str]:
     return [MISSING if value is None else flags.get(value) or _printable(value) for value in values]
 
 
+def slice_names(name: str, values: Collection[str | None]) -> list[str]:
+    """Version 1 is no flag, even while it is the only one."""
+    if name != "version":
+        return value_names(values)
+    return [MISSING if value is None else _printable(value) for value in values]
+
+
 def _printable(value: str) -> str:
     if not value:
         return EMPTY

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drift_exporter.monitor.names import FEWEST_ROWS_NAMED, OTHER, value_names
+from drift_exporter.monitor.names import FEWEST_ROWS_NAMED, OTHER, slice_names
 from drift_exporter.monitor.objectives import Objective
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.quality import count_slices
@@ -103,6 +103,12 @@ def measure_slices(timeline: Timeline, times: Integers, agreement: Objective) ->
         for part_of_other in before:
             part_of_other[:, -1] = np.nan
         slices.append(
-            Slice(name, [*value_names(named.names), OTHER], windows, before, np.pad(weak, [(0, 0), (0, 1)]))
+            Slice(
+                name,
+                [*slice_names(name, named.names), OTHER],
+                windows,
+                before,
+                np.pad(weak, [(0, 0), (0, 1)]),
+            )
         )
     return slices

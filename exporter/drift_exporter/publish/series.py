@@ -86,6 +86,8 @@ def _drift(assessment: Assessment) -> Many:
     drift = assessment.drift
     for role, group, name in assessment.plan.unreadable:
         yield Series("drift_column_usable", (role, name, group), 0)
+    for (group, name), blank in assessment.blanks.items():
+        yield Series("drift_column_usable", ("other", name, group), np.where(blank, 0, np.nan))
     for one in drift.everything:
         labels = _labels(one.column)
         yield from _column(one)
@@ -174,7 +176,8 @@ def _quality(assessment: Assessment, reviewing: Reviewing) -> Many:
     yield Series("drift_agreement_reference_ratio", (), quality.reference.interval.share)
     if reviewing.expected is not None:
         yield Series("drift_expected_agreement_ratio", (), reviewing.expected)
-    for percentile in (50, 95):
+    dated = assessment.plan.settings.labels and assessment.plan.settings.labels.time
+    for percentile in (50, 95) if dated else ():
         yield Series(
             "drift_review_delay_seconds", (str(percentile),), quality.current.delay(percentile / 100)
         )

@@ -16,7 +16,7 @@ LEAST_ROWS = 30
 
 @dataclass(frozen=True)
 class CategoricalBins:
-    """The values with a bin, most frequent first, and the reference's others unless they are too many."""
+    """The values with a bin, most frequent first, and the reference's others unless too many or unknown."""
 
     values: tuple[str, ...]
     known: tuple[str, ...] | None
@@ -41,6 +41,6 @@ def categorical_bins(counts: Mapping[str, float], rows: float) -> CategoricalBin
     ranked = sorted(counts, key=lambda value: (-counts[value], value))
     least = max(LEAST_SHARE * rows, LEAST_ROWS) if len(ranked) > MOST_UNPOOLED else 0
     values = tuple(value for value in ranked if counts[value] >= least)
-    known = tuple(sorted(ranked[len(values) :])) if len(ranked) <= MOST_KNOWN else None
+    known = tuple(sorted(ranked[len(values) :])) if rows and len(ranked) <= MOST_KNOWN else None
     lone = 0 if known is None else sum(count == 1 for count in counts.values())
     return CategoricalBins(values, known, lone / max(rows, 1))
