@@ -4,12 +4,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 from drift_exporter.config.values import parse_instant
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.replay.episodes import Incident
+from drift_exporter.saving import replacing
 
 
 @contextmanager
@@ -22,10 +22,8 @@ def destination(path: Path | None) -> Iterator[IO[bytes]]:
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise InputError(f"cannot write {path}: --output must be a file in a folder that exists")
     try:
-        with TemporaryDirectory(dir=path.parent, prefix=".backfill-") as folder:
-            with (draft := Path(folder, path.name)).open("wb") as file:
-                yield file
-            draft.replace(path)
+        with replacing(path) as file:
+            yield file
     except OSError as error:
         raise DriftError(f"cannot write {path}: {error.strerror}") from None
 

@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from drift_exporter.config.settings import MonitorSettings
@@ -13,6 +11,7 @@ from drift_exporter.errors import InputError
 from drift_exporter.monitor.fields import Fields
 from drift_exporter.monitor.profile_format import Json, reference_from_json, reference_to_json
 from drift_exporter.monitor.reference import Reference
+from drift_exporter.saving import replacing
 
 FORMAT = 1
 _HEADER = {"format", "hash", "checksum", "monitor", "period", "training_set", "source", "frozen_at"}
@@ -78,14 +77,9 @@ def write_profile(path: Path, name: str, settings: MonitorSettings, reference: R
         "source": source.file.name if source.file else source.table or "query",
         "frozen_at": format_instant(now),
     }
-    path = path.resolve()  # A link to the profile stays a link.
     try:
-        with TemporaryDirectory(dir=path.parent, prefix=".freeze-") as folder:
-            with (draft := Path(folder, path.name)).open("w", encoding="utf-8") as file:
-                file.write(_lay_out(header | body) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+        with replacing(path) as file:
+            file.write(f"{_lay_out(header | body)}\n".encode())
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 

@@ -20,6 +20,9 @@ log = logging.getLogger(__name__)
 _BACK_OFF = (1, 1, 2, 4)
 """Refresh intervals from one start to the next, by the number of failures in a row."""
 
+_HISTORY_BUDGET = 0.25
+"""The share of `stale_after` for which reading history may hold up the next refresh."""
+
 
 @dataclass(frozen=True)
 class State:
@@ -111,7 +114,7 @@ class Runner:
             started, config = time.monotonic(), self._wanted[0]
             failures = 0 if self._refresh(started) else failures + 1
             if not failures:
-                self._fill_history(started + config.refresh)
+                self._fill_history(time.monotonic() + config.stale_after * _HISTORY_BUDGET)
             if self._wake.wait(pause_after(time.monotonic() - started, failures, config.refresh)):
                 self._wake.clear()
 
