@@ -56,7 +56,7 @@ def test_the_clock_is_stepped_either_way(path, monkeypatch):
             assert fleet.states[0].up
             scrape = until(fleet, lambda state, moment=moment: state.snapshot.time == moment)
             assert scrape.value("drift_window_rows") == rows
-            assert scrape.value("drift_finding", finding="MonitorBlind") == (rows == 0)
+            assert scrape.value("drift_finding", finding="MonitorBlind", subject="no_rows") == (rows == 0)
 
         clock.time = lambda: 1000
         assert until(fleet, lambda state: "which is yet to come" in str(state.error)).value("drift_up") == 0

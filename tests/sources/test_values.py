@@ -189,3 +189,10 @@ def test_a_thousand_dimensions(database):
         rows, totals = counts(source, dimensions)
     assert rows == [[1, 2, 0, 0]] * 1000
     assert totals == [3.5 + 3 * n for n in range(1000)]
+
+
+def test_the_most_frequent_values_of_several_fields(database):
+    load(database, {"word": ["b", "b", "a", "a ", "A", None, None, None], "flag": [True, True, False]})
+    fields = [Field("word"), Field("flag")]
+    with opened(database, uses=[(field, "text") for field in fields]) as source:
+        assert source.count_values(EVER, fields, 3) == [{"b": 2, "A": 1, "a": 1}, {"1": 2, "0": 1}]

@@ -10,7 +10,7 @@ from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.fields import Fields
 from drift_exporter.monitor.reference import Binning, Bins
 from drift_exporter.sources.dimensions import Everything, Field, Quantity, Residual
-from drift_exporter.sources.requests import Naming, Rows, Source
+from drift_exporter.sources.requests import Rows, Source
 from drift_exporter.stats.categorical_bins import MOST_KNOWN, categorical_bins
 from drift_exporter.stats.embedding import EmbeddingReference, fit_embedding
 from drift_exporter.stats.numeric_bins import NumericBins, numeric_bins, score_bins
@@ -18,20 +18,11 @@ from drift_exporter.stats.numeric_bins import NumericBins, numeric_bins, score_b
 SAMPLE_ROWS = 100_000
 SAMPLE_VECTORS = 2_000
 MOST_CLASSES = 50
-_NUMBERS_AT_ONCE = 25
+_NUMBERS_AT_ONCE = 14
 
 
 def count_rows(source: Source, rows: Rows) -> int:
     return int(source.count(rows, [Everything()]).sums[0].sum())
-
-
-def _count_values(source: Source, rows: Rows, field: Field) -> Counter[str]:
-    tally = source.count(rows, [Everything()], naming=Naming(field, MOST_KNOWN + 2))
-    counted: Counter[str] = Counter()
-    for name, count in zip([] if tally.name is None else tally.name, tally.sums[0], strict=True):
-        if name is not None:
-            counted[name] += int(count)
-    return counted
 
 
 def _fit_embedding(source: Source, rows: Rows, field: Field) -> EmbeddingReference | None:
@@ -50,14 +41,19 @@ def learn_columns(
     numeric: dict[Field, list[str | None]] = {fields.score: [None]} if fields.score else {}
     columns: dict[str, Bins] = {}
     embeddings: dict[str, EmbeddingReference] = {}
+    categorical = [fields.columns[name] for name, column in watched.items() if column.type == "categorical"]
+    counted: dict[Field, Counter[str]] = {}
+    for place in totals:
+        here = [field for field in categorical if places.get(field) == place]
+        counted |= dict(zip(here, source.count_values(place, here, MOST_KNOWN + 1), strict=True))
+
     for name, column in watched.items():
         field = fields.columns[name]
         rows = places.get(field)
         if column.type == "numeric":
             numeric.setdefault(field, []).append(name)
         elif column.type == "categorical":
-            counted = _count_values(source, rows, field) if rows else {}
-            columns[name] = categorical_bins(counted, totals[rows] if rows else 0)
+            columns[name] = categorical_bins(counted.get(field, {}), totals[rows] if rows else 0)
         elif rows and (fitted := _fit_embedding(source, rows, field)):
             embeddings[name] = fitted
 
@@ -90,8 +86,8 @@ def learn_labels(binning: Binning, fields: Fields, source: Source, reviewed: Row
             targets[name] = numeric_bins(right)
             residuals[name] = numeric_bins(residual, minimum=0)  # An edge at 0 makes the MAE exact.
         elif reviewed:
-            answers = _count_values(source, reviewed, pair.right)
+            answers, given = source.count_values(reviewed, [pair.right, pair.given], MOST_KNOWN + 1)
             targets[name] = categorical_bins(answers, answers.total())
-            seen = sorted(answers.keys() | _count_values(source, reviewed, pair.given).keys())
+            seen = sorted(answers.keys() | given.keys())
             classes[name] = tuple(seen[: MOST_CLASSES + 1])
     return replace(binning, targets=targets, residuals=residuals, classes=classes)

@@ -82,7 +82,9 @@ def _ranges(rows: Rows, plan: Plan, statements: int, longest: int | None) -> lis
     first, last = rows.start // step, -(-end // step)
     alone = plan.engine.is_parallel or end - rows.start < _SHORTEST_SPLIT
     sharing = plan.engine.connections_per_monitor
-    parts = 1 if alone or sharing == 1 else -(-sharing * _PARTS_PER_CONNECTION // statements)
+    # Times in text are found by the day, so each part would read its neighbours' rows as well.
+    each = 1 if plan.relations.table(rows).clock.is_text else _PARTS_PER_CONNECTION
+    parts = 1 if alone or sharing == 1 else -(-sharing * each // statements)
     if longest:
         parts = max(parts, (end - rows.start) // longest)
     if key:

@@ -1,5 +1,6 @@
 """What can be asked of a monitor's data, and what comes back. Times are epoch seconds."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -98,6 +99,9 @@ class Source(Protocol):
     def count(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, naming: Naming | None = None
     ) -> Tally: ...
+
+    def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
+        """The rows with each of a field's `most` frequent values other than NULL, ties going by value."""
 
     def sample_numbers(self, rows: Rows, quantities: Sequence[Quantity], most: int) -> list[Floats]:
         """Each quantity's finite values in all rows or, above `most` rows, in a deterministic sample."""

@@ -17,7 +17,8 @@ from drift_exporter.sources.requests import Key, Rows
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.stats.counts import Edge, Floats, Integers
 
-_QUANTITIES_PER_STATEMENT = 16
+# A driver holds a whole result, at about 4 MB a column of 100,000 rows.
+_QUANTITIES_PER_STATEMENT = 7
 _VECTORS_PER_FETCH = 100
 _SPARE = 2
 

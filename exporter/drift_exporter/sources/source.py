@@ -1,11 +1,12 @@
 """The `Source` protocol, in SQL."""
 
+import collections
 from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
 
-from drift_exporter.sources import sampling
+from drift_exporter.sources import sampling, values
 from drift_exporter.sources.counting import Counter
 from drift_exporter.sources.dimensions import Dimension, Field, Quantity
 from drift_exporter.sources.picks import Pick
@@ -37,6 +38,9 @@ class SqlSource:
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, naming: Naming | None = None
     ) -> Tally:
         return self._counter.count(rows, dimensions, key, naming)
+
+    def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[collections.Counter[str]]:
+        return values.count_values(self._relations, rows, fields, most)
 
     def sample_numbers(self, rows: Rows, quantities: Sequence[Quantity], most: int) -> list[Floats]:
         return sampling.sample_numbers(self._relations, rows, quantities, most)
