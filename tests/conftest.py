@@ -1,6 +1,7 @@
 """Real servers as fixtures, and the rules that hold for the whole suite."""
 
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -9,6 +10,10 @@ from hypothesis import HealthCheck, settings
 from tests.stack import servers
 
 pytest_plugins = ["tests.databases", "tests.watching"]
+
+# A shell's background jobs ignore Ctrl-C, and the commands under test would inherit that.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

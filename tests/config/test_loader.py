@@ -1,3 +1,4 @@
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,6 +31,8 @@ def read(tmp_path):
 @pytest.mark.parametrize("name", sorted(path.stem for path in BAD.glob("*.yml")))
 def test_each_mistake_has_its_message(name, monkeypatch):
     monkeypatch.chdir(BAD)
+    # Messages hide a value that is also in the environment, such as the 24 of LINES.
+    monkeypatch.setattr(os, "environ", {})
     with pytest.raises(InputError) as refusal:
         load(Path(f"{name}.yml"))
     assert str(refusal.value) == Path(f"{name}.txt").read_text().strip()
