@@ -30,9 +30,9 @@ def measure_silence(timeline: Timeline, kind: Literal["predictions", "labels"], 
     too_long = ~(times - newest <= limit)
     if kind == "labels" and np.isnan(newest[0]):
         # The first label is overdue only once some prediction has waited for it.
-        absent, step = settings.labels and settings.labels.absent, timeline.plan.step
-        waiting_since = (times - int(limit) - (absent.after if absent else 0)) // step * step
-        too_long &= ~np.isnan(newest) | ~np.isnan(timeline.last_seen("predictions", waiting_since))
+        absent = settings.labels and settings.labels.absent
+        waiting_since = times - int(limit) - (absent.after if absent else 0)
+        too_long &= ~np.isnan(newest) | timeline.began_before("predictions", waiting_since)
     return Silence(newest, limit, too_long)
 
 

@@ -31,7 +31,13 @@ def count_sheet(
     source: Source, rows: Rows, layout: Layout, key: Key = None, windows: Windows = _ONE_WINDOW
 ) -> dict[str, Counts]:
     """Counts without a cache: all the rows as one window, or the given windows of keys."""
-    return layout.sheet(sum_over(windows, compact(source.count(rows, layout.dimensions, key)), layout.size))
+    return layout.sheet(_count_cells(source, rows, layout, key, windows))
+
+
+def _count_cells(
+    source: Source, rows: Rows, layout: Layout, key: Key = None, windows: Windows = _ONE_WINDOW
+) -> Counts:
+    return sum_over(windows, compact(source.count(rows, layout.dimensions, key)), layout.size)
 
 
 def count_slices(
@@ -125,22 +131,17 @@ def _count_rows(
 
 
 def _count_seasons(source: Source, period: Rows, layout: Layout, plan: Plan) -> dict[str, Counts]:
-    def by_season(rows: Rows) -> Counts:
-        tally = source.count(rows, layout.dimensions, Steps(plan.step))
-        steps, entry_step = np.unique(tally.key, return_inverse=True)
-        season = seasons_of(steps, plan.settings)[entry_step]
-        every = Windows.each_of(np.arange(len(plan.settings.seasons) + 1))
-        return sum_over(every, compact(replace(tally, key=season, origin=season)), layout.size)
-
-    sums = by_season(period).sums
+    tally = source.count(period, layout.dimensions, Steps(plan.step))
+    steps, entry_step = np.unique(tally.key, return_inverse=True)
+    keys = seasons_of(steps, plan.settings)[entry_step]
+    every = Windows.each_of(np.arange(len(plan.settings.seasons) + 1))
+    sums = sum_over(every, compact(replace(tally, key=keys, origin=keys)), layout.size).sums
     if not sums[0, 0].any():  # The seasons cover the whole period.
         sums[:, 0] = sums.sum(axis=1)
     for index, (name, season) in enumerate(plan.settings.seasons.items(), 1):
         if season.reference:
             own = _period((season.reference.start, season.reference.end), period.as_of)
-            sums[:, index] = sum_over(
-                _ONE_WINDOW, compact(source.count(own, layout.dimensions)), layout.size
-            ).sums[:, 0]
+            sums[:, index] = _count_cells(source, own, layout).sums[:, 0]
         if not sums[0, index].any():
             where = (
                 "its reference"

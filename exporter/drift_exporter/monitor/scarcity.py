@@ -1,7 +1,6 @@
 """Data that keeps coming, but too thinly to judge by. No silence shows this, and waiting will not end it."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 import numpy as np
 
@@ -13,16 +12,12 @@ from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.stats.counts import Flags, Integers
 
 
-def _began_before(timeline: Timeline, kind: Literal["predictions", "labels"], times: Integers) -> Flags:
-    return ~np.isnan(timeline.last_seen(kind, times // timeline.plan.step * timeline.plan.step))
-
-
 def rows_are_scarce(timeline: Timeline, ends: Integers, drift: Drift) -> Flags:
     """Whether even the longest window is under `min_rows`, though predictions began before it."""
     plan = timeline.plan
     scarce = ~drift.enough & (drift.rows > 0) & bool(plan.columns or plan.fields.shares)
     if scarce.any():
-        scarce &= _began_before(timeline, "predictions", ends - LONGEST_WINDOW_FACTOR * plan.settings.window)
+        scarce &= timeline.began_before("predictions", ends - LONGEST_WINDOW_FACTOR * plan.settings.window)
         scarce &= ~measure_silence(timeline, "predictions", ends).too_long
     return scarce
 
@@ -38,6 +33,6 @@ def reviews_are_scarce(timeline: Timeline, ends: Integers, slos: Iterable[Object
         none |= (events == 0) & (slo.name == "agreement") & (after == 0)
         too_few |= (events < fewest) & (slo.target is not None)
     if too_few.any():
-        too_few &= _began_before(timeline, "labels", ends - slow - after)
+        too_few &= timeline.began_before("labels", ends - slow - after)
     scarce: Flags = none | too_few
     return scarce & (timeline.last_seen("labels", ends) >= ends - slow) if scarce.any() else scarce

@@ -18,7 +18,7 @@ from drift_exporter.monitor.tallies import compact, within
 from drift_exporter.monitor.windows import Named, Windows, sum_named, sum_over
 from drift_exporter.sources.dimensions import Dimension, Field
 from drift_exporter.sources.requests import Naming, Rows, Source, Steps, Tally
-from drift_exporter.stats.counts import Floats, Integers
+from drift_exporter.stats.counts import Flags, Floats, Integers
 
 Kind = Literal["predictions", "reviews"]
 
@@ -121,6 +121,10 @@ class Timeline:
             rows = Rows(kind, int(times[0]), int(times[-1]), self.now)
             lasts = np.append(lasts, self.source.activity(rows, Steps(self.plan.step)).last)
         return lasts[np.searchsorted(lasts[1:], times)]
+
+    def began_before(self, kind: Literal["predictions", "labels"], times: Integers) -> Flags:
+        """Whether there is any row before the step that each of these times is in."""
+        return ~np.isnan(self.last_seen(kind, times // self.plan.step * self.plan.step))
 
 
 def _count(
