@@ -133,3 +133,31 @@ def test_a_config_is_not_read_while_it_is_being_written(path, config, monkeypatc
 )
 def test_a_slow_or_failing_database_gets_a_rest(busy, failures, pause):
     assert runner.pause_after(busy, failures, refresh=60) == pause
+
+
+@pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
+@pytest.mark.parametrize("fault", ["a lock", "a lock behind thirty views", "a slow view"])
+def test_thirty_stuck_monitors_leave_one_on_another_table_running(database, tmp_path, fault):
+    desk.fill(database)
+    tables = ["paused" if fault == "a slow view" else "archive"] * 30
+    if "views" in fault:
+        tables = [f"view{n}" for n in range(30)]
+        for view in tables:
+            database.execute(f"CREATE VIEW {view} AS SELECT * FROM archive")
+    monitors = {"desk": desk.monitor()} | {f"stuck{n}": desk.monitor(table) for n, table in enumerate(tables)}
+    config = desk.config(database.url, "10m", monitors=monitors)
+    (tmp_path / "drift.yml").write_text(yaml.safe_dump(config))
+    with closing(database.connect()) as owner:
+        if fault == "a slow view":
+            desk.pause(database, 600)
+        else:
+            lock = {"postgres": "BEGIN; LOCK TABLE archive", "mariadb": "LOCK TABLES archive WRITE"}
+            owner.cursor().execute(lock[database.engine])
+        with closing(Fleet(tmp_path / "drift.yml", prepare)) as fleet:
+            refreshed = set()
+            scrape = until(fleet, lambda state: refreshed.add(state.succeeded_at) or len(refreshed) > 3)
+            assert scrape.value("drift_psi", feature="language") == pytest.approx(desk.LANGUAGE_PSI)
+            assert not any(state.snapshot for state in fleet.states[1:])
+            if fault == "a lock":
+                owner.cursor().execute("ROLLBACK" if database.engine == "postgres" else "UNLOCK TABLES")
+                until(fleet, lambda _: all(state.up for state in fleet.states))

@@ -136,7 +136,7 @@ class Fleet:
             kept = None if moved else self._sources.get(name)
             unchanged = kept is not None and kept[0] == _rows_of(settings)
             sources[name] = kept if kept and unchanged else (_rows_of(settings), connections.source(settings))
-        connections.share_among(len(sources))
+        connections.share_among(config.monitors.values())
 
         for name, runner in self._runners.items():
             if name in sources:

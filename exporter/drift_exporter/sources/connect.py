@@ -1,6 +1,7 @@
 """The way in: a config's connections, shared by all of its monitors."""
 
 import threading
+from collections.abc import Collection
 from importlib import import_module
 from pathlib import Path
 
@@ -36,10 +37,17 @@ class Connections:
     def source(self, settings: MonitorSettings) -> Source:
         return SqlSource(Relations(settings, self._engine_of, lambda: self._engine(for_files=True)))
 
-    def share_among(self, monitors: int) -> None:
-        """No monitor among several takes every connection, so one that hangs holds up no other."""
+    def share_among(self, monitors: Collection[MonitorSettings]) -> None:
+        """No monitor takes every connection, and no table does while some monitor reads other ones."""
+        tables = {
+            frozenset(
+                (one.table, one.query, one.file) for one in (monitor.predictions, monitor.labels) if one
+            )
+            for monitor in monitors
+        }
         for engine in self._engines.values():
-            engine.connections_per_monitor = max(1, self._database.connections - (monitors > 1))
+            engine.connections_per_monitor = max(1, self._database.connections - (len(monitors) > 1))
+            engine.slots.keeps_one_spare = len(tables) > 1
 
     def catalog(self, relation: Relation) -> Catalog:
         return Catalog(self._engine_of(relation), relation)

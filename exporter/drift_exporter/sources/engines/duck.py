@@ -50,7 +50,7 @@ class Duck(Engine):
         self._spill = tempfile.TemporaryDirectory(prefix="drift-exporter-")
         self._memory = None if path else self._open(":memory:")
         self._files: dict[object, tuple[str, object]] = {}
-        self._files_lock = threading.Lock()
+        self._file_locks: dict[object, threading.Lock] = {}
         self._numbers = itertools.count()
 
     def _open(self, name: str) -> duckdb.DuckDBPyConnection:
@@ -100,12 +100,12 @@ class Duck(Engine):
             (relation.file, relation.date_format, relation.decimal),
             file_signature(relation.file),
         )
-        with self._files_lock:
+        with self._file_locks.setdefault(key, threading.Lock()):
             name, loaded = self._files.get(key) or (f"drift_file_{next(self._numbers)}", None)
             if loaded != signature:
                 self._load(name, *key)
                 self._files[key] = name, signature
-        return name, signature
+        return super().relation(Relation(table=name))[0], signature
 
     def _load(self, name: str, path: Path, date_format: str | None, decimal: str | None) -> None:
         """Text is parsed once, into a table. Parquet is read in place."""
@@ -117,7 +117,7 @@ class Duck(Engine):
                 connection.execute(f"DROP {'TABLE' if kind == 'VIEW' else 'VIEW'} {name}")
             connection.execute(f"CREATE OR REPLACE {kind} {name} AS SELECT * FROM {source}")
 
-        with self._slots:
+        with self.slots.taken(frozenset([self.table(name)])):
             self.attempt(load)
 
     def attempt(self, work: Callable[[Any], Any]) -> Any:

@@ -1,6 +1,7 @@
 """Running statements: a few at a time, each with a deadline, all stopped on closing."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
@@ -11,11 +12,13 @@ from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.values import format_duration
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.engines.dialect import Column, Dialect
+from drift_exporter.sources.engines.slots import Slots
 from drift_exporter.sources.sqltext import enclosed, table_parts
 from drift_exporter.stats.counts import Floats
 
 ROWS_PER_FETCH = 2000
 _ABORT_AGAIN = 0.2
+_LONGEST_PAUSE_FOR_LOCK = 5
 BAD_VALUE = "an expression in the config failed on a value in the data"
 
 Row = Sequence[Any]
@@ -33,6 +36,10 @@ class TimedOutError(DriftError):
     """A statement ran past the timeout."""
 
 
+class LockedError(DriftError):
+    """A statement gave up its brief wait for a lock."""
+
+
 class Engine(Dialect):
     # Seconds that a server gets to enforce the timeout by itself.
     grace = 0.0
@@ -45,10 +52,11 @@ class Engine(Dialect):
     def __init__(self, database: Database) -> None:
         self.database = database
         self.connections_per_monitor = database.connections
-        self._slots = threading.Semaphore(database.connections)
+        self.slots = Slots(database.connections)
+        self._relations: frozenset[str] = frozenset()
         self._lock = threading.Lock()
         self._running: dict[threading.Event, Any] = {}
-        self._closed = False
+        self._closed = threading.Event()
 
     def connection(self) -> AbstractContextManager[Any]:
         raise NotImplementedError
@@ -85,9 +93,12 @@ class Engine(Dialect):
 
     def relation(self, relation: Relation) -> tuple[str, object]:
         """What can follow FROM, and something that changes when all of its rows may have."""
-        if relation.query is not None:
-            return f"{enclosed(relation.query)} drift_rows", None
-        return self.table(relation.table or ""), None
+        source = (
+            f"{enclosed(relation.query)} drift_rows" if relation.query else self.table(relation.table or "")
+        )
+        with self._lock:
+            self._relations |= {source}
+        return source, None
 
     def fetch(self, sql: str) -> list[Row]:
         return [row for rows in self.stream(sql, list) for row in rows]
@@ -123,12 +134,21 @@ class Engine(Dialect):
             with self.cursor(connection, sql) as cursor:
                 return read(cursor)
 
-        with self._slots:
-            try:
-                return self.attempt(work)
-            except DisconnectedError:
-                # A pooled connection may have been closed while it was idle.
-                return self.attempt(work)
+        tables = frozenset(source for source in self._relations if f"FROM {source}" in sql)
+        locked_since = None
+        while True:
+            with suppress(LockedError), self.slots.taken(tables, was_locked_out=locked_since is not None):
+                try:
+                    return self.attempt(work)
+                except DisconnectedError:
+                    # A pooled connection may have been closed while it was idle.
+                    return self.attempt(work)
+            # A lock is waited out here, and not in the server, where that would hold a connection.
+            locked_since = locked_since or time.monotonic()
+            waited = time.monotonic() - locked_since
+            if waited >= self.database.timeout:
+                raise DriftError(f"{self.timed_out()}, waiting for a lock")
+            self._closed.wait(min(waited, self.database.timeout - waited, _LONGEST_PAUSE_FOR_LOCK))
 
     def attempt(self, work: Callable[[Any], Any]) -> Any:
         """Works on a connection under the deadline, and makes its errors fit to be shown."""
@@ -178,12 +198,12 @@ class Engine(Dialect):
         )
 
     def _require_open(self) -> None:
-        if self._closed:
+        if self._closed.is_set():
             raise DriftError("the database connections were closed")
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self._closed.set()
             running = list(self._running)
         for aborted in running:
             self._abort(aborted)

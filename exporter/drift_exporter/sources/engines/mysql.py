@@ -9,7 +9,7 @@ from typing import Any
 
 from drift_exporter.errors import DriftError
 from drift_exporter.sources.engines.dialect import Column, Kind, thresholds
-from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, RefusedError, Row
+from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, LockedError, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.sources.sqltext import is_json_path
 from drift_exporter.stats.counts import Edge
@@ -23,7 +23,7 @@ _KINDS: dict[int, Kind] = {
 _BIT, _BINARY_CHARSET = 16, 63
 _TIMED_OUT = {1969, 3024}
 _LOST = {0, 1053, 1927, 2006, 2013, 2055, 4031}
-_SYNTAX = 1064
+_SYNTAX, _LOCKED = 1064, 1205
 # Unknown or forbidden names, wrong use of functions, and writes. Their messages hold no row values.
 _REFUSED = {
     1044, 1046, 1049, 1052, 1054, 1059, 1060, 1109, 1111, 1140, 1142, 1143, 1146, 1166, 1241, 1267, 1305,
@@ -60,7 +60,7 @@ class MySQL(Pooled):
             limit = f"max_execution_time = {max(1, round(self.database.timeout * 1000))}"
         with connection.cursor() as cursor:
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
-            cursor.execute(f"SET time_zone = '+00:00', {limit}")
+            cursor.execute(f"SET time_zone = '+00:00', lock_wait_timeout = 1, {limit}")
         return connection
 
     def abort(self, connection: Any) -> None:
@@ -76,6 +76,8 @@ class MySQL(Pooled):
         code, message = _code(error), self.scrubbed(error.args[-1] if error.args else error)
         if code in _TIMED_OUT:
             return self.timed_out()
+        if code == _LOCKED:
+            return LockedError(message)
         if code in _LOST:
             return DisconnectedError(f"lost the connection to the database: {message}")
         if code == _SYNTAX:

@@ -113,7 +113,7 @@ class Pooled(Engine):
                     self._generation += 1
                 raise
             finally:
-                if self._closed and pooled.is_valid:
+                if self._closed.is_set() and pooled.is_valid:
                     pooled.invalidate()
 
     @contextmanager
@@ -130,7 +130,7 @@ class Pooled(Engine):
     def _inspector(self) -> Iterator[sqlalchemy.Inspector]:
         try:
             with (
-                self._slots,
+                self.slots.taken(),
                 self._checking_out(),
                 self.pool.connect() as connection,
                 self._deadline(connection.connection.dbapi_connection, threading.Event()),

@@ -11,7 +11,7 @@ import psycopg
 
 from drift_exporter.errors import DriftError
 from drift_exporter.sources.engines.dialect import HUGE, NUMBER_PATTERN, Column, Dialect, Kind, thresholds
-from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, RefusedError, Row
+from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, LockedError, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.stats.counts import Edge
 
@@ -29,6 +29,7 @@ _KEEPALIVES = {
 _SETTINGS = "; ".join(
     f"SET LOCAL {setting}"
     for setting in (
+        "lock_timeout = '250ms'",
         "jit = off",
         "max_parallel_workers_per_gather = 0",
         "work_mem = '32MB'",
@@ -94,6 +95,8 @@ class Postgres(Pooled):
         )
         if state == "57014" and "timeout" in message:
             return self.timed_out()
+        if state == "55P03":
+            return LockedError(message)
         if state.startswith(("08", "57P")) or (not state and isinstance(error, psycopg.OperationalError)):
             return DisconnectedError(f"lost the connection to the database: {message}")
         if state.startswith(("22", "P0")):
