@@ -46,6 +46,15 @@ class Metrics:
         assert np.isfinite([sample.value for sample in self.samples]).all()
         self.by_key = {key: sample.value for key, sample in zip(keys, self.samples, strict=True)}
 
+    @classmethod
+    def of(cls, snapshot):
+        return cls(exposition([State(snapshot.name, snapshot)]).decode())
+
+    @property
+    def of_the_data(self):
+        """All that a running exporter and a fresh one must agree on."""
+        return {key: value for key, value in self.by_key.items() if key[0] != "drift_check_age_seconds"}
+
     def matching(self, name, **labels):
         return [s for s in self.samples if s.name == f"drift_{name}" and labels.items() <= s.labels.items()]
 
@@ -69,7 +78,7 @@ class Metrics:
 
 
 def metrics_at(monitor, time):
-    return Metrics(exposition([State(monitor.name, monitor.refresh(int(time)))]).decode())
+    return Metrics.of(monitor.refresh(int(time)))
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-# One batch of scores a week, sometimes a day late. Customer ids repeat from batch to batch.
+# One batch of scores a week, sometimes a day late. Each score's outcome is known 30 days later.
 version: 1
 database:
   url: ${DATABASE_URL}
@@ -15,6 +15,7 @@ monitors:
       id: customer_id
       time: known_at
       compare: {will_churn: churned}
+      horizon: 30d  # customers are scored again meanwhile, so the id alone does not name the score
       expect_every: 9d
     slo:
       agreement: 0.80

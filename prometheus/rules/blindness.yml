@@ -35,7 +35,7 @@ groups:
           severity: warning
           subject: target_gone
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#monitorblind
           dashboard_url: >-
@@ -69,7 +69,7 @@ groups:
           severity: warning
           subject: refresh_failing
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#monitorblind
           dashboard_url: >-
@@ -104,7 +104,7 @@ groups:
           severity: warning
           subject: stale
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#monitorblind
           dashboard_url: >-
@@ -130,7 +130,7 @@ groups:
           severity: warning
           subject: never_scraped
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#monitorblind
           dashboard_url: >-
@@ -150,7 +150,7 @@ groups:
           severity: warning
           subject: reload_rejected
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#monitorblind
           dashboard_url: >-
@@ -165,7 +165,7 @@ groups:
           max by (monitor, subject) (drift_finding{finding="MonitorBlind"}) == 1
           or (
             # While the exporter is blind, what was firing stands for six hours.
-            max by (monitor, subject) (ALERTS{alertname="MonitorBlind", subject=~"no_rows|too_few_rows"})
+            max by (monitor, subject) (ALERTS{alertname="MonitorBlind", subject=~"no_rows|too_few_rows|ambiguous_labels|no_reference|reference_shrank"})
             and on (monitor) min_over_time(drift_stale[6h5m]) == 0
             unless on (monitor) (drift_stale == 0 or monitor:drift_removed:info)
           )
@@ -173,19 +173,30 @@ groups:
           tier: investigate
           severity: warning
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#monitorblind
           dashboard_url: >-
             {{ or $externalLabels.drift_grafana_url "http://localhost:3000" -}}
             /d/drift-overview?var-monitor={{ urlquery $labels.monitor }}
-          summary: '{{ $labels.monitor }}: {{ if eq $labels.subject "no_rows" }}no new predictions{{ else }}too few predictions to measure drift{{ end }}'
+          summary: >-
+            {{ $labels.monitor }}: {{ if eq $labels.subject "no_rows" }}no new predictions
+            {{- else if eq $labels.subject "too_few_rows" }}too few predictions to measure drift
+            {{- else if eq $labels.subject "ambiguous_labels" }}labels cannot be matched to their predictions
+            {{- else if eq $labels.subject "no_reference" }}the reference is empty
+            {{- else }}the reference has lost rows{{ end }}
           description: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if query (printf `drift_stale{%s} == 0` $m) -}}
             {{- if eq $labels.subject "too_few_rows" -}}
             What happened: even seven windows hold only {{ range query (printf `max(drift_window_rows{%s})` $m) }}{{ printf "%.0f" .Value }}{{ end }} rows, {{ "" -}}
             and drift scores need {{ range query (printf `max(drift_threshold{%s,name="min_rows"})` $m) }}{{ printf "%.0f" .Value }}{{ end }}.
+            {{- else if eq $labels.subject "ambiguous_labels" -}}
+            What happened: most labelled ids are predicted again after their label, as in a recurring batch, so it is not known which prediction a label is about. All that rests on labels is withheld.
+            {{- else if eq $labels.subject "no_reference" -}}
+            What happened: the reference, or a season of it, has no rows, as when retention deletes them. Drift cannot be measured against it. The objectives are still watched.
+            {{- else if eq $labels.subject "reference_shrank" -}}
+            What happened: the reference is down to {{ range query (printf `max(drift_reference_rows{%s})` $m) }}{{ printf "%.0f" .Value }}{{ end }} rows, as when retention deletes them. With too few, drift goes unseen.
             {{- else -}}
             What happened: {{ if query (printf `drift_newest_row_timestamp_seconds{%s}` $m) -}}
             the newest prediction is from {{ range query (printf `max(drift_newest_row_timestamp_seconds{%s})` $m) }}{{ (toTime .Value).Format "Mon 2 Jan 15:04" }}{{ end }} UTC.
@@ -199,10 +210,17 @@ groups:
           blind: |-
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if not (query (printf `drift_stale{%s} == 0` $m)) }}true{{ end -}}
-          quality: '{{ if eq $labels.subject "no_rows" }}Unknown. A model that goes wrong now will not page.{{ end }}'
+          quality: '{{ if eq $labels.subject "no_rows" "ambiguous_labels" }}Unknown. A model that goes wrong now will not page.{{ end }}'
           action: >-
+            {{ if eq $labels.subject "ambiguous_labels" -}}
+            Set `labels.horizon` to how long after its prediction a label comes, or give `predictions.id` and `labels.id` a fuller id, such as the customer and the run.
+            {{- else if match "reference" $labels.subject -}}
+            Run `drift-exporter freeze` while the reference's rows last, or move the reference to a later healthy period and freeze that.
+            {{- else -}}
             Check that the service is getting traffic, and that it still writes its predictions to the table.
-            {{- if eq $labels.subject "too_few_rows" }} If this much is normal, lengthen the window.{{ end }}
+            {{- if eq $labels.subject "too_few_rows" }} If this much is normal, lengthen the window.
+            {{- else }} If the table is filled by periodic loads, raise `predictions.expect_every`.{{ end }}
+            {{- end }}
 
       - alert: LabelsStalled
         expr: |
@@ -217,7 +235,7 @@ groups:
           tier: investigate
           severity: warning
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#labelsstalled
           dashboard_url: >-
@@ -232,6 +250,7 @@ groups:
             {{- else }}there are no recent reviews.{{ end -}}
             {{- range query (printf `max(drift_expect_every_seconds{%s,stream="labels"})` $m) }} {{ "" -}}
             A silence of up to {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} is normal.{{ end -}}
+            {{- range query (printf `max(round(drift_evidence_age_seconds{%s}, 60) > 0)` $m) }} Labels come late, so the newest labelled predictions are {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} old.{{ end -}}
             {{- if query (printf `drift_matured_coverage_ratio{%s,period="current"} and ignoring (period) drift_matured_coverage_ratio{period="reference"}` $m) }} {{ "" -}}
             Of the predictions old enough for a review, {{ range query (printf `max(100 * drift_matured_coverage_ratio{%s,period="current"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} have one, {{ "" -}}
             against {{ range query (printf `max(100 * drift_matured_coverage_ratio{%s,period="reference"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} in the reference.
@@ -246,7 +265,7 @@ groups:
             {{- $m := printf "monitor=%q" $labels.monitor -}}
             {{- if not (query (printf `drift_stale{%s} == 0` $m)) }}true{{ end -}}
           quality: Uncertain. Without reviews, a model that goes wrong cannot page.
-          action: Ask whether people are still reviewing, then check the job that loads their reviews, and that their ids match those of the predictions.
+          action: Ask whether people are still reviewing, then check the job that loads their reviews, and that their ids match those of the predictions. If labels are always this late, raise `labels.expect_every`.
 
       - alert: TooLittleData
         expr: |
@@ -261,7 +280,7 @@ groups:
           tier: info
           severity: info
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#toolittledata
           dashboard_url: >-
@@ -279,7 +298,7 @@ groups:
           tier: heartbeat
           severity: none
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#watchdog
           summary: Alerting works

@@ -16,7 +16,7 @@ groups:
           tier: info
           severity: info
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#featuredrift
           dashboard_url: >-
@@ -39,7 +39,7 @@ groups:
           tier: investigate
           severity: warning
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#inputdrift
           dashboard_url: >-
@@ -94,6 +94,7 @@ groups:
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
               {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). Reviews come late, so these may be from before the change.
+              {{- range query (printf `max(round(drift_evidence_age_seconds{%s}, 60) > 0)` $m) }} Labels come late, so the newest labelled predictions are {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} old.{{ end -}}
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
@@ -127,7 +128,7 @@ groups:
           tier: investigate
           severity: warning
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#outputdrift
           dashboard_url: >-
@@ -184,6 +185,7 @@ groups:
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
               {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}). Reviews come late, so these may be from before the change.
+              {{- range query (printf `max(round(drift_evidence_age_seconds{%s}, 60) > 0)` $m) }} Labels come late, so the newest labelled predictions are {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} old.{{ end -}}
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
@@ -215,7 +217,7 @@ groups:
           tier: investigate
           severity: warning
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#shareshift
           dashboard_url: >-
@@ -254,6 +256,7 @@ groups:
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
               {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}).
+              {{- range query (printf `max(round(drift_evidence_age_seconds{%s}, 60) > 0)` $m) }} Labels come late, so the newest labelled predictions are {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} old.{{ end -}}
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
@@ -285,7 +288,7 @@ groups:
           tier: investigate
           severity: warning
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#dataquality
           dashboard_url: >-
@@ -335,6 +338,7 @@ groups:
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
               {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}).
+              {{- range query (printf `max(round(drift_evidence_age_seconds{%s}, 60) > 0)` $m) }} Labels come late, so the newest labelled predictions are {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} old.{{ end -}}
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.

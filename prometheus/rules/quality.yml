@@ -16,7 +16,7 @@ groups:
           tier: investigate
           severity: warning
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#qualityatrisk
           dashboard_url: >-
@@ -84,6 +84,7 @@ groups:
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
               {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}).
+              {{- range query (printf `max(round(drift_evidence_age_seconds{%s}, 60) > 0)` $m) }} Labels come late, so the newest labelled predictions are {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} old.{{ end -}}
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
@@ -123,7 +124,7 @@ groups:
           tier: investigate
           severity: warning
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#conceptdrift
           dashboard_url: >-
@@ -156,6 +157,7 @@ groups:
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
               {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}).
+              {{- range query (printf `max(round(drift_evidence_age_seconds{%s}, 60) > 0)` $m) }} Labels come late, so the newest labelled predictions are {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} old.{{ end -}}
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.
@@ -192,7 +194,7 @@ groups:
           tier: investigate
           severity: warning
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#retraincandidate
           dashboard_url: >-
@@ -244,6 +246,7 @@ groups:
               likely {{ range query (printf `max(100 * drift_agreement_lower_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }} to {{ "" -}}
               {{ range query (printf `max(100 * drift_agreement_upper_ratio{%s,window="main"})` $m) }}{{ printf "%.3g%%" .Value }}{{ end }}
               {{- range query (printf `max(drift_slo_objective_ratio{%s,slo="agreement"})` $m) }}; objective {{ humanizePercentage .Value }}{{ end }}).
+              {{- range query (printf `max(round(drift_evidence_age_seconds{%s}, 60) > 0)` $m) }} Labels come late, so the newest labelled predictions are {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} old.{{ end -}}
               {{- range query (printf `topk(1, drift_diagnosis{%s,state=~"weak_slice|answers_changed|slice_fell|unexplained"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}
                 {{- if eq $state "healthy" }}Nothing stands out against the reference.
                 {{- else if eq $state "harmless" }}The inputs moved, but quality has held so far.

@@ -16,7 +16,7 @@ groups:
           tier: page
           severity: critical
         annotations:
-          rules_version: "1"
+          rules_version: "2"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#slobreach
           dashboard_url: >-
@@ -56,6 +56,8 @@ groups:
             What moved: the objective was breached a short while ago, and nothing has been measured since.
             {{- end -}}
             {{- if match "^(agreement|recall|precision)$" $labels.subject -}}
+              {{- range query (printf `max(round(drift_evidence_age_seconds{%s}, 60) > 0)` $m) }}
+            Age of the evidence: Labels come late, so the newest labelled predictions are {{ humanizeDuration .Value | reReplaceAll "( 0[hms])+$" "" }} old.{{ end -}}
               {{- if query (printf `drift_diagnosis{%s}` $m) }}
             Likely cause:
                 {{- range query (printf `topk(1, drift_diagnosis{%s,state=~".+"})` $m) }}{{ $state := .Labels.state }} {{ "" -}}

@@ -113,34 +113,43 @@ def test_a_fraud_model_that_stops_flagging_is_noticed_that_day_and_paged_on_reca
     assert ("SLOBreach", "recall") in failed.findings
 
 
-def test_weekly_churn_scores_are_quiet_until_a_batch_is_missed(sqlite_database, files_database, example):
+def score_weekly(database, folder, days, broken=None):
+    """2,000 customers in each run. Outcomes come 30 days later, and 85% agree but for the broken run's."""
     random, customers = np.random.default_rng(2), np.arange(2000)
 
     def features():
         return {"tenure_months": random.poisson(20, 2000), "plan": random.choice(["basic", "plus"], 2000)}
 
-    files_database.load("training", features())
-    batches = [MONDAY + day * DAY + 3 * HOUR for day in (0, 7, 15, 21, 28)]
-    for scored in batches:
-        will_churn = random.random(2000) < 0.3
+    folder.load("training", features())
+    for day in days:
+        scored, will_churn = MONDAY + day * DAY + 3 * HOUR, random.random(2000) < 0.3
         scores = {"customer_id": customers, "scored_at": instants([scored] * 2000), "will_churn": will_churn}
-        sqlite_database.load("churn_scores", scores | features())
-        churned = will_churn ^ (customers % 10 == 0)
+        database.load("churn_scores", scores | features())
         outcomes = {
             "customer_id": customers,
-            "known_at": instants([scored + 5 * DAY] * 2000),
-            "churned": churned,
+            "known_at": instants([scored + 30 * DAY] * 2000),
+            "churned": will_churn ^ (customers % 20 < (10 if day == broken else 3)),
         }
-        sqlite_database.load("churn_outcomes", outcomes)
+        database.load("churn_outcomes", outcomes)
 
+
+def test_weekly_churn_scores_are_quiet_until_a_batch_is_missed(sqlite_database, files_database, example):
+    score_weekly(sqlite_database, files_database, (0, 7, 15, 21, 28, 35, 42))
     monitor = example("churn", sqlite_database, files_database.folder)
-    messages = first_messages(monitor, MONDAY + 6 * DAY, batches[-1] + 10 * DAY)
+    messages = first_messages(monitor, MONDAY + 6 * DAY, MONDAY + 53 * DAY)
     assert messages.keys() == {("MonitorBlind", "no_rows")}
-    assert messages["MonitorBlind", "no_rows"] > batches[-1] + 9 * DAY
-    seen = metrics_at(monitor, MONDAY + 14 * DAY + 12 * HOUR)
-    assert (seen("window_rows"), seen("reviews", window="main"), seen("agreement_ratio", window="main")) == (
-        2000,
-        2000,
-        0.9,
-    )
+    assert messages["MonitorBlind", "no_rows"] > MONDAY + 51 * DAY
+    seen = metrics_at(monitor, MONDAY + 41 * DAY)
+    assert (seen("window_rows"), seen("reviews", window="main")) == (2000, 2000)
+    assert seen("agreement_ratio", window="main") == 0.85
     assert seen.by("feature", "level") == {"tenure_months": 0, "plan": 0}
+
+
+def test_one_broken_churn_run_is_one_page_when_its_outcomes_come(sqlite_database, files_database, example):
+    score_weekly(sqlite_database, files_database, range(0, 84, 7), broken=21)
+    monitor = example("churn", sqlite_database, files_database.folder)
+    ends = np.arange(MONDAY + 30 * DAY, MONDAY + 80 * DAY, 6 * HOUR)
+    paging = ends[assess(monitor.timeline_at(ends[-1]), ends).findings["SLOBreach", "agreement"]]
+    assert paging[0] == MONDAY + 51 * DAY + 6 * HOUR
+    assert set(np.diff(paging)) == {6 * HOUR}
+    assert paging[-1] < MONDAY + 60 * DAY

@@ -51,7 +51,7 @@ def test_every_engine_prints_the_golden_metrics(database, watch):
 def test_the_golden_metrics_cover_the_catalog_and_pass_promtool():
     names = {sample.name for sample in Metrics(GOLDEN.read_text()).samples}
     of_a_running_exporter = {"drift_last_success_timestamp_seconds", "drift_refresh_duration_seconds"}
-    assert names == CATALOG.keys() - of_a_running_exporter
+    assert names == CATALOG.keys() - of_a_running_exporter - {"drift_evidence_age_seconds"}
     promtool = require("promtool", "install Debian's prometheus")
     done = subprocess.run([promtool, "check", "metrics"], input=GOLDEN.read_bytes(), capture_output=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, b"")

@@ -47,7 +47,7 @@ def test_a_replay_is_what_a_live_exporter_publishes(eventful, monkeypatch):
         for time in times:
             live = metrics_at(monitor, time)
             assert replayed[time] == pytest.approx(
-                {k: v for k, v in live.by_key.items() if k[0] not in HEALTH}
+                {k: v for k, v in live.of_the_data.items() if k[0] not in HEALTH}
             )
             seen |= {name for name, _ in live.findings}
     assert {"SLOBreach", "FeatureDrift", "InputDrift"} <= seen

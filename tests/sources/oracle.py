@@ -85,6 +85,7 @@ class Oracle:
     """Value and age."""
     inline: bool = False
     weighted: bool = False
+    horizon: int = 0
 
     def real_labels(self, as_of):
         filled = (label for label in self.labels if any(label[name] is not None for name in self.compared))
@@ -93,9 +94,12 @@ class Oracle:
     def _owner(self, label, as_of):
         alike = [label] if self.inline else [row for row in self.predictions if row["id"] == label["id"]]
         times = [row["at"] for row in alike if row["at"] < as_of]
-        earlier = [time for time in times if 0 <= label["seen"] - time <= self.max_delay]
-        later = [time for time in times if 0 < time - label["seen"] <= DAY]
-        return label["id"], max(earlier) if earlier else min(later, default=None)
+        aim = label["seen"] - self.horizon
+        before = [time for time in times if time <= label["seen"]]
+        nearest = min(before, key=lambda time: (abs(time - aim), time), default=None)
+        if nearest is not None and aim - nearest <= self.max_delay:
+            return label["id"], nearest
+        return label["id"], min((time for time in times if 0 < time - label["seen"] <= DAY), default=None)
 
     def labels_by_prediction(self, as_of):
         def order(label):

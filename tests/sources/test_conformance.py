@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from drift_exporter.sources import connect
 from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.requests import Batches, Naming, Rows, Steps
 from drift_exporter.stats.counts import Edge
-from tests.sources.harness import DAY, HOUR, START, assert_same, at, opened
+from tests.sources.harness import DAY, HOUR, START, assert_same, at, entries_of, opened
 from tests.sources.oracle import Oracle
 
 TEAM, PRICE, URGENT = d.Field("team"), d.Field("price"), d.Field("urgent")
@@ -79,13 +80,17 @@ def load(database, table, rows, **converters):
     )
 
 
-def monitor(database, labels_table, absent, labels_in=None):
-    labels = (labels_in or database).place(labels_table) | {
-        "time": "seen",
-        "compare": {"team": "right_team", "price": {"label": "right_price", "within": 1.5}},
-        "max_delay": "2d",
-        "audit": "audited",
-    }
+def monitor(database, labels_table, absent, labels_in=None, **more):
+    labels = (
+        (labels_in or database).place(labels_table)
+        | {
+            "time": "seen",
+            "compare": {"team": "right_team", "price": {"label": "right_price", "within": 1.5}},
+            "max_delay": "2d",
+            "audit": "audited",
+        }
+        | more
+    )
     if absent:
         labels["absent"] = {"value": 0, "after": "1d"}
     predictions = database.place("p") | {"id": "id", "weight": "weight"}
@@ -118,6 +123,65 @@ def test_reviews(database, inline, absent):
         load(database, "l", labels)
     with monitor(database, "p" if inline else "l", absent) as source:
         check_reviews(source, oracle_of(predictions, labels, absent))
+
+
+@pytest.mark.parametrize(
+    ("inline", "absent", "horizon", "max_delay"),
+    [(False, False, 30, 6), (False, True, 12, 48), (True, False, 30, 6)],
+)
+def test_a_label_is_about_the_prediction_nearest_its_horizon(database, inline, absent, horizon, max_delay):
+    predictions, labels = history(repeats=not inline)
+    load(database, "p", predictions)
+    if labels:
+        load(database, "l", labels)
+    oracle = replace(
+        oracle_of(predictions, labels, absent), horizon=horizon * HOUR, max_delay=max_delay * HOUR
+    )
+    with monitor(
+        database, "p" if inline else "l", absent, horizon=f"{horizon}h", max_delay=f"{max_delay}h"
+    ) as source:
+        check_reviews(source, oracle)
+
+
+@pytest.mark.parametrize("absent", [False, True], ids=["recorded", "absent"])
+@pytest.mark.parametrize("database", ["sqlite", "files", "postgres", "mariadb"], indirect=True)
+def test_a_fingerprint_changes_wherever_a_count_does(database, absent):
+    predictions, labels = history(repeats=True)
+    load(database, "p", predictions + predictions[::5])
+    load(database, "l", labels)
+    requests = {"predictions": OF_PREDICTIONS, "reviews": OF_REVIEWS, "reviewed": [AGREEMENT, BINS]}
+
+    def look(source):
+        source.inspect(USES)
+        found = {}
+        for kind, dimensions in requests.items():
+            rows, key = Rows(kind, *RANGE), Steps(HOUR)
+            counts, prints = entries_of(source.count(rows, dimensions, key)), source.fingerprints(rows, key)
+            for step in range(RANGE[0] // HOUR, RANGE[1] // HOUR):
+                found[kind, step] = (
+                    {at: sums[0] for at, sums in counts.items() if at[0] == step},
+                    prints.get(step),
+                )
+        return found
+
+    with monitor(database, "l", absent) as source:
+        before = look(source)
+        assert look(source) == before
+        for change in (
+            "UPDATE p SET team = NULL WHERE id % 9 = 0",
+            "UPDATE p SET price = price + 4 WHERE id % 9 = 1",
+            "UPDATE l SET right_team = 'a' WHERE id % 9 = 2",
+            "UPDATE l SET audited = NOT audited WHERE id % 9 = 3",
+            "UPDATE l SET id = id + 1 WHERE id % 9 = 4",
+            "DELETE FROM p WHERE id % 9 = 6 AND urgent",
+            "DELETE FROM l WHERE id % 9 = 7 AND right_team = 'b'",
+        ):
+            database.execute(change)
+            after = look(source)
+            recounted = {place for place in after if after[place][0] != before[place][0]}
+            flagged = {place for place in after if after[place][1] != before[place][1]}
+            assert set() < recounted <= flagged < after.keys()
+            before = after
 
 
 def test_every_other_request(database):

@@ -127,6 +127,13 @@ def _quality(stage):
     stage.set("matured_coverage_ratio", 0.1, "current")
     stage.set("slo_events", 12, "recall", "slow")
 
+    stage.set("evidence_age_seconds", 8 * 86400 + 10)
+
+    stage.monitor("weekly", ("MonitorBlind", "ambiguous_labels"), reviews=None)
+    stage.monitor("purged", ("MonitorBlind", "no_reference"))
+    stage.monitor("shrunk", ("MonitorBlind", "reference_shrank"))
+    stage.set("reference_rows", 10)
+
     stage.monitor("thin", ("MonitorBlind", "too_few_rows"))
     stage.set("window_rows", 350)
     stage.set("threshold", 500, "min_rows", "", "", "")
@@ -152,6 +159,7 @@ def _pages(stage):
     stage.slice("version", "v7", (300, 0.8, 0.75, 0.84))
     stage.slice("version", "v6", (176, 166 / 176, 0.9, 0.97))
     stage.set("version_rows", 1000, "v8")
+    stage.set("evidence_age_seconds", 2 * 86400 + 3600)
 
     stage.monitor("failing", ("SLOBreach", "success"), ("InputDrift", "inputs"))
     stage.slo("success", 0.9995, fast=(9000, 0.9971, 0.9958, 0.998))

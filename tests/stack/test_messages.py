@@ -59,22 +59,39 @@ EXPECTED = {
     "[Investigate] unreviewed: reviews have stopped or thinned out": [
         "from Tue 10 Mar 08:00 UTC. A silence of up to 4d is normal.",
         "10% have one, against 50% in the reference. In the slow window, 12 count toward recall",
+        "is normal. Labels come late, so the newest labelled predictions are 8d old. Of the",
+        "raise `labels.expect_every`.",
     ],
+    "[Investigate] weekly: labels cannot be matched to their predictions": [
+        "*Do first:* Set `labels.horizon` to",
+        "a fuller id",
+    ],
+    "[Investigate] purged: the reference is empty": ["*Do first:* Run `drift-exporter freeze`", "or move"],
+    "[Investigate] shrunk: the reference has lost rows": ["down to 10 rows", "`drift-exporter freeze`"],
     "[Investigate] thin: too few predictions to measure drift": [
         "hold only 350 rows, and drift scores need 500.\n*Do first:* Check",
         "table. If this much is normal, lengthen the window.\n",
     ],
-    "[Investigate] silent: no new predictions": ["A silence of up to 2h is normal.", "*Quality:* Unknown."],
+    "[Investigate] silent: no new predictions": [
+        "A silence of up to 2h is normal.",
+        "*Quality:* Unknown.",
+        "raise `predictions.expect_every`.",
+    ],
     "[Investigate] 2 monitors: not being watched, because the data cannot be read": [
         "*Monitors:* `down_a`, `down_b`\n",
         "The last good refresh was on Tue 10 Mar 08:00 UTC.",
     ],
-    "[Investigate] wrong: retraining may help": ["\n*How sure:* this is a suggestion.", "which pages. 85.3%"],
+    "[Investigate] wrong: retraining may help": [
+        "\n*How sure:* this is a suggestion.",
+        "which pages. 85.3%",
+        "2d 1h old.",
+    ],
     "[PAGE] wrong: the model is wrong too often": [
         "*What moved:* 85.3% of the last 476 reviews agree with the model, against 95.1% in the reference. "
         "The objective is 90%.\n"
         "*How sure:* the true share is between 81.8% and 88.2% (95% confidence, main window), "
         "so this is not bad luck.\n"
+        "*Age of the evidence:* Labels come late, so the newest labelled predictions are 2d 1h old.\n"
         "*Likely cause:* Traffic moved toward cases where the model was always weak: "
         f"`language` is {ESCAPED}.\n"
         "*Also changed:*\n"

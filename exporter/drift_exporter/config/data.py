@@ -6,7 +6,17 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PrivateAttr, SecretStr, ValidationInfo, model_validator
 
 from drift_exporter.config.base import ConfigPath, Section
-from drift_exporter.config.values import Category, Duration, Instant, Name, Names, Seconds, Sql, Zone
+from drift_exporter.config.values import (
+    Category,
+    Duration,
+    Instant,
+    Name,
+    Names,
+    Seconds,
+    SecondsOrZero,
+    Sql,
+    Zone,
+)
 
 
 class Database(Section):
@@ -106,8 +116,10 @@ class Labels(Relation):
     """When the review arrived. Optional where labels sit in the predictions' own rows."""
     compare: dict[Name, Comparison] = Field(min_length=1, max_length=20)
     """Prediction column: label column."""
+    horizon: SecondsOrZero | None = None
+    """A label is about the prediction made nearest to this long before it. Needed where ids recur."""
     max_delay: Seconds = 90 * 86400
-    """Reviews later than this are ignored."""
+    """Reviews that come more than this long after the horizon are ignored."""
     audit: Sql | None = None
     """Only reviews that meet this condition count."""
     absent: Absent | None = None
@@ -115,12 +127,17 @@ class Labels(Relation):
     positive: Category | None = None
     """The class that precision and recall are about, in the first compared column."""
     expect_every: Seconds | None = None
-    """How long a silence is normal."""
+    """How long a silence is normal. For labels without a time, how late they normally are."""
 
     @model_validator(mode="after")
     def _is_somewhere(self) -> Self:
         self.require_one_place()
         return self
+
+    @property
+    def longest_delay(self) -> int:
+        """From a prediction to the last label that can be about it."""
+        return (self.horizon or 0) + self.max_delay
 
 
 class Period(Section):

@@ -66,6 +66,21 @@ class MonitorSettings(Section):
             and theirs.id in ((), ours.id)
         )
 
+    @property
+    def labels_are_untimed(self) -> bool:
+        """Whether a label counts from its prediction's time, for want of one of its own."""
+        labels = self.labels
+        return (
+            labels is not None
+            and self.labels_are_inline
+            and labels.time in (None, self.predictions.time)
+            and labels.absent is None
+        )
+
+    def without_labels(self) -> "MonitorSettings":
+        slo = self.slo.model_copy(update=dict.fromkeys(("agreement", "recall", "precision")))
+        return self.model_copy(update={"labels": None, "slo": slo})
+
 
 class Web(Section):
     tls_cert_file: ConfigPath | None = None
@@ -82,7 +97,7 @@ class Config(Section):
     refresh: Duration = 60
     """Time between refreshes."""
     recheck: Duration = 6 * 3600
-    """Old steps are all read again within this time."""
+    """However dear it is, every count that is held is checked against the database within this time."""
     stale_after: Duration = Field(default_factory=lambda earlier: max(600.0, 3 * earlier["refresh"]))
     """Findings are withdrawn after this long without a good refresh. Defaults to 10m, or three refreshes."""
     web: Web = Field(default_factory=Web)

@@ -32,6 +32,10 @@ def parse_whole_seconds(text: object) -> int:
     return int(seconds)
 
 
+def _seconds_or_zero(text: object) -> int:
+    return 0 if re.fullmatch(r"0+ ?[wdhms]", str(text)) else parse_whole_seconds(text)
+
+
 def format_duration(seconds: float) -> str:
     """The shortest exact spelling in one unit: `36h`, `90s`."""
     unit = next((unit for unit in "dhm" if seconds and seconds % SECONDS_IN[unit] == 0), "s")
@@ -92,6 +96,7 @@ _DURATION_SCHEMA = WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_P
 
 Duration = Annotated[float, BeforeValidator(parse_duration), _DURATION_SCHEMA]
 Seconds = Annotated[int, BeforeValidator(parse_whole_seconds), _DURATION_SCHEMA]
+SecondsOrZero = Annotated[int, BeforeValidator(_seconds_or_zero), _DURATION_SCHEMA]
 Instant = Annotated[int, BeforeValidator(parse_instant), WithJsonSchema({"type": "string"})]
 Category = Annotated[
     str, BeforeValidator(_category), WithJsonSchema({"type": ["string", "number", "boolean"]})

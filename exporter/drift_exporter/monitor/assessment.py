@@ -16,6 +16,7 @@ from drift_exporter.monitor.coverage import (
 )
 from drift_exporter.monitor.diagnosis import Diagnosis, explain
 from drift_exporter.monitor.drift import Drift, measure_drift
+from drift_exporter.monitor.evidence import evidence_times
 from drift_exporter.monitor.expectation import expected_from_score, impacts
 from drift_exporter.monitor.findings import Verdict, decide
 from drift_exporter.monitor.names import slice_names
@@ -36,6 +37,9 @@ from drift_exporter.stats.slo import fast_breached
 class Reviewing:
     """The part of an assessment that needs labels."""
 
+    times: Integers
+    """Where its windows end: before the assessment's times, if labels without a time are late."""
+    windows: Windows
     quality: Quality
     slices: list[Slice]
     expected: Floats | None
@@ -67,6 +71,22 @@ class Assessment:
     reviewing: Reviewing | None
     blanks: Mapping[tuple[str, str], Flags]
     """By group and name: where a value other than an input or output is NULL in every row."""
+    blind_spots: Mapping[str, str]
+
+    @property
+    def standing(self) -> list[tuple[str, str]]:
+        """The name and subject of each finding that stands at the last time."""
+        return [key for key, flags in self.findings.items() if flags[-1]]
+
+    @property
+    def main_windows(self) -> list[range]:
+        """The seconds that the last main windows cover, with those where late labels land next."""
+        settings, step = self.plan.settings, self.plan.step
+        length, sides = max(settings.window, settings.slo_windows["main"]), (self, self.reviewing or self)
+        return [
+            range(min(side.windows.first[-1] * step, side.times[-1] - length), side.times[-1] + length)
+            for side in sides
+        ]
 
 
 def assess(timeline: Timeline, times: Integers, verdict: Verdict | None = None) -> Assessment:
@@ -74,10 +94,13 @@ def assess(timeline: Timeline, times: Integers, verdict: Verdict | None = None) 
     plan = timeline.plan
     verdict = verdict or decide(timeline, times // plan.step * plan.step)
     windows = timeline.extended("predictions", times)
-    drift, objectives = measure_drift(timeline, windows), measure_objectives(timeline, times)
+    reviewed = evidence_times(timeline, times)
+    drift, objectives = measure_drift(timeline, windows), measure_objectives(timeline, times, reviewed)
     silence = measure_silence(timeline, "predictions", times)
     reviewing = (
-        _review(timeline, times, windows, drift, objectives, verdict) if plan.settings.labels else None
+        _review(timeline, times, reviewed, windows, drift, objectives, verdict)
+        if plan.settings.labels
+        else None
     )
     quality = reviewing.quality if reviewing else None
 
@@ -102,6 +125,7 @@ def assess(timeline: Timeline, times: Integers, verdict: Verdict | None = None) 
         silence,
         reviewing,
         find_blanks(timeline, windows, drift, quality),
+        timeline.blind_spots,
     )
 
 
@@ -119,14 +143,17 @@ def _versions(timeline: Timeline, windows: Windows) -> dict[str, Floats]:
 def _review(
     timeline: Timeline,
     times: Integers,
+    reviewed: Integers,
     windows: Windows,
     drift: Drift,
     objectives: Mapping[str, Objective],
     verdict: Verdict,
 ) -> Reviewing:
-    quality = measure_quality(timeline, timeline.extended("reviews", times))
+    extended = timeline.extended("reviews", reviewed)
+    quality = measure_quality(timeline, extended)
     arrived = {
-        name: timeline.windows(times, length) for name, length in timeline.plan.settings.slo_windows.items()
+        name: timeline.windows(reviewed, length)
+        for name, length in timeline.plan.settings.slo_windows.items()
     }
     detected = {}
     for detector, steps in verdict.detected.items():
@@ -137,12 +164,14 @@ def _review(
             np.fmax.reduce(ends, axis=-1, initial=np.nan),
         )
     return Reviewing(
+        reviewed,
+        extended,
         quality,
-        measure_slices(timeline, times, objectives["agreement"]),
+        measure_slices(timeline, reviewed, objectives["agreement"]),
         expected_from_score(drift, quality.reference),
         impacts(drift, quality.reference),
         np.minimum(1, ratio(reviews_of(timeline, windows).rows.sum(axis=-1), drift.rows)),
-        measure_matured_coverage(timeline, times),
+        measure_matured_coverage(timeline, reviewed),
         measure_silence(timeline, "labels", times),
         {name: disagreement_dates(timeline, steps) for name, steps in arrived.items()},
         detected,

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from drift_exporter.monitor.evidence import labelled_until
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.windows import Windows, sum_over
 from drift_exporter.sources.dimensions import ReviewedWithin
@@ -27,12 +28,13 @@ def measure_silence(timeline: Timeline, kind: Literal["predictions", "labels"], 
     gap = timeline.reference.longest_gaps.get(kind)
     learned = settings.window if gap is None else max(_GAP_MARGIN * gap, 2 * timeline.plan.step)
     newest, limit = timeline.last_seen(kind, times), stream.expect_every or learned
-    too_long = ~(times - newest <= limit)
-    if kind == "labels" and np.isnan(newest[0]):
+    latest = labelled_until(timeline, times) if kind == "labels" and settings.labels_are_untimed else newest
+    too_long = ~(times - latest <= limit)
+    if kind == "labels" and settings.labels and np.isnan(latest[0]):
         # The first label is overdue only once some prediction has waited for it.
-        absent = settings.labels and settings.labels.absent
-        waiting_since = times - int(limit) - (absent.after if absent else 0)
-        too_long &= ~np.isnan(newest) | timeline.began_before("predictions", waiting_since)
+        absent, horizon = settings.labels.absent, settings.labels.horizon or 0
+        waiting_since = times - int(limit) - max(horizon, absent.after if absent else 0)
+        too_long &= ~np.isnan(latest) | timeline.began_before("predictions", waiting_since)
     return Silence(newest, limit, too_long)
 
 

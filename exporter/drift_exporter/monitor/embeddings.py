@@ -1,7 +1,7 @@
 """Drift of embedding columns, from a bounded sample of each step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from drift_exporter.monitor.columns import BadValues, bad_values
 from drift_exporter.monitor.layout import Sheet
 from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.spans import Counting
 from drift_exporter.monitor.tallies import join
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.watched import Watched
@@ -19,6 +20,7 @@ from drift_exporter.stats.counts import CHANNELS, Counts, Floats
 from drift_exporter.stats.embedding import EmbeddingReference, embedding_drift, moments
 
 VECTORS_PER_STEP = 100
+_VECTORS_PER_PART = 30
 _STEPS_AT_ONCE = 12
 _READABLE_AND_NOT = 2
 
@@ -61,25 +63,26 @@ def compare_embedding(
 def summarize_windows(timeline: Timeline, column: Watched, windows: Windows) -> Floats:
     plan = timeline.plan
     fitted, field = plan.binning.embeddings[column.name], plan.fields.columns[column.name]
-    read = partial(_summarize_steps, timeline.source, field, fitted, plan.step)
-    tally = timeline.ledger((field, fitted.mean.tobytes()), read).tally(windows.steps)
+    read = partial(_summarize_steps, timeline.source, field, fitted)
+    tally = timeline.cache.tally(Counting((field, fitted.mean.tobytes()), "predictions", read), windows.steps)
     return sum_over(windows, tally, len(summarize(fitted, [], 1))).total
 
 
 def _summarize_steps(
-    source: Source, field: Field, fitted: EmbeddingReference, step: int, start: int, end: int, as_of: int
+    source: Source, field: Field, fitted: EmbeddingReference, rows: Rows, steps: Steps
 ) -> Tally:
-    traffic = source.count(Rows("predictions", start, end, as_of), [Everything()], Steps(step))
+    traffic = source.count(rows, [Everything()], steps)
     busy, tallies = np.unique(traffic.key), []
+    most = VECTORS_PER_STEP if steps.parts == 1 else _VECTORS_PER_PART
     for low in range(0, len(busy), _STEPS_AT_ONCE):
         some = busy[low : low + _STEPS_AT_ONCE].tolist()
-        rows = Rows("predictions", max(start, some[0] * step), min(end, (some[-1] + 1) * step), as_of)
-        keys, vectors = source.sample_vectors(rows, field, Steps(step), VECTORS_PER_STEP)
+        part = replace(rows, start=some[0] * steps.length, end=(some[-1] + 1) * steps.length)
+        keys, vectors = source.sample_vectors(part, field, steps, most)
         for key in np.unique(keys):
             sample = [vectors[index] for index in np.flatnonzero(keys == key)]
             summary = summarize(fitted, sample, traffic.sums[1, traffic.key == key].sum() / len(sample))
             # Moments may be negative, so they go in the channel for totals.
             sums = np.vstack([np.ones((CHANNELS - 1, len(summary))), summary])
-            steps = np.full(len(summary), key)
-            tallies.append(Tally(steps, steps, np.arange(len(summary)), sums))
+            under = np.full(len(summary), key)
+            tallies.append(Tally(under, under, np.arange(len(summary)), sums))
     return join(tallies)

@@ -1,5 +1,6 @@
 """Findings, decided at step ends from the counts of the steps before."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -11,14 +12,16 @@ from drift_exporter.monitor.breaches import find_breaches, from_earlier, hold_st
 from drift_exporter.monitor.clearing import Groups, find_cleared
 from drift_exporter.monitor.coverage import measure_matured_coverage, measure_silence
 from drift_exporter.monitor.detection import detect
-from drift_exporter.monitor.drift import measure_drift
+from drift_exporter.monitor.drift import Drift, measure_drift
+from drift_exporter.monitor.evidence import evidence_times
 from drift_exporter.monitor.expectation import expected_from_score
-from drift_exporter.monitor.objectives import REVIEW_SLOS, Objective, measure_objectives
-from drift_exporter.monitor.quality import Quality, measure_quality
-from drift_exporter.monitor.scarcity import reviews_are_scarce, rows_are_scarce
+from drift_exporter.monitor.objectives import Objective, measure_of_kind
+from drift_exporter.monitor.quality import Quality, measure_quality, reference_reviews
+from drift_exporter.monitor.scarcity import reference_is_scarce, reviews_are_scarce, rows_are_scarce
 from drift_exporter.monitor.slices import measure_slices
 from drift_exporter.monitor.slipping import slipped
 from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.monitor.windows import Windows
 from drift_exporter.stats.counts import Flags, Integers
 from drift_exporter.stats.persistence import held, persisted
 
@@ -40,21 +43,46 @@ class Verdict:
 
 def decide(timeline: Timeline, ends: Integers) -> Verdict:
     """At consecutive step ends."""
+    plan, asked = timeline.plan, slice(-len(ends), None)
     judge = _Judge(timeline, ends)
-    findings = dict([*judge.drift_findings(), *judge.data_findings(), *judge.slo_findings()])
-    if timeline.plan.settings.labels:
-        findings |= dict([*judge.label_findings(), *judge.risk_findings()])
+    found = [*judge.drift_findings(), *judge.data_findings(), *judge.service_findings()]
+    findings = {key: flags[asked] for key, flags in found}
+    detected: dict[str, Integers] = {}
+    if plan.settings.labels:
+        by_reviews, paged, detected = _judge_reviews(judge, ends)
+        for key, flags in judge.awaiting_findings():
+            by_reviews[key] = by_reviews.get(key, False) | flags[asked] & ~(paged & (key[1] == "expected"))
+        findings |= by_reviews
 
     cleared: dict[str, Flags] = {}
-    for (_, group), flags in judge.cleared.items():
-        cleared[group] = cleared.get(group, judge.never) | flags
-    asked = slice(-len(ends), None)
-    return Verdict(
-        ends,
-        {key: flags[asked] for key, flags in findings.items()},
-        {group: flags[asked] for group, flags in cleared.items() if timeline.plan.settings.slo.agreement},
-        judge.detected if timeline.plan.settings.labels else {},
-    )
+    for (_, group), flags in judge.cleared.items() if plan.settings.slo.agreement else ():
+        cleared[group] = cleared.get(group, False) | flags[asked]
+    return Verdict(ends, findings, cleared, detected)
+
+
+def _judge_reviews(
+    present: "_Judge", ends: Integers
+) -> tuple[dict[tuple[str, str], Flags], Flags, dict[str, Integers]]:
+    """Each step end's findings, as of where its evidence ends; whether they paged; and detectors' events.
+
+    Persistence and holding so run along the evidence, and labels that fill in cannot split an incident.
+    """
+    timeline, plan = present.timeline, present.plan
+    reviewed = evidence_times(timeline, ends)
+    findings: dict[tuple[str, str], Flags] = defaultdict(lambda: np.zeros(len(ends), dtype=bool))
+    paged, detected = np.zeros(len(ends), dtype=bool), dict[str, Integers]()
+    jumps = np.flatnonzero(np.diff(reviewed) > plan.settings.window) + 1
+    for run in np.split(np.arange(len(ends)), jumps):
+        axis = np.arange(reviewed[run].min(), reviewed[run].max() + 1, plan.step)
+        judge = present if np.array_equal(axis, ends) else _Judge(timeline, axis)
+        places = np.searchsorted(judge.ends, reviewed[run])
+        for key, flags in judge.review_findings():
+            findings[key][run] = flags[places]
+        paged[run] = judge.paged[places]
+        detected = {
+            name: np.union1d(steps, detected.get(name, steps)) for name, steps in judge.detected.items()
+        }
+    return dict(findings), paged, detected
 
 
 class _Judge:
@@ -66,8 +94,14 @@ class _Judge:
         self.hold = hold_steps(self.plan)
         self.ends = from_earlier(ends, self.hold + self.limits.persist - 2, self.plan)
         self.never = np.zeros(len(self.ends), dtype=bool)
-        self.windows = timeline.extended("predictions", self.ends)
-        self.drift = measure_drift(timeline, self.windows)
+
+    @cached_property
+    def windows(self) -> Windows:
+        return self.timeline.extended("predictions", self.ends)
+
+    @cached_property
+    def drift(self) -> Drift:
+        return measure_drift(self.timeline, self.windows)
 
     @cached_property
     def _quality(self) -> Quality:
@@ -75,8 +109,7 @@ class _Judge:
 
     @cached_property
     def _review_slos(self) -> dict[str, Objective]:
-        slos = measure_objectives(self.timeline, self.ends)
-        return {name: slos[name] for name in REVIEW_SLOS if name in slos}
+        return measure_of_kind(self.timeline, "reviews", self.ends)
 
     def _lasting(self, condition: Flags, ended: Flags | None = None) -> Flags:
         return held(persisted(condition, self.limits.persist), self.hold, ended)
@@ -87,21 +120,18 @@ class _Judge:
 
     @cached_property
     def _breaches(self) -> dict[str, Flags]:
-        return find_breaches(self.timeline, from_earlier(self.ends, self.plan.steps_per_window, self.plan))
+        earlier = from_earlier(self.ends, self.plan.steps_per_window, self.plan)
+        return find_breaches(self.timeline, "reviews", earlier)
 
     @property
-    def _paged(self) -> Flags:
+    def paged(self) -> Flags:
         """While a page about quality stands, and until the window has forgotten what it was about."""
-        paging = [
-            held(flags, self.plan.steps_per_window)
-            for slo, flags in self._breaches.items()
-            if slo in REVIEW_SLOS
-        ]
+        paging = (held(flags, self.plan.steps_per_window) for flags in self._breaches.values())
         return reduce(np.logical_or, (flags[-len(self.ends) :] for flags in paging), self.never)
 
-    def slo_findings(self) -> Found:
-        for slo, flags in self._breaches.items():
-            yield ("SLOBreach", slo), flags[-len(self.ends) :]
+    def service_findings(self) -> Found:
+        for slo, flags in find_breaches(self.timeline, "predictions", self.ends).items():
+            yield ("SLOBreach", slo), flags
 
     @cached_property
     def detected(self) -> dict[str, Integers]:
@@ -127,6 +157,10 @@ class _Judge:
         yield ("TooLittleData", "rows"), held(~self.drift.enough, self.hold)
         if (scarce := rows_are_scarce(self.timeline, self.ends, self.drift)).any():
             yield ("MonitorBlind", "too_few_rows"), self._lasting(scarce)
+        if (scarce := reference_is_scarce(self.timeline, self.ends)).any():
+            yield ("MonitorBlind", "reference_shrank"), self._lasting(scarce)
+        for subject in self.timeline.blind_spots:
+            yield ("MonitorBlind", subject), ~self.never
         bad = {column.group: self.never for column in self.plan.columns}
         for one in self.drift.everything:
             for kind in one.bad_values.values():
@@ -138,15 +172,27 @@ class _Judge:
         for group, condition in bad.items():
             yield ("DataQuality", group), self._lasting(condition)
 
-    def label_findings(self) -> Found:
-        stalled = measure_silence(self.timeline, "labels", self.ends).too_long
-        stalled = stalled | reviews_are_scarce(self.timeline, self.ends, self._review_slos.values())
-        if coverage := measure_matured_coverage(self.timeline, self.ends):
+    def awaiting_findings(self) -> Found:
+        """What labels that have yet to come would tell. Unlike the next, these are about the present."""
+        timeline, settings = self.timeline, self.plan.settings
+        stalled = measure_silence(timeline, "labels", self.ends).too_long
+        if not settings.labels_are_untimed and (coverage := measure_matured_coverage(timeline, self.ends)):
             stalled = stalled | coverage.halved
         yield ("LabelsStalled", "labels"), self._lasting(stalled)
 
-    def risk_findings(self) -> Found:
+        expected = expected_from_score(self.drift, reference_reviews(timeline))
+        if expected is not None and settings.slo.agreement:
+            yield (
+                ("QualityAtRisk", "expected"),
+                self._lasting((expected < settings.slo.agreement) & ~self.paged),
+            )
+
+    def review_findings(self) -> Found:
         timeline, fewest = self.timeline, self.limits.min_reviews
+        for name, flags in self._breaches.items():
+            yield ("SLOBreach", name), flags[-len(self.ends) :]
+        scarce = reviews_are_scarce(timeline, self.ends, self._review_slos.values())
+        yield ("LabelsStalled", "labels"), self._lasting(scarce)
         of_reviews, quality = self._review_slos.values(), self._quality
         too_few = np.any([slo.windows["slow"].rows < fewest for slo in of_reviews], axis=0)
         yield ("TooLittleData", "reviews"), held(too_few, self.hold)
@@ -158,22 +204,16 @@ class _Judge:
         risks: dict[str, Flags] = {}
         if burning := [_burns(slo, slo.target, fewest) for slo in of_reviews if slo.target]:
             risks["slow_burn"] = np.any(burning, axis=0)
-        expected, agreement = (
-            expected_from_score(self.drift, quality.reference),
-            self._review_slos["agreement"],
-        )
-        if expected is not None and agreement.target:
-            risks["expected"] = expected < agreement.target
         if (fell := quality.roc_auc_fell) is not None:
             risks["roc_auc"] = fell
         # A detector also sees each evening's rush, so the window around its event has to be worse too.
         events = self.detected["adwin"]
         risks["error_rate"] = timeline.windows(self.ends).holding(events, events).any(axis=-1) & hurts
-        for part in measure_slices(timeline, self.ends, agreement):
+        for part in measure_slices(timeline, self.ends, self._review_slos["agreement"]):
             for index in np.flatnonzero(part.weak.any(axis=0)):
                 risks[f"{part.name}={part.values[index]}"] = part.weak[:, index]
 
-        paged = self._paged
+        paged = self.paged
         for reason, condition in risks.items():
             yield ("QualityAtRisk", reason), self._lasting(condition & ~paged)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
 from drift_exporter.monitor.drift import measure_drift
+from drift_exporter.monitor.evidence import evidence_times
 from drift_exporter.monitor.expectation import expected_from_score
 from drift_exporter.monitor.objectives import measure_objectives
 from drift_exporter.monitor.quality import reference_reviews
@@ -31,13 +32,14 @@ class History:
 def _one_window(timeline: Timeline, ends: Integers) -> History:
     drift = measure_drift(timeline, timeline.extended("predictions", ends))
     expected = expected_from_score(drift, reference_reviews(timeline))
+    objectives = measure_objectives(timeline, ends, evidence_times(timeline, ends))
     return History(
         ends,
         drift.rows.copy(),
         {one.column.name: one.psi for one in drift.columns},
         {one.column.name: one.level for one in drift.everything},
         {share.name: share.current for share in drift.shares},
-        {name: slo.windows["main"] for name, slo in measure_objectives(timeline, ends).items()},
+        {name: slo.windows["main"] for name, slo in objectives.items()},
         np.full(len(ends), np.nan) if expected is None else expected,
     )
 

@@ -1,6 +1,6 @@
 """Builds the reference from a period of the predictions, a training set, or both."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import compress
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import SECONDS_IN, format_instant
-from drift_exporter.errors import InputError
 from drift_exporter.monitor.fields import Fields
 from drift_exporter.monitor.layout import Layout
 from drift_exporter.monitor.learning_bins import count_rows, learn_columns, learn_labels
@@ -57,9 +56,7 @@ def learn_reference(
     training = Rows("training") if chosen.places else None
     period = _period(chosen.period, now) if chosen.period else None
     totals = {rows: count_rows(source, rows) for rows in (training, period) if rows}
-    for rows, total in totals.items():
-        if not total:
-            raise InputError(_why_empty(settings, rows, source, now))
+    empty_parts = [_why_empty(settings, rows, source, now) for rows, total in totals.items() if not total]
 
     inputs = {fields.columns[name] for name in settings.features}
     places: dict[Field, Rows] = {}
@@ -73,9 +70,9 @@ def learn_reference(
     plan = Plan(settings, binning)
 
     origin = " and ".join(_describe(settings, rows) for rows in totals)
-    reference = Reference(
-        binning, origin, next(iter(totals.values())), _count_rows(plan, source, places, period)
-    )
+    sheet = _count_rows(plan, source, places, period)
+    empty_parts = empty_parts or list(_empty_seasons(settings, sheet["rows"]))
+    reference = Reference(binning, origin, next(iter(totals.values())), sheet, empty_parts=tuple(empty_parts))
     if period:
         reference = replace(reference, longest_gaps=_longest_gaps(plan, source, period))
     return _with_reviews(reference, plan, source, period) if settings.labels else reference
@@ -105,7 +102,10 @@ def _why_empty(settings: MonitorSettings, rows: Rows, source: Source, now: int) 
         return f"the reference is empty: it starts at {format_instant(rows.start)}, which is yet to come"
     newest = source.newest("predictions", now)
     hint = "there are none at all" if newest is None else f"the newest is from {format_instant(newest)}"
-    return f"the reference is empty: no prediction is dated {_describe(settings, rows)}; {hint}"
+    return (
+        f"the reference is empty: no prediction is dated {_describe(settings, rows)}; {hint}. "
+        "Move it to a period that has rows, then run freeze so that retention cannot empty it"
+    )
 
 
 def _count_rows(
@@ -138,18 +138,22 @@ def _count_seasons(source: Source, period: Rows, layout: Layout, plan: Plan) -> 
     sums = sum_over(every, compact(replace(tally, key=keys, origin=keys)), layout.size).sums
     if not sums[0, 0].any():  # The seasons cover the whole period.
         sums[:, 0] = sums.sum(axis=1)
-    for index, (name, season) in enumerate(plan.settings.seasons.items(), 1):
+    for index, season in enumerate(plan.settings.seasons.values(), 1):
         if season.reference:
             own = _period((season.reference.start, season.reference.end), period.as_of)
             sums[:, index] = _count_cells(source, own, layout).sums[:, 0]
-        if not sums[0, index].any():
+    return layout.sheet(Counts(sums))
+
+
+def _empty_seasons(settings: MonitorSettings, rows: Counts) -> Iterator[str]:
+    for index, (name, season) in enumerate(settings.seasons.items(), 1):
+        if not rows.rows[index].any():
             where = (
                 "its reference"
                 if season.reference
                 else "the reference period; give it a reference of its own"
             )
-            raise InputError(f"season {name} has no rows in {where}")
-    return layout.sheet(Counts(sums))
+            yield f"season {name} has no rows in {where}"
 
 
 def _longest_gaps(plan: Plan, source: Source, period: Rows) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """Shares of good events in the three SLO windows."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,6 @@ from drift_exporter.monitor.timeline import Kind, Timeline
 from drift_exporter.monitor.windows import sum_over
 from drift_exporter.stats.counts import Counts, Integers
 from drift_exporter.stats.wilson import Interval, wilson
-
-REVIEW_SLOS = ("agreement", "recall", "precision")
 
 # Which cells of which dimension are bad events (0) and good ones (1). The rest (-1) are no event.
 # A confusion's cells are the answer given (positive, other, unused, NULL) by the right one (likewise).
@@ -38,16 +35,21 @@ class Objective:
     windows: dict[str, Interval]
 
 
-def measure_objectives(timeline: Timeline, times: Integers) -> dict[str, Objective]:
-    return {objective.name: objective for objective in _objectives(timeline, times)}
+def measure_objectives(
+    timeline: Timeline, times: Integers, reviewed: Integers | None = None
+) -> dict[str, Objective]:
+    """Windows of reviews end at the times in `reviewed`, where those are given."""
+    return measure_of_kind(timeline, "reviews", times if reviewed is None else reviewed) | measure_of_kind(
+        timeline, "predictions", times
+    )
 
 
-def _objectives(timeline: Timeline, times: Integers) -> Iterator[Objective]:
-    plan = timeline.plan
+def measure_of_kind(timeline: Timeline, kind: Kind, times: Integers) -> dict[str, Objective]:
+    plan, found = timeline.plan, {}
     targets = plan.settings.slo.objectives
     windows = {name: timeline.windows(times, seconds) for name, seconds in plan.settings.slo_windows.items()}
-    for name, (kind, key, groups) in EVENTS.items():
-        if name in targets or (name == "agreement" and plan.settings.labels):
+    for name, (its_kind, key, groups) in EVENTS.items():
+        if its_kind == kind and (name in targets or (name == "agreement" and plan.settings.labels)):
             layout = plan.outcomes if kind == "reviews" else plan.service
             tally = timeline.cells(kind, layout, key, windows["slow"].steps)
             events = {
@@ -55,4 +57,5 @@ def _objectives(timeline: Timeline, times: Integers) -> Iterator[Objective]:
                 for window, steps in windows.items()
             }
             bounds = {window: wilson(counts, plan.thresholds.confidence) for window, counts in events.items()}
-            yield Objective(name, targets.get(name), events, bounds)
+            found[name] = Objective(name, targets.get(name), events, bounds)
+    return found

@@ -171,7 +171,7 @@ class Plan:
         if (self.settings.slo.recall or self.settings.slo.precision) and self.positive:
             named["positive"] = _confusion(self.agreement.pairs[0], (self.positive,))
         absent = self.settings.labels.absent
-        longest_delay = max(self.settings.labels.max_delay, absent.after if absent else 0)
+        longest_delay = max(self.settings.labels.longest_delay, absent.after if absent else 0)
         named["arrival"] = by.Cross(by.Arrival(ARRIVAL_SLOTS), self.agreement)
         named["lag"] = by.Cross(by.Lag(longest_delay // self.step + 2), self.agreement)
         return Layout(named)

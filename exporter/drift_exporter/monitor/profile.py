@@ -50,6 +50,8 @@ def _definitions(settings: MonitorSettings) -> Json:
             for name, answer in labels.compare.items()
         ]
         found["labels"] = labels.model_dump(include={"audit", "absent"}, exclude_none=True)
+        if labels.horizon:
+            found["labels"]["horizon"] = format_duration(labels.horizon)
         found["positive class"] = labels.positive or (settings.score and settings.score.positive)
         found |= {f"slice {name}": field.sql or field.name for name, field in Fields(settings).slices.items()}
     return found

@@ -40,3 +40,5 @@ class Reference:
     """The longest silences of `predictions` and `labels`, in seconds."""
     limits: Mapping[str, float] = field(default_factory=dict)
     """What `freeze` learned of how far things stray when all is well, by `limits.limit_key`."""
+    empty_parts: tuple[str, ...] = ()
+    """A sentence for each part that has no rows: the period, the training set or a season."""

@@ -11,6 +11,8 @@ from drift_exporter.monitor.objectives import Objective
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.stats.counts import Flags, Integers
 
+_SHRUNK_BY = 10
+
 
 def rows_are_scarce(timeline: Timeline, ends: Integers, drift: Drift) -> Flags:
     """Whether even the longest window is under `min_rows`, though predictions began before it."""
@@ -20,6 +22,19 @@ def rows_are_scarce(timeline: Timeline, ends: Integers, drift: Drift) -> Flags:
         scarce &= timeline.began_before("predictions", ends - LONGEST_WINDOW_FACTOR * plan.settings.window)
         scarce &= ~measure_silence(timeline, "predictions", ends).too_long
     return scarce
+
+
+def reference_is_scarce(timeline: Timeline, times: Integers) -> Flags:
+    """Whether the reference is under `min_rows`, and has far fewer than today's traffic would give it."""
+    plan, rows, chosen = timeline.plan, timeline.reference.rows, timeline.plan.settings.reference
+    if chosen.profile or (chosen.end or 0) > timeline.now or not 0 < rows < plan.thresholds.min_rows:
+        return np.zeros(len(times), dtype=bool)
+    seconds = (
+        plan.settings.window if chosen.places or not chosen.period else chosen.period[1] - chosen.period[0]
+    )
+    windows = timeline.extended("predictions", times)
+    current = timeline.sheet("predictions", plan.predictions, windows)["rows"].rows[:, 0]
+    return current * seconds / ((windows.stop - windows.first) * plan.step) >= _SHRUNK_BY * rows
 
 
 def reviews_are_scarce(timeline: Timeline, ends: Integers, slos: Iterable[Objective]) -> Flags:

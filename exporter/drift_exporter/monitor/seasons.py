@@ -39,9 +39,12 @@ def expected(reference: Sheet, traffic: Floats) -> Sheet:
     seasons = reference["rows"][..., 0]
     shares = np.nan_to_num(ratio(traffic, traffic.sum(axis=-1, keepdims=True)))
     shares[~shares.any(axis=-1), 0] = 1
-    rows = 1 / (shares**2 / seasons.rows).sum(axis=-1, keepdims=True)
-    scale = shares * rows / seasons.weight
-    by_channel = np.stack([shares * rows / seasons.rows, scale, scale * seasons.rows / seasons.weight, scale])
+    # A window with traffic in a season that has no rows has no reference.
+    is_empty = seasons.rows == 0
+    sizes, weights = np.where(is_empty, 1, seasons.rows), np.where(is_empty, 1, seasons.weight)
+    rows = ~(shares * is_empty).any(axis=-1, keepdims=True) / (shares**2 / sizes).sum(axis=-1, keepdims=True)
+    scale = shares * rows / weights
+    by_channel = np.stack([shares * rows / sizes, scale, scale * sizes / weights, scale])
     return {
         key: Counts(by_channel @ counts.sums) if len(counts.rows) > 1 else counts
         for key, counts in reference.items()

@@ -64,13 +64,3 @@ def by_key(tally: Tally) -> dict[int, Tally]:
         int(tally.key[start]): select(tally, np.arange(start, stop))
         for start, stop in zip(starts, [*starts[1:], len(tally.key)], strict=False)
     }
-
-
-def same(one: Tally, other: Tally) -> bool:
-    """Whether two compact tallies hold the same counts, but for the order that sums were added in."""
-    return (
-        np.array_equal(one.cell, other.cell)
-        and np.array_equal(one.origin, other.origin)
-        and (one.name is None or np.array_equal(one.name, np.asarray(other.name)))
-        and np.allclose(one.sums, other.sums, rtol=1e-12, atol=0)
-    )

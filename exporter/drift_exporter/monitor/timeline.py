@@ -1,6 +1,6 @@
-"""A monitor's counts over time. Each kind has its ledger, which reads what is asked for and keeps it."""
+"""A monitor's counts over time, read through its cache."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -8,16 +8,18 @@ from typing import Literal
 import numpy as np
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
+from drift_exporter.monitor.cache import Cache
 from drift_exporter.monitor.layout import Layout, Sheet
 from drift_exporter.monitor.learning import NAMES_PER_STEP
-from drift_exporter.monitor.ledger import Ledger, Reader
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference import Reference
+from drift_exporter.monitor.schedule import MAIN_PERIOD
 from drift_exporter.monitor.seasons import expected, seasons_of
+from drift_exporter.monitor.spans import Counting
 from drift_exporter.monitor.tallies import compact, within
 from drift_exporter.monitor.windows import Named, Windows, sum_named, sum_over
-from drift_exporter.sources.dimensions import Dimension, Field
-from drift_exporter.sources.requests import Naming, Rows, Source, Steps, Tally
+from drift_exporter.sources.dimensions import Dimension, Field, ReviewedWithin
+from drift_exporter.sources.requests import Naming, Rows, Steps, Tally
 from drift_exporter.stats.counts import Flags, Floats, Integers
 
 Kind = Literal["predictions", "reviews"]
@@ -26,39 +28,28 @@ Kind = Literal["predictions", "reviews"]
 class Timeline:
     """Times that it is asked about are step ends up to `now`, or `now` itself."""
 
-    def __init__(self, source: Source, plan: Plan, reference: Reference, now: int) -> None:
-        self.source, self.plan, self.reference, self.now = source, plan, reference, now
-        self._ledgers: dict[Hashable, Ledger] = {}
-        self._inherited: dict[Hashable, Ledger] = {}
+    def __init__(
+        self, cache: Cache, plan: Plan, reference: Reference, blind_spots: Mapping[str, str] | None = None
+    ) -> None:
+        """`blind_spots` are what keeps it from seeing all that it should, by the subject of their finding."""
+        self.cache, self.source, self.plan, self.reference = cache, cache.source, plan, reference
+        self.blind_spots = blind_spots or {}
 
-    def take_over(self, earlier: "Timeline", recheck: float) -> None:
-        """Keeps those of its counts that still answer this plan's questions."""
-        self._inherited = earlier._ledgers
-        for ledger in self._inherited.values():
-            ledger.advance(self.now, recheck)
-
-    def advance(self, now: int, recheck: float) -> bool:
-        """Moves to a new time, and says whether the past has changed."""
-        self.now, self._inherited = now, {}
-        return any([ledger.advance(now, recheck) for ledger in self._ledgers.values()])  # noqa: C419
-
-    def drop_unused(self) -> None:
-        for ledger in self._ledgers.values():
-            ledger.drop_unused()
-
-    def ledger(self, identity: Hashable, read: Reader) -> Ledger:
-        if identity not in self._ledgers:
-            lap = (LONGEST_WINDOW_FACTOR + 1) * self.plan.steps_per_window
-            self._ledgers[identity] = self._inherited.get(identity) or Ledger(
-                read, self.plan.step, self.now, lap
-            )
-        return self._ledgers[identity]
+    @property
+    def now(self) -> int:
+        return self.cache.now
 
     def tally(
         self, kind: Kind, dimensions: Sequence[Dimension], steps: range, naming: Naming | None = None
     ) -> Tally:
-        read = partial(_count, self.source, kind, dimensions, Steps(self.plan.step), naming)
-        return self.ledger((kind, dimensions, naming), read).tally(steps)
+        counting = Counting(
+            (kind, dimensions, naming),
+            kind,
+            lambda rows, key: self.source.count(rows, dimensions, key, naming),
+            None if naming else len(dimensions),
+            max((one.seconds for one in dimensions if isinstance(one, ReviewedWithin)), default=0),
+        )
+        return self.cache.tally(counting, steps)
 
     def cells(self, kind: Kind, layout: Layout, key: str, steps: range) -> Tally:
         """One dimension's entries."""
@@ -115,26 +106,21 @@ class Timeline:
 
     def last_seen(self, kind: Literal["predictions", "labels"], times: Integers) -> Floats:
         """The newest row's time before each of these times."""
+        if times[-1] % self.plan.step:
+            return self._last_seen(kind, times, self.now)
+        # A verdict outlasts its refresh, so what it rests on has to be checked.
+        ask = partial(self._last_seen, kind, times)
+        found = self.cache.remember((kind, times.tobytes()), lambda now: ask(now).tobytes(), MAIN_PERIOD)
+        return np.frombuffer(found)
+
+    def _last_seen(self, kind: Literal["predictions", "labels"], times: Integers, now: int) -> Floats:
         before = self.source.newest(kind, int(times[0]))
         lasts = np.array([np.nan if before is None else before])
         if len(times) > 1:
-            rows = Rows(kind, int(times[0]), int(times[-1]), self.now)
+            rows = Rows(kind, int(times[0]), int(times[-1]), now)
             lasts = np.append(lasts, self.source.activity(rows, Steps(self.plan.step)).last)
         return lasts[np.searchsorted(lasts[1:], times)]
 
     def began_before(self, kind: Literal["predictions", "labels"], times: Integers) -> Flags:
         """Whether there is any row before the step that each of these times is in."""
         return ~np.isnan(self.last_seen(kind, times // self.plan.step * self.plan.step))
-
-
-def _count(
-    source: Source,
-    kind: Kind,
-    dimensions: Sequence[Dimension],
-    key: Steps,
-    naming: Naming | None,
-    start: int,
-    end: int,
-    as_of: int,
-) -> Tally:
-    return source.count(Rows(kind, start, end, as_of), dimensions, key, naming)

@@ -24,6 +24,9 @@ HEALTH = {
 
 # These are cached from the last good refresh.
 MEASURED = {
+    "drift_check_age_seconds": Metric(
+        "Age of the oldest check that held counts still match the rows", ("steps",)
+    ),
     "drift_finding": Metric("1 while a finding stands", ("finding", "subject")),
     "drift_cleared": Metric("1 if reviews have cleared a group's large drift", ("group",)),
     "drift_diagnosis": Metric("1 for the current diagnosis and its slice", ("state", "slice", "value")),
@@ -76,6 +79,9 @@ MEASURED = {
     "drift_slice_agreement_upper_ratio": Metric("Wilson upper bound of a slice's agreement", SLICE),
     "drift_disagreement_timestamp_seconds": Metric(
         "Earliest and latest dates of the predictions that reviews disagree with", ("window", "bound")
+    ),
+    "drift_evidence_age_seconds": Metric(
+        "How far back windows of reviews end, for late labels without a time"
     ),
     "drift_label_coverage_ratio": Metric("Share of the window's predictions that have a review"),
     "drift_matured_coverage_ratio": Metric("Share reviewed of predictions old enough for it", ("period",)),

@@ -39,9 +39,11 @@ def health_series(state: State, *, stale: bool, reload_succeeded: bool = True) -
 def prepare(snapshot: Snapshot) -> Families:
     """Renders a snapshot once, so that a scrape only joins bytes."""
     if "families" not in snapshot.rendered:
-        snapshot.rendered["families"] = _render(
-            snapshot.name, series_of(snapshot.assessment, snapshot.reference_hash)
+        ages = (
+            Series("drift_check_age_seconds", (steps,), age) for steps, age in snapshot.check_ages.items()
         )
+        every = [*ages, *series_of(snapshot.assessment, snapshot.reference_hash)]
+        snapshot.rendered["families"] = _render(snapshot.name, every)
     families: Families = snapshot.rendered["families"]
     return families
 

@@ -161,6 +161,8 @@ def _reviews(assessment: Assessment, reviewing: Reviewing) -> Many:
                 yield from _interval("drift_slice_agreement", labels, interval)
     yield Series("drift_newest_review_timestamp_seconds", (), reviewing.silence.newest)
     yield Series("drift_expect_every_seconds", ("labels",), reviewing.silence.expect_every)
+    if assessment.plan.settings.labels_are_untimed:
+        yield Series("drift_evidence_age_seconds", (), assessment.times - reviewing.times)
     yield Series("drift_label_coverage_ratio", (), reviewing.coverage)
     if matured := reviewing.matured:
         yield from _periods(

@@ -28,4 +28,4 @@ def chunks(timeline: Timeline, start: int, end: int) -> Iterator[Integers]:
     ends, size = step_ends(start, end, timeline.plan.step), _steps_at_once(timeline.plan)
     for low in range(0, len(ends), size):
         yield np.array(ends[low : low + size], dtype=np.int64)
-        timeline.drop_unused()
+        timeline.cache.sweep()

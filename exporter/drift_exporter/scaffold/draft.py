@@ -5,7 +5,12 @@ from dataclasses import dataclass, field
 
 from drift_exporter.config.data import Predictions, Relation
 from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
+from drift_exporter.monitor.arrivals import Proposal, guess_horizon, propose_patience
+from drift_exporter.monitor.cache import Cache
+from drift_exporter.monitor.horizon import labels_are_ambiguous
+from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.scaffold import roles
 from drift_exporter.scaffold.guess import Guesses, sort_columns
 from drift_exporter.scaffold.labels import FoundLabels, find_labels, name_of
@@ -30,6 +35,10 @@ class Draft:
     shares: dict[str, str] = field(default_factory=dict)
     score: dict[str, object] = field(default_factory=dict)
     service: dict[str, object] = field(default_factory=dict)
+    patience: dict[str, Proposal] = field(default_factory=dict)
+    """For the predictions and the labels, where they come late."""
+    ids_recur: bool = False
+    horizon: int | None = None
 
 
 def draft_monitor(origin: Origin, relation: Relation, time_name: str | None, now: int) -> Draft:
@@ -42,22 +51,39 @@ def draft_monitor(origin: Origin, relation: Relation, time_name: str | None, now
         keys = {"id": key and key.name, "time": time_name, "version": version and version.name}
         rest = [column for column in columns if column.name not in keys.values()]
         predictions = Predictions.model_validate(relation.model_dump() | {"time": time_name})
-        source = connections.source(
-            MonitorSettings.model_validate(
-                {"predictions": predictions, "reference": {"start": "1970-01-01", "end": "1970-01-02"}}
-            )
+        settings = MonitorSettings.model_validate(
+            {"predictions": predictions, "reference": {"start": "1970-01-01", "end": "1970-01-02"}}
         )
         draft = Draft(
             relation,
             {role: name for role, name in keys.items() if name},
-            propose_periods(source, now),
+            propose_periods(connections.source(settings), now),
             find_labels(connections, relation, rest, key),
         )
+        _note_lateness(draft, connections, now)
     _assign(draft, _take_service(draft, rest, origin), origin)
     if not (draft.features.columns or draft.outputs.columns or draft.shares or draft.service):
         reasons = ", ".join(f"{name} ({reason})" for name, reason in draft.features.left_out.items())
         raise InputError(f"{name_of(relation)} has no column to watch; left out: {reasons or 'none'}")
     return draft
+
+
+def _note_lateness(draft: Draft, connections: Connections, now: int) -> None:
+    periods, labels = draft.periods, draft.labels
+    settings = MonitorSettings.model_validate(
+        {
+            "predictions": draft.relation.model_dump() | draft.keys,
+            "reference": {"start": format_instant(periods.start), "end": format_instant(periods.end)},
+            "window": format_duration(periods.window),
+            "labels": labels and labels.relation.model_dump() | labels.keys,
+        }
+    )
+    monitor = Monitor("", settings, source := connections.source(settings))
+    source.inspect([])
+    proposals = propose_patience(settings, source, now, lambda: monitor.timeline_at(now))
+    draft.patience = {proposal.stream: proposal for proposal in proposals}
+    if labels_are_ambiguous(settings, Cache(source, settings.step_seconds, now)):
+        draft.ids_recur, draft.horizon = True, guess_horizon(source, now)
 
 
 def _only_table(connections: Connections) -> Relation:

@@ -40,6 +40,18 @@ class FoundLabels:
     time: Sampled | None
     answers: list[Answer]
 
+    @property
+    def keys(self) -> dict[str, object]:
+        """Its section of a config, but for where it is."""
+        compare = {
+            answer.given.name: answer.right.name
+            if answer.within is None
+            else {"label": answer.right.name, "within": answer.within}
+            for answer in self.answers
+        }
+        columns = {key: column.name for key, column in (("id", self.id), ("time", self.time)) if column}
+        return {**columns, "compare": compare}
+
 
 def name_of(relation: Relation) -> str:
     """Without schema, folder or extension."""

@@ -38,7 +38,11 @@ def render(draft: Draft, origin: Origin, folder: Path) -> str:
 
 def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
     periods = draft.periods
-    yield f"predictions: {_value(place_in(folder, draft.relation) | draft.keys)}  # guess"
+    keys = place_in(folder, draft.relation) | draft.keys
+    if late := draft.patience.get("predictions"):
+        keys["expect_every"] = format_duration(late.expect_every)
+        yield f"# expect_every is how long a silence is normal: {late.reason}."
+    yield f"predictions: {_value(keys)}  # guess"
     yield f"# A period when the model was known to be good. This one has {periods.reference_rows:,} rows."
     start, end = (format_instant(at).removesuffix("T00:00:00Z") for at in (periods.start, periods.end))
     yield f'reference: {{start: "{start}", end: "{end}"}}  # guess'
@@ -72,15 +76,14 @@ def _columns(key: str, meaning: str, guesses: Guesses) -> Iterator[str]:
 
 def _labels(draft: Draft, folder: Path) -> Iterator[str]:
     if labels := draft.labels:
-        keys = place_in(folder, labels.relation)
-        keys |= {key: column.name for key, column in (("id", labels.id), ("time", labels.time)) if column}
-        keys["compare"] = {
-            answer.given.name: answer.right.name
-            if answer.within is None
-            else {"label": answer.right.name, "within": answer.within}
-            for answer in labels.answers
-        }
+        keys = place_in(folder, labels.relation) | labels.keys
         yield from _block("labels", "the right answers, compared as prediction column: label column", keys)
+        if late := draft.patience.get("labels"):
+            yield f"  expect_every: {format_duration(late.expect_every)}  # guess: {late.reason}"
+        if draft.ids_recur:
+            yield "  # Ids are predicted again after their label, so labels are withheld until you say how"
+            yield "  # long after its prediction a label comes, or give both tables a fuller id."
+            yield f"  # horizon: {format_duration(draft.horizon or 0)}"
     else:
         yield "# No right answers were found. They are what tells a wrong model from changed inputs."
         place = "file: reviews.csv" if draft.relation.file else "table: reviews"

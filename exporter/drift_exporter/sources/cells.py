@@ -7,6 +7,7 @@ import numpy as np
 
 from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Kind, thresholds
+from drift_exporter.sources.picks import PRIME, scrambled
 from drift_exporter.sources.requests import Batches, Key, Steps
 from drift_exporter.sources.table import Form, Reading
 from drift_exporter.stats.counts import Edge
@@ -50,7 +51,7 @@ class Cells:
     def key(self, time: str) -> str:
         if isinstance(self._key, Batches):
             return self.dialect.floor(f"({self.column('batch')} - 1) / {self.dialect.real(self._key.rows)}")
-        return self.step_of(time) if self._key else "0"
+        return self.dialect.floor(f"{time} / {self._key.length}") if self._key else "0"
 
     def quantity(self, quantity: d.Quantity) -> str:
         if isinstance(quantity, d.Field):
@@ -70,6 +71,8 @@ class Cells:
         match dimension:
             case d.Everything():
                 return Cell(str(first))
+            case d.Checksum(joined):
+                return Cell(str(first), self._hash_of_both_sides() if joined else self.column("hash"))
             case d.Numbers():
                 return self._numbers(dimension, first)
             case d.Categories():
@@ -94,6 +97,16 @@ class Cells:
                 )
                 return Cell(f"{wide} * {inner.size} + ({self.cell(inner, first).number})", outside.value)
         return Cell(f"{number} + {first}")
+
+    def _hash_of_both_sides(self) -> str:
+        """Scrambled, so that the sum also depends on which label goes with which prediction."""
+        prediction, label = (
+            self.dialect.modulo(f"COALESCE({self.column('hash', side)}, 0)", PRIME)
+            for side in (d.Field(""), d.Field("", side="label"))
+        )
+        return scrambled(
+            self.dialect, f"{self.dialect.to_integer(prediction)} * 48271 + {self.dialect.to_integer(label)}"
+        )
 
     def _numbers(self, numbers: d.Numbers, first: int) -> Cell:
         quantity, edges = numbers.quantity, list(numbers.edges)

@@ -78,9 +78,9 @@ def _ranges(rows: Rows, plan: Plan, statements: int, longest: int | None) -> lis
     key, end = plan.key, min(rows.end, rows.as_of)
     if rows.kind == "training" or end <= rows.start or (not isinstance(key, Steps) and (key or plan.naming)):
         return [rows]
-    step = key.seconds if isinstance(key, Steps) else 1
+    step = key.length if isinstance(key, Steps) else 1
     first, last = rows.start // step, -(-end // step)
-    alone = plan.engine.is_parallel or end - rows.start < _SHORTEST_SPLIT
+    alone = plan.engine.is_parallel or plan.is_checksum or end - rows.start < _SHORTEST_SPLIT
     sharing = plan.engine.connections_per_monitor
     # Times in text are found by the day, so each part would read its neighbours' rows as well.
     each = 1 if plan.relations.table(rows).clock.is_text else _PARTS_PER_CONNECTION

@@ -48,6 +48,14 @@ class Everything:
 
 
 @dataclass(frozen=True)
+class Checksum:
+    """One cell, which sums a hash of each row and, if it is `joined`, of its labels. Weights are ignored."""
+
+    joined: bool
+    size = 1
+
+
+@dataclass(frozen=True)
 class Numbers:
     """A cell for each bin; then missing (NULL, NaN, infinite, blank); then text that is no number."""
 
@@ -126,4 +134,15 @@ class Cross:
         return self.outer.size * self.inner.size
 
 
-Dimension = Everything | Numbers | Categories | Condition | Agreement | ReviewedWithin | Lag | Arrival | Cross
+Dimension = (
+    Everything
+    | Checksum
+    | Numbers
+    | Categories
+    | Condition
+    | Agreement
+    | ReviewedWithin
+    | Lag
+    | Arrival
+    | Cross
+)

@@ -4,7 +4,6 @@ Ids cross over as literal lists. The database's rows that they select come here,
 """
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -12,31 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from drift_exporter.sources.engines.dialect import Column
 from drift_exporter.sources.engines.engine import Row
-from drift_exporter.sources.picks import Pick
+from drift_exporter.sources.picks import Pick, has_one_of
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.reviews import JoinedReviews
-from drift_exporter.sources.table import Reading, Table
+from drift_exporter.sources.table import Reading
 
 _IDS_PER_STATEMENT = 5000
 _MOST_TIME_PARTS = 24
-
-
-def _has_one_of(table: Table, ids: list[Row]) -> str:
-    """May let more rows through than asked for, which does no harm in the stack."""
-    engine, tests = table.engine, []
-    for own, texts in zip(table.ids, zip(*ids, strict=True), strict=True):
-        values = dict.fromkeys(text for text in texts if text is not None)
-        if own.kind == "integer":
-            column, listed = own.sql, [text for text in values if re.fullmatch(r"-?[0-9]{1,20}", text)]
-        else:
-            indexed = own.kind == "text" or engine.as_id_of(Column("''", "text"), own) is not None
-            column, listed = own.sql if indexed else engine.text(own), list(map(engine.literal, values))
-            if indexed and own.kind != "text":
-                listed = [str(engine.as_id_of(Column(engine.to_text(text), "text"), own)) for text in listed]
-        tests.append(f"{column} IN ({', '.join(listed) or 'NULL'})")
-    return " AND ".join(tests)
 
 
 class MixedReviews(JoinedReviews):
@@ -108,5 +90,5 @@ class MixedReviews(JoinedReviews):
                 for key, column in zip(self.keys, driver.table.ids, strict=True)
             ]
             sql = query.ending(f"SELECT DISTINCT * FROM {query.stage(driver.select(query, ids))}")
-            for test in engine.stream(sql, lambda rows: _has_one_of(pick.table, rows), _IDS_PER_STATEMENT):
+            for test in engine.stream(sql, lambda rows: has_one_of(pick.table, rows), _IDS_PER_STATEMENT):
                 yield replace(pick, drivers=(), conditions=(*pick.conditions, test))

@@ -1,9 +1,11 @@
 """Choosing rows of one relation, by time and by the ids of other chosen rows."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from drift_exporter.sources.engines.dialect import Column, Dialect
+from drift_exporter.sources.engines.engine import Row
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.table import Reading, Table
 
@@ -25,6 +27,22 @@ def are_alike(one: Column, other: Column) -> bool:
 
 def comparable_id(table: Table, column: Column, *, as_text: bool = False) -> str:
     return column.sql if column.kind == "integer" and not as_text else table.engine.text(column)
+
+
+def has_one_of(table: Table, ids: list[Row]) -> str:
+    """A test for ids given as text. With ids of several columns, it may let other rows through too."""
+    engine, tests = table.engine, []
+    for own, texts in zip(table.ids, zip(*ids, strict=True), strict=True):
+        values = dict.fromkeys(text for text in texts if text is not None)
+        if own.kind == "integer":
+            column, listed = own.sql, [text for text in values if re.fullmatch(r"-?[0-9]{1,20}", text)]
+        else:
+            indexed = own.kind == "text" or engine.as_id_of(Column("''", "text"), own) is not None
+            column, listed = own.sql if indexed else engine.text(own), list(map(engine.literal, values))
+            if indexed and own.kind != "text":
+                listed = [str(engine.as_id_of(Column(engine.to_text(text), "text"), own)) for text in listed]
+        tests.append(f"{column} IN ({', '.join(listed) or 'NULL'})")
+    return " AND ".join(tests)
 
 
 @dataclass(frozen=True)

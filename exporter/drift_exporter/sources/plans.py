@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drift_exporter.sources.dimensions import Cross, Dimension, Numbers, ReviewedWithin
+from drift_exporter.sources.dimensions import Checksum, Cross, Dimension, Numbers, ReviewedWithin
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Key, Naming, Rows, Steps, Tally
 from drift_exporter.sources.rowsets import Relations
@@ -69,7 +69,10 @@ class Plan:
         self.groups = {"named": cells.column("text", naming.field)} if naming else {}
         if rows.kind == "reviews":
             self.groups |= {"sgn": "sgn", "origin": cells.key("rt")}
-        self.weight = cells.column("weight") if relations.table(rows).weight else None
+        self.is_checksum = isinstance(numbered[0][1], Checksum)
+        self.weight = (
+            cells.column("weight") if relations.table(rows).weight and not self.is_checksum else None
+        )
         self.sums = {"n": "COUNT(*)"} | ({"w1": "SUM(w)", "w2": "SUM(w * w)"} if self.weight else {})
         # Key and cell travel as one integer, which is much quicker to group by than two.
         self.spread = {"slot": [f"base + ({cell.number})" if key else cell.number for cell in spread]}
@@ -111,7 +114,7 @@ class Plan:
 
     def count(self, rows: Rows) -> Tally:
         names = [*self.groups, "slot", *self.sums]
-        first_key = rows.start // self.key.seconds if isinstance(self.key, Steps) else 0
+        first_key = rows.start // self.key.length if isinstance(self.key, Steps) else 0
         readings = self.cells.readings
         with self.relations.rowset(rows, readings, first_review=self.first_review, fenced=False) as (
             query,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from drift_exporter.sources.dimensions import Dimension, Field, Quantity
 from drift_exporter.stats.counts import Floats, Integers
 
 Use = Literal["number", "text", "condition", "vector"]
+RowKind = Literal["predictions", "training", "labels", "reviewed", "reviews"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Rows:
                  it replaces, with every sum negated, under the correction's key.
     """
 
-    kind: Literal["predictions", "training", "labels", "reviewed", "reviews"]
+    kind: RowKind
     start: int = 0
     end: int = 0
     as_of: int = 0
@@ -34,9 +35,14 @@ class Rows:
 
 @dataclass(frozen=True)
 class Steps:
-    """Keys rows by `floor(time / seconds)`."""
+    """Keys rows by `floor(time / length)`: by their step, or by which of its equal `parts` they are in."""
 
     seconds: int
+    parts: int = 1
+
+    @property
+    def length(self) -> int:
+        return self.seconds // self.parts
 
 
 @dataclass(frozen=True)
@@ -82,12 +88,38 @@ class Activity:
     last: Floats
 
 
+class Fingerprint(NamedTuple):
+    """It changes when any count of the same rows would, but for a chance of about one in a billion."""
+
+    rows: int
+    """Cancelled reviews are subtracted."""
+    digest: int
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """How often, in a sample of labelled ids, a prediction came both before a label and after it."""
+
+    ids: int
+    predicted_again: int
+    first_delay: float | None
+    """The median of those ids' seconds from their first prediction to their first label."""
+
+    @property
+    def is_usual(self) -> bool:
+        return 2 * self.predicted_again > self.ids
+
+
 @dataclass(frozen=True)
 class Schema:
     signature: object
-    """Changes when what was counted before may no longer hold: a column's type, a file's content."""
+    """Changes when what was counted before no longer holds, as when a column's type does."""
     unusable: Mapping[Field, str]
     """Why a field cannot be read. Until that changes, the source reads it as NULL."""
+    version: object = None
+    """Changes when a file is written to, or a SQLite file is replaced."""
+    hashes_rows: bool = True
+    """False where fingerprints only count rows, and so miss an update."""
 
 
 class Source(Protocol):
@@ -99,6 +131,12 @@ class Source(Protocol):
     def count(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, naming: Naming | None = None
     ) -> Tally: ...
+
+    def fingerprints(self, rows: Rows, key: Key = None) -> dict[int, Fingerprint]:
+        """Under each key that has rows, of all the fields that were inspected."""
+
+    def recurrence(self, start: int, end: int) -> Recurrence:
+        """Of the labels and predictions dated in [start, end)."""
 
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
         """The rows with each of a field's `most` frequent values other than NULL, ties going by value."""

@@ -35,7 +35,7 @@ class Reviews:
         self.query, self.stage, self.dialect = query, query.stage, query.engine
         self.wanted = "".join(f", {name}" for name in readings.values())
         self.readings = dict(readings)
-        self.max_delay = labels.settings.max_delay
+        self.horizon, self.longest_delay = labels.settings.horizon or 0, labels.settings.longest_delay
         self.after = labels.settings.absent.after if labels.settings.absent else None
 
     def select(self) -> str:
@@ -81,7 +81,7 @@ class InlineReviews(Reviews):
         pick = Pick(self.predictions, rows.start, rows.end)
         real = self.labels.conditions(audited=self.audited)
         if rows.kind == "reviews":
-            pick = replace(pick, start=rows.start - max(self.max_delay, self.after or 0))
+            pick = replace(pick, start=rows.start - max(self.longest_delay, self.after or 0))
             arriving = label_clock.between(rows.start, rows.end)
             if self.after is not None:
                 maturing = self.predictions.clock.between(rows.start - self.after, rows.end - self.after)
@@ -91,7 +91,7 @@ class InlineReviews(Reviews):
         timely = (
             f"{time} < {rows.as_of}",
             f"{pick.time} < {rows.as_of}",
-            f"{time} - {pick.time} BETWEEN -{EARLY} AND {self.max_delay}",
+            f"{time} - {pick.time} BETWEEN -{EARLY} AND {self.longest_delay}",
         )
         columns = [f"{pick.time} AS pt", f"CASE WHEN {' AND '.join((*real, *timely))} THEN {time} END AS rt"]
         for reading, name in self.readings.items():
@@ -133,7 +133,7 @@ class JoinedReviews(Reviews):
 
     def picks(self) -> list[Pick]:
         """The labels that matter, then the predictions that they might belong to."""
-        rows, labels, delay = self.rows, self.labels, self.max_delay
+        rows, labels, delay = self.rows, self.labels, self.longest_delay
         own: Pick | None = Pick(self.predictions, rows.start, rows.end)
         if rows.kind == "reviews":
             first, last = rows.start - max(delay, self.after or 0) - EARLY, rows.end
@@ -150,7 +150,9 @@ class JoinedReviews(Reviews):
             drivers = [chosen]
             if rows.kind == "reviewed" and self.after is None and Reading("batch") not in self.readings:
                 own = None
-        labelled = Pick(self.predictions, first - delay, min(rows.as_of, last + EARLY), (), tuple(drivers))
+        # A prediction that is too old for a label may still be nearer to it than any other.
+        oldest = first - max(delay, 2 * self.horizon)
+        labelled = Pick(self.predictions, oldest, min(rows.as_of, last + EARLY), (), tuple(drivers))
         if own is None:
             return [chosen, labelled]
         others = f"NOT ({self.predictions.clock.between(own.start, own.end)})"
@@ -180,11 +182,14 @@ class JoinedReviews(Reviews):
         """The stack, with the time of the prediction that each row belongs to."""
         same_id, predicted = f"PARTITION BY {', '.join(self.keys)}", "CASE WHEN side = 0 THEN t END"
         kept = ", ".join(["t", "side", *self.keys, *self.readings.values()])
-        earlier = f"MAX({predicted}) OVER ({same_id} ORDER BY t, side ROWS UNBOUNDED PRECEDING)"
-        later = f"MIN({predicted}) OVER ({same_id} ORDER BY t DESC ROWS UNBOUNDED PRECEDING)"
+        aim = f"(t - side * {self.horizon})" if self.horizon else "t"
+        earlier = f"MAX({predicted}) OVER ({same_id} ORDER BY {aim}, side ROWS UNBOUNDED PRECEDING)"
+        later = f"MIN({predicted}) OVER ({same_id} ORDER BY {aim} DESC ROWS UNBOUNDED PRECEDING)"
         neighbours = f"SELECT {kept}, {earlier} AS earlier, {later} AS later FROM {self.stack()}"
+        later_is_nearer = f"later <= t AND (earlier IS NULL OR later - {aim} < {aim} - earlier)"
         owner = (
-            f"CASE WHEN t - earlier <= {self.max_delay} THEN earlier WHEN later - t <= {EARLY} THEN later END"
+            f"CASE WHEN {later_is_nearer} THEN later WHEN t - earlier <= {self.longest_delay} THEN earlier "
+            f"WHEN later - t BETWEEN 0 AND {EARLY} THEN later END"
         )
         return self.stage(f"SELECT {kept}, {owner} AS pt FROM {self.stage(neighbours)}")
 
@@ -194,10 +199,7 @@ class JoinedReviews(Reviews):
         return f"SELECT pt, rt{self.wanted} FROM {everything} WHERE side = 0 AND {self.in_range('pt')}"
 
     def history(self) -> str:
-        columns = "".join(
-            f", {name}" if reading.field.side == "label" else f", FIRST_VALUE(m.{name}) OVER w AS {name}"
-            for reading, name in self.readings.items()
-        )
+        columns = "".join(f", {self._of_review(reading, name)}" for reading, name in self.readings.items())
         order = ", ".join(
             ["side", "t", *(self.dialect.ascending(f"m.{name}") for name in self._tie_breakers())]
         )
@@ -208,6 +210,13 @@ class JoinedReviews(Reviews):
             f"WINDOW w AS (PARTITION BY {', '.join(self.keys)}, pt ORDER BY {order})"
         )
         return reviews if self.after is not None else f"SELECT * FROM {self.stage(reviews)} WHERE side = 1"
+
+    @staticmethod
+    def _of_review(reading: Reading, name: str) -> str:
+        if reading.form == "hash":
+            # Earlier labels, and predictions of the same id and time, bear on a review too.
+            return f"SUM(m.{name}) OVER w AS {name}"
+        return name if reading.field.side == "label" else f"FIRST_VALUE(m.{name}) OVER w AS {name}"
 
     def _tie_breakers(self) -> list[str]:
         """Rows of one id and time go by their values, the compared ones first."""

@@ -8,10 +8,21 @@ import numpy as np
 
 from drift_exporter.sources import sampling, values
 from drift_exporter.sources.counting import Counter
-from drift_exporter.sources.dimensions import Dimension, Field, Quantity
-from drift_exporter.sources.picks import Pick
+from drift_exporter.sources.dimensions import Checksum, Dimension, Field, Quantity
+from drift_exporter.sources.picks import PRIME, Pick
 from drift_exporter.sources.query import Query
-from drift_exporter.sources.requests import Activity, Key, Naming, Rows, Schema, Tally, Use
+from drift_exporter.sources.recurrence import measure_recurrence
+from drift_exporter.sources.requests import (
+    Activity,
+    Fingerprint,
+    Key,
+    Naming,
+    Recurrence,
+    Rows,
+    Schema,
+    Tally,
+    Use,
+)
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.table import Table
 from drift_exporter.stats.counts import Floats, Integers
@@ -25,19 +36,37 @@ class SqlSource:
     def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
         relations = self._relations
         if training:
+            tables = [relations.training]
             relations.training.inspect(uses)
-            return Schema(relations.training.signature, relations.training.unusable)
-        tables = [relations.predictions]
-        relations.predictions.inspect([(field, use) for field, use in uses if field.side == "prediction"])
-        if relations.settings.labels is not None:
-            relations.labels.inspect([(field, use) for field, use in uses if field.side == "label"])
-            tables.append(relations.labels.table)
-        return Schema(tuple(table.signature for table in tables), relations.predictions.unusable)
+        else:
+            tables = [relations.predictions]
+            relations.predictions.inspect([(field, use) for field, use in uses if field.side == "prediction"])
+            if relations.settings.labels is not None:
+                relations.labels.inspect([(field, use) for field, use in uses if field.side == "label"])
+                tables.append(relations.labels.table)
+        return Schema(
+            tuple(table.types for table in tables),
+            tables[0].unusable,
+            tuple(table.finder.version for table in tables),
+            all(table.engine.hashes_rows for table in tables),
+        )
 
     def count(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, naming: Naming | None = None
     ) -> Tally:
         return self._counter.count(rows, dimensions, key, naming)
+
+    def fingerprints(self, rows: Rows, key: Key = None) -> dict[int, Fingerprint]:
+        tally = self.count(rows, [Checksum(self._relations.is_joined(rows))], key)
+        entries = collections.defaultdict(list)
+        for under, origin, count, total in zip(
+            *map(np.ndarray.tolist, (tally.key, tally.origin, *tally.sums[[0, -1]])), strict=True
+        ):
+            entries[under].append((origin, int(count), int(total)))
+        return {under: _fingerprint(found) for under, found in entries.items()}
+
+    def recurrence(self, start: int, end: int) -> Recurrence:
+        return measure_recurrence(self._relations, start, end)
 
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[collections.Counter[str]]:
         return values.count_values(self._relations, rows, fields, most)
@@ -85,6 +114,12 @@ class SqlSource:
         tables = [relations.predictions, *([relations.labels.table] if relations.settings.labels else [])]
         joined = len(tables) > 1 and not relations.settings.labels_are_inline
         return list(dict.fromkeys(sql for table in tables for sql in _missing_indexes(table, joined)))
+
+
+def _fingerprint(entries: list[tuple[int, int, int]]) -> Fingerprint:
+    """A sum, since the same rows may come in any number of entries."""
+    digest = sum((count + total * PRIME) * (2 * origin + 1) for origin, count, total in entries)
+    return Fingerprint(sum(count for _, count, _ in entries), digest)
 
 
 def _missing_indexes(table: Table, joined: bool) -> list[str]:

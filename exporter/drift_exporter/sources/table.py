@@ -24,6 +24,7 @@ Form = Literal[
     "weight",
     "seed",
     "batch",
+    "hash",
 ]
 
 _IMPOSSIBLE: dict[Use, tuple[Kind, ...]] = {
@@ -37,7 +38,7 @@ _PROBED_ROWS = 25
 
 
 class Reading(NamedTuple):
-    """A field in the form that a query needs. Weight, seed and batch belong to the row as a whole."""
+    """A field in the form that a query needs. Weight, seed, batch and hash belong to the row as a whole."""
 
     form: Form
     field: Field = Field("")
@@ -66,6 +67,7 @@ class Table:
         self.types: object = None
         self._clock: Clock | None = None
         self._probed: object = None
+        self._hash: str | None = None
 
     @property
     def source(self) -> str:
@@ -101,11 +103,18 @@ class Table:
         if time:
             self._probe(self.columns[time[0]], [self.columns[field] for field in ids])
         stored = self._clock and (self._clock.column, self._clock.ticks)
-        self.types = (stored, tuple(self.ids), frozenset(self.columns.items()))
+        self.types, self._hash = (stored, tuple(self.ids), frozenset(self.columns.items())), None
 
-    @property
-    def signature(self) -> object:
-        return self.finder.version, self.types
+    def _row_hash(self) -> str:
+        """Changes with any value that was inspected."""
+        if self._hash is None:
+            table = self.finder.relation.table
+            version = self.engine.row_version(table) if table else None
+            # An expression may read other tables, so the row's own version does not vouch for it.
+            unvouched = [column for field, column in self.columns.items() if field.sql or not version]
+            hashed = [*([version] if version else []), *dict.fromkeys(unvouched)]
+            self._hash = self.engine.row_hash(hashed) if hashed else "0"
+        return self._hash
 
     def _probe(self, time: Column, ids: list[Column]) -> None:
         """Looks at a few rows where the types do not say how times and ids are stored."""
@@ -150,6 +159,8 @@ class Table:
         if form == "weight":
             weight = engine.number(self.weight) if self.weight else "NULL"
             return f"CASE WHEN {weight} > 0 THEN {engine.clamp(weight, '1e-30', '1e30')} ELSE 1 END"
+        if form == "hash":
+            return self._row_hash()
         if form == "id":
             return engine.text(self.ids[self.id_names.index(reading.field.name)])
         column = self.columns.get(reading.field)

@@ -4,6 +4,7 @@ import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.breaches import find_breaches, hold_steps
+from drift_exporter.monitor.cache import Cache
 from drift_exporter.monitor.objectives import measure_objectives
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference import Binning, Reference
@@ -42,9 +43,9 @@ def paging(agreement, per_day, seed):
     """Given each hour's true agreement: by rule, whether a page stands at the start of each hour."""
     plan, last = Plan(MonitorSettings.model_validate(SETTINGS), Binning()), (len(agreement) - 1) * HOUR
     source, reference = Reviews(agreement, per_day, seed), Reference(Binning(), "none", 0, {})
-    timeline, ours, plain = Timeline(source, plan, reference, last + HOUR), [], []
+    timeline, ours, plain = Timeline(Cache(source, HOUR, last + HOUR), plan, reference), [], []
     for ends in chunks(timeline, 0, last):
-        ours.append(find_breaches(timeline, ends)["agreement"])
+        ours.append(find_breaches(timeline, "reviews", ends)["agreement"])
         plain.append(measure_objectives(timeline, ends)["agreement"].windows["main"].share < OBJECTIVE)
     return {"ours": np.concatenate(ours), "plain": held(np.concatenate(plain), hold_steps(plan))}
 

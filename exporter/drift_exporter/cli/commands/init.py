@@ -71,7 +71,10 @@ def _write_config(source: str, path: Path, time_column: str | None, **place: str
     if not create(path, render(draft, origin, path.parent).encode()):
         raise taken
     create(path.parent / SCHEMA_FILE, json_schema().encode())
-    typer.echo(f"Wrote {path}: {_summary(draft)}.\nLook over its guesses, then run:\n")
+    typer.echo(f"Wrote {path}: {_summary(draft)}.")
+    if draft.ids_recur:
+        typer.echo("Its ids recur, so set labels.horizon; the file proposes a value.")
+    typer.echo("Look over its guesses, then run:\n")
     if origin.url and not origin.url_in(path.parent) and os.environ.get(URL_VARIABLE) != source:
         typer.echo(f"  export {URL_VARIABLE}=...  # the URL that you gave; its secrets were not written")
     option = "" if path == DEFAULT_CONFIG else f" -c {shlex.quote(str(path))}"

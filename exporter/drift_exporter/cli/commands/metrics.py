@@ -18,7 +18,7 @@ def metrics(
         for one in monitors:
             started, snapshot = time.monotonic(), None
             with failures.of(one):
-                snapshot = one.refresh(now)
+                snapshot = one.refresh(now, once=True)
             error, succeeded_at = (None, now) if snapshot else (failures.last, None)
             states.append(State(one.name, snapshot, error, time.monotonic() - started, succeeded_at))
     typer.echo(exposition(states), nl=False)

@@ -49,7 +49,7 @@ def report(
                 elif split is not None:
                     made = report_of_periods(split_in_two(one, split, since, now))
                 else:
-                    snapshot = one.refresh(now)
+                    snapshot = one.refresh(now, once=True)
                     made = report_of_snapshot(one.with_history(snapshot) if form == "html" else snapshot)
             # Among others, or in a file that is read later, a monitor that failed must not go missing.
             if made or form != "text" or len(monitors) > 1:

@@ -11,9 +11,18 @@ _PASSED = "It is back within its limits; the finding is held a little longer."
 _FIXED = {
     ("TooLittleData", "rows"): "The window has, or lately had, too few rows to measure drift.",
     ("TooLittleData", "reviews"): "There are too few reviews to say whether the model is right.",
-    ("LabelsStalled", "labels"): "Reviews have stopped or thinned out, or too few of them count.",
-    ("MonitorBlind", "no_rows"): "Predictions have stopped arriving.",
+    (
+        "LabelsStalled",
+        "labels",
+    ): "Reviews are later than labels.expect_every, have thinned out, or do not count.",
+    (
+        "MonitorBlind",
+        "no_rows",
+    ): "Predictions have stopped arriving, for longer than predictions.expect_every.",
     ("MonitorBlind", "too_few_rows"): "Even seven windows hold too few predictions to measure drift.",
+    ("MonitorBlind", "ambiguous_labels"): "Ids recur, so labels need labels.horizon or a fuller id.",
+    ("MonitorBlind", "no_reference"): "The reference has no rows. Move it, then run freeze.",
+    ("MonitorBlind", "reference_shrank"): "The reference has lost rows. Run freeze, or move it.",
     ("QualityAtRisk", "agreement"): "Agreement is surely lower than in the reference.",
     ("QualityAtRisk", "slow_burn"): "The slow window is under its objective.",
     ("QualityAtRisk", "expected"): "The model's own scores predict agreement under the objective.",

@@ -1,6 +1,6 @@
 """The report of a monitor as it is now, or was at some time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from drift_exporter.config.values import format_duration, format_instant
@@ -49,7 +49,11 @@ def report_of_snapshot(snapshot: Snapshot, blind: Sequence[str] = ()) -> Report:
         snapshot.name,
         format_instant(snapshot.time),
         scope=words.span(now.windows.first[-1] * plan.step, snapshot.time),
-        blind=[*blind, *blind_spots(now.drift, -1, now.silence, snapshot.time)],
+        blind=[
+            *blind,
+            *blind_spots(now.drift, -1, now.silence, snapshot.time),
+            *_sentences(now.blind_spots.values()),
+        ],
         notes=list(_notes(now)),
         reference_rows=now.reference.rows,
         left_out=[*measures.unreadable(plan), *_blanks(now)],
@@ -69,6 +73,10 @@ def report_of_snapshot(snapshot: Snapshot, blind: Sequence[str] = ()) -> Report:
     return judged(report, snapshot.standing, now.diagnosis, -1, uncleared=uncleared)
 
 
+def _sentences(clauses: Iterable[str]) -> list[str]:
+    return [f"{clause[0].upper()}{clause[1:]}." for clause in clauses]
+
+
 def _blanks(now: Assessment) -> Iterator[LeftOut]:
     for (group, name), blank in now.blanks.items():
         if blank[-1]:
@@ -76,8 +84,13 @@ def _blanks(now: Assessment) -> Iterator[LeftOut]:
 
 
 def _notes(now: Assessment) -> Iterator[str]:
-    if now.reviewing is None:
+    if now.reviewing is None and "ambiguous_labels" not in now.blind_spots:
         yield NO_LABELS
+    if now.reviewing and (until := now.reviewing.times[-1]) < now.times[-1]:
+        yield (
+            f"Labels come late, so quality is that of predictions up to {words.moment(until)} UTC, "
+            f"{words.roughly(now.times[-1] - until)} ago."
+        )
     cleared = [group for group, flags in now.cleared.items() if flags[-1]]
     if cleared and now.diagnosis.causes[-1].state not in FALLS:
         yield f"Reviews of the drifted traffic have cleared the drift in {words.listed(cleared)}."
@@ -129,9 +142,10 @@ def _method(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
             number(now.reviewing.coverage, -1),
             number(now.reviewing.quality.current.delay(0.5), -1),
         )
+        counted_by = "their prediction's time" if plan.settings.labels_are_untimed else "when they arrived"
         yield (
             "Reviews",
-            f"Counted by when they arrived, the newest at {words.moment(newest)} UTC."
+            f"Counted by {counted_by}, the newest at {words.moment(newest)} UTC."
             + ("" if delay is None or delay < 1 else f" Half come within {words.roughly(delay)}.")
             + ("" if coverage is None else f" {words.percent(coverage, 0)} of the window's rows have one."),
         )

@@ -51,6 +51,8 @@ class Dialect:
     planned_apart = ""
     # Tells the planner that a test rarely holds, where text is in byte order and many ranges can be sought.
     rarely: str | None = None
+    # False where a scan may be billed, so that looking for changes only counts rows.
+    hashes_rows = False
 
     def quote(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
@@ -104,6 +106,10 @@ class Dialect:
         """The first 28 bits of the text's SHA-256. Standard SQL has no hash, so this reads a few letters."""
         letters = (f"COALESCE(ASCII(SUBSTR({text}, LENGTH({text}) - {n}, 1)), 0) * {11**n}" for n in range(6))
         return f"({' + '.join(letters)})"
+
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        """An integer of at most 32 bits. It need not be the same on another server, or after a restart."""
+        return "0"
 
     def limit(self, select: str, rows: int) -> str:
         return f"{select} LIMIT {rows}"

@@ -41,6 +41,7 @@ class Duck(Engine):
     double = "DOUBLE"
     infinity = "'inf'::DOUBLE"
     is_parallel = True
+    hashes_rows = True
     # Its results come as arrays, not as Python objects.
     entries_per_statement = 1_000_000
 
@@ -169,6 +170,10 @@ class Duck(Engine):
 
     def digest(self, text: str) -> str:
         return f"CAST('0x' || substr(sha256({text}), 1, 7) AS BIGINT)"
+
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        # A hash of several values only joins their hashes, so it is mixed once more.
+        return self.to_integer(f"hash(hash({', '.join(column.sql for column in columns)})) >> 33")
 
     def vector_digest(self, vector: str) -> str:
         return f"hash({vector})"

@@ -84,6 +84,10 @@ class Engine(Dialect):
         """The first column of each index, or None where indexes do not apply."""
         return None
 
+    def row_version(self, table: str) -> Column | None:
+        """An integer that is cheaper than a hash of a row's values, and changes whenever they do."""
+        return None
+
     def index_statement(self, table: str, columns: Sequence[str]) -> str:
         name = self.quote("_".join([table_parts(table)[-1], *columns, "idx"])[-60:])
         return f"CREATE INDEX {name} ON {self.table(table)} ({', '.join(map(self.quote, columns))});"

@@ -39,6 +39,7 @@ class MySQL(Pooled):
     fence = " LIMIT 18446744073709551615"
     grace = 2.0
     extra = "mysql"
+    hashes_rows = True
     _collation = "utf8mb4_nopad_bin"
 
     def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
@@ -140,6 +141,11 @@ class MySQL(Pooled):
 
     def digest(self, text: str) -> str:
         return self.to_integer(f"CONV(LEFT(SHA2({text}, 256), 7), 16, 10)")
+
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        # Each value goes alone, since text of two collations cannot be joined.
+        each = ", ".join(f"COALESCE(CRC32({column.sql}), -1)" for column in columns)
+        return self.to_integer(f"CRC32(CONCAT_WS(',', {each}))")
 
     def epoch(self, column: Column) -> str:
         return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {column.sql}) / 1e6)"

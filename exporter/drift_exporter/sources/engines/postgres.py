@@ -10,7 +10,15 @@ from typing import Any
 import psycopg
 
 from drift_exporter.errors import DriftError
-from drift_exporter.sources.engines.dialect import HUGE, NUMBER_PATTERN, Column, Dialect, Kind, thresholds
+from drift_exporter.sources.engines.dialect import (
+    HUGE,
+    NUMBER_PATTERN,
+    TEMPORAL,
+    Column,
+    Dialect,
+    Kind,
+    thresholds,
+)
 from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, LockedError, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.stats.counts import Edge
@@ -19,6 +27,10 @@ _KINDS: dict[str, Kind] = {
     "bool": "boolean", "int2": "integer", "int4": "integer", "int8": "integer", "float4": "single",
     "float8": "double", "numeric": "decimal", "text": "text", "varchar": "text", "json": "json",
     "jsonb": "json", "date": "date", "timestamp": "naive", "timestamptz": "instant",
+}  # fmt: skip
+_HASHES: dict[Kind, str] = {
+    "boolean": "hashint4({}::int)", "integer": "hashint8({})", "single": "hashfloat4({})",
+    "double": "hashfloat8({})",
 }  # fmt: skip
 _KEEPALIVES = {
     "keepalives_idle": 30,
@@ -56,6 +68,7 @@ class Postgres(Pooled):
     # Beside the cost of finding reviews, sorting to group them looks as good as hashing, and is far slower.
     planned_apart = "MATERIALIZED "
     grace = 2.0
+    hashes_rows = True
 
     def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
         defaults = {"connect_timeout": self.connect_timeout, "application_name": "drift-exporter"}
@@ -112,6 +125,33 @@ class Postgres(Pooled):
         return Column(
             sql, _KINDS.get(known.name, "other") if known.oid == description[1] else "array", known.name
         )
+
+    def row_version(self, table: str) -> Column | None:
+        """A row's place and its writer. The place alone would not do, since a reloaded table reuses it."""
+        oid = f"to_regclass({self.literal(self.table(table))})"
+        # Views, foreign tables and extensions' storage have neither, and a grant on columns hides them.
+        is_plain = "relkind = 'p' OR (amname IS NOT DISTINCT FROM 'heap' AND NOT relhassubclass)"
+        with suppress(RefusedError):
+            if self.fetch(
+                f"SELECT bool_and({is_plain}) AND has_table_privilege({oid}, 'SELECT') "
+                "FROM pg_class c LEFT JOIN pg_am a ON a.oid = relam "
+                f"WHERE c.oid = ANY (ARRAY(SELECT relid::oid FROM pg_partition_tree({oid})) || {oid}::oid)"
+            )[0][0]:
+                return Column("(hashtid(ctid) # hash_array(ARRAY[xmin]))", "integer")
+        return None
+
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        hashes = [self._hash(column) for column in columns]
+        # An array's hash is linear in its elements', so its sum would miss two rows that swap a value.
+        return f"hashint4(hash_array(ARRAY[{', '.join(hashes)}]))" if len(hashes) > 1 else hashes[0]
+
+    def _hash(self, column: Column) -> str:
+        if column.kind in TEMPORAL:
+            return f"hashfloat8({self.epoch(column)})"
+        if column.kind == "array" and column.type_name in ("float4", "float8"):
+            return f"hash_array({column.sql})"
+        text = f"hashtext({self.exact(self.to_text('{}'))})"
+        return _HASHES.get(column.kind, text).format(column.sql)
 
     def index_statement(self, table: str, columns: Sequence[str]) -> str:
         return super().index_statement(table, columns).replace("INDEX", "INDEX CONCURRENTLY", 1)

@@ -1,8 +1,10 @@
 """SQLite, where any column may hold any type, so each value is asked for its own."""
 
 import hashlib
+import marshal
 import math
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
@@ -21,10 +23,16 @@ from drift_exporter.sources.sqltext import is_json_path
 _ISO_DAY = "'[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*'"
 # Lock waits cannot be interrupted, so they are kept short.
 _LONGEST_LOCK_WAIT = 5
+_MOST_ARGUMENTS = 100
 
 
 def _digest(text: object) -> int | None:
     return None if text is None else int(hashlib.sha256(str(text).encode()).hexdigest()[:7], 16)
+
+
+def _hash(*values: float | bytes | None) -> int:
+    # Python's own hash takes -1 for -2, and later formats of marshal depend on reference counts.
+    return hash(marshal.dumps(values, 2)) & 0x7FFF_FFFF
 
 
 @lru_cache(maxsize=1 << 14)
@@ -47,6 +55,7 @@ class SQLite(Pooled):
     infinity = "9e999"
     fence = " LIMIT -1 OFFSET 0"
     rarely = "likelihood({}, 0.001)"
+    hashes_rows = True
     _identity: object = None
 
     @property
@@ -72,6 +81,7 @@ class SQLite(Pooled):
         connection.text_factory = lambda raw: raw.decode(errors="replace")
         connection.create_function("drift_spell", 1, spell, deterministic=True)
         connection.create_function("drift_digest", 1, _digest, deterministic=True)
+        connection.create_function("drift_hash", -1, _hash, deterministic=True)
         connection.execute("PRAGMA query_only = ON")
         return connection
 
@@ -125,6 +135,15 @@ class SQLite(Pooled):
 
     def digest(self, text: str) -> str:
         return f"drift_digest({text})"
+
+    def row_hash(self, columns: Sequence[Column]) -> str:
+        # Text that is not UTF-8 could not be handed to a function.
+        values = [f"CASE typeof({x}) WHEN 'text' THEN CAST({x} AS BLOB) ELSE {x} END" for x, *_ in columns]
+        hashes = [
+            f"drift_hash({', '.join(values[first : first + _MOST_ARGUMENTS])})"
+            for first in range(0, len(values), _MOST_ARGUMENTS)
+        ]
+        return f"drift_hash({', '.join(hashes)})" if len(hashes) > 1 else hashes[0]
 
     def wall_clock(self, iso: str) -> str:
         whole = f"strftime('%s', substr({iso}, 1, CASE substr({iso}, 17, 1) WHEN ':' THEN 19 ELSE 16 END))"

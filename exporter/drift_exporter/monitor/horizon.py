@@ -1,0 +1,27 @@
+"""Labels whose ids recur. Without a horizon nothing says which prediction each is about."""
+
+from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.values import SECONDS_IN
+from drift_exporter.monitor.cache import Cache
+from drift_exporter.monitor.schedule import OLDER_PERIOD
+
+AMBIGUOUS = (
+    "most labelled ids are predicted again after their label, so it is not known which prediction a label "
+    "is about, and all that rests on labels is withheld. Set labels.horizon to how long after its "
+    "prediction a label comes (0s for the latest prediction before it), or give predictions.id and "
+    "labels.id a fuller id, such as [customer_id, run_id]"
+)
+_SHORTEST_LOOKBACK = 90 * int(SECONDS_IN["d"])
+_ONLY_WHEN_FORCED = 2**62
+
+
+def labels_are_ambiguous(settings: MonitorSettings, cache: Cache, *, sparingly: bool = False) -> bool:
+    labels = settings.labels
+    if labels is None or labels.horizon is not None or settings.labels_are_inline:
+        return False
+    back = max(_SHORTEST_LOOKBACK, labels.max_delay, settings.slo_windows["slow"])
+    return cache.remember(
+        ("recurrence", back),
+        lambda now: cache.source.recurrence(max(0, now - back), now).is_usual,
+        _ONLY_WHEN_FORCED if sparingly else OLDER_PERIOD,
+    )

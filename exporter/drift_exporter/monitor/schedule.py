@@ -1,0 +1,62 @@
+"""When each thing that is cached is next checked against the database, and how much that may cost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+TICK_SECONDS = 60
+"""Checks are timed in ticks. Each refresh is a tick, or a tick for each minute if it took longer to come."""
+
+RECENT_SECONDS = 300
+MAIN_PERIOD = 5
+# Under the 60 that are promised, since a round that is dear is spread over a few refreshes.
+OLDER_PERIOD = 55
+BUDGET_SECONDS = 0.05 * TICK_SECONDS
+
+
+@dataclass(eq=False)
+class Checked:
+    period: int = OLDER_PERIOD
+    """Ticks from one check to the next, cost allowing."""
+    checked_tick: int = 0
+    checked_at: int = 0
+    used_tick: int = 0
+    cost: float = 0
+    """The seconds that its last check took."""
+
+    @property
+    def is_main(self) -> bool:
+        return self.period <= MAIN_PERIOD
+
+
+class Budget:
+    """Keeps checks to `BUDGET_SECONDS` a refresh on average. Older steps get what the main window leaves."""
+
+    def __init__(self) -> None:
+        self._main_debt = self._older_debt = 0.0
+
+    def spend(
+        self, held: Sequence[Checked], tick: int, forced: set[Checked], check: Callable[[list[Checked]], None]
+    ) -> None:
+        """Checks what is `forced`, and as much as it can afford of what is due, the most overdue first."""
+        due = [one for one in held if one in forced or one.checked_tick // one.period < tick // one.period]
+        due.sort(key=lambda one: (one.checked_tick - tick) / one.period)
+        main, older = ([one for one in due if one.is_main == wanted] for wanted in (True, False))
+        left = _spend(main, BUDGET_SECONDS - self._main_debt, forced, check)
+        self._main_debt = max(0, -left)
+        self._older_debt = max(0, -_spend(older, max(0, left) - self._older_debt, forced, check))
+
+    def charge(self, seconds: float) -> None:
+        """For checks out of turn, which the main window does not wait for."""
+        self._older_debt += seconds
+
+
+def _spend(
+    due: list[Checked], seconds: float, forced: set[Checked], check: Callable[[list[Checked]], None]
+) -> float:
+    chosen, planned = [], 0.0
+    for one in due:
+        if one in forced or planned < seconds:
+            chosen.append(one)
+            planned += one.cost
+    check(chosen)
+    return seconds - sum(one.cost for one in chosen)

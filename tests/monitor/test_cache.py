@@ -1,0 +1,347 @@
+"""A running monitor reads little, and still keeps up with a fresh one however its rows change."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from drift_exporter.errors import DriftError
+from drift_exporter.monitor import spans
+from drift_exporter.monitor.schedule import BUDGET_SECONDS
+from drift_exporter.sources import connect
+from drift_exporter.sources.engines.engine import Engine
+from tests.monitor.desk import WATCHED, Desk
+from tests.watching import DAY, HOUR, MONDAY, Metrics, instants, load_days, metrics_at, period
+
+WINDOW = 4 * HOUR
+PAGE = ("SLOBreach", "agreement")
+
+
+class Service:
+    """Writes random history: late rows and reviews, loads, updates, deletes and reloads."""
+
+    def __init__(self, database, seed, inline):
+        self.database, self.random, self.inline = database, np.random.default_rng(seed), inline
+        self.times = np.zeros(0)
+
+    def predict(self, count, start, end):
+        times, random = self.random.uniform(start, end, count), self.random
+        columns = {
+            "id": len(self.times) + np.arange(count),
+            "at": instants(times),
+            "second": times.astype(int),
+            "size": random.lognormal(size=count),
+            "language": random.choice(["en", "fr", "de"], count),
+            "model": random.choice(["v1", "v2"], count),
+            "answer": random.integers(2, size=count),
+            "truth": [None if chance < 0.3 else int(chance < 0.6) for chance in random.random(count)],
+        }
+        self.database.load("predictions", columns, {"truth": "BIGINT"})
+        self.times = np.append(self.times, times)
+
+    def review(self, count, start, end):
+        times = self.random.uniform(start, end, count)
+        ids = [self.random.choice(np.flatnonzero(self.times <= max(at, self.times.min()))) for at in times]
+        answers = self.random.integers(2, size=count)
+        columns = {"id": ids, "at": instants(times), "second": times.astype(int), "answer": answers}
+        self.database.load("labels", columns)
+
+    def reload(self, some):
+        for statement in (
+            f"CREATE TABLE kept AS SELECT * FROM predictions WHERE {some}",
+            f"DELETE FROM predictions WHERE {some}",
+            "UPDATE kept SET size = size + 1",
+            "INSERT INTO predictions SELECT * FROM kept",
+            "DROP TABLE kept",
+        ):
+            self.database.execute(statement)
+
+    def changes(self, start, end):
+        """One of each kind, in random order, to rows dated in this range."""
+        execute = self.database.execute
+
+        def some():
+            return f"id % 7 = {self.random.integers(7)} AND second >= {start} AND second < {end}"
+
+        table, column = ("predictions", "truth") if self.inline else ("labels", "answer")
+        kinds = [
+            lambda: self.predict(1, start, end),
+            lambda: self.predict(60, *np.sort(self.random.uniform(start, end, 2))),
+            lambda: self.review(10, start, end),
+            lambda: execute(f"UPDATE predictions SET size = size * 3, language = 'es' WHERE {some()}"),
+            lambda: execute(f"UPDATE predictions SET answer = 1 - answer WHERE {some()}"),
+            lambda: execute(f"UPDATE {table} SET {column} = COALESCE(1 - {column}, 1) WHERE {some()}"),
+            lambda: execute(f"DELETE FROM predictions WHERE {some()}"),
+            lambda: execute(f"DELETE FROM labels WHERE {some()}"),
+            lambda: self.reload(some()),
+        ]
+        return [kinds[index] for index in self.random.permutation(len(kinds))]
+
+
+@pytest.mark.parametrize(
+    ("database", "place", "inline", "seed"),
+    [
+        ("postgres", "table", False, 0),
+        ("postgres", "table", True, 1),
+        ("postgres", "view", False, 2),
+        ("sqlite", "table", False, 3),
+        ("sqlite", "query", True, 4),
+        ("mariadb", "table", False, 5),
+        ("files", "file", False, 6),
+    ],
+    indirect=["database"],
+)
+def test_after_any_change_the_running_monitor_equals_a_fresh_one_in_time(
+    database, watch, place, inline, seed
+):
+    service, now = Service(database, seed, inline), MONDAY + 12 * HOUR
+    service.predict(900, MONDAY, now)
+    service.review(600, MONDAY, now)
+    if place == "view":
+        database.execute("CREATE VIEW seen AS SELECT * FROM predictions")
+    placed = {"view": {"table": "seen"}, "query": {"table": None, "query": "SELECT * FROM predictions"}}
+    rows = database.place("predictions") | placed.get(place, {})
+    labels = (
+        rows | {"time": None, "compare": {"answer": "truth"}} if inline else {"compare": {"answer": "answer"}}
+    )
+
+    def opened():
+        return watch(
+            database,
+            predictions=rows | {"version": "model"},
+            reference=period(MONDAY, MONDAY + WINDOW),
+            window="4h",
+            step="30m",
+            features={"size": "numeric", "language": "categorical"},
+            shares={"large": "size > 2"},
+            labels=labels,
+            slo={"agreement": 0.3},
+            thresholds={"min_rows": 100},
+        )
+
+    def assert_caught_up_within(refreshes):
+        nonlocal now
+        for _ in range(refreshes):
+            now += int(service.random.choice([1, 20, 60]))
+            snapshot = live.refresh(now)
+        live.with_history(snapshot)
+        assert Metrics.of(snapshot).of_the_data == approx(metrics_at(opened(), now).of_the_data)
+
+    live = opened()
+    live.with_history(live.refresh(now))
+    for change in service.changes(now - WINDOW + HOUR, now):
+        change()
+        service.predict(5, now - 900, now)
+        assert_caught_up_within(5)
+    for change in service.changes(MONDAY, now - WINDOW):
+        change()
+    assert_caught_up_within(60)
+
+
+def test_reviews_of_the_last_five_minutes_show_at_once_even_in_a_closed_step(sqlite_database, watch):
+    desk = Desk(2)
+    monitor = watch(desk.load(sqlite_database), **WATCHED)
+    assert metrics_at(monitor, desk.end + 60).messages == set()
+    late = np.arange(1001, 2000, 2)
+    sqlite_database.load("labels", {"id": late, "at": instants([desk.end - 30] * 500), "answer": [7] * 500})
+    seen = metrics_at(monitor, desk.end + 120)
+    assert seen("reviews", window="main") > 990
+    assert ("SLOBreach", "agreement") in seen.findings
+
+
+class Spy:
+    """Notes the ranges that a monitor counts and checks."""
+
+    def __init__(self, monitor):
+        self.source, self.counted, self.checked, self.fail = monitor.source, [], [], False
+        self.before_counting = lambda: None
+        monitor.source = self
+
+    def __getattr__(self, name):
+        return getattr(self.source, name)
+
+    def count(self, rows, *more, **options):
+        if self.fail:
+            raise DriftError("the database went away")
+        self.before_counting()
+        self.counted.append((rows.start, rows.end))
+        return self.source.count(rows, *more, **options)
+
+    def fingerprints(self, rows, *more):
+        self.checked.append((rows.start, min(rows.end, rows.as_of)))
+        return self.source.fingerprints(rows, *more)
+
+
+def seconds_in(ranges):
+    return sum(end - start for start, end in ranges)
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres", "files"], indirect=True)
+def test_only_new_rows_and_changed_steps_are_counted(database, watch):
+    monitor = watch(Desk(10).load(database), features=WATCHED["features"])
+    spy, start = Spy(monitor), MONDAY + 9 * DAY
+    monitor.with_history(monitor.refresh(start))
+    spy.counted.clear()
+    database.execute("UPDATE predictions SET language = 'de' WHERE id IN (4000, 8500)")
+    for minute in range(1, 60):
+        monitor.with_history(monitor.refresh(start + 60 * minute))
+    old = sorted(entry for entry in spy.counted if entry[0] < start)
+    assert old == [(at, at + HOUR) for at in (MONDAY + 4 * DAY, MONDAY + 8 * DAY + 12 * HOUR)]
+    assert seconds_in(spy.counted) - seconds_in(old) < 2 * HOUR
+
+
+def test_a_file_that_has_not_changed_is_not_scanned(files_database, watch):
+    monitor = watch(Desk(3).load(files_database), features=WATCHED["features"])
+    spy, start = Spy(monitor), MONDAY + 3 * DAY
+    monitor.refresh(start)
+    spy.checked.clear()
+    ages = [
+        metrics_at(monitor, start + 60 * minute)("check_age_seconds", steps="main") for minute in range(1, 12)
+    ]
+    assert min(spy.checked)[0] == start
+    assert set(ages) == {0}
+
+
+@pytest.mark.parametrize("view", [False, True])
+@pytest.mark.parametrize("database", ["sqlite", "postgres", "mariadb"], indirect=True)
+def test_changes_that_keep_every_total_are_seen(database, watch, view):
+    """Two rows swap a value, and a table is emptied and loaded again in the same order."""
+    desk = Desk(2)
+    desk.columns["answer"][[1500, 1502]] = 0, 1
+    desk.load(database)
+    database.execute("CREATE VIEW seen AS SELECT * FROM predictions")
+    monitor = watch(database, predictions={"table": "seen" if view else "predictions"}, **WATCHED)
+    now = desk.end
+
+    def agreeing():
+        nonlocal now
+        now += 5
+        return [metrics_at(monitor, now + n) for n in range(5)][-1]("agreeing_reviews", window="main")
+
+    before = agreeing()
+    database.execute("UPDATE predictions SET answer = 1 - answer WHERE id IN (1500, 1502)")
+    assert agreeing() == before - 2
+    database.execute(f"{'DELETE FROM' if database.engine == 'sqlite' else 'TRUNCATE'} predictions")
+    database.load("predictions", {"id": np.arange(2000), "at": instants(desk.at)} | desk.columns)
+    assert agreeing() == before
+
+
+def test_an_expression_that_reads_another_table_is_checked(postgres_database, watch):
+    desk = Desk(2)
+    desk.load(postgres_database).load("blocked", {"tongue": ["none"]})
+    monitor = watch(postgres_database, shares={"blocked": "language IN (SELECT tongue FROM blocked)"})
+    assert metrics_at(monitor, desk.end)("share_ratio") == 0
+    postgres_database.execute("UPDATE blocked SET tongue = 'en'")
+    assert [metrics_at(monitor, desk.end + n) for n in range(1, 6)][-1]("share_ratio") > 0.9
+
+
+def test_rows_that_are_away_just_while_they_are_counted_come_back(sqlite_database, watch):
+    desk = Desk(2)
+    desk.load(sqlite_database).execute("CREATE TABLE kept AS SELECT * FROM predictions")
+    monitor = watch(sqlite_database, features=WATCHED["features"])
+    spy = Spy(monitor)
+    monitor.refresh(desk.end - HOUR)
+    spy.before_counting = lambda: sqlite_database.execute("DELETE FROM predictions WHERE id >= 1970")
+    assert metrics_at(monitor, desk.end)("window_rows") == 970
+    spy.before_counting = lambda: None
+    sqlite_database.execute("INSERT INTO predictions SELECT * FROM kept WHERE id >= 1970")
+    assert metrics_at(monitor, desk.end + 1)("window_rows") == 1000
+
+
+@pytest.mark.parametrize("portable", [False, True], ids=["hashed", "only counted"])
+def test_no_finding_starts_on_counts_that_were_not_checked(postgres_database, watch, monkeypatch, portable):
+    if portable:
+        monkeypatch.delitem(connect._ENGINES, "postgresql")
+    end = load_days(postgres_database, *[{"status": [200] * 2400}] * 2)
+    postgres_database.execute("UPDATE predictions SET status = 500 WHERE id BETWEEN 4600 AND 4629")
+    settings = {"service": {"error": "status >= 500"}, "slo": {"success": 0.95}}
+    repaired, control = watch(postgres_database, **settings), watch(postgres_database, **settings)
+    assert metrics_at(repaired, end).messages == metrics_at(control, end).messages == set()
+    postgres_database.load("predictions", {"id": range(20), "at": instants([end] * 20), "status": [500] * 20})
+    assert metrics_at(control, end + 1).messages == {("SLOBreach", "success")}
+    postgres_database.execute("UPDATE predictions SET status = 200 WHERE id > 4000")
+    assert metrics_at(repaired, end + 1).messages == set()
+
+
+@pytest.mark.parametrize("database", ["trino"], indirect=True)
+def test_a_warehouse_compares_only_row_counts_between_rechecks(database, watch, monkeypatch):
+    desk = Desk(2)
+    monitor = watch(desk.load(database), features=WATCHED["features"])
+    monitor.refresh(desk.end)
+    run, statements = Engine.run, []
+    monkeypatch.setattr(Engine, "run", lambda self, sql, read: statements.append(sql) or run(self, sql, read))
+    assert metrics_at(monitor, desk.end + 300)("window_rows") == 1000
+    assert [sql for sql in statements if "COUNT(*)" in sql]
+    assert not [sql for sql in statements if "language" in sql and not sql.endswith("LIMIT 0")]
+    database.load(
+        "predictions", {"id": [0], "at": instants([desk.end - 9 * HOUR]), "language": ["de"], "answer": [0]}
+    )
+    assert metrics_at(monitor, desk.end + 600)("window_rows") == 1001
+
+
+def test_where_only_rows_are_counted_an_update_shows_within_recheck(postgres_database, watch, monkeypatch):
+    monkeypatch.delitem(connect._ENGINES, "postgresql")
+    desk = Desk(2)
+    monitor = watch(desk.load(postgres_database), {"recheck": "20m"}, features=WATCHED["features"])
+    monitor.refresh(desk.end)
+    postgres_database.execute("UPDATE predictions SET language = NULL WHERE id = 1500")
+    assert [metrics_at(monitor, desk.end + at)("missing_ratio") for at in (600, 1200)] == [0, 0.001]
+
+
+@pytest.mark.parametrize(
+    ("seconds_a_day", "main_age"), [(2, range(300)), (6, range(400)), (40, range(900, 3600))]
+)
+def test_dear_checks_keep_to_their_budget_and_to_recheck(
+    sqlite_database, watch, monkeypatch, seconds_a_day, main_age
+):
+    desk = Desk(10, per_day=60)
+    settings = {"features": WATCHED["features"], "thresholds": {"min_rows": 10}}
+    monitor = watch(desk.load(sqlite_database), {"recheck": "3h"}, **settings)
+    spy, start = Spy(monitor), MONDAY + 9 * DAY
+
+    def spent():
+        return seconds_in(spy.checked) / DAY * seconds_a_day
+
+    monkeypatch.setattr(spans, "time", SimpleNamespace(monotonic=spent))
+    monitor.with_history(monitor.refresh(start))
+    before, ages = spent(), []
+    for minute in range(1, 200):
+        ages.append(monitor.with_history(monitor.refresh(start + 60 * minute)).check_ages)
+        if minute == 170:
+            assert spent() - before < 170 * BUDGET_SECONDS * 1.1
+    assert max(age["main"] for age in ages[10:]) in main_age
+    assert (max(age["all"] for age in ages[120:]) < HOUR) == (seconds_a_day < 10)
+    assert max(age["all"] for age in ages) <= 3 * HOUR
+
+
+def test_a_failed_refresh_leaves_nothing_wrong_behind(sqlite_database, watch):
+    desk = Desk(3)
+    monitor = watch(desk.load(sqlite_database), **WATCHED)
+    spy, start = Spy(monitor), MONDAY + 2 * DAY
+    monitor.refresh(start)
+    for now in (start + 60, start + HOUR + 400, start + 7 * HOUR):
+        spy.fail = True
+        with pytest.raises(DriftError):
+            monitor.refresh(now)
+        spy.fail = False
+        assert metrics_at(monitor, now + 5).of_the_data == approx(
+            metrics_at(watch(sqlite_database, **WATCHED), now + 5).of_the_data
+        )
+
+
+def test_history_is_what_each_step_end_showed(sqlite_database, watch):
+    desk = Desk(9)
+    desk.columns["language"] = desk.mix(np.where(desk.after(5), 0.3, 0.05))
+    monitor = watch(desk.load(sqlite_database), **WATCHED)
+    snapshot = monitor.refresh(desk.end + 100)
+    assert snapshot.history is None
+    assert monitor.with_history(snapshot, out_of_time=lambda: True).history is None
+    history = monitor.with_history(snapshot).history
+    assert history.times.tolist() == list(range(desk.end - 167 * HOUR, desk.end + 1, HOUR))
+    for index in (0, 80, 167):
+        seen = metrics_at(watch(sqlite_database, **WATCHED), history.times[index])
+        assert history.psi["language"][index] == approx(seen("psi", feature="language"))
+        assert history.objectives["agreement"].lower[index] == approx(
+            seen("agreement_lower_ratio", window="main")
+        )
