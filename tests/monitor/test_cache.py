@@ -191,6 +191,18 @@ def test_only_new_rows_and_changed_steps_are_counted(database, watch):
     assert seconds_in(spy.counted) - seconds_in(old) < 2 * HOUR
 
 
+def test_a_new_threshold_counts_only_the_reference_again(sqlite_database, watch):
+    desk = Desk(3)
+    monitor = watch(desk.load(sqlite_database), features=WATCHED["features"])
+    spy = Spy(monitor)
+    monitor.refresh(desk.end)
+    spy.counted.clear()
+    limits = monitor.settings.thresholds.model_copy(update={"psi_large": 0.5})
+    monitor.retune(monitor.settings.model_copy(update={"thresholds": limits}), monitor.recheck)
+    assert metrics_at(monitor, desk.end)("threshold", name="psi_large", feature="language") == 0.5
+    assert set(spy.counted) == {(MONDAY, MONDAY + DAY)}
+
+
 def test_a_file_that_has_not_changed_is_not_scanned(files_database, watch):
     monitor = watch(Desk(3).load(files_database), features=WATCHED["features"])
     spy, start = Spy(monitor), MONDAY + 3 * DAY

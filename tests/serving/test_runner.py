@@ -145,7 +145,7 @@ def test_thirty_stuck_monitors_leave_one_on_another_table_running(database, tmp_
         for view in tables:
             database.execute(f"CREATE VIEW {view} AS SELECT * FROM archive")
     monitors = {"desk": desk.monitor()} | {f"stuck{n}": desk.monitor(table) for n, table in enumerate(tables)}
-    config = desk.config(database.url, "10m", monitors=monitors)
+    config = desk.config(database.url, "10m", monitors=monitors, refresh="2s")
     (tmp_path / "drift.yml").write_text(yaml.safe_dump(config))
     with closing(database.connect()) as owner:
         if fault == "a slow view":
@@ -155,7 +155,9 @@ def test_thirty_stuck_monitors_leave_one_on_another_table_running(database, tmp_
             owner.cursor().execute(lock[database.engine])
         with closing(Fleet(tmp_path / "drift.yml", prepare)) as fleet:
             refreshed = set()
-            scrape = until(fleet, lambda state: refreshed.add(state.succeeded_at) or len(refreshed) > 3)
+            scrape = until(
+                fleet, lambda state: (state.up and refreshed.add(state.succeeded_at)) or len(refreshed) > 2
+            )
             assert scrape.value("drift_psi", feature="language") == pytest.approx(desk.LANGUAGE_PSI)
             assert not any(state.snapshot for state in fleet.states[1:])
             if fault == "a lock":

@@ -99,7 +99,8 @@ class Oracle:
         nearest = min(before, key=lambda time: (abs(time - aim), time), default=None)
         if nearest is not None and aim - nearest <= self.max_delay:
             return label["id"], nearest
-        return label["id"], min((time for time in times if 0 < time - label["seen"] <= DAY), default=None)
+        following = min((time for time in times if time > aim), default=math.inf)
+        return label["id"], following if 0 < following - label["seen"] <= DAY else None
 
     def labels_by_prediction(self, as_of):
         def order(label):
