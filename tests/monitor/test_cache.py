@@ -264,7 +264,7 @@ def test_rows_that_are_away_just_while_they_are_counted_come_back(sqlite_databas
 @pytest.mark.parametrize("portable", [False, True], ids=["hashed", "only counted"])
 def test_no_finding_starts_on_counts_that_were_not_checked(postgres_database, watch, monkeypatch, portable):
     if portable:
-        monkeypatch.delitem(connect._ENGINES, "postgresql")
+        monkeypatch.delitem(connect.ENGINES, "postgresql")
     end = load_days(postgres_database, *[{"status": [200] * 2400}] * 2)
     postgres_database.execute("UPDATE predictions SET status = 500 WHERE id BETWEEN 4600 AND 4629")
     settings = {"service": {"error": "status >= 500"}, "slo": {"success": 0.95}}
@@ -293,7 +293,7 @@ def test_a_warehouse_compares_only_row_counts_between_rechecks(database, watch, 
 
 
 def test_where_only_rows_are_counted_an_update_shows_within_recheck(postgres_database, watch, monkeypatch):
-    monkeypatch.delitem(connect._ENGINES, "postgresql")
+    monkeypatch.delitem(connect.ENGINES, "postgresql")
     desk = Desk(2)
     monitor = watch(desk.load(postgres_database), {"recheck": "20m"}, features=WATCHED["features"])
     monitor.refresh(desk.end)

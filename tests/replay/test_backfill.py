@@ -57,10 +57,10 @@ def test_a_replay_reads_each_step_once_and_forgets_those_behind_it(eventful, mon
     monkeypatch.setattr(chunks, "MOST_STEPS_AT_ONCE", 48)
     count, read = SqlSource.count, defaultdict(list)
 
-    def counted(source, rows, dimensions, key=None, naming=None):
+    def counted(source, rows, dimensions, key=None, group_by=None):
         if key:
-            read[rows.kind, tuple(dimensions), naming].append((rows.start, rows.end))
-        return count(source, rows, dimensions, key, naming)
+            read[rows.kind, tuple(dimensions), group_by].append((rows.start, rows.end))
+        return count(source, rows, dimensions, key, group_by)
 
     monkeypatch.setattr(SqlSource, "count", counted)
     with open_monitors(eventful) as (monitor,):

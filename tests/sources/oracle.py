@@ -30,7 +30,7 @@ class Event:
         if isinstance(quantity, d.Delay):
             return max(0, self.reviewed - self.prediction["at"])
         if isinstance(quantity, d.Residual):
-            given, right = self.number(quantity.pair.given), self.number(quantity.pair.right)
+            given, right = self.number(quantity.pair.predicted), self.number(quantity.pair.actual)
             return None if None in (given, right) else (right - given) ** (1 + quantity.squared)
         value = self.value(quantity)
         return float(value) if value is not None and math.isfinite(value) else None
@@ -58,7 +58,7 @@ class Event:
             case d.Condition(field):
                 return 2 if self.value(field) is None else int(bool(self.value(field)))
             case d.Agreement(pairs):
-                filled = [pair for pair in pairs if self.value(pair.right) is not None]
+                filled = [pair for pair in pairs if self.value(pair.actual) is not None]
                 return int(all(map(self._agrees, filled))) if filled else 2
             case d.ReviewedWithin(seconds):
                 return int(self.reviewed is not None and self.reviewed - self.prediction["at"] < seconds)
@@ -70,7 +70,7 @@ class Event:
 
     def _agrees(self, pair):
         if pair.within is None:
-            return self.text(pair.given) == self.text(pair.right)
+            return self.text(pair.predicted) == self.text(pair.actual)
         residual = self.number(d.Residual(pair))
         return residual is not None and abs(residual) <= pair.within
 
@@ -151,20 +151,20 @@ class Oracle:
             )
         return int(time // key.seconds) if key else 0
 
-    def count(self, rows, dimensions, key=None, naming=None):
+    def count(self, rows, dimensions, key=None, group_by=None):
         step = key.seconds if isinstance(key, Steps) else 3600
         events = [(self._key(rows, key, event, event.time), event) for event in self.events(rows)]
-        if naming:
-            often = Counter((k, event.text(naming.field)) for k, event in events)
+        if group_by:
+            often = Counter((k, event.text(group_by.field)) for k, event in events)
             ranked = sorted(often, key=lambda entry: (-often[entry], entry[1] is not None, entry[1]))
-            kept = {k: [name for other, name in ranked if other == k][: naming.most] for k, _ in ranked}
-            events = [(k, event) for k, event in events if event.text(naming.field) in kept[k]]
+            kept = {k: [name for other, name in ranked if other == k][: group_by.most] for k, _ in ranked}
+            events = [(k, event) for k, event in events if event.text(group_by.field) in kept[k]]
         entries = []
         for k, event in events:
             weight = event.prediction.get("weight") if self.weighted else None
             weight = weight if weight and weight > 0 else 1
             origin = self._key(rows, key, event, event.reviewed) if event.sign < 0 else k
-            name, first = naming and event.text(naming.field), 0
+            name, first = group_by and event.text(group_by.field), 0
             for dimension in dimensions:
                 cell, value = event.cell(dimension, step)
                 sums = event.sign * np.array([1, weight, weight**2, weight * value])

@@ -87,7 +87,7 @@ def test_ids_of_several_columns_and_other_types(database):
     )
     labels = database.place("l") | {"id": ["store", "m"], "time": "at", "compare": {"team": "team"}}
     pair = Pair(Field("team"), Field("team", side="label"))
-    with opened(database, {"id": ["shop", "n"]}, uses=[(pair.given, "text")], labels=labels) as source:
+    with opened(database, {"id": ["shop", "n"]}, uses=[(pair.predicted, "text")], labels=labels) as source:
         for kind in ("reviews", "reviewed"):
             assert cells(source, Agreement((pair,)), Rows(kind, START, START + DAY, START + DAY)) == [1, 1, 0]
 

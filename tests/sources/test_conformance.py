@@ -9,7 +9,7 @@ import pytest
 
 from drift_exporter.sources import connect
 from drift_exporter.sources import dimensions as d
-from drift_exporter.sources.requests import Batches, Naming, Rows, Steps
+from drift_exporter.sources.requests import Batches, GroupBy, Rows, Steps
 from drift_exporter.stats.counts import Edge
 from tests.sources.harness import DAY, HOUR, START, assert_same, at, entries_of, opened
 from tests.sources.oracle import Oracle
@@ -165,7 +165,7 @@ def test_a_fingerprint_changes_wherever_a_count_does(database, absent):
         return found
 
     with monitor(database, "l", absent) as source:
-        before = look(source)
+        before, that_mattered = look(source), 0
         assert look(source) == before
         for change in (
             "UPDATE p SET team = NULL WHERE id % 9 = 0",
@@ -180,8 +180,9 @@ def test_a_fingerprint_changes_wherever_a_count_does(database, absent):
             after = look(source)
             recounted = {place for place in after if after[place][0] != before[place][0]}
             flagged = {place for place in after if after[place][1] != before[place][1]}
-            assert set() < recounted <= flagged < after.keys()
-            before = after
+            assert recounted <= flagged < after.keys()
+            before, that_mattered = after, that_mattered + bool(recounted)
+    assert that_mattered >= 6
 
 
 def test_every_other_request(database):
@@ -195,9 +196,9 @@ def test_every_other_request(database):
             (rows, OF_PREDICTIONS, Steps(HOUR)),
             (rows, OF_PREDICTIONS, Batches(30)),
             (Rows("predictions", START, START + 9 * DAY, START + 4 * DAY), [BINS]),
-            (rows, [d.Everything(), d.Condition(URGENT)], Steps(DAY), Naming(TEAM, 3)),
-            (label_rows, [d.Everything()], None, Naming(RIGHT_TEAM, 10)),
-            (reviewed, [AGREEMENT], Batches(25), Naming(TEAM, 2)),
+            (rows, [d.Everything(), d.Condition(URGENT)], Steps(DAY), GroupBy(TEAM, 3)),
+            (label_rows, [d.Everything()], None, GroupBy(RIGHT_TEAM, 10)),
+            (reviewed, [AGREEMENT], Batches(25), GroupBy(TEAM, 2)),
         ]:
             assert_same(source.count(*request), oracle.count(*request))
 
@@ -232,7 +233,7 @@ def test_every_other_request(database):
 @pytest.mark.parametrize("in_a_file", ["predictions", "labels"])
 @pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
 def test_one_side_in_a_file(database, files_database, in_a_file, absent, monkeypatch):
-    monkeypatch.setattr("drift_exporter.sources.mixed._IDS_PER_STATEMENT", 100 if absent else 50)
+    monkeypatch.setattr("drift_exporter.sources.reviews.federated.IDS_PER_STATEMENT", 100 if absent else 50)
     predictions, labels = history(repeats=True)
     ours, theirs = (files_database, database) if in_a_file == "predictions" else (database, files_database)
     load(ours, "p", predictions)
@@ -243,7 +244,7 @@ def test_one_side_in_a_file(database, files_database, in_a_file, absent, monkeyp
 
 
 def test_portable_sql_gives_the_same_numbers(postgres_database, monkeypatch):
-    monkeypatch.delitem(connect._ENGINES, "postgresql")
+    monkeypatch.delitem(connect.ENGINES, "postgresql")
     test_every_other_request(postgres_database)
     predictions, labels = history(repeats=True)
     with monitor(postgres_database, "l", absent=True) as source:

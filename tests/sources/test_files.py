@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 from drift_exporter.errors import InputError
-from drift_exporter.sources.files import file_signature, open_file
+from drift_exporter.sources.files.reader import file_signature, open_file
 
 CLEAN = """id,at,team,zip,amount,late
 1,2026-03-02 09:30:00,billing,00123,1234.5,true

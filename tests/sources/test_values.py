@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from drift_exporter.sources.dimensions import Categories, Condition, Cross, Everything, Field, Numbers
-from drift_exporter.sources.requests import Naming
+from drift_exporter.sources.requests import GroupBy
 from drift_exporter.stats.counts import Edge
 from tests.sources.harness import EVER, START, at, cells, opened
 
@@ -58,9 +58,9 @@ def test_one_spelling_for_each_value(database):
         )
         for found, (name, (_, texts)) in zip(rows, spellings.items(), strict=True):
             assert found == [1] * len(texts) + [0, 0, len(awkward) - len(texts)], name
-        assert sorted(source.count(EVER, [Everything()], naming=Naming(Field("größe"), 50)).name) == sorted(
-            awkward
-        )
+        assert sorted(
+            source.count(EVER, [Everything()], group_by=GroupBy(Field("größe"), 50)).name
+        ) == sorted(awkward)
 
 
 def test_numbers_of_every_kind(database):

@@ -47,9 +47,9 @@ def _candidates(plan: Plan) -> Iterator[tuple[str, Field, str, int]]:
     """Each with its group, the key of its counts, and how many of their last cells hold no value."""
     fields = plan.fields
     yield from (("shares", field, f"share:{name}", 1) for name, field in fields.shares.items())
-    yield from (("labels", pair.right, f"field:{name}", 1) for name, pair in fields.compared.items())
+    yield from (("labels", pair.actual, f"field:{name}", 1) for name, pair in fields.compared.items())
     for name, pair in fields.challengers.items():
-        yield "challengers", pair.right, f"challenger:{name}", 1
+        yield "challengers", pair.actual, f"challenger:{name}", 1
     if fields.score:
         yield "score", fields.score, "score", 2
     if fields.error:

@@ -58,7 +58,7 @@ class Drift:
         return {
             name: self.current[f"challenger:{name}"][:, :2].shares[:, 0]
             for name, pair in pairs.items()
-            if pair.right not in self.plan.unusable
+            if pair.actual not in self.plan.unusable
         }
 
     @cached_property

@@ -64,8 +64,8 @@ class Fields:
         for purpose, pairs in (("challengers", self.challengers), ("labels", self.compared)):
             for pair in pairs.values():
                 use: Use = "text" if pair.within is None else "number"
-                yield Need(pair.given, use, purpose, vital=purpose == "labels")
-                yield Need(pair.right, use, purpose, vital=purpose == "labels")
+                yield Need(pair.predicted, use, purpose, vital=purpose == "labels")
+                yield Need(pair.actual, use, purpose, vital=purpose == "labels")
         if self.latency:
             yield Need(self.latency, "number", "service", vital=self._settings.slo.latency is not None)
         if self.error:

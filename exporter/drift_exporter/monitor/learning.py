@@ -16,9 +16,9 @@ from drift_exporter.monitor.plan import DELAY_EDGES, Plan
 from drift_exporter.monitor.reference import Reference
 from drift_exporter.monitor.seasons import seasons_of
 from drift_exporter.monitor.tallies import EMPTY, compact
-from drift_exporter.monitor.windows import Named, Windows, sum_named, sum_over
+from drift_exporter.monitor.windows import Grouped, Windows, sum_grouped, sum_over
 from drift_exporter.sources.dimensions import Field, ReviewedWithin
-from drift_exporter.sources.requests import Key, Naming, Rows, Source, Steps
+from drift_exporter.sources.requests import GroupBy, Key, Rows, Source, Steps
 from drift_exporter.stats.counts import Counts
 from drift_exporter.stats.location import quantile
 
@@ -41,9 +41,11 @@ def _count_cells(
 
 def count_slices(
     source: Source, rows: Rows, plan: Plan, key: Key = None, windows: Windows = _ONE_WINDOW
-) -> dict[str, Named]:
+) -> dict[str, Grouped]:
     return {
-        name: sum_named(windows, source.count(rows, [plan.agreement], key, Naming(field, NAMES_PER_STEP)), 3)
+        name: sum_grouped(
+            windows, source.count(rows, [plan.agreement], key, GroupBy(field, NAMES_PER_STEP)), 3
+        )
         for name, field in plan.fields.slices.items()
     }
 
@@ -181,6 +183,6 @@ def _with_reviews(reference: Reference, plan: Plan, source: Source, period: Rows
     return replace(reference, reviews=reviews, slices=slices, maturity=maturity)
 
 
-def _without_rare(named: Named) -> Named:
+def _without_rare(named: Grouped) -> Grouped:
     common = named.counts.rows.sum(axis=(0, 2)) >= FEWEST_ROWS_NAMED
-    return Named(tuple(compress(named.names, common)), Counts(named.counts.sums[:, :, common]))
+    return Grouped(tuple(compress(named.names, common)), Counts(named.counts.sums[:, :, common]))

@@ -79,14 +79,14 @@ def learn_labels(binning: Binning, fields: Fields, source: Source, reviewed: Row
     classes: dict[str, tuple[str, ...]] = {}
     for name, pair in fields.compared.items():
         if pair.within is not None:
-            quantities: list[Quantity] = [pair.right, Residual(pair)]
+            quantities: list[Quantity] = [pair.actual, Residual(pair)]
             right, residual = (
                 source.sample_numbers(reviewed, quantities, SAMPLE_ROWS) if reviewed else [np.zeros(0)] * 2
             )
             targets[name] = numeric_bins(right)
             residuals[name] = numeric_bins(residual, minimum=0)  # An edge at 0 makes the MAE exact.
         elif reviewed:
-            answers, given = source.count_values(reviewed, [pair.right, pair.given], MOST_KNOWN + 1)
+            answers, given = source.count_values(reviewed, [pair.actual, pair.predicted], MOST_KNOWN + 1)
             targets[name] = categorical_bins(answers, answers.total())
             seen = sorted(answers.keys() | given.keys())
             classes[name] = tuple(seen[: MOST_CLASSES + 1])

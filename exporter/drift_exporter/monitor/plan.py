@@ -102,9 +102,9 @@ class Plan:
         found: dict[str, Watched] = {}
         for name, pair in self.fields.compared.items():
             parts: list[tuple[str, str, by.Quantity, Bins | None]] = [
-                (pair.right.name, "target", pair.right, self.binning.targets.get(name)),
+                (pair.actual.name, "target", pair.actual, self.binning.targets.get(name)),
                 (
-                    f"{pair.right.name}_residual",
+                    f"{pair.actual.name}_residual",
                     "residual",
                     by.Residual(pair),
                     self.binning.residuals.get(name),
@@ -196,7 +196,7 @@ class Plan:
             named["score"] = by.Cross(score, self.agreement)
             if (scored := self.settings.score.positive) is not None:
                 named["score_class"] = by.Cross(
-                    score, by.Categories(self.agreement.pairs[0].right, (scored,))
+                    score, by.Categories(self.agreement.pairs[0].actual, (scored,))
                 )
         return Layout(named)
 
@@ -215,9 +215,9 @@ class Plan:
     def _answer(self, name: str, pair: by.Pair) -> Dimension:
         bins = self.binning.targets.get(name, CategoricalBins((), None))
         if isinstance(bins, CategoricalBins):
-            return by.Categories(pair.right, bins.values[:_MOST_CONCEPT_CLASSES])
-        return by.Numbers(pair.right, bins.coarse)
+            return by.Categories(pair.actual, bins.values[:_MOST_CONCEPT_CLASSES])
+        return by.Numbers(pair.actual, bins.coarse)
 
 
 def _confusion(pair: by.Pair, classes: tuple[str, ...]) -> Dimension:
-    return by.Cross(by.Categories(pair.given, classes), by.Categories(pair.right, classes))
+    return by.Cross(by.Categories(pair.predicted, classes), by.Categories(pair.actual, classes))

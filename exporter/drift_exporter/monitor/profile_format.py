@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from drift_exporter.monitor.reference import Binning, Bins, Reference
-from drift_exporter.monitor.windows import Named
+from drift_exporter.monitor.windows import Grouped
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Counts, Edge, Floats
 from drift_exporter.stats.embedding import EmbeddingReference
@@ -126,7 +126,7 @@ def reference_from_json(stored: Json) -> Reference:
         _each(_counts_from_json, stored["predictions"]),
         _each(_counts_from_json, stored["reviews"]),
         {
-            name: Named(tuple(named["values"]), _counts_from_json(named))
+            name: Grouped(tuple(named["values"]), _counts_from_json(named))
             for name, named in stored["slices"].items()
         },
         stored["maturity"],

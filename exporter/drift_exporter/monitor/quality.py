@@ -12,7 +12,7 @@ from drift_exporter.monitor.learning_bins import MOST_CLASSES
 from drift_exporter.monitor.plan import DELAY_EDGES, Plan
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.watched import Watched
-from drift_exporter.monitor.windows import Named, Windows
+from drift_exporter.monitor.windows import Grouped, Windows
 from drift_exporter.stats.calibration import calibration_error
 from drift_exporter.stats.classification import precision_recall_f1
 from drift_exporter.stats.concept import concept_drift
@@ -30,7 +30,7 @@ class Reviews:
 
     plan: Plan
     sheet: Sheet
-    slices: Mapping[str, Named]
+    slices: Mapping[str, Grouped]
 
     @property
     def agreement(self) -> Counts:
@@ -162,7 +162,7 @@ def reference_reviews(timeline: Timeline) -> Reviews:
     return Reviews(timeline.plan, timeline.reference.reviews, timeline.reference.slices)
 
 
-def count_slices(timeline: Timeline, windows: Windows) -> dict[str, Named]:
+def count_slices(timeline: Timeline, windows: Windows) -> dict[str, Grouped]:
     plan = timeline.plan
     return {
         name: timeline.named("reviews", field, plan.agreement, windows)

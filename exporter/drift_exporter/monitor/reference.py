@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from drift_exporter.monitor.layout import Sheet
-from drift_exporter.monitor.windows import Named
+from drift_exporter.monitor.windows import Grouped
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.embedding import EmbeddingReference
 from drift_exporter.stats.numeric_bins import NumericBins
@@ -33,7 +33,7 @@ class Reference:
     predictions: Sheet
     """By season on the first axis: the ordinary one, then the config's. A training set has only one."""
     reviews: Sheet = field(default_factory=dict)
-    slices: Mapping[str, Named] = field(default_factory=dict)
+    slices: Mapping[str, Grouped] = field(default_factory=dict)
     maturity: int | None = None
     """Seconds within which nearly all reviews arrived."""
     longest_gaps: Mapping[str, float] = field(default_factory=dict)

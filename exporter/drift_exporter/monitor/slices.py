@@ -9,7 +9,7 @@ from drift_exporter.monitor.objectives import Objective
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.quality import count_slices
 from drift_exporter.monitor.timeline import Timeline
-from drift_exporter.monitor.windows import Named
+from drift_exporter.monitor.windows import Grouped
 from drift_exporter.stats.counts import Counts, Flags, Floats, Integers, ratio
 from drift_exporter.stats.holm import holm
 from drift_exporter.stats.wilson import Interval, p_under, wilson
@@ -34,7 +34,7 @@ def _top(size: Floats, most: int) -> Flags:
 
 
 def worth_showing(counts: Counts, plan: Plan, *, newest_too: bool) -> Flags:
-    """[window, value] of the largest values, from `Named.counts`."""
+    """[window, value] of the largest values, from `Grouped.counts`."""
     summed = counts.sum(-1)
     nameable = summed.rows >= FEWEST_ROWS_NAMED
     shown = _top(summed.rows, plan.settings.max_slice_values)
@@ -60,7 +60,7 @@ def _surely_under(counts: list[Counts], objective: float, plan: Plan) -> list[Fl
 
 
 def _newly_weak(now: Counts, whole: Counts, before: Interval, objective: float, plan: Plan) -> Flags:
-    """Whether a value is worse than it was and than the rest, so that naming it tells something."""
+    """Whether a value is worse than it was and than the rest, so that group_by it tells something."""
     upper = wilson(now, plan.thresholds.confidence).upper
     rest = Counts(whole.sums[:, :, None] - now.sums)
     was_weak = (before.rows >= FEWEST_ROWS_NAMED) & (before.share < objective) & (upper >= before.lower)
@@ -85,7 +85,7 @@ def measure_slices(timeline: Timeline, times: Integers, agreement: Objective) ->
     slices = []
     for index, (name, named) in enumerate(slow.items()):
         here = {window: parts[index] for window, parts in counts.items()}
-        known = timeline.reference.slices.get(name, Named((), Counts.of(np.zeros((1, 0, 3)))))
+        known = timeline.reference.slices.get(name, Grouped((), Counts.of(np.zeros((1, 0, 3)))))
         before = wilson(known.aligned((*named.names, None))[..., :2], limits.confidence)
         weak = np.zeros((len(times), len(named.names)), dtype=bool)
         if objective:

@@ -17,9 +17,9 @@ from drift_exporter.monitor.schedule import MAIN_PERIOD
 from drift_exporter.monitor.seasons import expected, seasons_of
 from drift_exporter.monitor.spans import Counting
 from drift_exporter.monitor.tallies import compact, within
-from drift_exporter.monitor.windows import Named, Windows, sum_named, sum_over
+from drift_exporter.monitor.windows import Grouped, Windows, sum_grouped, sum_over
 from drift_exporter.sources.dimensions import Dimension, Field, ReviewedWithin
-from drift_exporter.sources.requests import Naming, Rows, Steps, Tally
+from drift_exporter.sources.requests import GroupBy, Rows, Steps, Tally
 from drift_exporter.stats.counts import Flags, Floats, Integers
 
 Kind = Literal["predictions", "reviews"]
@@ -40,13 +40,13 @@ class Timeline:
         return self.cache.now
 
     def tally(
-        self, kind: Kind, dimensions: Sequence[Dimension], steps: range, naming: Naming | None = None
+        self, kind: Kind, dimensions: Sequence[Dimension], steps: range, group_by: GroupBy | None = None
     ) -> Tally:
         counting = Counting(
-            (kind, dimensions, naming),
+            (kind, dimensions, group_by),
             kind,
-            lambda rows, key: self.source.count(rows, dimensions, key, naming),
-            None if naming else len(dimensions),
+            lambda rows, key: self.source.count(rows, dimensions, key, group_by),
+            None if group_by else len(dimensions),
             max((one.seconds for one in dimensions if isinstance(one, ReviewedWithin)), default=0),
         )
         return self.cache.tally(counting, steps)
@@ -60,9 +60,9 @@ class Timeline:
             sum_over(windows, self.tally(kind, layout.dimensions, windows.steps), layout.size)
         )
 
-    def named(self, kind: Kind, field: Field, dimension: Dimension, windows: Windows) -> Named:
-        tally = self.tally(kind, (dimension,), windows.steps, Naming(field, NAMES_PER_STEP))
-        return sum_named(windows, tally, dimension.size)
+    def named(self, kind: Kind, field: Field, dimension: Dimension, windows: Windows) -> Grouped:
+        tally = self.tally(kind, (dimension,), windows.steps, GroupBy(field, NAMES_PER_STEP))
+        return sum_grouped(windows, tally, dimension.size)
 
     def windows(self, times: Integers, seconds: int | None = None) -> Windows:
         return Windows.ending(times, seconds or self.plan.settings.window, self.plan.step)

@@ -66,7 +66,7 @@ def sum_over(windows: Windows, tally: Tally, width: int) -> Counts:
 
 
 @dataclass(frozen=True)
-class Named:
+class Grouped:
     """Counts for each value of a column: [window, value, cell]."""
 
     names: tuple[str | None, ...]
@@ -79,7 +79,7 @@ class Named:
         return Counts(padded[:, :, [place.get(name, -1) for name in names]])
 
 
-def sum_named(windows: Windows, tally: Tally, width: int) -> Named:
+def sum_grouped(windows: Windows, tally: Tally, width: int) -> Grouped:
     """The most frequent values, sorted. The `total` channel sums the step, which tells new from old."""
     entry_names = [] if tally.name is None else tally.name.tolist()
     rows: Counter[str | None] = Counter()
@@ -91,4 +91,4 @@ def sum_named(windows: Windows, tally: Tally, width: int) -> Named:
     sums = np.vstack([tally.sums[:-1], tally.sums[1] * tally.origin])
     coded = replace(tally, cell=codes * width + tally.cell, sums=sums, name=None)
     summed = sum_over(windows, compact(select(coded, codes >= 0)), len(names) * width)
-    return Named(names, Counts(summed.sums.reshape(CHANNELS, len(windows.first), len(names), width)))
+    return Grouped(names, Counts(summed.sums.reshape(CHANNELS, len(windows.first), len(names), width)))

@@ -12,7 +12,7 @@ from drift_exporter.scaffold import roles
 from drift_exporter.scaffold.guess import ID_NAME, is_time, type_of
 from drift_exporter.scaffold.sample import Sampled, take_sample, words_in
 from drift_exporter.sources.connect import Connections
-from drift_exporter.sources.files import format_of
+from drift_exporter.sources.files.reader import format_of
 
 _HINT = re.compile(r"review|label|outcome|feedback|truth|actual|annotat|audit|verdict|correction|result")
 _FILLER = re.compile(f"{roles.PREDICTED}|{roles.TRUE}|model|label|class|target|outcome|value|y|is|was")

@@ -8,7 +8,7 @@ from drift_exporter.config.data import Relation
 from drift_exporter.errors import InputError
 from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
-from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Column, Kind
+from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Expression, Kind
 from drift_exporter.sources.engines.engine import Engine
 
 NeutralKind = Literal["number", "integer", "boolean", "text", "time", "date", "json", "array", "other"]
@@ -50,7 +50,7 @@ class Catalog:
             sql += f" WHERE {engine.quote(newest_by)} IS NOT NULL ORDER BY {engine.quote(newest_by)} DESC"
         return [tuple(map(_decoded, columns, row)) for row in engine.fetch(engine.limit(sql, most))]
 
-    def _portable(self, column: Column) -> str:
+    def _portable(self, column: Expression) -> str:
         engine = self._engine
         if column.kind in TEMPORAL:
             return f"({engine.epoch(column)})"
@@ -60,15 +60,15 @@ class Catalog:
             return column.sql
         return engine.vector(column)
 
-    def _columns(self) -> dict[str, Column]:
+    def _columns(self) -> dict[str, Expression]:
         names = self._finder.column_names()
         if not names:
             raise InputError(f"cannot list the columns of {title(self._finder.relation)}")
         found = self._finder.find([Field(name) for name in names])
-        return {field.name: column for field, column in found.items() if isinstance(column, Column)}
+        return {field.name: column for field, column in found.items() if isinstance(column, Expression)}
 
 
-def _decoded(column: Column, value: Any) -> Any:
+def _decoded(column: Expression, value: Any) -> Any:
     if column.kind in ("json", "array") and isinstance(value, str):
         with suppress(ValueError):
             return json.loads(value)

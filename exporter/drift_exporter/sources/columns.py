@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from drift_exporter.config.data import Relation
 from drift_exporter.errors import InputError
 from drift_exporter.sources.dimensions import Field
-from drift_exporter.sources.engines.dialect import Column
+from drift_exporter.sources.engines.dialect import Expression
 from drift_exporter.sources.engines.engine import Engine, RefusedError
 from drift_exporter.sources.sqltext import enclosed
 
@@ -40,7 +40,7 @@ class Finder:
         self.names: dict[str, str] = {}
         self._prefer_columns = prefer_columns
 
-    def find(self, fields: Sequence[Field]) -> dict[Field, Column | str]:
+    def find(self, fields: Sequence[Field]) -> dict[Field, Expression | str]:
         """Each field's column, or the reason why it has none."""
         self.source, self.version = self.engine.relation(self.relation)
         if not self._prefer_columns:
@@ -52,7 +52,7 @@ class Finder:
         spelled = {field.name: _in_any_case(field.name, listed or [field.name]) for field in fields}
         self.names = {name: actual for name, actual in spelled.items() if actual}
         place = title(self.relation)
-        found: dict[Field, Column | str] = {
+        found: dict[Field, Expression | str] = {
             field: f"there is no column {field.name} in {place}{_suggestion(field.name, listed)}"
             for field in fields
             if field.sql is None and field.name not in self.names
@@ -67,7 +67,7 @@ class Finder:
     def _sql(self, field: Field) -> str:
         return enclosed(field.sql) if field.sql else self.engine.quote(self.names.get(field.name, field.name))
 
-    def _describe(self, expressions: Sequence[str]) -> list[Column]:
+    def _describe(self, expressions: Sequence[str]) -> list[Expression]:
         return [
             column
             for first in range(0, len(expressions), _COLUMNS_PER_STATEMENT)
@@ -76,7 +76,7 @@ class Finder:
             )
         ]
 
-    def _narrow_down(self, expressions: Sequence[str]) -> list[Column | str]:
+    def _narrow_down(self, expressions: Sequence[str]) -> list[Expression | str]:
         try:
             return list(self._describe(expressions))
         except RefusedError as refusal:

@@ -15,7 +15,7 @@ from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.source import SqlSource
 
 # URL scheme: module in `engines` and its class. Only the one in use is imported.
-_ENGINES = {
+ENGINES = {
     "postgresql": ("postgres", "Postgres"),
     "postgres": ("postgres", "Postgres"),
     "sqlite": ("sqlite", "SQLite"),
@@ -84,7 +84,7 @@ def _by_url(database: Database) -> Engine:
     scheme = address.partition("://")[0].partition("+")[0]
     if scheme == "duckdb":
         return _duck(database, database.folder / Path(address.partition(":///")[2]).expanduser())
-    module, name = _ENGINES.get(scheme, ("portable", "Portable"))
+    module, name = ENGINES.get(scheme, ("portable", "Portable"))
     engine: Engine = getattr(import_module(f"drift_exporter.sources.engines.{module}"), name)(
         database, address
     )

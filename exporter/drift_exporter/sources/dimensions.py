@@ -19,14 +19,14 @@ class Field:
 class Pair:
     """An answer and the one that it is held against: as text, or as numbers `within` a tolerance."""
 
-    given: Field
-    right: Field
+    predicted: Field
+    actual: Field
     within: float | None = None
 
 
 @dataclass(frozen=True)
 class Residual:
-    """The right number less the given one."""
+    """The actual number less the predicted one."""
 
     pair: Pair
     squared: bool = False
@@ -94,7 +94,7 @@ class Condition:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Some filled-in pair differs (a NULL answer does); all are equal; no `right` is filled in."""
+    """Some filled-in pair differs (a NULL answer does); all are equal; no `actual` is filled in."""
 
     pairs: tuple[Pair, ...]
     size = 3
@@ -124,7 +124,7 @@ class Arrival:
 
 @dataclass(frozen=True)
 class Cross:
-    """Cell `outer × inner.size + inner`. It sums what `outer` sums."""
+    """CellExpression `outer × inner.size + inner`. It sums what `outer` sums."""
 
     outer: "Dimension"
     inner: "Dimension"

@@ -56,7 +56,7 @@ Key = Steps | Batches | None
 
 
 @dataclass(frozen=True)
-class Naming:
+class GroupBy:
     """Counts each value of a field apart, keeping per key the `most` frequent, ties going by value."""
 
     field: Field
@@ -76,7 +76,7 @@ class Tally:
     sums: Floats
     """[channel, entry], with the channels of `Counts`."""
     name: NDArray[np.object_] | None = None
-    """With a `Naming`: each entry's value, None for NULL."""
+    """With a `GroupBy`: each entry's value, None for NULL."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Source(Protocol):
         """Looks at the columns, reading no rows to speak of. It comes first in each refresh."""
 
     def count(
-        self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, naming: Naming | None = None
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, group_by: GroupBy | None = None
     ) -> Tally: ...
 
     def fingerprints(self, rows: Rows, key: Key = None) -> dict[int, Fingerprint]:

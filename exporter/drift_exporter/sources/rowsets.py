@@ -10,17 +10,17 @@ from tempfile import TemporaryDirectory
 from drift_exporter.config.data import Relation
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.errors import InputError
-from drift_exporter.sources.cells import Cells
 from drift_exporter.sources.columns import Finder
+from drift_exporter.sources.count.cell_sql import CellSql
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import Kind
 from drift_exporter.sources.engines.engine import Engine
-from drift_exporter.sources.labels import LabelRows
-from drift_exporter.sources.mixed import MixedReviews
-from drift_exporter.sources.picks import Pick
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Key, Rows
-from drift_exporter.sources.reviews import InlineReviews, JoinedReviews
+from drift_exporter.sources.reviews.federated import FederatedReviews
+from drift_exporter.sources.reviews.joins import InlineReviews, JoinedReviews
+from drift_exporter.sources.reviews.labels import LabelRows
+from drift_exporter.sources.selection import Selection
 from drift_exporter.sources.table import Reading, Table
 
 
@@ -63,9 +63,9 @@ class Relations:
             return self.training
         return self.labels.table if rows.kind == "labels" else self.predictions
 
-    def cells(self, rows: Rows, key: Key = None, *, first_review: bool = False) -> Cells:
+    def cells(self, rows: Rows, key: Key = None, *, first_review: bool = False) -> CellSql:
         engine = self.engine(rows, first_review)
-        return Cells(engine, partial(self._kind_of, rows), key, self.settings.step_seconds)
+        return CellSql(engine, partial(self._kind_of, rows), key, self.settings.step_seconds)
 
     def _kind_of(self, rows: Rows, field: Field) -> Kind | None:
         is_label = field.side == "label" and rows.kind != "training"
@@ -78,12 +78,12 @@ class Relations:
     def is_joined(self, rows: Rows, first_review: bool = False) -> bool:
         return rows.kind in ("reviewed", "reviews") or (first_review and rows.kind == "predictions")
 
-    def _is_mixed(self, rows: Rows, first_review: bool) -> bool:
+    def _is_federated(self, rows: Rows, first_review: bool) -> bool:
         return self.is_joined(rows, first_review) and self.predictions.engine is not self.labels.table.engine
 
     def engine(self, rows: Rows, first_review: bool = False) -> Engine:
         """The engine that does the counting."""
-        return self._scratch() if self._is_mixed(rows, first_review) else self.table(rows).engine
+        return self._scratch() if self._is_federated(rows, first_review) else self.table(rows).engine
 
     @contextmanager
     def rowset(
@@ -104,10 +104,10 @@ class Relations:
         with ExitStack() as cleanup:
             if not self.is_joined(rows, first_review):
                 select = self._alone(query, rows, readings)
-            elif self._is_mixed(rows, first_review):
-                mixed = MixedReviews(query, self.predictions, self.labels, rows, readings, audited)
-                mixed.folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="drift-exporter-")))
-                select = mixed.select()
+            elif self._is_federated(rows, first_review):
+                federated = FederatedReviews(query, self.predictions, self.labels, rows, readings, audited)
+                federated.folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="drift-exporter-")))
+                select = federated.select()
             else:
                 shape = InlineReviews if self.settings.labels_are_inline else JoinedReviews
                 select = shape(query, self.predictions, self.labels, rows, readings, audited).select()
@@ -118,10 +118,10 @@ class Relations:
         if rows.kind == "training":
             columns = [f"{table.read(reading)} AS {name}" for reading, name in readings.items()]
             return f"SELECT {', '.join(['0 AS t', *columns])} FROM {table.source}"
-        pick = (
-            self.labels.pick(rows.start, rows.end)
+        selection = (
+            self.labels.selection(rows.start, rows.end)
             if rows.kind == "labels"
-            else Pick(table, rows.start, rows.end)
+            else Selection(table, rows.start, rows.end)
         )
-        columns = [f"{pick.read(reading)} AS {name}" for reading, name in readings.items()]
-        return pick.select(query, [f"{pick.time} AS t", *columns])
+        columns = [f"{selection.read(reading)} AS {name}" for reading, name in readings.items()]
+        return selection.select(query, [f"{selection.time} AS t", *columns])

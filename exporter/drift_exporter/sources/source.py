@@ -6,24 +6,24 @@ from typing import Literal
 
 import numpy as np
 
-from drift_exporter.sources import sampling, values
-from drift_exporter.sources.counting import Counter
+from drift_exporter.sources.count import frequent, samples
+from drift_exporter.sources.count.counter import SqlCounter
 from drift_exporter.sources.dimensions import Checksum, Dimension, Field, Quantity
-from drift_exporter.sources.picks import PRIME, Pick
 from drift_exporter.sources.query import Query
-from drift_exporter.sources.recurrence import measure_recurrence
 from drift_exporter.sources.requests import (
     Activity,
     Fingerprint,
+    GroupBy,
     Key,
-    Naming,
     Recurrence,
     Rows,
     Schema,
     Tally,
     Use,
 )
+from drift_exporter.sources.reviews.recurrence import measure_recurrence
 from drift_exporter.sources.rowsets import Relations
+from drift_exporter.sources.selection import PRIME, Selection
 from drift_exporter.sources.table import Table
 from drift_exporter.stats.counts import Floats, Integers
 
@@ -31,7 +31,7 @@ from drift_exporter.stats.counts import Floats, Integers
 class SqlSource:
     def __init__(self, relations: Relations) -> None:
         self._relations = relations
-        self._counter = Counter(relations)
+        self._counter = SqlCounter(relations)
 
     def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
         relations = self._relations
@@ -52,9 +52,9 @@ class SqlSource:
         )
 
     def count(
-        self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, naming: Naming | None = None
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, group_by: GroupBy | None = None
     ) -> Tally:
-        return self._counter.count(rows, dimensions, key, naming)
+        return self._counter.count(rows, dimensions, key, group_by)
 
     def fingerprints(self, rows: Rows, key: Key = None) -> dict[int, Fingerprint]:
         tally = self.count(rows, [Checksum(self._relations.is_joined(rows))], key)
@@ -69,18 +69,18 @@ class SqlSource:
         return measure_recurrence(self._relations, start, end)
 
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[collections.Counter[str]]:
-        return values.count_values(self._relations, rows, fields, most)
+        return frequent.count_values(self._relations, rows, fields, most)
 
     def sample_numbers(self, rows: Rows, quantities: Sequence[Quantity], most: int) -> list[Floats]:
-        return sampling.sample_numbers(self._relations, rows, quantities, most)
+        return samples.sample_numbers(self._relations, rows, quantities, most)
 
     def sample_vectors(self, rows: Rows, field: Field, key: Key, most: int) -> tuple[Integers, list[Floats]]:
-        return sampling.sample_vectors(self._relations, rows, field, key, most)
+        return samples.sample_vectors(self._relations, rows, field, key, most)
 
     def sample_unreviewed(
         self, rows: Rows, dimension: Dimension, cells: Collection[int], most: int
     ) -> list[tuple[str, ...]]:
-        return sampling.sample_unreviewed(self._relations, rows, dimension, cells, most)
+        return samples.sample_unreviewed(self._relations, rows, dimension, cells, most)
 
     def activity(self, rows: Rows, key: Key) -> Activity:
         cells = self._relations.cells(rows, key)
@@ -92,12 +92,12 @@ class SqlSource:
         return Activity(keys.astype(np.int64), first, last)
 
     def newest(self, kind: Literal["predictions", "labels"], before: int) -> float | None:
-        def pick(start: int) -> Pick:
+        def selection(start: int) -> Selection:
             if kind == "labels":
-                return self._relations.labels.pick(start, before)
-            return Pick(self._relations.predictions, start, before)
+                return self._relations.labels.selection(start, before)
+            return Selection(self._relations.predictions, start, before)
 
-        everything = pick(0)
+        everything = selection(0)
         engine, clock = everything.table.engine, everything.table.clock
         query = Query(engine)
         found = query.fetch(
@@ -105,7 +105,7 @@ class SqlSource:
         )
         if found and clock.is_text:
             # Text with different offsets is not in order of time, but the last of it is close to the newest.
-            since = pick(int(found[0][0]))
+            since = selection(int(found[0][0]))
             found = query.fetch(since.select(query, [f"MAX({since.time})"]))
         return None if not found or found[0][0] is None else float(found[0][0])
 

@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple
 from drift_exporter.errors import InputError
 from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
-from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Column, Dialect, Kind
+from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Expression, Kind
 from drift_exporter.sources.requests import Use
 from drift_exporter.sources.times import Clock, ticks_per_second
 
 Form = Literal[
     "number",
     "widened",
-    "worded",
+    "has_text",
     "text",
     "stored",
     "flag",
@@ -60,10 +60,10 @@ class Table:
         self.finder = finder
         self.engine = finder.engine
         self.time_name, self.id_names, self._weight_name = time, ids, weight
-        self.columns: dict[Field, Column] = {}
+        self.columns: dict[Field, Expression] = {}
         self.unusable: dict[Field, str] = {}
-        self.ids: list[Column] = []
-        self.weight: Column | None = None
+        self.ids: list[Expression] = []
+        self.weight: Expression | None = None
         self.types: object = None
         self._clock: Clock | None = None
         self._probed: object = None
@@ -90,14 +90,14 @@ class Table:
         found = self.finder.find(list(dict.fromkeys([*time, *ids, *(field for field, _ in uses)])))
         for field, use in uses:
             column = found[field]
-            if isinstance(column, Column) and column.kind in _IMPOSSIBLE[use]:
+            if isinstance(column, Expression) and column.kind in _IMPOSSIBLE[use]:
                 kind = _KIND_WORDS.get(column.kind, "a time")
                 found[field] = f"{field.name} is {kind}, which cannot be read as a {use}"
         unusable = {field: reason for field, reason in found.items() if isinstance(reason, str)}
         for field in [*time, *ids, *weight, *(field for field, _ in needed)] if time else []:
             if field in unusable:
                 raise InputError(f"cannot read {field.name}: {unusable[field]}")
-        self.columns = {field: column for field, column in found.items() if isinstance(column, Column)}
+        self.columns = {field: column for field, column in found.items() if isinstance(column, Expression)}
         self.unusable = {field: unusable[field] for field in asked if field in unusable}
         self.weight = self.columns.get(weight[0]) if weight else None
         if time:
@@ -116,7 +116,7 @@ class Table:
             self._hash = self.engine.row_hash(hashed) if hashed else "0"
         return self._hash
 
-    def _probe(self, time: Column, ids: list[Column]) -> None:
+    def _probe(self, time: Expression, ids: list[Expression]) -> None:
         """Looks at a few rows where the types do not say how times and ids are stored."""
         engine, zone = self.engine, self.engine.database.timezone
         if time.kind in TEMPORAL:
@@ -126,7 +126,7 @@ class Table:
         if subject == self._probed and (time.kind != "dynamic" or self.finder.relation.query):
             return
         if time.kind not in (*NUMERIC, "dynamic"):
-            time = Column(engine.plain(time), "text")
+            time = Expression(engine.plain(time), "text")
         selected = ", ".join([time.sql, *(column.sql for column in ids if column.kind == "dynamic")])
         filled = f"{time.sql} IS NOT NULL" + ("" if time.kind in NUMERIC else f" AND {time.sql} <> ''")
         rows = engine.fetch(
@@ -181,7 +181,7 @@ class Table:
             return engine.finite(engine.to_double(column.sql))
         readers = {
             "number": engine.number,
-            "worded": engine.worded,
+            "has_text": engine.has_text,
             "flag": engine.flag,
             "vector": engine.vector,
         }

@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from drift_exporter.sources.engines.dialect import Column, Dialect
+from drift_exporter.sources.engines.dialect import Dialect, Expression
 
 DAY = 86400
 LAST_TIME = 7_258_118_400  # 2200
@@ -77,7 +77,7 @@ def ticks_per_second(value: object) -> int | None:
 @dataclass(frozen=True)
 class Clock:
     dialect: Dialect
-    column: Column
+    column: Expression
     zone: str
     ticks: int = 0
     """Per second, where the column holds epoch times."""

@@ -20,7 +20,7 @@ NUMBER_PATTERN = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,3})? *$"
 NO_VALUE_WORDS = "'', 'nan', '-nan', 'inf', '+inf', '-inf', 'infinity', '+infinity', '-infinity'"
 
 
-class Column(NamedTuple):
+class Expression(NamedTuple):
     """An expression and its type."""
 
     sql: str
@@ -107,7 +107,7 @@ class Dialect:
         letters = (f"COALESCE(ASCII(SUBSTR({text}, LENGTH({text}) - {n}, 1)), 0) * {11**n}" for n in range(6))
         return f"({' + '.join(letters)})"
 
-    def row_hash(self, columns: Sequence[Column]) -> str:
+    def row_hash(self, columns: Sequence[Expression]) -> str:
         """An integer of at most 32 bits. It need not be the same on another server, or after a restart."""
         return "0"
 
@@ -117,14 +117,14 @@ class Dialect:
     def among(self, columns: Sequence[str], values: Sequence[str], source: str) -> str:
         return f"({', '.join(columns)}) IN (SELECT {', '.join(values)} FROM {source})"
 
-    def epoch(self, column: Column) -> str:
+    def epoch(self, column: Expression) -> str:
         """Seconds since 1970 of a date or timestamp; one without a zone is taken as UTC."""
         return self.to_double(f"EXTRACT(EPOCH FROM {column.sql})")
 
     def wall_clock(self, iso: str) -> str:
         """Seconds since 1970 of ISO 8601 text, ignoring its zone; NULL for other text."""
         stamp = f"CAST(REPLACE({self.without_zone(iso)}, 'T', ' ') AS TIMESTAMP)"
-        return self.epoch(Column(stamp, "naive"))
+        return self.epoch(Expression(stamp, "naive"))
 
     def zone_of(self, iso: str) -> str:
         return f"LTRIM(SUBSTR({iso}, 17), ':.0123456789 ')"
@@ -142,18 +142,18 @@ class Dialect:
         """A JSON value's unquoted text, NULL for null; and whether it is a number."""
         raise NotImplementedError
 
-    def plain(self, column: Column) -> str:
+    def plain(self, column: Expression) -> str:
         """The value as the database spells it."""
         if column.kind == "json":
             return self.from_json(column.sql)[0]
         return column.sql if column.kind == "text" else self.to_text(column.sql)
 
-    def fraction_text(self, column: Column) -> str:
+    def fraction_text(self, column: Expression) -> str:
         """The shortest spelling of a number that is not whole."""
         spelled = self.to_text(column.sql)
         return f"TRIM(TRAILING '0' FROM {spelled})" if column.kind == "decimal" else spelled
 
-    def text(self, column: Column) -> str:
+    def text(self, column: Expression) -> str:
         """The value in the one spelling of `config.values.spell`."""
         x = column.sql
         if column.kind == "boolean":
@@ -174,7 +174,7 @@ class Dialect:
             spelled = f"CASE {plain} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {plain} END"
             if column.kind == "json":
                 fraction = f"{self.from_json(x)[1]} AND {self.matches(self.plain(column), '[.eE]')}"
-                number = self.text(Column(self.parse_double(self.plain(column)), "double"))
+                number = self.text(Expression(self.parse_double(self.plain(column)), "double"))
                 spelled = f"CASE WHEN {fraction} THEN {number} ELSE {spelled} END"
         return self.exact(spelled)
 
@@ -183,7 +183,7 @@ class Dialect:
         usual = f"WHEN ABS({x}) < {self.real(HUGE)} THEN {x}"
         return f"CASE {usual} WHEN ABS({x}) < {self.infinity} THEN {large} END"
 
-    def number(self, column: Column) -> str:
+    def number(self, column: Expression) -> str:
         """A finite double, or NULL."""
         if column.kind == "boolean":
             return self.to_double(self.flag(column))
@@ -203,11 +203,11 @@ class Dialect:
     def parse_finite(self, text: str) -> str:
         return self.finite(self.parse_double(text))
 
-    def worded(self, column: Column) -> str:
+    def has_text(self, column: Expression) -> str:
         """1 for text that says something, as a blank or NaN does not."""
         return f"CASE WHEN LOWER(TRIM({self.plain(column)})) NOT IN ({NO_VALUE_WORDS}) THEN 1 ELSE 0 END"
 
-    def flag(self, column: Column) -> str:
+    def flag(self, column: Expression) -> str:
         """1, 0 or NULL."""
         if column.kind == "boolean":
             return f"CASE WHEN {column.sql} THEN 1 WHEN NOT {column.sql} THEN 0 END"
@@ -220,14 +220,14 @@ class Dialect:
             f"WHEN {word} IN ('0', 'false', 'f', 'no', 'n') THEN 0 {by_number} END"
         )
 
-    def vector(self, column: Column) -> str:
+    def vector(self, column: Expression) -> str:
         """An array, or JSON text."""
         return column.sql if column.kind == "array" else self.plain(column)
 
     def vector_digest(self, vector: str) -> str:
         return self.digest(self.to_text(vector))
 
-    def as_id_of(self, column: Column, target: Column) -> str | None:
+    def as_id_of(self, column: Expression, target: Expression) -> str | None:
         """The value in the type of another table's id, so that its index serves; None if it cannot be."""
         text = self.to_text(self.text(column))
         if target.kind == "integer":

@@ -16,10 +16,10 @@ import numpy as np
 
 from drift_exporter.config.data import Database, Relation
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, Column, Kind, thresholds
+from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, Expression, Kind, thresholds
 from drift_exporter.sources.engines.engine import BAD_VALUE, Engine, RefusedError, Row, first_line
 from drift_exporter.sources.engines.grid import grid_lookup
-from drift_exporter.sources.files import file_signature, open_file
+from drift_exporter.sources.files.reader import file_signature, open_file
 from drift_exporter.stats.counts import Edge, Floats
 
 _KINDS: dict[str, Kind] = {
@@ -139,9 +139,9 @@ class Duck(Engine):
         columns = self.run(sql, lambda cursor: cursor.fetchnumpy()).values()
         return np.stack([np.ma.filled(column.astype(float), np.nan) for column in columns]).T
 
-    def column(self, sql: str, description: Row) -> Column:
+    def column(self, sql: str, description: Row) -> Expression:
         name = str(description[1])
-        return Column(
+        return Expression(
             sql, next((kind for key, kind in _KINDS.items() if re.fullmatch(key, name)), "other"), name
         )
 
@@ -171,14 +171,14 @@ class Duck(Engine):
     def digest(self, text: str) -> str:
         return f"CAST('0x' || substr(sha256({text}), 1, 7) AS BIGINT)"
 
-    def row_hash(self, columns: Sequence[Column]) -> str:
+    def row_hash(self, columns: Sequence[Expression]) -> str:
         # A hash of several values only joins their hashes, so it is mixed once more.
         return self.to_integer(f"hash(hash({', '.join(column.sql for column in columns)})) >> 33")
 
     def vector_digest(self, vector: str) -> str:
         return f"hash({vector})"
 
-    def epoch(self, column: Column) -> str:
+    def epoch(self, column: Expression) -> str:
         return f"(epoch_us({column.sql}) / 1e6)"
 
     def wall_clock(self, iso: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.values import format_duration
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.sources.engines.dialect import Column, Dialect
+from drift_exporter.sources.engines.dialect import Dialect, Expression
 from drift_exporter.sources.engines.slots import Slots
 from drift_exporter.sources.sqltext import enclosed, table_parts
 from drift_exporter.stats.counts import Floats
@@ -73,7 +73,7 @@ class Engine(Dialect):
         """The driver's error in one line, with no value, password or generated SQL."""
         raise NotImplementedError
 
-    def column(self, sql: str, description: Row) -> Column:
+    def column(self, sql: str, description: Row) -> Expression:
         """Types an expression by its entry in the cursor's description."""
         raise NotImplementedError
 
@@ -84,7 +84,7 @@ class Engine(Dialect):
         """The first column of each index, or None where indexes do not apply."""
         return None
 
-    def row_version(self, table: str) -> Column | None:
+    def row_version(self, table: str) -> Expression | None:
         """An integer that is cheaper than a hash of a row's values, and changes whenever they do."""
         return None
 
@@ -118,7 +118,7 @@ class Engine(Dialect):
         """Numbers as [row, column], NULL as NaN."""
         return np.concatenate([np.empty((0, width)), *self.stream(sql, lambda rows: np.array(rows, float))])
 
-    def describe(self, source: str, expressions: Sequence[str]) -> list[Column]:
+    def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
         described = self._description(f"SELECT {', '.join(expressions)} FROM {source}")
         return [self.column(sql, entry) for sql, entry in zip(expressions, described, strict=False)]
 

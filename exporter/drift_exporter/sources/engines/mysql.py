@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from drift_exporter.errors import DriftError
-from drift_exporter.sources.engines.dialect import Column, Kind, thresholds
+from drift_exporter.sources.engines.dialect import Expression, Kind, thresholds
 from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, LockedError, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.sources.sqltext import is_json_path
@@ -92,17 +92,17 @@ class MySQL(Pooled):
         # The public description does not tell bytes from text.
         return [(field.name, field.type_code, field.charsetnr) for field in cursor._result.fields]
 
-    def column(self, sql: str, description: Row) -> Column:
+    def column(self, sql: str, description: Row) -> Expression:
         _, code, charset = description
         if code == _BIT:
-            return Column(f"({sql} + 0)", "integer")
+            return Expression(f"({sql} + 0)", "integer")
         if code in _KINDS:
-            return Column(sql, _KINDS[code])
+            return Expression(sql, _KINDS[code])
         if charset == _BINARY_CHARSET:
-            return Column(sql, "other", "bytes")
-        return Column(sql, "json" if is_json_path(sql) else "text")
+            return Expression(sql, "other", "bytes")
+        return Expression(sql, "json" if is_json_path(sql) else "text")
 
-    def describe(self, source: str, expressions: Sequence[str]) -> list[Column]:
+    def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
         columns = super().describe(source, expressions)
         texts = [column.sql for column in columns if column.kind == "text"]
         asked = ", ".join(f"COLLATION(MAX({sql}))" for sql in texts)
@@ -110,7 +110,7 @@ class MySQL(Pooled):
         collations = dict(zip(texts, found, strict=True))
         return [column._replace(collation=collations.get(column.sql, "")) for column in columns]
 
-    def as_id_of(self, column: Column, target: Column) -> str | None:
+    def as_id_of(self, column: Expression, target: Expression) -> str | None:
         if not target.collation:
             return super().as_id_of(column, target)
         charset = target.collation.partition("_")[0]
@@ -133,7 +133,7 @@ class MySQL(Pooled):
     def exact(self, text: str) -> str:
         return f"(CONVERT({text} USING utf8mb4) COLLATE {self._collation})"
 
-    def plain(self, column: Column) -> str:
+    def plain(self, column: Expression) -> str:
         return f"LOWER(HEX({column.sql}))" if column.type_name == "bytes" else super().plain(column)
 
     def matches(self, text: str, pattern: str) -> str:
@@ -142,17 +142,17 @@ class MySQL(Pooled):
     def digest(self, text: str) -> str:
         return self.to_integer(f"CONV(LEFT(SHA2({text}, 256), 7), 16, 10)")
 
-    def row_hash(self, columns: Sequence[Column]) -> str:
+    def row_hash(self, columns: Sequence[Expression]) -> str:
         # Each value goes alone, since text of two collations cannot be joined.
         each = ", ".join(f"COALESCE(CRC32({column.sql}), -1)" for column in columns)
         return self.to_integer(f"CRC32(CONCAT_WS(',', {each}))")
 
-    def epoch(self, column: Column) -> str:
+    def epoch(self, column: Expression) -> str:
         return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {column.sql}) / 1e6)"
 
     def wall_clock(self, iso: str) -> str:
         # The cast alone would read a date and drop whatever follows it.
-        seconds = self.epoch(Column(f"CAST({self.without_zone(iso)} AS DATETIME(6))", "naive"))
+        seconds = self.epoch(Expression(f"CAST({self.without_zone(iso)} AS DATETIME(6))", "naive"))
         return f"CASE WHEN {self.matches(iso, '^.{10}($|[T ][0-9]{2}:[0-9]{2})')} THEN {seconds} END"
 
     def zone_of(self, iso: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from drift_exporter.config.data import Database
 from drift_exporter.errors import DriftError
-from drift_exporter.sources.engines.dialect import Column, Kind
+from drift_exporter.sources.engines.dialect import Expression, Kind
 from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, RefusedError
 from drift_exporter.sources.engines.pooled import Pooled
 
@@ -30,7 +30,7 @@ class Portable(Pooled):
         super().__init__(database, address)
         self._kinds: dict[tuple[str, str], Kind] = {}
 
-    def describe(self, source: str, expressions: Sequence[str]) -> list[Column]:
+    def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
         rows = self.fetch(self.limit(f"SELECT {', '.join(expressions)} FROM {source}", _SAMPLED_ROWS))
         for index, sql in enumerate(expressions):
             values = [row[index] for row in rows if row[index] is not None]
@@ -39,7 +39,7 @@ class Portable(Pooled):
                 values = [row[0] for row in found]
             if values:
                 self._kinds[source, sql] = _kind_of(values[0])
-        return [Column(sql, self._kinds.get((source, sql), "other")) for sql in expressions]
+        return [Expression(sql, self._kinds.get((source, sql), "other")) for sql in expressions]
 
     def abort(self, connection: Any) -> None:
         getattr(connection, "cancel", connection.close)()

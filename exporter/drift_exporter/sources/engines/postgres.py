@@ -14,8 +14,8 @@ from drift_exporter.sources.engines.dialect import (
     HUGE,
     NUMBER_PATTERN,
     TEMPORAL,
-    Column,
     Dialect,
+    Expression,
     Kind,
     thresholds,
 )
@@ -118,15 +118,15 @@ class Postgres(Pooled):
             return RefusedError(message)
         return DriftError(f"the database failed: {message}")
 
-    def column(self, sql: str, description: Row) -> Column:
+    def column(self, sql: str, description: Row) -> Expression:
         known = psycopg.postgres.types.get(description[1])
         if known is None:
-            return Column(sql, "other", str(description[1]))
-        return Column(
+            return Expression(sql, "other", str(description[1]))
+        return Expression(
             sql, _KINDS.get(known.name, "other") if known.oid == description[1] else "array", known.name
         )
 
-    def row_version(self, table: str) -> Column | None:
+    def row_version(self, table: str) -> Expression | None:
         """A row's place and its writer. The place alone would not do, since a reloaded table reuses it."""
         oid = f"to_regclass({self.literal(self.table(table))})"
         # Views, foreign tables and extensions' storage have neither, and a grant on columns hides them.
@@ -137,15 +137,15 @@ class Postgres(Pooled):
                 "FROM pg_class c LEFT JOIN pg_am a ON a.oid = relam "
                 f"WHERE c.oid = ANY (ARRAY(SELECT relid::oid FROM pg_partition_tree({oid})) || {oid}::oid)"
             )[0][0]:
-                return Column("(hashtid(ctid) # hash_array(ARRAY[xmin]))", "integer")
+                return Expression("(hashtid(ctid) # hash_array(ARRAY[xmin]))", "integer")
         return None
 
-    def row_hash(self, columns: Sequence[Column]) -> str:
+    def row_hash(self, columns: Sequence[Expression]) -> str:
         hashes = [self._hash(column) for column in columns]
         # An array's hash is linear in its elements', so its sum would miss two rows that swap a value.
         return f"hashint4(hash_array(ARRAY[{', '.join(hashes)}]))" if len(hashes) > 1 else hashes[0]
 
-    def _hash(self, column: Column) -> str:
+    def _hash(self, column: Expression) -> str:
         if column.kind in TEMPORAL:
             return f"hashfloat8({self.epoch(column)})"
         if column.kind == "array" and column.type_name in ("float4", "float8"):
@@ -178,7 +178,7 @@ class Postgres(Pooled):
     def digest(self, text: str) -> str:
         return f"('x' || substr(encode(sha256(convert_to({text}, 'UTF8')), 'hex'), 1, 7))::bit(28)::bigint"
 
-    def epoch(self, column: Column) -> str:
+    def epoch(self, column: Expression) -> str:
         return f"date_part('epoch', {column.sql})"
 
     def wall_clock(self, iso: str) -> str:
@@ -199,7 +199,7 @@ class Postgres(Pooled):
     def parse_finite(self, text: str) -> str:
         return self.parse_double(text)
 
-    def number(self, column: Column) -> str:
+    def number(self, column: Expression) -> str:
         if column.kind != "decimal":
             return super().number(column)
         x = column.sql
@@ -211,12 +211,12 @@ class Postgres(Pooled):
     def from_json(self, sql: str) -> tuple[str, str]:
         return f"({sql} #>> '{{}}')", f"jsonb_typeof({sql}::jsonb) = 'number'"
 
-    def vector(self, column: Column) -> str:
+    def vector(self, column: Expression) -> str:
         if column.kind == "array" and column.type_name not in ("float4", "float8"):
             return f"translate({column.sql}::text, '{{}}', '[]')"
         return super().vector(column)
 
-    def as_id_of(self, column: Column, target: Column) -> str | None:
+    def as_id_of(self, column: Expression, target: Expression) -> str | None:
         if target.type_name == "uuid":
             return f"CASE WHEN {self.matches(self.plain(column), _UUID)} THEN {self.plain(column)}::uuid END"
         converted = super().as_id_of(column, target)

@@ -8,7 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 
-class _Statement(NamedTuple):
+class _Ticket(NamedTuple):
     """Statements sort in the order in which they are served."""
 
     was_locked_out: bool
@@ -22,12 +22,12 @@ class Slots:
         """Whether the last free slot is refused to a statement whose tables are already being read."""
         self._size, self._arrivals = size, count()
         self._changed = threading.Condition()
-        self._waiting: list[_Statement] = []
-        self._running: list[_Statement] = []
+        self._waiting: list[_Ticket] = []
+        self._running: list[_Ticket] = []
 
     @contextmanager
     def taken(self, tables: frozenset[str] = frozenset(), *, was_locked_out: bool = False) -> Iterator[None]:
-        statement = _Statement(was_locked_out, next(self._arrivals), tables)
+        statement = _Ticket(was_locked_out, next(self._arrivals), tables)
         with self._changed:
             insort(self._waiting, statement)
             try:
@@ -43,7 +43,7 @@ class Slots:
                 self._running.remove(statement)
                 self._changed.notify_all()
 
-    def _fits(self, statement: _Statement) -> bool:
+    def _fits(self, statement: _Ticket) -> bool:
         free = self._size - len(self._running)
         if free != 1 or not self.keeps_one_spare:
             return free > 0

@@ -15,7 +15,7 @@ from sqlalchemy.engine import URL
 from drift_exporter.config.data import Relation
 from drift_exporter.config.values import spell
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.sources.engines.dialect import Column, Dialect
+from drift_exporter.sources.engines.dialect import Dialect, Expression
 from drift_exporter.sources.engines.engine import BAD_VALUE, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.sources.sqltext import is_json_path
@@ -110,8 +110,10 @@ class SQLite(Pooled):
             return RefusedError(message)
         return (InputError if name == "SQLITE_NOTADB" else DriftError)(f"cannot read {self.path}: {message}")
 
-    def column(self, sql: str, description: Row) -> Column:
-        return Column(f"json_extract({sql}, '$')" if "->" in sql and is_json_path(sql) else sql, "dynamic")
+    def column(self, sql: str, description: Row) -> Expression:
+        return Expression(
+            f"json_extract({sql}, '$')" if "->" in sql and is_json_path(sql) else sql, "dynamic"
+        )
 
     def quote(self, name: str) -> str:
         # An unknown name in double quotes would be read as a string.
@@ -136,7 +138,7 @@ class SQLite(Pooled):
     def digest(self, text: str) -> str:
         return f"drift_digest({text})"
 
-    def row_hash(self, columns: Sequence[Column]) -> str:
+    def row_hash(self, columns: Sequence[Expression]) -> str:
         # Text that is not UTF-8 could not be handed to a function.
         values = [f"CASE typeof({x}) WHEN 'text' THEN CAST({x} AS BLOB) ELSE {x} END" for x, *_ in columns]
         hashes = [
@@ -153,7 +155,7 @@ class SQLite(Pooled):
     def is_offset(self, zone: str) -> str:
         return f"{zone} GLOB '[-+][0-9][0-9]*'"
 
-    def text(self, column: Column) -> str:
+    def text(self, column: Expression) -> str:
         x = column.sql
         word = f"CASE {self.exact(x)} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {x} END"
         real = (
@@ -165,7 +167,7 @@ class SQLite(Pooled):
             f"WHEN 'blob' THEN lower(hex({x})) ELSE CAST({x} AS TEXT) END"
         )
 
-    def number(self, column: Column) -> str:
+    def number(self, column: Expression) -> str:
         x, real = column.sql, self.to_double(column.sql)
         # The comparison turns its right side into a number only if all of it is one.
         parsed = (
@@ -176,13 +178,13 @@ class SQLite(Pooled):
         stored = f"WHEN 'real' THEN {self.finite(x)} WHEN 'integer' THEN {real}"
         return f"CASE typeof({x}) {stored} WHEN 'text' THEN {parsed} END"
 
-    def worded(self, column: Column) -> str:
+    def has_text(self, column: Expression) -> str:
         # Text sorts above every number.
-        return f"CASE WHEN +{column.sql} >= '' THEN {super().worded(column)} ELSE 0 END"
+        return f"CASE WHEN +{column.sql} >= '' THEN {super().has_text(column)} ELSE 0 END"
 
-    def flag(self, column: Column) -> str:
+    def flag(self, column: Expression) -> str:
         x = column.sql
         return f"CASE typeof({x}) WHEN 'integer' THEN +{x} <> 0 ELSE {super().flag(column)} END"
 
-    def as_id_of(self, column: Column, target: Column) -> str | None:
+    def as_id_of(self, column: Expression, target: Expression) -> str | None:
         return f"+CAST({column.sql} AS NUMERIC)" if target.kind == "integer" else self.text(column)

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from drift_exporter.config.data import Database
 from drift_exporter.errors import DriftError
-from drift_exporter.sources.engines.dialect import Column, Kind, thresholds
+from drift_exporter.sources.engines.dialect import Expression, Kind, thresholds
 from drift_exporter.sources.engines.engine import BAD_VALUE, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.stats.counts import Edge
@@ -84,11 +84,11 @@ class Trino(Pooled):
             return RefusedError(f"{BAD_VALUE} ({name})")
         return DriftError(f"the database failed: {name}")
 
-    def column(self, sql: str, description: Row) -> Column:
+    def column(self, sql: str, description: Row) -> Expression:
         name = re.sub(r"\(.*\)", "", description[1])
         if name in ("row", "map"):
-            return Column(f"CAST({sql} AS JSON)", "json")
-        return Column(sql, _KINDS.get(name, "other"), name)
+            return Expression(f"CAST({sql} AS JSON)", "json")
+        return Expression(sql, _KINDS.get(name, "other"), name)
 
     def leading_index_columns(self, table: str) -> None:
         return None
@@ -104,7 +104,7 @@ class Trino(Pooled):
     def digest(self, text: str) -> str:
         return f"from_base(substr(to_hex(sha256(to_utf8({text}))), 1, 7), 16)"
 
-    def epoch(self, column: Column) -> str:
+    def epoch(self, column: Expression) -> str:
         stamp = column.sql if column.kind == "instant" else f"CAST({column.sql} AS TIMESTAMP(6))"
         return f"to_unixtime({stamp})"
 
@@ -115,20 +115,20 @@ class Trino(Pooled):
         text = f"COALESCE(json_extract_scalar({sql}, '$'), NULLIF(json_format({sql}), 'null'))"
         return text, self.matches(f"json_format({sql})", "^-?[0-9]")
 
-    def plain(self, column: Column) -> str:
+    def plain(self, column: Expression) -> str:
         if column.kind == "array":
             return f"('[' || array_join({column.sql}, ',', 'null') || ']')"
         return f"lower(to_hex({column.sql}))" if column.type_name == "varbinary" else super().plain(column)
 
-    def vector(self, column: Column) -> str:
+    def vector(self, column: Expression) -> str:
         return self.plain(column)
 
-    def fraction_text(self, column: Column) -> str:
+    def fraction_text(self, column: Expression) -> str:
         if column.kind == "decimal":
             return super().fraction_text(column)
         # A cast would spell 0.5 as 5.0E-1.
         x = self.number(column)
-        plain = super().fraction_text(Column(f"CAST({x} AS DECIMAL(38, 21))", "decimal"))
+        plain = super().fraction_text(Expression(f"CAST({x} AS DECIMAL(38, 21))", "decimal"))
         tiny = rf"regexp_replace(regexp_replace(format('%s', {x}), '([.]0)?E', 'e'), 'e-(\d)$', 'e-0$1')"
         return f"CASE WHEN ABS({x}) < 1e-4 THEN {tiny} ELSE {plain} END"
 

@@ -6,10 +6,10 @@ from statistics import median
 import numpy as np
 
 from drift_exporter.sources.engines.engine import Row
-from drift_exporter.sources.picks import Pick, has_one_of
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Recurrence
 from drift_exporter.sources.rowsets import Relations
+from drift_exporter.sources.selection import Selection, has_one_of
 
 _SAMPLE_PLACES = 4
 _LABELS_PER_PLACE = 250
@@ -19,10 +19,10 @@ def measure_recurrence(relations: Relations, start: int, end: int) -> Recurrence
     """It samples labels at a few places in time, so that with indexes it reads few rows."""
     labelled: dict[Row, float] = {}
     # Labels may outlive their predictions, and those say nothing.
-    if not (oldest := _earliest(Pick(relations.predictions, start, end), 1)):
+    if not (oldest := _earliest(Selection(relations.predictions, start, end), 1)):
         return Recurrence(0, 0, None)
     for place in np.linspace(oldest[0][0], end, _SAMPLE_PLACES, endpoint=False):
-        for time, *identity in _earliest(relations.labels.pick(int(place), end), _LABELS_PER_PLACE):
+        for time, *identity in _earliest(relations.labels.selection(int(place), end), _LABELS_PER_PLACE):
             labelled[tuple(identity)] = min(float(time), labelled.get(tuple(identity), np.inf))
 
     delays, ids = [], 0
@@ -33,31 +33,32 @@ def measure_recurrence(relations: Relations, start: int, end: int) -> Recurrence
     return Recurrence(ids, len(delays), median(delays) if delays else None)
 
 
-def _id_columns(pick: Pick) -> list[str]:
+def _id_columns(selection: Selection) -> list[str]:
     return [
-        f"{pick.table.engine.text(column)} AS drift_id{index}" for index, column in enumerate(pick.table.ids)
+        f"{selection.table.engine.text(column)} AS drift_id{index}"
+        for index, column in enumerate(selection.table.ids)
     ]
 
 
-def _earliest(pick: Pick, most: int) -> list[Row]:
+def _earliest(selection: Selection, most: int) -> list[Row]:
     """Each row's time and id. Ties go by id, in a second statement, since no index has that order."""
-    order = [column.sql for column in [pick.table.clock.column, *pick.table.ids]]
-    found = _first_rows(pick, order[:1], most)
+    order = [column.sql for column in [selection.table.clock.column, *selection.table.ids]]
+    found = _first_rows(selection, order[:1], most)
     if len(found) == most > 1:
-        found = _first_rows(replace(pick, end=int(found[-1][0]) + 1), order, most)
+        found = _first_rows(replace(selection, end=int(found[-1][0]) + 1), order, most)
     return found
 
 
-def _first_rows(pick: Pick, order: list[str], most: int) -> list[Row]:
-    query = Query(pick.table.engine)
-    select = pick.select(query, [f"{pick.time} AS drift_time", *_id_columns(pick)])
+def _first_rows(selection: Selection, order: list[str], most: int) -> list[Row]:
+    query = Query(selection.table.engine)
+    select = selection.select(query, [f"{selection.time} AS drift_time", *_id_columns(selection)])
     return query.fetch(query.engine.limit(f"{select} ORDER BY {', '.join(order)}", most))
 
 
 def _spans(relations: Relations, start: int, end: int, ids: list[Row]) -> list[Row]:
     """The first and last time at which each id was predicted, then the id."""
     table = relations.predictions
-    pick, query = Pick(table, start, end, (has_one_of(table, ids),)), Query(table.engine)
-    rows = query.stage(pick.select(query, [f"{pick.time} AS t", *_id_columns(pick)]))
+    selection, query = Selection(table, start, end, (has_one_of(table, ids),)), Query(table.engine)
+    rows = query.stage(selection.select(query, [f"{selection.time} AS t", *_id_columns(selection)]))
     keys = ", ".join(f"drift_id{index}" for index in range(len(table.ids)))
     return query.fetch(f"SELECT MIN(t), MAX(t), {keys} FROM {rows} GROUP BY {keys}")

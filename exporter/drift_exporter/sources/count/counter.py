@@ -8,10 +8,10 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from drift_exporter.sources.count.statement import Statement, needs_first_review
 from drift_exporter.sources.dimensions import Dimension
 from drift_exporter.sources.engines.engine import TimedOutError
-from drift_exporter.sources.plans import Plan, needs_first_review
-from drift_exporter.sources.requests import Key, Naming, Rows, Steps, Tally
+from drift_exporter.sources.requests import GroupBy, Key, Rows, Steps, Tally
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.stats.counts import CHANNELS
 
@@ -19,38 +19,42 @@ from drift_exporter.stats.counts import CHANNELS
 _PARTS_PER_CONNECTION = 4
 _SHORTEST_SPLIT = 1800
 _PARTS_AFTER_TIMEOUT = 24
-_MOST_PLANS = 64
+_MOST_STATEMENTS = 64
 
 
-class Counter:
+class SqlCounter:
     def __init__(self, relations: Relations) -> None:
         self.relations = relations
-        self._plans: dict[object, list[Plan]] = {}
+        self._statements: dict[object, list[Statement]] = {}
         self._longest: dict[str, int] = {}
 
-    def count(self, rows: Rows, dimensions: Sequence[Dimension], key: Key, naming: Naming | None) -> Tally:
-        request = (rows.kind, tuple(dimensions), key, naming, self.relations.types(rows))
-        plans = self._plans.pop(request, None) or self._plan(rows, dimensions, key, naming)
-        self._plans[request] = plans
-        if len(self._plans) > _MOST_PLANS:
-            del self._plans[next(iter(self._plans))]
-        longest = self._longest.get(rows.kind)
-        jobs = [(plan, part) for plan in plans for part in _ranges(rows, plan, len(plans), longest)]
+    def count(self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None) -> Tally:
+        request = (rows.kind, tuple(dimensions), key, group_by, self.relations.types(rows))
+        statements = self._statements.pop(request, None) or self._prepare(rows, dimensions, key, group_by)
+        self._statements[request] = statements
+        if len(self._statements) > _MOST_STATEMENTS:
+            del self._statements[next(iter(self._statements))]
+
+        def jobs(longest: int | None) -> list[tuple[Statement, Rows]]:
+            return [
+                (one, part) for one in statements for part in _ranges(rows, one, len(statements), longest)
+            ]
+
+        usual = jobs(self._longest.get(rows.kind))
         try:
-            return _joined(self._run(jobs), naming)
+            return _joined(self._run(usual), group_by)
         except TimedOutError:
             # There may simply be too many rows for one statement. If smaller ones work, they are kept to.
             longest = (min(rows.end, rows.as_of) - rows.start) // _PARTS_AFTER_TIMEOUT
-            smaller = [(plan, part) for plan in plans for part in _ranges(rows, plan, len(plans), longest)]
-            if longest < _SHORTEST_SPLIT or len(smaller) <= len(jobs):
+            if longest < _SHORTEST_SPLIT or len(jobs(longest)) <= len(usual):
                 raise
-        tally = _joined(self._run(smaller), naming)
+        tally = _joined(self._run(jobs(longest)), group_by)
         self._longest[rows.kind] = longest
         return tally
 
-    def _run(self, jobs: list[tuple[Plan, Rows]]) -> list[Tally]:
+    def _run(self, jobs: list[tuple[Statement, Rows]]) -> list[Tally]:
         if len(jobs) < 2 or jobs[0][0].engine.is_parallel:
-            return [plan.count(part) for plan, part in jobs]
+            return [statement.count(part) for statement, part in jobs]
         pool = ThreadPoolExecutor(jobs[0][0].engine.connections_per_monitor, "drift-count")
         try:
             return list(pool.map(lambda job: job[0].count(job[1]), jobs))
@@ -58,44 +62,50 @@ class Counter:
             # After Ctrl-C, closing the connections cancels the statements; waiting here would delay that.
             pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt))
 
-    def _plan(
-        self, rows: Rows, dimensions: Sequence[Dimension], key: Key, naming: Naming | None
-    ) -> list[Plan]:
+    def _prepare(
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None
+    ) -> list[Statement]:
         firsts = accumulate((dimension.size for dimension in dimensions), initial=0)
         numbered = list(zip(firsts, dimensions, strict=False))
         size = self.relations.engine(rows).dimensions_per_statement
-        plans = []
+        statements = []
         # Only the dimensions that ask about reviews pay for finding them.
         for joined in (False, True):
             alike = [entry for entry in numbered if needs_first_review(entry[1]) == joined]
             for first in range(0, len(alike), size):
-                plans.append(Plan(self.relations, rows, alike[first : first + size], key, naming))
-        return plans
+                statements.append(Statement(self.relations, rows, alike[first : first + size], key, group_by))
+        return statements
 
 
-def _ranges(rows: Rows, plan: Plan, statements: int, longest: int | None) -> list[Rows]:
+def _ranges(rows: Rows, statement: Statement, siblings: int, longest: int | None) -> list[Rows]:
     """Whole steps: few enough for a bounded result, and in enough parts to use each connection."""
-    key, end = plan.key, min(rows.end, rows.as_of)
-    if rows.kind == "training" or end <= rows.start or (not isinstance(key, Steps) and (key or plan.naming)):
+    key, end = statement.key, min(rows.end, rows.as_of)
+    if (
+        rows.kind == "training"
+        or end <= rows.start
+        or (not isinstance(key, Steps) and (key or statement.group_by))
+    ):
         return [rows]
     step = key.length if isinstance(key, Steps) else 1
     first, last = rows.start // step, -(-end // step)
-    alone = plan.engine.is_parallel or plan.is_checksum or end - rows.start < _SHORTEST_SPLIT
-    sharing = plan.engine.connections_per_monitor
+    alone = statement.engine.is_parallel or statement.is_checksum or end - rows.start < _SHORTEST_SPLIT
+    sharing = statement.engine.connections_per_monitor
     # Times in text are found by the day, so each part would read its neighbours' rows as well.
-    each = 1 if plan.relations.table(rows).clock.is_text else _PARTS_PER_CONNECTION
-    parts = 1 if alone or sharing == 1 else -(-sharing * each // statements)
+    each = 1 if statement.relations.table(rows).clock.is_text else _PARTS_PER_CONNECTION
+    parts = 1 if alone or sharing == 1 else -(-sharing * each // siblings)
     if longest:
         parts = max(parts, (end - rows.start) // longest)
     if key:
-        parts = max(parts, -(-(last - first) * plan.likely_cells // plan.engine.entries_per_statement))
+        parts = max(
+            parts, -(-(last - first) * statement.likely_cells // statement.engine.entries_per_statement)
+        )
     inner = np.unique(np.linspace(first, last, min(parts, last - first) + 1).astype(int))[1:-1] * step
     return [
         replace(rows, start=start, end=stop) for start, stop in pairwise([rows.start, *inner.tolist(), end])
     ]
 
 
-def _joined(tallies: Sequence[Tally], naming: Naming | None) -> Tally:
+def _joined(tallies: Sequence[Tally], group_by: GroupBy | None) -> Tally:
     nothing = np.empty(0, np.int64)
     names = [np.empty(0, object), *(tally.name for tally in tallies if tally.name is not None)]
     return Tally(
@@ -103,5 +113,5 @@ def _joined(tallies: Sequence[Tally], naming: Naming | None) -> Tally:
         np.concatenate([nothing, *(tally.origin for tally in tallies)]),
         np.concatenate([nothing, *(tally.cell for tally in tallies)]),
         np.concatenate([np.empty((CHANNELS, 0)), *(tally.sums for tally in tallies)], axis=1),
-        np.concatenate(names) if naming else None,
+        np.concatenate(names) if group_by else None,
     )

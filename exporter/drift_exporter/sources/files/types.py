@@ -10,8 +10,8 @@ from collections.abc import Collection
 import duckdb
 
 from drift_exporter.errors import InputError
-from drift_exporter.sources import file_dates as dates
-from drift_exporter.sources.file_sql import identifier, literal, literals, matches
+from drift_exporter.sources.files import dates
+from drift_exporter.sources.files.quoting import identifier, literal, literals, matches
 
 Shapes = Counter[str]
 """Roughly how many distinct values have each shape."""

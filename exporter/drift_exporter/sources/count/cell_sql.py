@@ -7,8 +7,8 @@ import numpy as np
 
 from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Kind, thresholds
-from drift_exporter.sources.picks import PRIME, scrambled
 from drift_exporter.sources.requests import Batches, Key, Steps
+from drift_exporter.sources.selection import PRIME, scrambled
 from drift_exporter.sources.table import Form, Reading
 from drift_exporter.stats.counts import Edge
 
@@ -16,7 +16,7 @@ from drift_exporter.stats.counts import Edge
 _ROUNDING = 1 + 1e-9
 
 
-class Cell(NamedTuple):
+class CellExpression(NamedTuple):
     number: str
     value: str | None = None
 
@@ -29,7 +29,7 @@ def _for_singles(edges: Sequence[Edge]) -> list[Edge]:
     return [Edge(float(value), bool(above)) for value, above in zip(nearest, falls_short, strict=True)]
 
 
-class Cells:
+class CellSql:
     """Collects the readings that its expressions need, as the row set's columns c0, c1, …"""
 
     def __init__(
@@ -58,25 +58,26 @@ class Cells:
             return self.column("number", quantity)
         if isinstance(quantity, d.Delay):
             return "CASE WHEN rt < pt THEN 0 ELSE rt - pt END"
-        residual = (
-            f"({self.column('number', quantity.pair.right)} - {self.column('number', quantity.pair.given)})"
-        )
+        pair = quantity.pair
+        residual = f"({self.column('number', pair.actual)} - {self.column('number', pair.predicted)})"
         if quantity.squared:
             return f"CASE WHEN ABS({residual}) < 1e-100 THEN 0 ELSE {residual} * {residual} END"
         return residual
 
-    def cell(self, dimension: d.Dimension, first: int = 0) -> Cell:
+    def cell(self, dimension: d.Dimension, first: int = 0) -> CellExpression:
         """With the cells numbered from `first`."""
         sql = self.dialect
         match dimension:
             case d.Everything():
-                return Cell(str(first))
+                return CellExpression(str(first))
             case d.Checksum(joined):
-                return Cell(str(first), self._hash_of_both_sides() if joined else self.column("hash"))
+                return CellExpression(
+                    str(first), self._hash_of_both_sides() if joined else self.column("hash")
+                )
             case d.Numbers():
                 return self._numbers(dimension, first)
             case d.Categories():
-                return Cell(self._categories(dimension, first))
+                return CellExpression(self._categories(dimension, first))
             case d.Condition(field):
                 number = f"COALESCE({self.column('flag', field)}, 2)"
             case d.Agreement(pairs):
@@ -95,8 +96,10 @@ class Cells:
                     if first + dimension.size >= 2**31
                     else f"({outside.number})"
                 )
-                return Cell(f"{wide} * {inner.size} + ({self.cell(inner, first).number})", outside.value)
-        return Cell(f"{number} + {first}")
+                return CellExpression(
+                    f"{wide} * {inner.size} + ({self.cell(inner, first).number})", outside.value
+                )
+        return CellExpression(f"{number} + {first}")
 
     def _hash_of_both_sides(self) -> str:
         """Scrambled, so that the sum also depends on which label goes with which prediction."""
@@ -108,7 +111,7 @@ class Cells:
             self.dialect, f"{self.dialect.to_integer(prediction)} * 48271 + {self.dialect.to_integer(label)}"
         )
 
-    def _numbers(self, numbers: d.Numbers, first: int) -> Cell:
+    def _numbers(self, numbers: d.Numbers, first: int) -> CellExpression:
         quantity, edges = numbers.quantity, list(numbers.edges)
         missing = str(first + len(edges) + 1)
         kind = self._kind_of(quantity) if isinstance(quantity, d.Field) else None
@@ -117,9 +120,11 @@ class Cells:
         else:
             x = self.quantity(quantity)
         if isinstance(quantity, d.Field) and kind not in (None, "boolean", *NUMERIC, *TEMPORAL):
-            missing += f" + {self.column('worded', quantity)}"
+            missing += f" + {self.column('has_text', quantity)}"
         binned = self.dialect.bin(x, edges, first) if edges else first
-        return Cell(f"CASE WHEN {x} IS NULL THEN {missing} ELSE {binned} END", x if numbers.summed else None)
+        return CellExpression(
+            f"CASE WHEN {x} IS NULL THEN {missing} ELSE {binned} END", x if numbers.summed else None
+        )
 
     def _categories(self, categories: d.Categories, first: int) -> str:
         field, literal = categories.field, self.dialect.literal
@@ -152,10 +157,10 @@ class Cells:
         blank, settled = [], []
         for pair in pairs:
             form: Form = "text" if pair.within is None else "number"
-            given, right = self.column(form, pair.given), self.column(form, pair.right)
-            equal = f"{given} = {right}"
+            predicted, actual = self.column(form, pair.predicted), self.column(form, pair.actual)
+            equal = f"{predicted} = {actual}"
             if pair.within is not None:
-                equal = f"ABS({given} - {right}) <= {self.dialect.real(pair.within * _ROUNDING)}"
-            blank.append(f"{right} IS NULL")
-            settled.append(f"({right} IS NULL OR {equal})")
+                equal = f"ABS({predicted} - {actual}) <= {self.dialect.real(pair.within * _ROUNDING)}"
+            blank.append(f"{actual} IS NULL")
+            settled.append(f"({actual} IS NULL OR {equal})")
         return f"CASE WHEN {' AND '.join(blank)} THEN 2 WHEN {' AND '.join(settled)} THEN 1 ELSE 0 END"

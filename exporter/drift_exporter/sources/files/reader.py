@@ -9,9 +9,9 @@ from pathlib import Path
 import duckdb
 
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.sources.file_csv import read_csv
-from drift_exporter.sources.file_sql import compression, identifier, literal, paths
-from drift_exporter.sources.file_types import typed_columns
+from drift_exporter.sources.files.csv_layout import read_csv
+from drift_exporter.sources.files.quoting import compression, identifier, literal, paths
+from drift_exporter.sources.files.types import typed_columns
 
 MAX_FILES = 100_000
 _FORMATS = {

@@ -17,7 +17,7 @@ from typing import TextIO
 import duckdb
 
 from drift_exporter.errors import InputError
-from drift_exporter.sources.file_sql import compression, identifier, literal, matches, paths
+from drift_exporter.sources.files.quoting import compression, identifier, literal, matches, paths
 
 HEAD_LINES = 100
 MAX_LINE_BYTES = 2_000_000

@@ -6,8 +6,8 @@ from contextlib import suppress
 from drift_exporter.config.data import Labels
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import HUGE, Dialect
-from drift_exporter.sources.picks import Pick
 from drift_exporter.sources.requests import Use
+from drift_exporter.sources.selection import Selection
 from drift_exporter.sources.table import Reading, Table
 
 
@@ -34,8 +34,8 @@ class LabelRows:
         audit = [f"{self.table.read(Reading('flag', self._audit))} = 1"] if self._audit and audited else []
         return (*audit, f"({filled})")
 
-    def pick(self, start: int, end: int, *drivers: Pick, audited: bool = True) -> Pick:
-        return Pick(self.table, start, end, self.conditions(audited=audited), drivers)
+    def selection(self, start: int, end: int, *drivers: Selection, audited: bool = True) -> Selection:
+        return Selection(self.table, start, end, self.conditions(audited=audited), drivers)
 
     def when_absent(self, reading: Reading, dialect: Dialect) -> str:
         """The reading for a prediction that has no label."""
@@ -43,9 +43,9 @@ class LabelRows:
         if absent and any(reading.field == field for _, field in self.compared):
             if reading.form == "text":
                 return dialect.exact(dialect.literal(absent.value))
-            if reading.form == "worded":
+            if reading.form == "has_text":
                 return "0"
             with suppress(ValueError):
                 if abs(number := float(absent.value)) < HUGE:
                     return str(int(number != 0)) if reading.form == "flag" else dialect.real(number)
-        return "0" if reading.form == "worded" else reading.null(dialect)
+        return "0" if reading.form == "has_text" else reading.null(dialect)

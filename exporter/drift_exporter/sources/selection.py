@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from drift_exporter.sources.engines.dialect import Column, Dialect
+from drift_exporter.sources.engines.dialect import Dialect, Expression
 from drift_exporter.sources.engines.engine import Row
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.table import Reading, Table
@@ -19,13 +19,13 @@ def scrambled(dialect: Dialect, number: str) -> str:
     return dialect.modulo(f"{dialect.modulo(f'{residue} * {residue}', PRIME)} * 950706376", PRIME)
 
 
-def are_alike(one: Column, other: Column) -> bool:
+def are_alike(one: Expression, other: Expression) -> bool:
     """Whether two ids can be compared as they are."""
     same_type = one.kind == other.kind and (one.kind != "other" or one.type_name == other.type_name)
     return same_type and one.collation == other.collation
 
 
-def comparable_id(table: Table, column: Column, *, as_text: bool = False) -> str:
+def comparable_id(table: Table, column: Expression, *, as_text: bool = False) -> str:
     return column.sql if column.kind == "integer" and not as_text else table.engine.text(column)
 
 
@@ -37,23 +37,25 @@ def has_one_of(table: Table, ids: list[Row]) -> str:
         if own.kind == "integer":
             column, listed = own.sql, [text for text in values if re.fullmatch(r"-?[0-9]{1,20}", text)]
         else:
-            indexed = own.kind == "text" or engine.as_id_of(Column("''", "text"), own) is not None
+            indexed = own.kind == "text" or engine.as_id_of(Expression("''", "text"), own) is not None
             column, listed = own.sql if indexed else engine.text(own), list(map(engine.literal, values))
             if indexed and own.kind != "text":
-                listed = [str(engine.as_id_of(Column(engine.to_text(text), "text"), own)) for text in listed]
+                listed = [
+                    str(engine.as_id_of(Expression(engine.to_text(text), "text"), own)) for text in listed
+                ]
         tests.append(f"{column} IN ({', '.join(listed) or 'NULL'})")
     return " AND ".join(tests)
 
 
 @dataclass(frozen=True)
-class Pick:
+class Selection:
     """A table's rows in [start, end) that meet the conditions and share an id with a row of any driver."""
 
     table: Table
     start: int
     end: int
     conditions: tuple[str, ...] = ()
-    drivers: tuple["Pick", ...] = ()
+    drivers: tuple["Selection", ...] = ()
 
     @property
     def time(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import duckdb
 
 from drift_exporter.errors import InputError
-from drift_exporter.sources.file_sql import identifier, literal, literals
+from drift_exporter.sources.files.quoting import identifier, literal, literals
 
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # With a two-digit year and dots, only a padded date counts: 1.2.10 is a version.

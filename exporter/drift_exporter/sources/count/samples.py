@@ -7,14 +7,14 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from drift_exporter.errors import InputError
-from drift_exporter.sources.cells import Cells
+from drift_exporter.sources.count.cell_sql import CellSql
+from drift_exporter.sources.count.statement import needs_first_review
 from drift_exporter.sources.dimensions import Dimension, Field, Quantity
 from drift_exporter.sources.engines.dialect import bisection
 from drift_exporter.sources.engines.engine import Row
-from drift_exporter.sources.picks import PRIME, scrambled
-from drift_exporter.sources.plans import needs_first_review
 from drift_exporter.sources.requests import Key, Rows
 from drift_exporter.sources.rowsets import Relations
+from drift_exporter.sources.selection import PRIME, scrambled
 from drift_exporter.stats.counts import Edge, Floats, Integers
 
 # A driver holds a whole result, at about 4 MB a column of 100,000 rows.
@@ -83,7 +83,7 @@ def sample_vectors(
     return np.array([k for k, _ in found], np.int64), [vector for _, vector in found]
 
 
-def _lot(rows: Rows, cells: Cells) -> str:
+def _lot(rows: Rows, cells: CellSql) -> str:
     return "0" if rows.kind == "training" else scrambled(cells.dialect, cells.column("seed"))
 
 

@@ -7,10 +7,10 @@ prediction. Unlike a join, this is never quadratic, whatever repeats and whichev
 from collections.abc import Mapping
 from dataclasses import replace
 
-from drift_exporter.sources.labels import LabelRows
-from drift_exporter.sources.picks import Pick, comparable_id
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Rows
+from drift_exporter.sources.reviews.labels import LabelRows
+from drift_exporter.sources.selection import Selection, comparable_id
 from drift_exporter.sources.table import Reading, Table
 from drift_exporter.sources.times import DAY
 
@@ -19,7 +19,7 @@ EARLY = DAY
 _MOST_TIE_BREAKERS = 8
 
 
-class Reviews:
+class ReviewSql:
     """One request's SQL. Columns: t, the readings, pt (predicted), rt (reviewed) and, by arrival, sgn."""
 
     def __init__(
@@ -70,7 +70,7 @@ class Reviews:
         return f"CASE WHEN {time} < pt + {self.after} THEN pt + {self.after} ELSE {time} END"
 
 
-class InlineReviews(Reviews):
+class InlineReviews(ReviewSql):
     """Each prediction's own row holds its label."""
 
     def first_reviews(self) -> str:
@@ -78,29 +78,34 @@ class InlineReviews(Reviews):
 
     def _rows(self) -> str:
         rows, label_clock = self.rows, self.labels.table.clock
-        pick = Pick(self.predictions, rows.start, rows.end)
+        selection = Selection(self.predictions, rows.start, rows.end)
         real = self.labels.conditions(audited=self.audited)
         if rows.kind == "reviews":
-            pick = replace(pick, start=rows.start - max(self.longest_delay, self.after or 0))
+            selection = replace(selection, start=rows.start - max(self.longest_delay, self.after or 0))
             arriving = label_clock.between(rows.start, rows.end)
             if self.after is not None:
                 maturing = self.predictions.clock.between(rows.start - self.after, rows.end - self.after)
                 arriving = f"({arriving} OR {maturing})"
-            pick = replace(pick, end=min(rows.as_of, rows.end + EARLY), conditions=(arriving,))
-        time = label_clock.seconds(pick.start - EARLY, rows.as_of)
+            selection = replace(selection, end=min(rows.as_of, rows.end + EARLY), conditions=(arriving,))
+        time = label_clock.seconds(selection.start - EARLY, rows.as_of)
         timely = (
             f"{time} < {rows.as_of}",
-            f"{pick.time} < {rows.as_of}",
-            f"{time} - {pick.time} BETWEEN -{EARLY} AND {self.longest_delay}",
+            f"{selection.time} < {rows.as_of}",
+            f"{time} - {selection.time} BETWEEN -{EARLY} AND {self.longest_delay}",
         )
-        columns = [f"{pick.time} AS pt", f"CASE WHEN {' AND '.join((*real, *timely))} THEN {time} END AS rt"]
+        columns = [
+            f"{selection.time} AS pt",
+            f"CASE WHEN {' AND '.join((*real, *timely))} THEN {time} END AS rt",
+        ]
         for reading, name in self.readings.items():
-            reader = self.labels.table if reading.field.side == "label" else pick
+            reader = self.labels.table if reading.field.side == "label" else selection
             columns.append(f"{reader.read(reading)} AS {name}")
         if rows.kind != "reviews" or self.after is not None:
-            return pick.select(self.query, columns) + self.dialect.fence
+            return selection.select(self.query, columns) + self.dialect.fence
         # The label's time is the narrow range; the prediction's must not draw the planner.
-        return f"SELECT {', '.join(columns)} FROM {pick.table.source} WHERE {arriving}{self.dialect.fence}"
+        return (
+            f"SELECT {', '.join(columns)} FROM {selection.table.source} WHERE {arriving}{self.dialect.fence}"
+        )
 
     def history(self) -> str:
         own = self.stage(self._rows())
@@ -118,7 +123,7 @@ class InlineReviews(Reviews):
         )
 
 
-class JoinedReviews(Reviews):
+class JoinedReviews(ReviewSql):
     """Labels are rows of their own. In the stack, side 0 is a prediction and side 1 a label."""
 
     @property
@@ -131,51 +136,57 @@ class JoinedReviews(Reviews):
         pairs = zip(self.predictions.ids, self.labels.table.ids, strict=True)
         return [not one.kind == other.kind == "integer" for one, other in pairs]
 
-    def picks(self) -> list[Pick]:
+    def selections(self) -> list[Selection]:
         """The labels that matter, then the predictions that they might belong to."""
         rows, labels, delay = self.rows, self.labels, self.longest_delay
-        own: Pick | None = Pick(self.predictions, rows.start, rows.end)
+        own: Selection | None = Selection(self.predictions, rows.start, rows.end)
         if rows.kind == "reviews":
             first, last = rows.start - max(delay, self.after or 0) - EARLY, rows.end
-            drivers = [labels.pick(rows.start, rows.end)]
+            drivers = [labels.selection(rows.start, rows.end)]
             own = None
             if self.after is not None:
-                own = Pick(self.predictions, rows.start - self.after, rows.end - self.after)
-                drivers.append(labels.pick(first, last, own))
-            chosen = labels.pick(first, last, *drivers)
+                own = Selection(self.predictions, rows.start - self.after, rows.end - self.after)
+                drivers.append(labels.selection(first, last, own))
+            chosen = labels.selection(first, last, *drivers)
         else:
             assert own is not None
             first, last = rows.start - EARLY, min(rows.as_of, rows.end + delay)
-            chosen = labels.pick(first, last, own, audited=self.audited)
+            chosen = labels.selection(first, last, own, audited=self.audited)
             drivers = [chosen]
             if rows.kind == "reviewed" and self.after is None and Reading("batch") not in self.readings:
                 own = None
         # A prediction that is too old for a label may still be nearer to it than any other.
         oldest = first - max(delay, 2 * self.horizon)
-        labelled = Pick(self.predictions, oldest, min(rows.as_of, last + EARLY), (), tuple(drivers))
+        labelled = Selection(self.predictions, oldest, min(rows.as_of, last + EARLY), (), tuple(drivers))
         if own is None:
             return [chosen, labelled]
         others = f"NOT ({self.predictions.clock.between(own.start, own.end)})"
         return [chosen, own, replace(labelled, conditions=(others,))]
 
-    def columns(self, pick: Pick) -> list[str]:
-        is_label = pick.table is self.labels.table
-        columns = [f"{pick.time} AS t", f"{int(is_label)} AS side"]
-        for name, column, textual in zip(self.keys, pick.table.ids, self.textual, strict=True):
-            columns.append(f"{comparable_id(pick.table, column, as_text=textual)} AS {name}")
+    def columns(self, selection: Selection) -> list[str]:
+        is_label = selection.table is self.labels.table
+        columns = [f"{selection.time} AS t", f"{int(is_label)} AS side"]
+        for name, column, textual in zip(self.keys, selection.table.ids, self.textual, strict=True):
+            columns.append(f"{comparable_id(selection.table, column, as_text=textual)} AS {name}")
         for reading, name in self.readings.items():
             if reading.field.side == "label":
-                sql = pick.read(reading) if is_label else self.labels.when_absent(reading, pick.table.engine)
-            elif is_label or (reading.form == "batch" and pick.drivers):
-                sql = reading.null(pick.table.engine)
+                sql = (
+                    selection.read(reading)
+                    if is_label
+                    else self.labels.when_absent(reading, selection.table.engine)
+                )
+            elif is_label or (reading.form == "batch" and selection.drivers):
+                sql = reading.null(selection.table.engine)
             else:
-                sql = pick.read(reading)
+                sql = selection.read(reading)
             columns.append(f"{sql} AS {name}")
         return columns
 
     def stack(self) -> str:
         return self.stage(
-            " UNION ALL ".join(pick.select(self.query, self.columns(pick)) for pick in self.picks())
+            " UNION ALL ".join(
+                selection.select(self.query, self.columns(selection)) for selection in self.selections()
+            )
         )
 
     def _matched(self) -> str:

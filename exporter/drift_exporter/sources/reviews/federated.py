@@ -12,29 +12,29 @@ from pathlib import Path
 import numpy as np
 
 from drift_exporter.sources.engines.engine import Row
-from drift_exporter.sources.picks import Pick, has_one_of
 from drift_exporter.sources.query import Query
-from drift_exporter.sources.reviews import JoinedReviews
+from drift_exporter.sources.reviews.joins import JoinedReviews
+from drift_exporter.sources.selection import Selection, has_one_of
 from drift_exporter.sources.table import Reading
 
-_IDS_PER_STATEMENT = 5000
+IDS_PER_STATEMENT = 5000
 _MOST_TIME_PARTS = 24
 
 
-class MixedReviews(JoinedReviews):
+class FederatedReviews(JoinedReviews):
     folder: Path
     """Holds the fetched rows while the statement runs."""
 
     def stack(self) -> str:
         selects, fetched = [], self.folder / "rows.jsonl"
         with fetched.open("w") as file:
-            for pick in self.picks():
-                columns = self.columns(pick)
-                if pick.table.engine is self.query.engine:
-                    selects += [part.select(self.query, columns) for part in self._on_one_engine(pick)]
+            for selection in self.selections():
+                columns = self.columns(selection)
+                if selection.table.engine is self.query.engine:
+                    selects += [part.select(self.query, columns) for part in self._on_one_engine(selection)]
                     continue
-                for part in self._on_one_engine(pick) if pick.drivers else self._by_time(pick):
-                    query = Query(pick.table.engine)
+                for part in self._on_one_engine(selection) if selection.drivers else self._by_time(selection):
+                    query = Query(selection.table.engine)
                     query.engine.stream(
                         query.ending(part.select(query, columns)),
                         lambda rows: file.writelines(self._line(row) for row in rows),
@@ -58,31 +58,31 @@ class MixedReviews(JoinedReviews):
         options = f"format = 'newline_delimited', columns = {{{declared}}}"
         return f"SELECT {named} FROM read_json({path}, {options}) fetched"
 
-    def _by_time(self, pick: Pick) -> list[Pick]:
+    def _by_time(self, selection: Selection) -> list[Selection]:
         """In parts, since drivers hold a whole result in memory."""
         parts = (
             1
             if Reading("batch") in self.readings
-            else np.clip((pick.end - pick.start) // 3600, 1, _MOST_TIME_PARTS)
+            else np.clip((selection.end - selection.start) // 3600, 1, _MOST_TIME_PARTS)
         )
-        bounds = np.linspace(pick.start, pick.end, parts + 1).astype(int).tolist()
-        return [replace(pick, start=start, end=end) for start, end in pairwise(bounds)]
+        bounds = np.linspace(selection.start, selection.end, parts + 1).astype(int).tolist()
+        return [replace(selection, start=start, end=end) for start, end in pairwise(bounds)]
 
-    def _on_one_engine(self, pick: Pick) -> list[Pick]:
-        """Picks that together hold at least this one's rows, with no driver on another engine."""
-        if not pick.drivers:
-            return [pick]
-        parts = list(self._parts(pick))
-        if pick.table.engine is self.query.engine and len(parts) > len(pick.drivers):
+    def _on_one_engine(self, selection: Selection) -> list[Selection]:
+        """Selections that together hold at least this one's rows, with no driver on another engine."""
+        if not selection.drivers:
+            return [selection]
+        parts = list(self._parts(selection))
+        if selection.table.engine is self.query.engine and len(parts) > len(selection.drivers):
             # A file has no index, so one pass over it is better than one for each list.
-            return [replace(pick, drivers=())]
-        return parts or [replace(pick, drivers=(), conditions=("1 = 0",))]
+            return [replace(selection, drivers=())]
+        return parts or [replace(selection, drivers=(), conditions=("1 = 0",))]
 
-    def _parts(self, pick: Pick) -> Iterator[Pick]:
-        for driver in (part for whole in pick.drivers for part in self._on_one_engine(whole)):
+    def _parts(self, selection: Selection) -> Iterator[Selection]:
+        for driver in (part for whole in selection.drivers for part in self._on_one_engine(whole)):
             engine = driver.table.engine
-            if engine is pick.table.engine:
-                yield replace(pick, drivers=(driver,))
+            if engine is selection.table.engine:
+                yield replace(selection, drivers=(driver,))
                 continue
             query = Query(engine)
             ids = [
@@ -90,5 +90,5 @@ class MixedReviews(JoinedReviews):
                 for key, column in zip(self.keys, driver.table.ids, strict=True)
             ]
             sql = query.ending(f"SELECT DISTINCT * FROM {query.stage(driver.select(query, ids))}")
-            for test in engine.stream(sql, lambda rows: has_one_of(pick.table, rows), _IDS_PER_STATEMENT):
-                yield replace(pick, drivers=(), conditions=(*pick.conditions, test))
+            for test in engine.stream(sql, lambda rows: has_one_of(selection.table, rows), IDS_PER_STATEMENT):
+                yield replace(selection, drivers=(), conditions=(*selection.conditions, test))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from drift_exporter.sources.dimensions import Checksum, Cross, Dimension, Numbers, ReviewedWithin
 from drift_exporter.sources.query import Query
-from drift_exporter.sources.requests import Key, Naming, Rows, Steps, Tally
+from drift_exporter.sources.requests import GroupBy, Key, Rows, Steps, Tally
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.stats.counts import Floats, Integers
 
@@ -48,13 +48,18 @@ def _bundled(numbered: Sequence[Numbered]) -> list[list[Numbered]]:
     return bundles + small
 
 
-class Plan:
+class Statement:
     """Holds all of the SQL but the choice of rows, so that refreshes reuse it."""
 
     def __init__(
-        self, relations: Relations, rows: Rows, numbered: Sequence[Numbered], key: Key, naming: Naming | None
+        self,
+        relations: Relations,
+        rows: Rows,
+        numbered: Sequence[Numbered],
+        key: Key,
+        group_by: GroupBy | None,
     ) -> None:
-        self.relations, self.key, self.naming = relations, key, naming
+        self.relations, self.key, self.group_by = relations, key, group_by
         self.first_review = needs_first_review(numbered[0][1])
         self.cells = cells = relations.cells(rows, key, first_review=self.first_review)
         self.engine = relations.engine(rows, self.first_review)
@@ -66,7 +71,7 @@ class Plan:
             for first, bundle in zip(self.starts, self.bundles, strict=False)
         ]
         self.keyed = cells.key("t")
-        self.groups = {"named": cells.column("text", naming.field)} if naming else {}
+        self.groups = {"named": cells.column("text", group_by.field)} if group_by else {}
         if rows.kind == "reviews":
             self.groups |= {"sgn": "sgn", "origin": cells.key("rt")}
         self.is_checksum = isinstance(numbered[0][1], Checksum)
@@ -81,7 +86,7 @@ class Plan:
             self.spread["v"] = [cell.value or self.engine.null(self.engine.double) for cell in spread]
         self.times = ["pt", "rt"] if relations.is_joined(rows, self.first_review) else []
 
-    def _statement(self, query: Query, source: str, first_key: int) -> str:
+    def _sql(self, query: Query, source: str, first_key: int) -> str:
         carried = self.groups | ({"w": self.weight} if self.weight else {})
         columns = [
             f"({self.keyed} - {first_key}) * {self.starts[-1]} AS base",
@@ -100,7 +105,9 @@ class Plan:
         groups = ", ".join([*self.groups, "slot"])
         sums = ", ".join(f"{sql} AS {name}" for name, sql in self.sums.items())
         counted = f"SELECT {groups}, {sums} FROM {spread} GROUP BY {groups}"
-        return self._most_frequent(query, query.stage(counted), self.naming.most) if self.naming else counted
+        return (
+            self._most_frequent(query, query.stage(counted), self.group_by.most) if self.group_by else counted
+        )
 
     def _most_frequent(self, query: Query, counted: str, most: int) -> str:
         columns = ", ".join([*self.groups, "slot", *self.sums])
@@ -120,8 +127,8 @@ class Plan:
             query,
             source,
         ):
-            sql = self._statement(query, source, first_key)
-            if self.naming:
+            sql = self._sql(query, source, first_key)
+            if self.group_by:
                 table = np.array(query.fetch(sql), dtype=object).reshape(-1, len(names))
             else:
                 table = query.matrix(sql, len(names))
@@ -136,7 +143,7 @@ class Plan:
         entry, cell = self._unbundled(slot)
         origin = found.get("origin", key).astype(np.int64)
         return Tally(
-            key[entry], origin[entry], cell, sums[:, entry], found["named"][entry] if self.naming else None
+            key[entry], origin[entry], cell, sums[:, entry], found["named"][entry] if self.group_by else None
         )
 
     def _unbundled(self, slot: Integers) -> tuple[Integers, Integers]:

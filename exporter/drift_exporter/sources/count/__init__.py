@@ -1,0 +1,1 @@
+"""These modules count and sample rows in SQL."""

@@ -1,0 +1,1 @@
+"""These modules read files as tables."""

@@ -1,0 +1,1 @@
+"""These modules join labels to their predictions."""
