@@ -3,6 +3,7 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 WORKERS ?= 2
+MARKED ?= not slow
 export OPENBLAS_NUM_THREADS ?= 1
 PEERS := tests/benchmarks/peers
 
@@ -15,7 +16,7 @@ PYTHON ?= $(or $(call find_python,4$(comma)),$(error Python 3.11 or later is nee
 PEER_PYTHON ?= $(or $(call find_python,3$(comma) 13),$(error The peers need Python 3.11 or 3.12))
 comma := ,
 
-.PHONY: help demo test lint bench alert-quality peers constraints
+.PHONY: help demo test test-all lint bench alert-quality peers constraints
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
@@ -24,7 +25,10 @@ demo: $(VENV)/.has-runtime ## simulate a help desk and serve its findings
 	$(BIN)/drift-exporter demo $(ARGS)
 
 test: $(VENV)/.has-dev ## run the tests, against the real servers that are installed
-	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup -m "$(MARKED)" $(ARGS)
+
+test-all: ## the same, with the soak and the simulations
+	$(MAKE) test MARKED=
 
 lint: $(VENV)/.has-dev ## check style and types
 	$(BIN)/ruff check .

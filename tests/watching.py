@@ -9,9 +9,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.config.values import format_instant, parse_instant
-from drift_exporter.monitor.findings import TIERS
-from drift_exporter.monitor.runner import State
-from drift_exporter.publish.exposition import exposition
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.judge import judge
+from drift_exporter.monitor.signal import TIERS
+from drift_exporter.serve.exposition import exposition
+from drift_exporter.serve.state import State
 
 HOUR, DAY = 3600, 86400
 MONDAY = parse_instant("2026-03-02")
@@ -55,10 +57,10 @@ class Metrics:
         """All that a running exporter and a fresh one must agree on."""
         return {key: value for key, value in self.by_key.items() if key[0] != "drift_check_age_seconds"}
 
-    def matching(self, name, **labels):
+    def matching(self, name, /, **labels):
         return [s for s in self.samples if s.name == f"drift_{name}" and labels.items() <= s.labels.items()]
 
-    def __call__(self, name, **labels):
+    def __call__(self, name, /, **labels):
         """The one value that matches, or None."""
         found = self.matching(name, **labels)
         assert len(found) <= 1, found
@@ -74,7 +76,12 @@ class Metrics:
     @property
     def messages(self):
         """The findings that reach a person."""
-        return {finding for finding in self.findings if TIERS.get(finding[0]) != "info"}
+        return {finding for finding in self.findings if TIERS[finding[0]] != "info"}
+
+
+def findings_along(timeline, ends):
+    """This says, for each finding, whether it stands at each of these consecutive step ends."""
+    return {key: finding.holds for key, finding in judge(Frame.at(timeline, ends)).items()}
 
 
 def metrics_at(monitor, time):

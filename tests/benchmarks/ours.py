@@ -1,7 +1,7 @@
 """The exporter's side of a measurement, run as a process of its own.
 
 refresh CONFIG WARM_UP_CONFIG NOW MINUTES    times the first refresh, then one a minute
-serve NOW ARGUMENTS...                       the real `serve`, with its clock set to NOW
+serve NOW CONFIG LISTEN                      the real `serve`, with its clock set to NOW
 """
 
 import json
@@ -18,9 +18,10 @@ def total_variation(reference, current):
 
 def _refreshes(path, now, minutes):
     """All that `serve` does, up to the bytes of a scrape. History is first read after the first refresh."""
-    from drift_exporter.monitor.fleet import read_config
     from drift_exporter.monitor.monitor import Monitor
-    from drift_exporter.publish.exposition import prepare
+    from drift_exporter.serve.exposition import prepare
+    from drift_exporter.serve.fleet import read_config
+    from drift_exporter.signals import SIGNALS
     from drift_exporter.sources.connect import Connections
 
     config = read_config(Path(path))
@@ -28,7 +29,7 @@ def _refreshes(path, now, minutes):
     times = []
     started = time.perf_counter()
     with closing(Connections(config.database)) as connections:
-        monitor = Monitor(name, settings, connections.source(settings), recheck=config.recheck)
+        monitor = Monitor(name, settings, SIGNALS, connections.source(settings), recheck=config.recheck)
         for minute in range(minutes + 1):
             snapshot = monitor.refresh(now + 60 * minute)
             prepare(snapshot)
@@ -45,9 +46,11 @@ def _refreshes(path, now, minutes):
 
 def _facts(snapshot):
     """What the harness checks, to know that the work was done."""
-    drift = snapshot.assessment.drift
-    distances = {name: float(values[-1]) for name, values in drift.everything[0].distances.items()}
-    return {"rows": float(drift.rows[-1]), **distances}
+    from drift_exporter.signals.columns.signal import Columns
+
+    frame = snapshot.frame
+    distances = {name: float(values[-1]) for name, values in frame[Columns].every[0].distances.items()}
+    return {"rows": float(frame.rows[-1]), **distances}
 
 
 def refresh(config, warm_up, now, minutes):
@@ -55,13 +58,13 @@ def refresh(config, warm_up, now, minutes):
     print(json.dumps(_refreshes(config, int(now), int(minutes))))
 
 
-def serve(now, *arguments):
-    real_time = time.time
-    offset = int(now) - real_time()
-    time.time = lambda: real_time() + offset
-    from drift_exporter.cli.main import app
+def serve(now, config, listen):
+    from drift_exporter.serve import server
+    from drift_exporter.serve.runner import Clock
 
-    app(["serve", *arguments])
+    clock, offset = Clock(), int(now) - time.time()
+    clock.now = lambda: time.time() + offset
+    server.run(Path(config), listen, clock)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def exporter(config, rows):
     """Serves as if the time were NOW, once its first refresh has seen the window's rows."""
     port = free_port()
     command = [sys.executable, "-m", "tests.benchmarks.ours", "serve", NOW]
-    arguments = ["-c", config, "--listen", f"127.0.0.1:{port}"]
+    arguments = [config, f"127.0.0.1:{port}"]
     with (
         scratch_folder("exporter") as folder,
         Exporter([*command, *arguments], folder, port, env=ENVIRONMENT) as server,

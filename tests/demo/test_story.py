@@ -12,12 +12,12 @@ from drift_exporter.demo import story
 from drift_exporter.demo.config import config_text
 from drift_exporter.demo.tables import Tables
 from drift_exporter.demo.tickets import TICKETS_PER_SECOND, generate, join
-from drift_exporter.monitor.assessment import assess
-from drift_exporter.monitor.diagnosis import Cause, explain
-from drift_exporter.monitor.drift import measure_drift
+from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.monitor.quality import measure_quality
+from drift_exporter.signals import SIGNALS
+from drift_exporter.signals.diagnosis import Cause, Diagnostics
 from drift_exporter.sources.connect import Connections
+from tests.watching import findings_along
 
 pytestmark = pytest.mark.xdist_group("story")
 
@@ -38,7 +38,7 @@ def watching(url, more_features=(), **changes):
     config = load_bytes(yaml.safe_dump(document).encode(), Path("drift.yml"))
     settings = config.monitors["ticket_assistant"]
     with closing(Connections(config.database)) as connections:
-        yield Monitor("ticket_assistant", settings, connections.source(settings))
+        yield Monitor("ticket_assistant", settings, SIGNALS, connections.source(settings))
 
 
 @pytest.fixture(scope="module")
@@ -66,12 +66,13 @@ def test_each_chapter_ends_with_its_right_response(told):
 def test_french_opens_an_investigation_that_lasts_long_enough_for_chat_and_never_pages(told):
     monitor, (normal, french, *_) = told
     ends = np.arange(int(normal.start), int(french.end) + 1, 2)
-    findings = assess(monitor.timeline_at(int(french.end)), ends).findings
+    findings = findings_along(monitor.timeline_at(int(french.end)), ends)
     assert {key for key, flags in findings.items() if flags.any()} == {LANGUAGE_DRIFT, INPUT_DRIFT}
     # A scrape, a rule evaluation and Alertmanager's group_wait.
     assert np.ptp(ends[findings[INPUT_DRIFT]]) >= 15 + 30
 
 
+@pytest.mark.slow
 def test_the_diagnosis_is_right_for_95_seeds_of_100(postgres_database):
     # A step as long as the window, and instant reviews, give each seed of each chapter a window to itself.
     window, chapters = story.WINDOW, (story.FRENCH, story.POLICY_SILENT, story.BATTERY)
@@ -93,9 +94,7 @@ def test_the_diagnosis_is_right_for_95_seeds_of_100(postgres_database):
     def causes(first, last, more_features=()):
         ends = START + window * np.arange(first * SEEDS + 1, last * SEEDS + 1)
         with watching(postgres_database.url, more_features, step=f"{window}s") as monitor:
-            timeline = monitor.timeline_at(int(ends[-1]))
-            drift = measure_drift(timeline, timeline.extended("predictions", ends))
-            return explain(drift, measure_quality(timeline, timeline.extended("reviews", ends))).causes
+            return Frame.at(monitor.timeline_at(int(ends[-1])), ends)[Diagnostics].explanation.causes
 
     unwatched, watched = causes(0, 3), causes(1, 2, {"topic": "categorical"})
     right = [

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from hatchling.builders.wheel import WheelBuilder
 
-from tests.serving import desk
+from tests.serve import desk
 
 pytestmark = pytest.mark.xdist_group("wheel")
 

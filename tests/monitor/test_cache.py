@@ -7,8 +7,8 @@ import pytest
 from pytest import approx
 
 from drift_exporter.errors import DriftError
-from drift_exporter.monitor import spans
-from drift_exporter.monitor.schedule import BUDGET_SECONDS
+from drift_exporter.monitor.cache import spans
+from drift_exporter.monitor.cache.schedule import BUDGET_SECONDS
 from drift_exporter.sources import connect
 from drift_exporter.sources.engines.engine import Engine
 from tests.monitor.desk import WATCHED, Desk
@@ -92,6 +92,7 @@ class Service:
     ],
     indirect=["database"],
 )
+@pytest.mark.slow
 def test_after_any_change_the_running_monitor_equals_a_fresh_one_in_time(
     database, watch, place, inline, seed
 ):
@@ -350,10 +351,11 @@ def test_history_is_what_each_step_end_showed(sqlite_database, watch):
     assert snapshot.history is None
     assert monitor.with_history(snapshot, out_of_time=lambda: True).history is None
     history = monitor.with_history(snapshot).history
+    trends = {one.chart if one.name == "measured" else one.name: one.values for one in history.trends}
     assert history.times.tolist() == list(range(desk.end - 167 * HOUR, desk.end + 1, HOUR))
     for index in (0, 80, 167):
         seen = metrics_at(watch(sqlite_database, **WATCHED), history.times[index])
-        assert history.psi["language"][index] == approx(seen("psi", feature="language"))
-        assert history.objectives["agreement"].lower[index] == approx(
+        assert trends["language"][index] == approx(seen("psi", feature="language"))
+        assert trends["Agreement over time"].lower[index] == approx(
             seen("agreement_lower_ratio", window="main")
         )

@@ -10,11 +10,11 @@ import pytest
 from pytest import approx
 
 from drift_exporter.cli.opening import open_monitors
-from drift_exporter.monitor.assessment import assess
-from drift_exporter.monitor.findings import TIERS
-from tests.watching import DAY, HOUR, MONDAY, instants, metrics_at, spread
+from drift_exporter.monitor.signal import TIERS
+from tests.watching import DAY, HOUR, MONDAY, findings_along, instants, metrics_at, spread
 
 WEEK = 7 * DAY
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def first_messages(monitor, start, end):
     """When each finding that reaches a person first stands, looking at every step end."""
     step = monitor.settings.step_seconds
     ends = np.arange(start // step, end // step + 1) * step
-    findings = assess(monitor.timeline_at(end), ends).findings
+    findings = findings_along(monitor.timeline_at(end), ends)
     return {
         key: ends[flags.argmax()]
         for key, flags in findings.items()
@@ -149,7 +149,7 @@ def test_one_broken_churn_run_is_one_page_when_its_outcomes_come(sqlite_database
     score_weekly(sqlite_database, files_database, range(0, 84, 7), broken=21)
     monitor = example("churn", sqlite_database, files_database.folder)
     ends = np.arange(MONDAY + 30 * DAY, MONDAY + 80 * DAY, 6 * HOUR)
-    paging = ends[assess(monitor.timeline_at(ends[-1]), ends).findings["SLOBreach", "agreement"]]
+    paging = ends[findings_along(monitor.timeline_at(ends[-1]), ends)["SLOBreach", "agreement"]]
     assert paging[0] == MONDAY + 51 * DAY + 6 * HOUR
     assert set(np.diff(paging)) == {6 * HOUR}
     assert paging[-1] < MONDAY + 60 * DAY

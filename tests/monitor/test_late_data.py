@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from drift_exporter.monitor.assessment import assess
-from tests.watching import DAY, HOUR, MONDAY, evenly, instants, metrics_at, spread
+from drift_exporter.monitor.evidence import evidence_times
+from tests.watching import DAY, HOUR, MONDAY, evenly, findings_along, instants, metrics_at, spread
 
 PAGE, STALLED = ("SLOBreach", "agreement"), ("LabelsStalled", "labels")
 UNTIMED = {"table": "predictions", "time": None, "compare": {"answer": "truth"}}
@@ -53,6 +53,7 @@ def test_successes_that_land_after_the_failures_page_nobody(postgres_database, w
 
 
 @pytest.mark.parametrize("load_every", [1, HOUR], ids=["ten minutes late", "loaded hourly"])
+@pytest.mark.slow
 def test_an_outage_pages_within_five_minutes_of_its_rows(postgres_database, watch, load_every):
     at, outage = spread(20_000, MONDAY, MONDAY + 2 * DAY), MONDAY + DAY + 6 * HOUR + 900
     lands = np.ceil(at / load_every) * load_every + 600
@@ -111,6 +112,7 @@ def test_labels_eight_days_late_page_and_say_so(sqlite_database, watch, expect_e
     ],
     ids=["two days", "in nightly loads", "at random"],
 )
+@pytest.mark.slow
 def test_one_incident_under_late_labels_is_one_page(postgres_database, watch, delay):
     feed = late_labels(postgres_database, 11, delay, lambda day: np.where((day >= 5) & (day < 6), 0.5, 0.05))
     monitor = untimed(watch, postgres_database, expect_every="3d")
@@ -156,11 +158,12 @@ def test_evidence_is_at_most_max_delay_old_and_a_replay_agrees(sqlite_database, 
     feed.until(MONDAY + 10 * DAY)
     monitor = untimed(watch, sqlite_database, max_delay="4d")
     ends = np.arange(MONDAY + 2 * DAY, MONDAY + 10 * DAY, HOUR)
-    replayed = assess(monitor.timeline_at(MONDAY + 10 * DAY), ends)
-    ages = dict(zip((ends - MONDAY) / DAY, (ends - replayed.reviewing.times) / DAY, strict=True))
+    timeline = monitor.timeline_at(MONDAY + 10 * DAY)
+    replayed = findings_along(timeline, ends)
+    ages = dict(zip((ends - MONDAY) / DAY, (ends - evidence_times(timeline, ends)) / DAY, strict=True))
     assert [ages[day] for day in (3, 5, 7, 7.5, 9)] == [0, 2, 4, 0, 0]
     for index in range(0, len(ends), 19):
-        standing = {key for key, flags in replayed.findings.items() if flags[index]}
+        standing = {key for key, flags in replayed.items() if flags[index]}
         assert metrics_at(monitor, ends[index]).findings == standing
 
 

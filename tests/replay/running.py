@@ -6,9 +6,9 @@ from typer.testing import CliRunner
 from drift_exporter.cli.main import app
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.config.values import format_instant
-from drift_exporter.monitor.findings import TIERS, decide
+from drift_exporter.monitor.signal import TIERS
 from drift_exporter.replay.chunks import step_ends
-from tests.watching import DAY, MONDAY
+from tests.watching import DAY, MONDAY, findings_along
 
 
 def day(number):
@@ -27,8 +27,8 @@ def messages(config, first_day, last_day):
     start, end = MONDAY + first_day * DAY, MONDAY + last_day * DAY
     with open_monitors(config) as (monitor,):
         ends = np.array(step_ends(start, end, monitor.settings.step_seconds))
-        findings = decide(monitor.timeline_at(end), ends).findings
-    heard = {key: flags for key, flags in findings.items() if flags.any() and TIERS.get(key[0]) != "info"}
+        findings = findings_along(monitor.timeline_at(end), ends)
+    heard = {key: flags for key, flags in findings.items() if flags.any() and TIERS[key[0]] != "info"}
     return {key: (ends[flags] - MONDAY) / DAY for key, flags in heard.items()}
 
 

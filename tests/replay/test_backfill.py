@@ -8,11 +8,12 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.errors import InputError
-from drift_exporter.publish.catalog import HEALTH
-from drift_exporter.publish.series import Series
+from drift_exporter.monitor.plan import Group
+from drift_exporter.monitor.signal import Series
 from drift_exporter.replay import chunks
-from drift_exporter.replay.openmetrics import History
+from drift_exporter.replay.openmetrics import Backfill
 from drift_exporter.replay.playback import Stretch, play
+from drift_exporter.serve.catalog import HEALTH
 from drift_exporter.sources.source import SqlSource
 from tests.replay.running import day, run
 from tests.stack import processes
@@ -28,7 +29,7 @@ def test_a_replay_is_what_a_live_exporter_publishes(eventful, monkeypatch):
     monkeypatch.setattr(chunks, "MOST_STEPS_AT_ONCE", 37)
     times = [MONDAY + 5 * DAY + hours * HOUR for hours in (0, 11, 36, 53, 74, 83)]
     with open_monitors(eventful) as (monitor,):
-        history, out = History(io.BytesIO(), {}), io.BytesIO()
+        history, out = Backfill(io.BytesIO(), {}), io.BytesIO()
         history.add("shop", play(monitor, times[0], times[-1]), [0], times[-1])
         history.write(out)
     replayed = defaultdict(dict)
@@ -46,8 +47,9 @@ def test_a_replay_is_what_a_live_exporter_publishes(eventful, monkeypatch):
         monitor.retune(monitor.settings, recheck=30 * DAY)
         for time in times:
             live = metrics_at(monitor, time)
+            unworded = {*HEALTH, "drift_finding_info"}
             assert replayed[time] == pytest.approx(
-                {k: v for k, v in live.of_the_data.items() if k[0] not in HEALTH}
+                {k: v for k, v in live.of_the_data.items() if k[0] not in unworded}
             )
             seen |= {name for name, _ in live.findings}
     assert {"SLOBreach", "FeatureDrift", "InputDrift"} <= seen
@@ -69,7 +71,7 @@ def test_a_replay_reads_each_step_once_and_forgets_those_behind_it(eventful, mon
             pass
         assert all(a[1] <= b[0] for ranges in read.values() for a, b in pairwise(sorted(ranges)))
         read.clear()
-        timeline.sheet("reviews", timeline.plan.quality, timeline.windows(np.array([MONDAY + 3 * DAY])))
+        timeline.tally_of(Group.QUALITY, "agreement", timeline.windows(np.array([MONDAY + 3 * DAY])).steps)
     assert read
 
 
@@ -86,7 +88,7 @@ def test_history_loads_and_has_no_gaps(eventful, tmp_path, start_prometheus):
 
 
 def test_awkward_labels_stay_text_and_undefined_values_are_left_out():
-    name, history, out = 'a"b\\c\né', History(io.BytesIO(), {}), io.BytesIO()
+    name, history, out = 'a"b\\c\né', Backfill(io.BytesIO(), {}), io.BytesIO()
     first = Stretch(np.array([10, 20]), [Series("drift_version_rows", (name,), [1, np.nan])])
     second = Stretch(np.array([30]), [Series("drift_up", (), True), Series("drift_version_rows", (name,), 3)])
     history.add("m", [first, second], [0, 5], 30)

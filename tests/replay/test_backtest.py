@@ -1,11 +1,11 @@
 import json
+import subprocess
 import tempfile
 
 import pytest
 import yaml
 
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.replay import prometheus
 from drift_exporter.replay.episodes import Episode, Incident, firing_spans, only_in
 from drift_exporter.replay.results import Outcome, as_text
 from drift_exporter.replay.rules import SHIPPED, metrics_named, read_rules
@@ -22,13 +22,13 @@ def real_prometheus(tmp_path, monkeypatch):
     require("prometheus", "apt-get install prometheus")
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    started, start = [], prometheus.Prometheus._start
+    started, start = [], subprocess.Popen
 
-    def recorded(server):
-        start(server)
-        started.append(server._process)
+    def recorded(*arguments, **options):
+        started.append(start(*arguments, **options))
+        return started[-1]
 
-    monkeypatch.setattr(prometheus.Prometheus, "_start", recorded)
+    monkeypatch.setattr(subprocess, "Popen", recorded)
     yield
     assert all(process.poll() is not None for process in started)
     assert not list(scratch.glob("drift-backtest-*"))

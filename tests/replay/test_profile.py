@@ -8,8 +8,9 @@ import pytest
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.config.loader import load
 from drift_exporter.errors import InputError
-from drift_exporter.monitor.profile import read_profile, reference_hash
-from drift_exporter.monitor.profile_format import reference_to_json
+from drift_exporter.monitor.reference.profile import read_profile, reference_hash
+from drift_exporter.monitor.reference.profile_format import reference_to_json
+from drift_exporter.signals import SIGNALS
 from tests.benchmarks.alert_quality.shop import Shop
 from tests.watching import metrics_at
 
@@ -30,8 +31,8 @@ def folder(tmp_path):
     return Path(shutil.copytree(GOLDEN, tmp_path / "golden"))
 
 
-def opened(folder):
-    return read_profile(folder / "format-1.json", load(folder / "drift.yml").monitors["shop"])
+def opened(folder, name="format-1.json"):
+    return read_profile(folder / name, load(folder / "drift.yml").monitors["shop"], SIGNALS)
 
 
 def replace(path, old, new):
@@ -39,8 +40,9 @@ def replace(path, old, new):
     path.write_text(path.read_text().replace(old, new, 1))
 
 
-def test_format_1_is_read_whole():
-    stored, reference = json.loads((GOLDEN / "format-1.json").read_text()), opened(GOLDEN)
+@pytest.mark.parametrize("name", ["format-1.json", "format-1-31848ea.json"])
+def test_format_1_is_read_whole(name):
+    stored, reference = json.loads((GOLDEN / name).read_text()), opened(GOLDEN, name)
     written = json.loads(json.dumps(reference_to_json(reference)))
     assert all(written.values())
     assert all(written["bins"].values())

@@ -4,7 +4,7 @@ import pytest
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import parse_instant
 from drift_exporter.errors import InputError
-from drift_exporter.monitor.seasons import seasons_of
+from drift_exporter.monitor.reference.seasons import seasons_of
 from tests.benchmarks.alert_quality.shop import Shop, write_config
 from tests.replay.running import day, messages, run, without_labels
 from tests.watching import HOUR

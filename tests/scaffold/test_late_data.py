@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from drift_exporter.cli.checking import check_monitor
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.config.data import Relation
 from drift_exporter.errors import InputError
 from drift_exporter.scaffold.draft import draft_monitor
 from drift_exporter.scaffold.origin import Origin
 from drift_exporter.scaffold.render import render
+from drift_exporter.tools.check import check_monitor
 from tests.monitor.test_cache import Spy, seconds_in
 from tests.watching import DAY, HOUR, MONDAY, evenly, instants, metrics_at, spread
 
@@ -55,6 +55,7 @@ def checked(path: Path, now, without=None):
 @pytest.mark.parametrize(
     ("hours", "init_at"), [(range(24), 1.2), (range(24), 9), (range(24), 24.5), (range(7, 19), 11)]
 )
+@pytest.mark.slow
 def test_a_nightly_load_is_quiet_until_one_is_missed(sqlite_database, init, hours, init_at):
     """Each day's rows land at one the next morning."""
     load_orders(sqlite_database, MONDAY, TODAY, hours)

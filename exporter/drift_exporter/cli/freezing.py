@@ -10,7 +10,7 @@ from urllib.parse import quote
 from drift_exporter.cli.opening import the_one
 from drift_exporter.errors import InputError
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.monitor.profile import reference_hash
+from drift_exporter.monitor.reference.profile import reference_hash
 from drift_exporter.replay.freezing import Frozen
 
 

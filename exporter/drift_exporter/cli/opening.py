@@ -9,8 +9,9 @@ from pathlib import Path
 import typer
 
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.monitor.fleet import read_config
 from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.serve.fleet import read_config
+from drift_exporter.signals import SIGNALS
 from drift_exporter.sources.connect import Connections
 
 
@@ -25,7 +26,7 @@ def open_monitors(path: Path, only: str | None = None) -> Iterator[list[Monitor]
         raise InputError(f"{path} has no monitor {only}; it has {', '.join(config.monitors)}")
     with closing(Connections(config.database)) as connections:
         yield [
-            Monitor(name, settings, connections.source(settings), config.recheck)
+            Monitor(name, settings, SIGNALS, connections.source(settings), config.recheck)
             for name, settings in config.monitors.items()
             if only in (None, name)
         ]

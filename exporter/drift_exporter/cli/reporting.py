@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 if TYPE_CHECKING:
-    from drift_exporter.publish.report.model import Report
+    from drift_exporter.monitor.report import Report
 
 FormatOption = Annotated[
     Literal["text", "json", "html"], typer.Option("--format", help="HTML is one self-contained page.")
@@ -21,25 +21,25 @@ FailOnOption = Annotated[
 def print_reports(reports: Sequence["Report"], form: str, document: object) -> None:
     """`document` is the shape that the reports take in JSON."""
     if form == "json":
-        from drift_exporter.publish.report.data import as_json
+        from drift_exporter.report.data import as_json
 
         written = as_json(document)
     elif form == "html":
-        from drift_exporter.publish.report.html import as_html
+        from drift_exporter.report.html import as_html
 
         written = as_html(reports)
     else:
         from rich.console import Console
 
-        from drift_exporter.publish.report.text import as_text
+        from drift_exporter.report.text import as_text
 
         written = as_text(reports, Console() if sys.stdout.isatty() else None)
     typer.echo(written.encode(errors="backslashreplace"), nl=False)
 
 
 def passes(reports: Sequence["Report"], level: str | None) -> bool:
-    from drift_exporter.publish.report.gate import why_it_fails
-    from drift_exporter.publish.report.words import printable
+    from drift_exporter.monitor.wording.formats import printable
+    from drift_exporter.report.gate import why_it_fails
 
     failed = [(one.name, why) for one in reports if level and (why := why_it_fails(one, level))]
     for name, why in failed:

@@ -78,7 +78,9 @@ class MonitorSettings(Section):
         )
 
     def without_labels(self) -> "MonitorSettings":
-        slo = self.slo.model_copy(update=dict.fromkeys(("agreement", "recall", "precision")))
+        slo = Slo.model_construct(
+            success=self.slo.success, latency=self.slo.latency, windows=self.slo.windows
+        )
         return self.model_copy(update={"labels": None, "slo": slo})
 
 

@@ -35,7 +35,7 @@ def run(chapter: str, speed: float, url: str | None, listen: str | None, say: Ca
 
 
 def _play_and_serve(player: Player, config: Path, listen: str) -> None:
-    from drift_exporter.cli.serving import run as serve
+    from drift_exporter.serve.server import run as serve
 
     stop = Event()
     playing = Thread(target=player.play, args=(stop,), name="help desk", daemon=True)

@@ -1,1 +1,1 @@
-"""A reference, windows and statistics, giving one immutable snapshot of findings."""
+"""This is the core, which turns a config, a database and a time into judged counts."""

@@ -1,7 +1,8 @@
-"""Where windows of reviews end, for labels that count by their prediction's time and may come late."""
+"""Labels without a time count by their prediction's, so windows of reviews end where the labels do."""
 
 import numpy as np
 
+from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.windows import Windows
 from drift_exporter.sources.dimensions import Everything
@@ -44,7 +45,7 @@ def _have_their_labels(timeline: Timeline, steps: range) -> Flags:
     )
     read = range(steps.start - plan.steps_per_window, steps.stop)
     predicted = timeline.tally("predictions", (Everything(),), read)
-    reviewed = timeline.cells("reviews", plan.outcomes, "agreement", read)
+    reviewed = timeline.tally_of(Group.OUTCOMES, "agreement", read)
     due, reviews, wrong = (
         np.bincount(tally.key - read.start, weights, len(read)).astype(np.float64)
         for tally, weights in (

@@ -2,8 +2,8 @@
 
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import SECONDS_IN
-from drift_exporter.monitor.cache import Cache
-from drift_exporter.monitor.schedule import OLDER_PERIOD
+from drift_exporter.monitor.cache.schedule import OLDER_PERIOD
+from drift_exporter.monitor.cache.store import Cache
 
 AMBIGUOUS = (
     "most labelled ids are predicted again after their label, so it is not known which prediction a label "

@@ -1,114 +1,110 @@
-"""One monitor: it keeps its reference and its counts, and turns a time into a snapshot."""
+"""A monitor keeps its reference and its counts, and turns a time into a snapshot."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
 from drift_exporter.errors import InputError
-from drift_exporter.monitor.assessment import Assessment, assess
-from drift_exporter.monitor.cache import Cache
-from drift_exporter.monitor.fields import Fields
-from drift_exporter.monitor.findings import Verdict, decide
-from drift_exporter.monitor.history import History, recall_history
+from drift_exporter.monitor.cache.store import Cache
+from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.horizon import AMBIGUOUS, labels_are_ambiguous
-from drift_exporter.monitor.learning import learn_reference
-from drift_exporter.monitor.plan import Plan
-from drift_exporter.monitor.profile import read_profile, reference_hash
-from drift_exporter.monitor.reference_checks import find_deleted_start, reference_stamp
+from drift_exporter.monitor.plan import Counted, Plan, needs_of
+from drift_exporter.monitor.reference.learning import inspect_training_set, learn_reference
+from drift_exporter.monitor.reference.profile import read_profile
+from drift_exporter.monitor.reference.stamp import reference_stamp
+from drift_exporter.monitor.report import History
+from drift_exporter.monitor.signal import Signal
+from drift_exporter.monitor.snapshot import Snapshot, take_snapshot
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Schema, Source
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    name: str
-    time: int
-    assessment: Assessment
-    """At `time` alone."""
-    reference_hash: str
-    problems: tuple[str, ...]
-    """Why each unusable column is so, and why anything else is withheld."""
-    check_ages: Mapping[str, float]
-    history: History | None = None
-    rendered: dict[str, Any] = field(default_factory=dict, compare=False)
-    """A place for publishers to keep what they made of it."""
-
-    @property
-    def standing(self) -> list[tuple[str, str]]:
-        """The name and subject of each finding that stands."""
-        return self.assessment.standing
-
-
 class Monitor:
-    """Not safe to share between threads; its snapshots are."""
+    """A monitor is not safe to share between threads. Its snapshots are."""
 
     def __init__(
-        self, name: str, settings: MonitorSettings, source: Source, recheck: float = 6 * 3600
+        self,
+        name: str,
+        settings: MonitorSettings,
+        signals: Sequence[type[Signal]],
+        source: Source,
+        recheck: float = 6 * 3600,
     ) -> None:
-        self.name, self.source = name, source
-        self.reference_hash = ""
+        self.name, self.signals, self.source = name, signals, source
         self.problems: tuple[str, ...] = ()
+        """These say why each unusable column is so, and why anything else is withheld."""
         self._cache: Cache | None = None
         self._schema = Schema(None, {})
         self._timeline: Timeline | None = None
         self._learned_at = self._learned_tick = self._reference_rows = 0
         self._stamp_when_learned: object = None
-        self._verdict: Verdict | None = None
-        self._changes_when_decided = 0
         self._stood: set[tuple[str, str]] = set()
         self._history: History | None = None
-        self._history_is_current = False
         self.retune(settings, recheck)
 
     def retune(self, settings: MonitorSettings, recheck: float) -> None:
-        """Takes new settings for the same rows and steps. Counts that they still ask for are kept."""
+        """This takes new settings for the same rows and steps, and keeps the counts that still apply."""
         self.settings, self.recheck, self._timeline = settings, recheck, None
-        self._fields = Fields(settings)
-        self._needs = list(self._fields.needs())
+        self._needs = needs_of(settings, self.signals)
+
+    def altered(self, **changes: object) -> "Monitor":
+        return Monitor(self.name, self.settings.model_copy(update=changes), self.signals, self.source)
 
     def timeline_at(self, now: int) -> Timeline:
-        """The reference and the counts as they stand at `now`, for one use."""
+        """This gives the reference and the counts as they stand at `now`, for one use."""
         timeline = self._current_timeline(self._advance(now, is_checked=False))
-        if timeline.reference.empty_parts:
-            raise InputError(timeline.reference.empty_parts[0])
+        if timeline.reference.empty_part:
+            raise InputError(timeline.reference.empty_part)
         return timeline
 
     def refresh(self, now: int, *, once: bool = False) -> Snapshot:
         """With `once`, it spares the fingerprints that a later refresh would check its counts by."""
         cache = self._advance(now, is_checked=not once)
-        while True:
-            changes, assessment = cache.changes, self._assess(cache)
-            if self._stood.issuperset(assessment.standing):
-                break
-            # No finding starts on counts that this refresh has not checked.
-            cache.verify(by_counting=not self._schema.hashes_rows)
-            if not self._schema.hashes_rows and self._learned_tick != cache.tick:
-                self._timeline = None
-            if self._timeline and cache.changes == changes:
-                break
-        self._stood, cache.main_windows = set(assessment.standing), assessment.main_windows
-        return Snapshot(
-            self.name, now, assessment, self.reference_hash, self.problems, cache.ages(), self._history
-        )
+        try:
+            snapshot = self._verified_snapshot(cache)
+        except BaseException:
+            cache.epoch += 1  # A verdict that was never verified must not be kept.
+            raise
+        self._stood, cache.main_windows = set(snapshot.standing), _main_windows(snapshot.frame)
+        snapshot.frame.seal()
+        return replace(snapshot, problems=self.problems, check_ages=cache.ages(), history=self._history)
 
     def with_history(self, snapshot: Snapshot, out_of_time: Callable[[], bool] = bool) -> Snapshot:
-        """The latest snapshot with its history brought up to date, which may take a while the first time."""
-        if self._timeline and not self._history_is_current:
-            if (history := recall_history(self._timeline, out_of_time)) is None:
-                return snapshot
-            self._history, self._history_is_current = history, True
+        """This adds the last seven windows, for charts. If time runs out, the next try gets further."""
+        if timeline := self._timeline:
+            parts, plan = timeline.settled("history", list[History]), timeline.plan
+            while len(parts) < LONGEST_WINDOW_FACTOR:
+                if parts and out_of_time():
+                    return snapshot
+                last = timeline.now // plan.step - len(parts) * plan.steps_per_window
+                ends = (last - np.arange(plan.steps_per_window)[::-1]) * plan.step
+                parts.insert(0, History.of(Frame.at(timeline, ends)))
+                self._history = (
+                    History.joined(parts) if len(parts) == LONGEST_WINDOW_FACTOR else self._history
+                )
         return replace(snapshot, history=self._history)
 
+    def _verified_snapshot(self, cache: Cache) -> Snapshot:
+        """No finding starts on counts that this refresh has not checked."""
+        only_counts_rows = not self._schema.hashes_rows
+        while True:
+            changes, snapshot = cache.changes, take_snapshot(self._current_timeline(cache))
+            if self._stood.issuperset(snapshot.standing):
+                return snapshot
+            cache.verify(by_counting=only_counts_rows)
+            if only_counts_rows and self._learned_tick != cache.tick:
+                self._timeline = None
+            if self._timeline and cache.changes == changes:
+                return snapshot
+
     def _advance(self, now: int, *, is_checked: bool) -> Cache:
-        """Brings the cache up to `now`, or starts a new one where checks could not vouch for the old."""
-        schema = self.source.inspect([(need.field, need.use) for need in self._needs])
+        """This brings the cache up to `now`, or starts a new one where checks could not vouch for the old."""
+        schema, cache = self.source.inspect([(need.field, need.use) for need in self._needs]), self._cache
         self._refuse_if_blind(schema)
-        cache, is_due = self._cache, now - self._learned_at >= self.recheck
-        if is_due:
+        if now - self._learned_at >= self.recheck:
             self._timeline = None
         if (
             cache
@@ -127,61 +123,53 @@ class Monitor:
         self._schema = schema
         return cache
 
-    def _assess(self, cache: Cache) -> Assessment:
-        timeline, verdict = self._current_timeline(cache), self._verdict
-        end = cache.now // timeline.plan.step * timeline.plan.step
-        if verdict is None or verdict.ends[0] != end or cache.past_changes != self._changes_when_decided:
-            self._verdict, self._changes_when_decided, self._history_is_current = (
-                None,
-                cache.past_changes,
-                False,
-            )
-            self._verdict = decide(timeline, np.array([end]))
-        return assess(timeline, np.array([cache.now]), self._verdict)
+    def _refuse_if_blind(self, schema: Schema) -> None:
+        lost = [need for need in self._needs if need.field in schema.unusable]
+        for need in lost:
+            if need.is_vital or len(lost) == len(self._needs):
+                raise InputError(schema.unusable[need.field])
 
     def _current_timeline(self, cache: Cache) -> Timeline:
-        """The one that is held, unless something that its reference was learned from has changed."""
+        """This is the one that is held, unless something that its reference was learned from has changed."""
         ambiguous = labels_are_ambiguous(self.settings, cache, sparingly=not self._schema.hashes_rows)
         settings = self.settings.without_labels() if ambiguous else self.settings
-        stamp = ambiguous, cache.is_checked and reference_stamp(settings, cache, self._reference_rows)
+        stamp = (
+            ambiguous,
+            cache.is_checked and reference_stamp(settings, self._needs, cache, self._reference_rows),
+        )
         if self._timeline is None or stamp != self._stamp_when_learned:
-            self._timeline = self._verdict = None
-            blind_spots = {"ambiguous_labels": AMBIGUOUS} if ambiguous else {}
-            self._timeline = self._relearn(settings, cache, blind_spots)
+            self._timeline = None
+            self._timeline = self._relearn(settings, cache, ambiguous=ambiguous)
             self._stamp_when_learned, self._learned_at, self._learned_tick = stamp, cache.now, cache.tick
         return self._timeline
 
-    def _refuse_if_blind(self, schema: Schema) -> None:
-        for need in self._needs:
-            if need.vital and need.field in schema.unusable:
-                raise InputError(schema.unusable[need.field])
-        if self._needs and all(need.field in schema.unusable for need in self._needs):
-            raise InputError(next(iter(schema.unusable.values())))
-
-    def _relearn(self, settings: MonitorSettings, cache: Cache, blind_spots: dict[str, str]) -> Timeline:
-        unusable = dict(self._schema.unusable)
+    def _relearn(self, settings: MonitorSettings, cache: Cache, *, ambiguous: bool) -> Timeline:
+        unusable, signals = dict(self._schema.unusable), [one for one in self.signals if one.is_on(settings)]
         if settings.reference.profile:
-            reference = read_profile(settings.reference.profile, settings)
+            reference = read_profile(settings.reference.profile, settings, signals)
         else:
             lacking: Mapping[Field, str] = {}
             if settings.reference.places:
-                uses = [(need.field, need.use) for need in self._fields.describing_rows()]
-                lacking = self.source.inspect(uses, training=True).unusable
-            inputs = {self._fields.columns[name] for name in settings.features}
+                lacking = inspect_training_set(self.source, self._needs).unusable
+            inputs = {need.field for need in self._needs if need.role == "input"}
             unusable |= {one: f"in the reference, {why}" for one, why in lacking.items() if one in inputs}
-            reference = learn_reference(settings, self.source, cache.now, lacking)
-        if reference.empty_parts:
-            if not (self.settings.labels or settings.service.error or settings.service.latency):
-                raise InputError(reference.empty_parts[0])  # There is nothing that could go on without it.
-            blind_spots["no_reference"] = reference.empty_parts[0]
-        self.reference_hash, self._reference_rows, self._history = (
-            reference_hash(reference),
-            reference.rows,
-            None,
-        )
-        self.problems = (*unusable.values(), *blind_spots.values())
-        if deleted := find_deleted_start(settings, self.source, cache.now):
-            blind_spots["reference_shrank"] = deleted
-        return Timeline(
-            cache, Plan(settings, reference.binning, reference.limits, unusable), reference, blind_spots
-        )
+            reference = learn_reference(settings, signals, self.source, cache.now, lacking)
+        can_go_on = self.settings.labels or settings.service.error or settings.service.latency
+        if reference.empty_part and not can_go_on:
+            raise InputError(reference.empty_part)
+        self._reference_rows, self._history = reference.rows, None
+        self.problems = tuple(filter(None, [*unusable.values(), AMBIGUOUS * ambiguous, reference.empty_part]))
+        plan = Plan(self.name, settings, signals, reference.binning, reference.limits, unusable)
+        return Timeline(cache, plan, reference, withholds_labels=ambiguous)
+
+
+def _main_windows(frame: Frame) -> list[range]:
+    """These are the seconds that the main windows cover, with those where late labels land next."""
+    settings, cut = frame.plan.settings, frame.rolling
+    length = max(settings.window, settings.slo_windows["main"])
+    ends: dict[Counted, int] = {"predictions": cut.times[-1]}
+    ends |= {"reviews": cut.review_times[-1]} if settings.labels else {}
+    return [
+        range(min(cut.windows(counted).first[-1] * frame.plan.step, end - length), end + length)
+        for counted, end in ends.items()
+    ]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,10 @@ class Windows:
         return Windows(np.clip(latest, longest.first, self.first), self.stop)
 
 
+ONE_WINDOW = Windows.each_of(np.zeros(1, dtype=np.int64))
+"""This window holds all rows that were counted without a key."""
+
+
 def sum_over(windows: Windows, tally: Tally, width: int) -> Counts:
     """[window, cell] of a compact tally. A running sum would be quicker, but an outlier would poison it."""
     starts_group = changes(tally.key, tally.origin)
@@ -65,8 +70,7 @@ def sum_over(windows: Windows, tally: Tally, width: int) -> Counts:
     return Counts(summed)
 
 
-@dataclass(frozen=True)
-class Grouped:
+class Grouped(NamedTuple):
     """Counts for each value of a column: [window, value, cell]."""
 
     names: tuple[str | None, ...]

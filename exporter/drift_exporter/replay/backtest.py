@@ -7,13 +7,13 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.publish.text_format import labelled
 from drift_exporter.replay.chunks import step_ends
 from drift_exporter.replay.episodes import Episode, firing_spans
-from drift_exporter.replay.openmetrics import History
+from drift_exporter.replay.openmetrics import Backfill
 from drift_exporter.replay.playback import play
 from drift_exporter.replay.prometheus import Prometheus, Samples
 from drift_exporter.replay.rules import Rule, metrics_named
+from drift_exporter.serve.text_format import labelled
 
 _TARGET = {"job": "drift-exporter", "instance": "backtest"}
 
@@ -36,7 +36,7 @@ def run_backtest(monitors: Sequence[Monitor], rules: Sequence[Rule], start: int,
 
 def _write_history(path: Path, monitors: Sequence[Monitor], metrics: set[str], start: int, end: int) -> None:
     with TemporaryFile(dir=path.parent) as spool, path.open("wb") as out:
-        history = History(spool, _TARGET)
+        history = Backfill(spool, _TARGET)
         for monitor in monitors:
             try:
                 history.add(monitor.name, play(monitor, start, end, metrics), [0], end)

@@ -1,5 +1,6 @@
 """A long period's step ends, a bounded run at a time."""
 
+import gc
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,8 +20,7 @@ def step_ends(start: int, end: int, step: int) -> range:
 
 
 def _steps_at_once(plan: Plan) -> int:
-    cells = plan.predictions.size + (plan.quality.size if plan.settings.labels else 0)
-    return min(MOST_STEPS_AT_ONCE, max(plan.steps_per_window, CELLS_AT_ONCE // cells))
+    return min(MOST_STEPS_AT_ONCE, max(plan.steps_per_window, CELLS_AT_ONCE // plan.cells_per_window))
 
 
 def chunks(timeline: Timeline, start: int, end: int) -> Iterator[Integers]:
@@ -29,3 +29,4 @@ def chunks(timeline: Timeline, start: int, end: int) -> Iterator[Integers]:
     for low in range(0, len(ends), size):
         yield np.array(ends[low : low + size], dtype=np.int64)
         timeline.cache.sweep()
+        gc.collect()  # A frame and its signals refer to each other, and hold large arrays.

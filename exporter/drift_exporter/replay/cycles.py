@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from drift_exporter.config.values import SECONDS_IN
-from drift_exporter.monitor.drift import measure_drift
+from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.replay.chunks import chunks
+from drift_exporter.signals.columns.signal import Columns
+from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.stats.counts import Floats
 
 CYCLES = {"daily": int(SECONDS_IN["d"]), "weekly": int(SECONDS_IN["w"])}
@@ -30,17 +32,17 @@ def find_unrest(timeline: Timeline) -> Unrest:
     start, end = plan.settings.reference.period or (0, 0)
     end = min(end, timeline.now)
     span = min(end - start, _MOST_REPEATS * CYCLES["weekly"], _MOST_STEPS * plan.step)
-    unrest = Unrest({}, [])
-    if span < 2 * window or not plan.binned:
+    unrest, binned = Unrest({}, []), [column for column in watched_columns(plan) if column.bins]
+    if span < 2 * window or not binned:
         return unrest
     levels, moves = [], []
     for ends in chunks(timeline, end - span + window, end):
-        columns = measure_drift(timeline, timeline.extended("predictions", ends)).columns
+        columns = Frame.along(timeline, ends)[Columns].binned
         levels.append([np.nan_to_num(one.level) for one in columns])
         moves.append([np.nan_to_num(one.coarse[1].shares - one.coarse[0].shares) for one in columns])
 
     cut = {name: length for name, length in CYCLES.items() if window % length and 2 * length <= span}
-    for index, column in enumerate(plan.binned):
+    for index, column in enumerate(binned):
         level, moved = (np.concatenate([part[index] for part in parts]) for parts in (levels, moves))
         lags = {name: round(length / plan.step) for name, length in cut.items()} if level.any() else {}
         if cycle := next((name for name, lag in lags.items() if _repeats(moved, lag)), None):

@@ -8,15 +8,17 @@ from drift_exporter.config.data import ReferenceSettings
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import SECONDS_IN, format_duration, format_instant, parse_instant
 from drift_exporter.errors import InputError
+from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.monitor.names import FEWEST_ROWS_NAMED
-from drift_exporter.monitor.objectives import measure_objectives
 from drift_exporter.monitor.plan import Plan
-from drift_exporter.monitor.profile import open_profile, write_profile
-from drift_exporter.monitor.reference import Reference
+from drift_exporter.monitor.reference.content import Reference
+from drift_exporter.monitor.reference.profile import open_profile, write_profile
 from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.monitor.wording.names import FEWEST_ROWS_NAMED
 from drift_exporter.replay.chunks import chunks
 from drift_exporter.replay.learned_limits import FEWEST_WINDOWS, learn_limits
+from drift_exporter.signals.columns.watched import watched_columns
+from drift_exporter.signals.objectives.signal import Objectives
 from drift_exporter.stats.categorical_bins import CategoricalBins
 
 Period = tuple[int, int]
@@ -34,8 +36,7 @@ def freeze_monitor(monitor: Monitor, path: Path, period: Period | None, now: int
     chosen = _what_to_read(monitor.settings.reference, period)
     if chosen.end is not None and chosen.end > now:
         raise InputError(f"the period ends at {format_instant(chosen.end)}, which is yet to come")
-    settings = monitor.settings.model_copy(update={"reference": chosen})
-    reader = Monitor(monitor.name, settings, monitor.source)
+    reader = monitor.altered(reference=chosen)
     timeline = reader.timeline_at(now)
     if reader.problems:
         raise InputError("; ".join(reader.problems))
@@ -43,8 +44,8 @@ def freeze_monitor(monitor: Monitor, path: Path, period: Period | None, now: int
     limits = learn_limits(timeline, *chosen.period) if chosen.period else {}
     reference = replace(_without_identifiers(timeline.reference, timeline.plan), limits=limits)
     warnings = list(_warnings(timeline, chosen.period))
-    write_profile(path, monitor.name, settings, reference, now)
-    return Frozen(settings, reference, warnings)
+    write_profile(path, timeline.plan, reference, now)
+    return Frozen(reader.settings, reference, warnings)
 
 
 def _what_to_read(chosen: ReferenceSettings, period: Period | None) -> ReferenceSettings:
@@ -66,7 +67,7 @@ def _what_to_read(chosen: ReferenceSettings, period: Period | None) -> Reference
 def _without_identifiers(reference: Reference, plan: Plan) -> Reference:
     """Drops the list of known values of a column whose values mostly stand for a few rows each."""
     columns = dict(reference.binning.columns)
-    for column in plan.binned:
+    for column in watched_columns(plan):
         if isinstance(bins := column.bins, CategoricalBins) and bins.known:
             rows = reference.predictions[column.key].rows.sum(axis=0)
             unbinned, filled = rows[len(bins.values)], rows[:-1].sum()
@@ -76,7 +77,7 @@ def _without_identifiers(reference: Reference, plan: Plan) -> Reference:
 
 
 def _warnings(timeline: Timeline, period: Period | None) -> Iterator[str]:
-    plan, window = timeline.plan, timeline.plan.settings.window
+    window = timeline.plan.settings.window
     if period is None:
         yield "no limits were learned; give --start and --end of a healthy period in production"
         return
@@ -87,12 +88,11 @@ def _warnings(timeline: Timeline, period: Period | None) -> Iterator[str]:
         yield "the period is under a week, so the limits may not allow for weekends"
     if end + (timeline.reference.maturity or 0) > timeline.now:
         yield "reviews of the period are still arriving; freeze again later to include them"
-    breached: dict[str, int] = {}
+    breached: dict[str, tuple[str, int]] = {}
     for ends in chunks(timeline, start + window, end):
-        for name, slo in measure_objectives(timeline, ends).items():
-            main = slo.windows["main"]
-            under = ends[(main.rows >= plan.thresholds.min_reviews) & (main.upper < (slo.target or 0))]
-            if len(under):
-                breached.setdefault(name, int(under[0]))
-    for name, time in breached.items():
-        yield f"the period is not wholly healthy: {name} was under its objective at {format_instant(time)}"
+        objectives = Frame.along(timeline, ends)[Objectives]
+        for name, one in objectives.by_name.items():
+            if one.target and (missed := objectives.is_surely_missed(one, "main")).any():
+                breached.setdefault(name, (one.wrong_side, int(ends[missed][0])))
+    for name, (side, time) in breached.items():
+        yield f"the period is not wholly healthy: {name} was {side} its objective at {format_instant(time)}"

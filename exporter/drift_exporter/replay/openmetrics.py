@@ -1,4 +1,4 @@
-"""History in the OpenMetrics format, which `promtool tsdb create-blocks-from` reads."""
+"""This module writes history in the OpenMetrics format, which `promtool tsdb create-blocks-from` reads."""
 
 import math
 from collections import defaultdict
@@ -8,9 +8,9 @@ from typing import IO
 
 import numpy as np
 
-from drift_exporter.publish.catalog import CATALOG
-from drift_exporter.publish.text_format import header, series_name
 from drift_exporter.replay.playback import Stretch
+from drift_exporter.serve.catalog import CATALOG
+from drift_exporter.serve.text_format import header, series_name
 
 _BYTES_PER_VALUE = 8
 
@@ -26,7 +26,7 @@ class _Played:
     """The place in the spool, the number of series, and the times."""
 
 
-class History:
+class Backfill:
     """The format wants each series whole, and a replay gives each time whole, so values wait in a file."""
 
     def __init__(self, spool: IO[bytes], target: Mapping[str, str]) -> None:

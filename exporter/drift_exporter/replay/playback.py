@@ -7,12 +7,14 @@ import numpy as np
 
 from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
-from drift_exporter.monitor.assessment import assess
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.judge import judge
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.monitor.runner import State
-from drift_exporter.publish.exposition import health_series
-from drift_exporter.publish.series import Series, series_of
+from drift_exporter.monitor.series import series_of
+from drift_exporter.monitor.signal import Series
 from drift_exporter.replay.chunks import chunks, step_ends
+from drift_exporter.serve.exposition import health_series
+from drift_exporter.serve.state import State
 from drift_exporter.stats.counts import Integers
 
 MOST_STEPS = 1_000_000
@@ -42,7 +44,8 @@ def play(monitor: Monitor, start: int, end: int, metrics: Collection[str] | None
     """All of it is compared with the reference as it stood at `end`."""
     timeline = monitor.timeline_at(end)
     for times in chunks(timeline, start, end):
-        every = [*_health(monitor.name, times), *series_of(assess(timeline, times), monitor.reference_hash)]
+        frame = Frame.at(timeline, times)
+        every = [*_health(monitor.name, times), *series_of(frame, judge(frame))]
         yield Stretch(times, [series for series in every if metrics is None or series.metric in metrics])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from drift_exporter.config.values import SECONDS_IN, format_instant
-from drift_exporter.publish.report.words import counted, moment
+from drift_exporter.monitor.wording.formats import counted, moment
 from drift_exporter.replay.episodes import Episode, Incident, only_in
 
 _HEARD = ("page", "investigate")

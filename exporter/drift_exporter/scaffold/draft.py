@@ -7,8 +7,7 @@ from drift_exporter.config.data import Predictions, Relation
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
-from drift_exporter.monitor.arrivals import Proposal, guess_horizon, propose_patience
-from drift_exporter.monitor.cache import Cache
+from drift_exporter.monitor.cache.store import Cache
 from drift_exporter.monitor.horizon import labels_are_ambiguous
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.scaffold import roles
@@ -17,7 +16,9 @@ from drift_exporter.scaffold.labels import FoundLabels, find_labels, name_of
 from drift_exporter.scaffold.origin import Origin
 from drift_exporter.scaffold.periods import Periods, propose_periods
 from drift_exporter.scaffold.sample import Sampled, take_sample
+from drift_exporter.signals import SIGNALS
 from drift_exporter.sources.connect import Connections
+from drift_exporter.tools.lateness import Proposal, guess_horizon, propose_patience
 
 MOST_FEATURES = 500
 _MOST_OUTPUTS = 50
@@ -78,7 +79,7 @@ def _note_lateness(draft: Draft, connections: Connections, now: int) -> None:
             "labels": labels and labels.relation.model_dump() | labels.keys,
         }
     )
-    monitor = Monitor("", settings, source := connections.source(settings))
+    monitor = Monitor("", settings, SIGNALS, source := connections.source(settings))
     source.inspect([])
     proposals = propose_patience(settings, source, now, lambda: monitor.timeline_at(now))
     draft.patience = {proposal.stream: proposal for proposal in proposals}

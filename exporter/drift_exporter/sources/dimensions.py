@@ -67,6 +67,10 @@ class Numbers:
     def size(self) -> int:
         return len(self.edges) + 3
 
+    @property
+    def invalid(self) -> int:
+        return len(self.edges) + 2
+
 
 @dataclass(frozen=True)
 class Categories:
@@ -82,6 +86,10 @@ class Categories:
     @property
     def size(self) -> int:
         return len(self.values) + 3
+
+    @property
+    def unseen(self) -> int:
+        return len(self.values) + 1
 
 
 @dataclass(frozen=True)
@@ -146,3 +154,16 @@ Dimension = (
     | Arrival
     | Cross
 )
+
+_EMPTY_CELLS = {Numbers: 2, Categories: 1, Condition: 1, Agreement: 1}
+
+
+def filled_cells(dimension: Dimension) -> int:
+    """The first so many cells hold rows that have a value."""
+    return dimension.size - _EMPTY_CELLS.get(type(dimension), 0)
+
+
+def axes_of(dimension: Dimension) -> tuple[Dimension, ...]:
+    if isinstance(dimension, Cross):
+        return axes_of(dimension.outer) + axes_of(dimension.inner)
+    return (dimension,)

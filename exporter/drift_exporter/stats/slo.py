@@ -19,7 +19,7 @@ def fast_breached(fast: Interval, objective: float, min_events: int) -> Flags:
     >>> fast_breached(wilson(Counts.of([[30, 30], [12, 48], [1, 0]]), 0.95), 0.9, 30).tolist()
     [True, False, False]
     """
-    return _surely_under(fast, 1 - FAST_BURN * (1 - objective), min_events)
+    return surely_under(fast, 1 - FAST_BURN * (1 - objective), min_events)
 
 
 def breached(
@@ -32,7 +32,7 @@ def breached(
     Several windows at several burn rates follow Google's Site Reliability Workbook (2018).
     """
     fast_under = fast_breached(fast, objective, min_events)
-    main_under, slow_under = (_surely_under(window, objective, min_events) for window in (main, slow))
+    main_under, slow_under = (surely_under(window, objective, min_events) for window in (main, slow))
     fast_meets, main_meets = ((each.rows >= min_events) & (each.share >= objective) for each in (fast, main))
     fast_recovered = _recovered(fast, main, fast_under, fast_meets, objective, steps_per_window)
     main_recovered = main_meets | _recovered(main, slow, main_under, main_meets, objective, steps_per_window)
@@ -41,7 +41,7 @@ def breached(
     return fast_under | begins | ((lasts | (slow_under & ~main_recovered)) & ~fast_recovered)
 
 
-def _surely_under(window: Interval, limit: float, min_events: int) -> Flags:
+def surely_under(window: Interval, limit: float, min_events: int) -> Flags:
     return (window.rows >= min_events) & (window.upper < limit)
 
 

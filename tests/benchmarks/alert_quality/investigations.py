@@ -7,13 +7,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from drift_exporter.cli.opening import open_monitors
-from drift_exporter.monitor.assessment import assess
-from drift_exporter.monitor.findings import TIERS
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.signal import TIERS
 from drift_exporter.replay.chunks import chunks
 from drift_exporter.replay.freezing import freeze_monitor
+from drift_exporter.signals.columns.signal import Columns
 from tests.benchmarks.alert_quality.pages import starts
 from tests.benchmarks.alert_quality.shop import Shop, write_config
-from tests.watching import DAY, MONDAY
+from tests.watching import DAY, MONDAY, findings_along
 
 REFERENCE_DAYS = 28
 
@@ -34,13 +35,13 @@ def needless_alerts(days, seed, features=50):
 def _replay(timeline, start, end):
     alerts, plain_days, standing = Counter(), Counter(), set()
     for ends in chunks(timeline, start, end):
-        assessment = assess(timeline, ends)
-        for key, flags in assessment.findings.items():
-            if key[0] not in TIERS:
+        findings = findings_along(timeline, ends)
+        for key, flags in findings.items():
+            if TIERS[key[0]] == "investigate":
                 alerts[key] += int(starts(flags).sum() - (flags[0] and key in standing))
-        standing = {key for key, flags in assessment.findings.items() if flags[-1]}
+        standing = {key for key, flags in findings.items() if flags[-1]}
         # The plain rules get one look a day, as a nightly job gives them.
-        columns, midnight = assessment.drift.columns, ends % DAY == 0
+        columns, midnight = Frame.at(timeline, ends)[Columns].binned, ends % DAY == 0
         plain_days["psi"] += int(np.any([one.psi > 0.2 for one in columns], axis=0)[midnight].sum())
         plain_days["p"] += int(np.any([one.p_value < 0.01 for one in columns], axis=0)[midnight].sum())
     return +alerts, plain_days

@@ -3,17 +3,18 @@
 import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
-from drift_exporter.monitor.breaches import find_breaches, hold_steps
-from drift_exporter.monitor.cache import Cache
-from drift_exporter.monitor.objectives import measure_objectives
+from drift_exporter.monitor.cache.store import Cache
+from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Plan
-from drift_exporter.monitor.reference import Binning, Reference
+from drift_exporter.monitor.reference.content import Binning, Reference
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.replay.chunks import chunks
+from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.objectives.signal import Objectives
 from drift_exporter.sources.requests import Tally
 from drift_exporter.stats.counts import Counts
 from drift_exporter.stats.persistence import held
-from tests.watching import HOUR
+from tests.watching import HOUR, findings_along
 
 HEALTHY, OBJECTIVE, WEEK = 0.95, 0.9, 168
 SETTINGS = {
@@ -22,6 +23,7 @@ SETTINGS = {
     "labels": {"table": "labels", "time": "at", "compare": {"answer": "answer"}},
     "slo": {"agreement": OBJECTIVE},
 }
+NO_REFERENCE = Reference(Binning(), "none", 0, {"rows": Counts.of([[0]])})
 
 
 class Reviews:
@@ -41,13 +43,14 @@ class Reviews:
 
 def paging(agreement, per_day, seed):
     """Given each hour's true agreement: by rule, whether a page stands at the start of each hour."""
-    plan, last = Plan(MonitorSettings.model_validate(SETTINGS), Binning()), (len(agreement) - 1) * HOUR
-    source, reference = Reviews(agreement, per_day, seed), Reference(Binning(), "none", 0, {})
+    plan = Plan("model", MonitorSettings.model_validate(SETTINGS), [ReviewAgreement, Objectives], Binning())
+    last = (len(agreement) - 1) * HOUR
+    source, reference = Reviews(agreement, per_day, seed), NO_REFERENCE
     timeline, ours, plain = Timeline(Cache(source, HOUR, last + HOUR), plan, reference), [], []
     for ends in chunks(timeline, 0, last):
-        ours.append(find_breaches(timeline, "reviews", ends)["agreement"])
-        plain.append(measure_objectives(timeline, ends)["agreement"].windows["main"].share < OBJECTIVE)
-    return {"ours": np.concatenate(ours), "plain": held(np.concatenate(plain), hold_steps(plan))}
+        ours.append(findings_along(timeline, ends)["SLOBreach", "agreement"])
+        plain.append(Frame.at(timeline, ends)[ReviewAgreement].objective.estimate("main").share < OBJECTIVE)
+    return {"ours": np.concatenate(ours), "plain": held(np.concatenate(plain), plan.hold_steps)}
 
 
 def starts(flags):

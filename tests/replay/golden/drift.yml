@@ -1,4 +1,5 @@
-# format-1.json was frozen from this config. Every later release must open it, so never write it again.
+# The profiles here were frozen from this config, one of them by the release at commit 31848ea.
+# Every later release must open them, so never write them again.
 monitors:
   shop:
     predictions: {file: predictions.parquet, id: id, time: at, version: version, weight: weight}

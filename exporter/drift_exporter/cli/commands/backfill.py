@@ -29,7 +29,7 @@ def backfill(
     from drift_exporter.cli.opening import Failures, now_or, open_monitors, progress
     from drift_exporter.cli.replaying import destination
     from drift_exporter.config.values import parse_whole_seconds
-    from drift_exporter.replay.openmetrics import History, offsets_within
+    from drift_exporter.replay.openmetrics import Backfill, offsets_within
     from drift_exporter.replay.playback import check_period, play
 
     try:
@@ -40,12 +40,12 @@ def backfill(
     with open_monitors(config, monitor) as monitors, TemporaryFile() as spool:
         check_period(monitors, start, end, now_or(None))
         with destination(output) as out:
-            history = History(spool, {"job": job, "instance": instance})
+            history = Backfill(spool, {"job": job, "instance": instance})
             for one in monitors:
                 with failures.of(one):
                     offsets = offsets_within(one.settings.step_seconds, gap)
                     history.add(one.name, play(one, start, end), offsets, end)
-            # History with a monitor missing would load without a complaint, so none is written.
+            # Backfill with a monitor missing would load without a complaint, so none is written.
             failures.exit_if_any()
             with progress("Writing"):
                 history.write(out)

@@ -43,10 +43,9 @@ def compare(
 
     from drift_exporter.cli.opening import progress
     from drift_exporter.config.data import Database, Relation
-    from drift_exporter.monitor.comparing import Choices, compare_files
-    from drift_exporter.publish.report.files import report_of_files
-    from drift_exporter.publish.report.words import printable
+    from drift_exporter.monitor.wording.formats import printable
     from drift_exporter.sources.connect import Connections
+    from drift_exporter.tools.compare import Choices, compare_files
 
     def relation(path: Path) -> Relation:
         try:
@@ -66,7 +65,7 @@ def compare(
         closing(Connections(Database.model_validate({"timeout": _TIMEOUT}))) as connections,
     ):
         try:
-            files = compare_files(
+            report = compare_files(
                 connections, (relation(reference), relation(current)), Choices(target, types, ignore or ())
             )
         except InputError as error:
@@ -75,7 +74,6 @@ def compare(
                 r"set (decimal|date_format) to", lambda key: f"give --{key[1].replace('_', '-')}", str(error)
             )
             raise InputError(printable(message)) from None
-        report = report_of_files(files)
     print_reports([report], form, report)
     if not passes([report], fail_on):
         raise typer.Exit(1)

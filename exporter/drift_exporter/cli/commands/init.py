@@ -86,7 +86,7 @@ def _write_config(source: str, path: Path, time_column: str | None, **place: str
 
 
 def _summary(draft: "Draft") -> str:
-    from drift_exporter.publish.report.words import counted
+    from drift_exporter.monitor.wording.formats import counted
     from drift_exporter.scaffold.labels import name_of
 
     counts = {

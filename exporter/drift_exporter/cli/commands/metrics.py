@@ -10,8 +10,8 @@ def metrics(
 ) -> None:
     """Print the metrics once."""
     from drift_exporter.cli.opening import Failures, now_or, open_monitors
-    from drift_exporter.monitor.runner import State
-    from drift_exporter.publish.exposition import exposition
+    from drift_exporter.serve.exposition import exposition
+    from drift_exporter.serve.state import State
 
     now, failures, states = now_or(at), Failures(), []
     with open_monitors(config, monitor) as monitors:

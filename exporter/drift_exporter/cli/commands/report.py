@@ -35,9 +35,9 @@ def report(
     cut = None if windows is None else _parse_size(windows)
 
     from drift_exporter.cli.opening import Failures, now_or, open_monitors
-    from drift_exporter.monitor.periods import cut_into_windows, split_in_two
-    from drift_exporter.publish.report.live import report_of_failure, report_of_snapshot
-    from drift_exporter.publish.report.past import report_of_periods
+    from drift_exporter.report.partitions import cut_into_windows, split_in_two
+    from drift_exporter.report.past import report_of_past
+    from drift_exporter.serve.state import State
 
     now, failures, reports = now_or(at), Failures(), []
     with open_monitors(config, monitor) as monitors:
@@ -45,15 +45,15 @@ def report(
             made = None
             with failures.of(one):
                 if cut is not None:
-                    made = report_of_periods(cut_into_windows(one, cut, since, now))
+                    made = report_of_past(cut_into_windows(one, cut, since, now))
                 elif split is not None:
-                    made = report_of_periods(split_in_two(one, split, since, now))
+                    made = report_of_past(split_in_two(one, split, since, now))
                 else:
                     snapshot = one.refresh(now, once=True)
-                    made = report_of_snapshot(one.with_history(snapshot) if form == "html" else snapshot)
+                    made = (one.with_history(snapshot) if form == "html" else snapshot).report()
             # Among others, or in a file that is read later, a monitor that failed must not go missing.
             if made or form != "text" or len(monitors) > 1:
-                reports.append(made or report_of_failure(one.name, failures.last))
+                reports.append(made or State(one.name, error=failures.last).report(None))
     print_reports(reports, form, {"monitors": reports})
     failures.exit_if_any()
     if not passes(reports, fail_on):

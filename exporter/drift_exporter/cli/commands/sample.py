@@ -22,8 +22,7 @@ def sample(
 ) -> None:
     """Print the ids to review first, as CSV."""
     from drift_exporter.cli.opening import now_or, open_monitors, progress, the_one
-    from drift_exporter.monitor.sampling import choose_sample
-    from drift_exporter.publish.report.sample import as_csv, explain_sample
+    from drift_exporter.tools.sample import as_csv, choose_sample, explain_sample
 
     with open_monitors(config, monitor) as monitors, progress("Choosing"):
         chosen = choose_sample(the_one(monitors), now_or(at), feature, size)

@@ -10,6 +10,6 @@ def serve(config: ConfigOption = DEFAULT_CONFIG, listen: ListenOption = DEFAULT_
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     with suppress(KeyboardInterrupt):
-        from drift_exporter.cli.serving import run
+        from drift_exporter.serve.server import run
 
         run(config, listen)

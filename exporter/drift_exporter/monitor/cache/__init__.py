@@ -1,0 +1,1 @@
+"""The cache holds counts by step, and checks them against the rows."""

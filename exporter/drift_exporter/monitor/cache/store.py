@@ -1,0 +1,199 @@
+"""Counts by step, and answers to other questions, kept for as long as checks find the rows unchanged."""
+
+import time
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from drift_exporter.monitor.cache.schedule import (
+    MAIN_PERIOD,
+    OLDER_PERIOD,
+    RECENT_SECONDS,
+    TICK_SECONDS,
+    Budget,
+    Checked,
+)
+from drift_exporter.monitor.cache.spans import Counting, Grid, Span, check_spans, count_spans
+from drift_exporter.monitor.tallies import compact, join
+from drift_exporter.sources.requests import Source, Steps, Tally
+
+MOST_PARTS = 20
+"""The open step is held in parts, so that a refresh counts again only those that got rows."""
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(eq=False, kw_only=True)
+class _Memo(Checked):
+    ask: Callable[[int], Any]
+    answer: Any = None
+
+
+class Cache:
+    def __init__(self, source: Source, step: int, now: int, *, is_checked: bool = False) -> None:
+        """One that is not checked takes no fingerprints, and serves only its first `now`."""
+        self.source, self.is_checked, self.tick = source, is_checked, 1
+        self.now = self.created_at = now
+        self.main_windows: Sequence[range] = ()
+        """The times whose counts are checked most often."""
+        self.changes = 0
+        """This counts the times that anything held was found to be out of date."""
+        self.epoch = 0
+        """This goes up when a closed step changes, and at each sweep."""
+        self._steps = Steps(step)
+        self._parts = Steps(step, max(parts for parts in range(1, MOST_PARTS + 1) if step % parts == 0))
+        self._spans: dict[tuple[Grid, int], Span] = {}
+        self._tokens: dict[Hashable, object] = {}
+        self._memos: dict[Hashable, _Memo] = {}
+        self._open_steps: dict[Hashable, Tally] = {}
+        self._budget = Budget()
+        self._is_static = False
+
+    def tally(self, counting: Counting, steps: range) -> Tally:
+        """The compact counts of these steps, read now if they are not held."""
+        # Dimensions are slow to hash, so the spans know each by a token.
+        counting = counting._replace(identity=self._tokens.setdefault(counting.identity, object()))
+        open_step, into_it = divmod(self.now, self._steps.seconds)
+        found = self._tallies(counting, self._steps, range(steps.start, min(steps.stop, open_step)))
+        if into_it and open_step in steps:
+            parts = self._tallies(counting, self._parts, self._open_parts)
+            if counting.identity not in self._open_steps:
+                whole, each = join(parts), self._parts.parts
+                whole = replace(whole, key=whole.key // each, origin=whole.origin // each)
+                self._open_steps[counting.identity] = compact(whole)
+            found.append(self._open_steps[counting.identity])
+        return join(found)
+
+    def remember(self, key: Hashable, ask: Callable[[int], Answer], period: int = OLDER_PERIOD) -> Answer:
+        """What `ask` last said, given the time. To check it is to ask again."""
+        if key not in self._memos:
+            memo = _Memo(ask=ask)
+            self._ask(memo)
+            self._memos[key] = memo
+        memo = self._memos[key]
+        memo.ask, memo.period, memo.used_tick = ask, period, self.tick
+        answer: Answer = memo.answer
+        return answer
+
+    def advance(self, now: int, recheck: float, *, is_static: bool, check_all: bool) -> None:
+        """Moves on in time, and makes the checks that are due.
+
+        Predictions that are `static` are in a file that has not changed since the last refresh.
+        """
+        before, self.now, self._is_static = self.now, now, is_static
+        if now // self._steps.seconds != before // self._steps.seconds:
+            self.sweep()
+        self._open_steps.clear()
+        self.tick += max(1, (now - before) // TICK_SECONDS)
+        for grid in {
+            grid for grid, index in self._spans if grid.key == self._parts and index in self._open_parts
+        }:
+            self._held(grid, self._open_parts)
+
+        for span in self._spans.values():
+            span.period = self._period(span)
+        held: list[Checked] = [*self._spans.values(), *self._memos.values()]
+        latest_overdue = now + (now - before) - recheck
+        forced = {one for one in held if check_all or one.checked_at < latest_overdue}
+        forced |= {span for span in self._spans.values() if not span.is_whole or self._needs_no_scan(span)}
+        self._budget.spend(held, self.tick, forced, self._check)
+
+    def verify(self, *, by_counting: bool) -> None:
+        """Checks whatever this refresh has used unchecked, at any cost."""
+        used = [one for one in (*self._spans.values(), *self._memos.values()) if one.used_tick == self.tick]
+        if by_counting:
+            for span in (one for one in used if isinstance(one, Span) and one.counted_tick != self.tick):
+                span.tallies = {}
+                self._note_change(span.end)
+        unchecked = [one for one in used if one.checked_tick != self.tick]
+        self._check(unchecked)
+        self._budget.charge(sum(one.cost for one in unchecked))
+
+    def sweep(self) -> None:
+        """Forgets what was not asked for since the last sweep, and the parts of a step that has closed."""
+        self.epoch += 1
+        for place, span in list(self._spans.items()):
+            span.tallies = {
+                identity: span.tallies[identity] for identity in span.wanted & span.tallies.keys()
+            }
+            if not span.wanted or (span.grid.key.parts > 1 and span.index not in self._open_parts):
+                del self._spans[place]
+            span.wanted = set()
+        in_use = {token for span in self._spans.values() for token in span.tallies}
+        self._tokens = {identity: token for identity, token in self._tokens.items() if token in in_use}
+        self._memos = {key: memo for key, memo in self._memos.items() if memo.used_tick == self.tick}
+
+    def ages(self) -> dict[str, float]:
+        """Seconds since the oldest check of anything in the main window, and of anything at all."""
+        held = [*self._spans.values(), *self._memos.values()] if self.is_checked else []
+        main = [
+            span for span in self._spans.values() if self.is_checked and self._period(span) <= MAIN_PERIOD
+        ]
+        return {
+            scope: max((self.now - one.checked_at for one in some), default=0)
+            for scope, some in (("main", main), ("all", held))
+        }
+
+    @property
+    def _open_parts(self) -> range:
+        return range(self.now // self._steps.seconds * self._parts.parts, -(-self.now // self._parts.length))
+
+    def _period(self, span: Span) -> int:
+        if span.grid.reviewed_within:
+            return OLDER_PERIOD  # It is dear to check, and goes anyway when a span that it draws on changes.
+        if span.end > self.now - RECENT_SECONDS:
+            return 1
+        is_main = any(span.start < window.stop and window.start < span.end for window in self.main_windows)
+        return MAIN_PERIOD if is_main else OLDER_PERIOD
+
+    def _needs_no_scan(self, span: Span) -> bool:
+        return self._is_static and span.is_whole and span.grid.kinds == ("predictions",)
+
+    def _held(self, grid: Grid, indices: range) -> list[Span]:
+        for index in indices:
+            if (grid, index) not in self._spans:
+                self._spans[grid, index] = Span(grid=grid, index=index)
+        return [self._spans[grid, index] for index in indices]
+
+    def _tallies(self, counting: Counting, key: Steps, indices: range) -> list[Tally]:
+        spans = self._held(Grid(counting.kind, key, counting.reviewed_within), indices)
+        if lacking := [span for span in spans if counting.identity not in span.tallies]:
+            if self.is_checked:
+                self._check([span for span in lacking if span.checked_tick != self.tick])
+            count_spans(counting, lacking, self.now, self.tick)
+        for span in spans:
+            span.used_tick = self.tick
+            span.wanted.add(counting.identity)
+        return [span.tallies[counting.identity] for span in spans]
+
+    def _check(self, due: Iterable[Checked]) -> None:
+        spans = []
+        for one in due:
+            if isinstance(one, _Memo):
+                if one.answer != self._ask(one):
+                    self._note_change(0)
+            elif isinstance(one, Span) and self._needs_no_scan(one):
+                one.checked_tick, one.checked_at, one.cost = self.tick, self.now, 0
+            elif isinstance(one, Span):
+                spans.append(one)
+        for span in check_spans(self.source, spans, self.now, self.tick):
+            if self._note_change(span.end) and not span.grid.reviewed_within:
+                self._drop_reviewed_predictions(span)
+
+    def _drop_reviewed_predictions(self, changed: Span) -> None:
+        for span in self._spans.values():
+            if span.grid.reviewed_within and span.end + span.grid.reviewed_within > changed.start:
+                span.tallies = {}
+
+    def _note_change(self, until: int) -> bool:
+        """Says whether the change is to the past."""
+        is_past = until <= self.now - self.now % self._steps.seconds
+        self.changes, self.epoch = self.changes + 1, self.epoch + is_past
+        self._open_steps.clear()
+        return is_past
+
+    def _ask(self, memo: _Memo) -> Any:
+        started = time.monotonic()
+        memo.answer = memo.ask(self.now)
+        memo.checked_tick, memo.checked_at, memo.cost = self.tick, self.now, time.monotonic() - started
+        return memo.answer

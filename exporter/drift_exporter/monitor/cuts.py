@@ -1,0 +1,141 @@
+"""A cut makes a frame's windows, and reads their counts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from drift_exporter.config.values import format_duration
+from drift_exporter.monitor.cache.spans import Counting
+from drift_exporter.monitor.plan import Counted, Group, Layout, Plan
+from drift_exporter.monitor.tallies import compact
+from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.monitor.windows import Grouped, Windows, sum_grouped, sum_over
+from drift_exporter.sources.dimensions import Arrival, Dimension, Field, Lag, axes_of
+from drift_exporter.sources.requests import Activity, GroupBy, Key, Rows, Source
+from drift_exporter.stats.counts import Counts, Flags, Integers
+
+Length = Literal["plain", "extended", "fast", "main", "slow"]
+"""These are the monitor's window, the same reaching back for enough rows, and the three SLO windows."""
+
+SLO_LENGTHS: tuple[Length, ...] = ("fast", "main", "slow")
+VALUES_PER_KEY = 200
+
+
+class Cut(ABC):
+    times: Integers
+    """Each window ends at one of these."""
+    source: Source
+    timeline: Timeline | None
+    steps: Windows
+    """Seasons and samples are known by the step, and these steps cover each window's predictions."""
+    titles: Mapping[Length, str]
+    """A report shows these lengths of each SLO."""
+    has_slow_windows: Flags | bool = True
+
+    @abstractmethod
+    def counts(self, group: Group, key: str, length: Length) -> Counts: ...
+
+    @abstractmethod
+    def grouped(self, counted: Counted, field: Field, dimension: Dimension, length: Length) -> Grouped: ...
+
+    def sampled(self, counting: Counting, width: int) -> Counts:
+        """This sums what `counting` makes of each step's sample."""
+        assert self.timeline is not None
+        return sum_over(self.steps, self.timeline.cache.tally(counting, self.steps.steps), width)
+
+
+class Rolling(Cut):
+    """Its windows overlap, and end at consecutive step ends or at the present. Reviews count by arrival."""
+
+    timeline: Timeline
+
+    def __init__(self, timeline: Timeline, times: Integers, review_times: Integers | None = None) -> None:
+        self.source, self.timeline, self.times = timeline.source, timeline, times
+        self.review_times = times if review_times is None else review_times
+        self._plan = timeline.plan
+        lengths = self._plan.settings.slo_windows
+        self.titles = {length: f"{length} ({format_duration(lengths[length])})" for length in SLO_LENGTHS}
+        self._windows: dict[tuple[Counted, Length], Windows] = {}
+        self._wide: dict[Group, dict[str, Counts]] = {}
+
+    @property
+    def steps(self) -> Windows:  # type: ignore[override]
+        return self.windows("predictions")
+
+    def windows(self, counted: Counted, length: Length = "extended") -> Windows:
+        if (counted, length) not in self._windows:
+            times = self.times if counted == "predictions" else self.review_times
+            self._windows[counted, length] = (
+                self.timeline.extended(counted, times)
+                if length == "extended"
+                else self.timeline.windows(times, self._plan.settings.slo_windows.get(length))
+            )
+        return self._windows[counted, length]
+
+    def counts(self, group: Group, key: str, length: Length) -> Counts:
+        layout, windows = self._plan.layouts[group], self.windows(group.counted, length)
+        if length != "extended" or group in (Group.SERVICE, Group.OUTCOMES):
+            tally = self.timeline.tally_of(group, key, windows.steps)
+            return layout.shaped(key, sum_over(windows, tally, len(layout.cells[key])))
+        if group not in self._wide:
+            tally = self.timeline.tally(group.counted, layout.dimensions, windows.steps)
+            self._wide[group] = layout.split(sum_over(windows, tally, layout.size))
+        return self._wide[group][key]
+
+    def grouped(self, counted: Counted, field: Field, dimension: Dimension, length: Length) -> Grouped:
+        windows = self.windows(counted, length)
+        tally = self.timeline.tally(counted, (dimension,), windows.steps, GroupBy(field, VALUES_PER_KEY))
+        return sum_grouped(windows, tally, dimension.size)
+
+
+class Partition(Cut):
+    """Its windows are the parts of some rows: every so long, every so many, or all of them as one.
+
+    Reviews go with the prediction that they are about. A part is judged alone, so it has one length.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        source: Source,
+        rows: Rows,
+        key: Key,
+        parts: Activity,
+        timeline: Timeline | None = None,
+    ) -> None:
+        self._plan, self.source, self._key, self._parts = plan, source, key, Windows.each_of(parts.key)
+        self._rows = {"predictions": rows, "reviews": replace(rows, kind="reviewed") if timeline else rows}
+        first, last = parts.first.astype(np.int64), parts.last.astype(np.int64)
+        self.timeline, self.times = timeline, last
+        self.steps = Windows(first // plan.step, last // plan.step + 1)
+        self.titles = {"main": "latest" if key else "after"}
+        self.has_slow_windows = last - first >= plan.settings.slo_windows["slow"] - plan.settings.window / 2
+        self._counts: dict[Counted, dict[str, Counts]] = {}
+        self._grouped: dict[tuple[Counted, Field], Grouped] = {}
+
+    def counts(self, group: Group, key: str, length: Length) -> Counts:
+        if (counted := group.counted) not in self._counts:
+            alike = (layout for other, layout in self._plan.layouts.items() if other.counted == counted)
+            named = (entry for layout in alike for entry in layout.named.items())
+            layout = Layout(
+                {name: one for name, one in named if not isinstance(axes_of(one)[0], Lag | Arrival)}
+            )
+            tally = compact(self.source.count(self._rows[counted], layout.dimensions, self._key))
+            self._counts[counted] = layout.split(sum_over(self._parts, tally, layout.size))
+        return self._counts[counted][key]
+
+    def grouped(self, counted: Counted, field: Field, dimension: Dimension, length: Length) -> Grouped:
+        if (counted, field) not in self._grouped:
+            tally = self.source.count(
+                self._rows[counted], [dimension], self._key, GroupBy(field, VALUES_PER_KEY)
+            )
+            self._grouped[counted, field] = sum_grouped(self._parts, tally, dimension.size)
+        return self._grouped[counted, field]
+
+    def sampled(self, counting: Counting, width: int) -> Counts:
+        if self.timeline:
+            return super().sampled(counting, width)
+        return sum_over(self._parts, compact(counting.read(self._rows["predictions"], None)), width)

@@ -1,0 +1,62 @@
+"""One judge decides every finding. A report of fixed windows differs only in that nothing persists."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from drift_exporter.monitor.evidence import evidence_times
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.signal import Finding, Persistence, Signal
+from drift_exporter.stats.counts import Integers
+from drift_exporter.stats.persistence import held, persisted
+
+Findings = dict[tuple[str, str], Finding]
+
+
+def judge(frame: Frame) -> Findings:
+    """This says where each finding stands, by its name and subject."""
+    if frame.is_rolling:
+        ends = frame.times // frame.plan.step * frame.plan.step
+        decided = frame.timeline.settled(("verdict", ends[0], ends[-1]), lambda: _at_step_ends(frame, ends))
+        found = _merged(chain(decided, _declared(frame, lambda signal: signal.sudden_findings())))
+    else:
+        found = _merged(_declared(frame, lambda signal: chain(signal.findings(), signal.review_findings())))
+    return found | _merged(_declared(frame, lambda signal: signal.conclusions(found)))
+
+
+def standing(findings: Findings, at: int = -1) -> list[tuple[str, str]]:
+    return [key for key, finding in findings.items() if finding.holds[at]]
+
+
+def _declared(frame: Frame, ask: Callable[[Signal], Iterable[Finding]]) -> Iterator[Finding]:
+    return (replace(one, signal=type(signal)) for signal in frame.signals for one in ask(signal))
+
+
+def _merged(findings: Iterable[Finding]) -> Findings:
+    """A finding that is declared twice stands where either does, in the words of the first."""
+    found: Findings = {}
+    for one in findings:
+        first = found.get(one.key)
+        found[one.key] = replace(first, holds=first.holds | one.holds) if first else one
+    return found
+
+
+def _at_step_ends(frame: Frame, ends: Integers) -> list[Finding]:
+    found = list(_persisted(frame, ends, lambda signal: signal.findings()))
+    # Persistence runs along the evidence, so labels that fill in late cannot split an incident.
+    reviewed = evidence_times(frame.timeline, ends)
+    jumps = np.flatnonzero(np.diff(reviewed) > frame.plan.settings.window) + 1
+    for run in np.split(np.arange(len(ends)), jumps):
+        for one in _persisted(frame, reviewed[run], lambda signal: signal.review_findings()):
+            found.append(replace(one, holds=np.pad(one.holds, (run[0], len(ends) - 1 - run[-1]))))
+    return found
+
+
+def _persisted(frame: Frame, ends: Integers, ask: Callable[[Signal], Iterable[Finding]]) -> Iterator[Finding]:
+    plan, longer = frame.plan, frame.at_step_ends(ends)
+    asked = np.searchsorted(longer.times, ends)
+    for one in _declared(longer, ask):
+        steps = plan.thresholds.persist if one.persistence is Persistence.LASTING else 1
+        yield replace(one, holds=held(persisted(one.holds, steps), plan.hold_steps, one.ended)[asked])

@@ -1,0 +1,1 @@
+"""A reference is what a monitor compares each window with."""

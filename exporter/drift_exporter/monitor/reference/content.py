@@ -1,0 +1,46 @@
+"""These classes are all that a reference holds. Each signal fills in its own part."""
+
+from dataclasses import dataclass, field
+
+from drift_exporter.monitor.windows import Grouped
+from drift_exporter.stats.categorical_bins import CategoricalBins
+from drift_exporter.stats.counts import Counts
+from drift_exporter.stats.embedding import EmbeddingReference
+from drift_exporter.stats.numeric_bins import NumericBins
+
+Bins = NumericBins | CategoricalBins
+
+
+@dataclass
+class Binning:
+    """A binning says how values are sorted into bins."""
+
+    columns: dict[str, Bins] = field(default_factory=dict)
+    embeddings: dict[str, EmbeddingReference] = field(default_factory=dict)
+    score: NumericBins | None = None
+    # These three go by the compared column's name.
+    targets: dict[str, Bins] = field(default_factory=dict)
+    residuals: dict[str, NumericBins] = field(default_factory=dict)
+    classes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass
+class Reference:
+    binning: Binning
+    origin: str
+    rows: int
+    predictions: dict[str, Counts]
+    """The first axis is the season: the ordinary one, then the config's. A training set has only one."""
+    reviews: dict[str, Counts] = field(default_factory=dict)
+    slices: dict[str, Grouped] = field(default_factory=dict)
+    maturity: int | None = None
+    """Nearly all reviews arrived within this many seconds."""
+    longest_gaps: dict[str, float] = field(default_factory=dict)
+    """These are the longest silences of `predictions` and `labels`, in seconds."""
+    limits: dict[str, float] = field(default_factory=dict)
+    """`freeze` learns how far things stray when all is well, and keys that by `limits.limit_key`."""
+    # A profile stores neither of these.
+    empty_part: str = ""
+    """This says so if the period, the training set or a season has no rows."""
+    deleted_start: str = ""
+    """This says so if retention seems to have taken the period's first rows."""

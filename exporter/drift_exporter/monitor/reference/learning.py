@@ -1,0 +1,192 @@
+"""A reference is learned from a period of the predictions, a training set, or both."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.values import format_instant
+from drift_exporter.monitor.plan import Group, Layout, Plan, needs_of
+from drift_exporter.monitor.reference.content import Binning, Reference
+from drift_exporter.monitor.reference.seasons import seasons_of
+from drift_exporter.monitor.signal import Need, Signal
+from drift_exporter.monitor.tallies import EMPTY, compact
+from drift_exporter.monitor.windows import ONE_WINDOW, Windows, sum_over
+from drift_exporter.sources.dimensions import (
+    Categories,
+    Condition,
+    Dimension,
+    Everything,
+    Field,
+    Numbers,
+    Pair,
+    Quantity,
+)
+from drift_exporter.sources.requests import Rows, Schema, Source, Steps
+from drift_exporter.stats.categorical_bins import MOST_KNOWN
+from drift_exporter.stats.counts import Counts, Floats
+
+SAMPLE_ROWS = 100_000
+TRAINING = Rows("training")
+_NUMBERS_AT_ONCE = 14
+
+
+@dataclass
+class Learning:
+    """Signals read the reference's rows through this."""
+
+    settings: MonitorSettings
+    source: Source
+    now: int
+    totals: dict[Rows, int]
+    """It has the number of rows in the training set and in the period, as far as there are such."""
+    places: dict[Field, Rows]
+    """Each input and output is learned from these rows. One that is not here gets empty bins."""
+    period: Rows | None
+    reviewed: Rows | None
+    binning: Binning = field(default_factory=Binning)
+    _classes: dict[Pair, list[Counter[str]]] = field(default_factory=dict)
+
+    def numbers(self, rows: Rows | None, quantities: Sequence[Quantity]) -> Iterator[Floats]:
+        """This yields a bounded sample of each quantity, and holds only a few at a time."""
+        for first in range(0, len(quantities), _NUMBERS_AT_ONCE):
+            some = quantities[first : first + _NUMBERS_AT_ONCE]
+            yield from (
+                self.source.sample_numbers(rows, some, SAMPLE_ROWS) if rows else [np.zeros(0)] * len(some)
+            )
+
+    def values(self, rows: Rows | None, fields: Sequence[Field]) -> list[Counter[str]]:
+        return self.source.count_values(rows, fields, MOST_KNOWN + 1) if rows else [Counter() for _ in fields]
+
+    def classes(self, pair: Pair) -> list[Counter[str]]:
+        """This counts the reviews' actual values, then their predicted ones."""
+        if pair not in self._classes:
+            self._classes[pair] = self.values(self.reviewed, [pair.actual, pair.predicted])
+        return self._classes[pair]
+
+    def count(self, rows: Rows | None, layout: Layout) -> dict[str, Counts]:
+        tally = compact(self.source.count(rows, layout.dimensions)) if rows and layout.size else EMPTY
+        return layout.split(sum_over(ONE_WINDOW, tally, layout.size))
+
+
+def count_rows(source: Source, rows: Rows) -> int:
+    return int(source.count(rows, [Everything()]).sums[0].sum())
+
+
+def inspect_training_set(source: Source, needs: Sequence[Need]) -> Schema:
+    return source.inspect([(need.field, need.use) for need in needs if need.role != "other"], training=True)
+
+
+def learn_reference(
+    settings: MonitorSettings,
+    signals: Sequence[type[Signal]],
+    source: Source,
+    now: int,
+    lacking: Collection[Field] = (),
+    *,
+    training_has_labels: bool = False,
+) -> Reference:
+    """This reads the reference as it stood at `now`. `lacking` is what the training set does not hold."""
+    chosen, needs = settings.reference, needs_of(settings, signals)
+    training = TRAINING if chosen.places else None
+    period = _period(chosen.period, now) if chosen.period else None
+    inputs, places = {need.field for need in needs if need.role == "input"}, {}
+    for one in (need.field for need in needs if need.role != "other"):
+        if training and one not in lacking and (one in inputs or not period):
+            places[one] = training
+        elif period and not (training and one in inputs):
+            places[one] = period
+    reviewed = replace(period, kind="reviewed") if period else training if training_has_labels else None
+    totals = {rows: count_rows(source, rows) for rows in (training, period) if rows}
+    learning = Learning(settings, source, now, totals, places, period, reviewed)
+
+    plan = Plan("", settings, signals, learning.binning)
+    for signal in plan.signals:
+        signal.learn_bins(learning)
+    predictions = _count_predictions(learning, plan)
+    reference = Reference(
+        learning.binning,
+        " and ".join(_describe(settings, rows) for rows in totals),
+        next(iter(totals.values())),
+        predictions,
+        learning.count(reviewed, plan.layouts[Group.QUALITY]),
+        empty_part=next(_empty_parts(learning, predictions["rows"]), ""),
+    )
+    for signal in plan.signals:
+        signal.learn(learning, plan, reference)
+    return reference
+
+
+def _period(period: tuple[int, int], now: int) -> Rows:
+    return Rows("predictions", period[0], max(period[0], min(period[1], now)), now)
+
+
+def _describe(settings: MonitorSettings, rows: Rows) -> str:
+    chosen = settings.reference
+    if rows != TRAINING:
+        return f"{format_instant(rows.start)} to {format_instant(rows.end)}"
+    return f"file {chosen.file.name}" if chosen.file else f"table {chosen.table}" if chosen.table else "query"
+
+
+def _empty_parts(learning: Learning, by_season: Counts) -> Iterator[str]:
+    settings, now = learning.settings, learning.now
+    for rows in (rows for rows, total in learning.totals.items() if not total):
+        if rows == TRAINING:
+            yield f"the reference is empty: its {_describe(settings, rows)} has no rows"
+        elif rows.start >= now:
+            yield f"the reference is empty: it starts at {format_instant(rows.start)}, which is yet to come"
+        else:
+            newest = learning.source.newest("predictions", now)
+            hint = (
+                "there are none at all" if newest is None else f"the newest is from {format_instant(newest)}"
+            )
+            yield (
+                f"the reference is empty: no prediction is dated {_describe(settings, rows)}; {hint}. "
+                "Move it to a period that has rows, then run freeze so that retention cannot empty it"
+            )
+    for index, (name, season) in enumerate(settings.seasons.items(), 1):
+        if not by_season.rows[index].any():
+            where = (
+                "its reference"
+                if season.reference
+                else "the reference period; give it a reference of its own"
+            )
+            yield f"season {name} has no rows in {where}"
+
+
+def _place_of(dimension: Dimension, learning: Learning) -> Rows | None:
+    match dimension:
+        case Numbers(Field() as one) | Categories(one) | Condition(one):
+            return learning.places.get(one)
+    return learning.period
+
+
+def _count_predictions(learning: Learning, plan: Plan) -> dict[str, Counts]:
+    whole = plan.layouts[Group.PREDICTIONS]
+    counts = learning.count(None, whole)
+    for rows in learning.totals:
+        named = {key: one for key, one in whole.named.items() if _place_of(one, learning) == rows}
+        layout = Layout({"rows": Everything()} | named)
+        seasonal = rows == learning.period and plan.settings.seasons
+        counts |= _count_seasons(learning, rows, layout) if seasonal else learning.count(rows, layout)
+    return counts
+
+
+def _count_seasons(learning: Learning, period: Rows, layout: Layout) -> dict[str, Counts]:
+    settings, source = learning.settings, learning.source
+    tally = source.count(period, layout.dimensions, Steps(settings.step_seconds))
+    steps, entry_step = np.unique(tally.key, return_inverse=True)
+    keys = seasons_of(steps, settings)[entry_step]
+    every = Windows.each_of(np.arange(len(settings.seasons) + 1))
+    sums = sum_over(every, compact(replace(tally, key=keys, origin=keys)), layout.size).sums
+    if not sums[0, 0].any():  # The seasons cover the whole period.
+        sums[:, 0] = sums.sum(axis=1)
+    for index, season in enumerate(settings.seasons.values(), 1):
+        if season.reference:
+            own = source.count(
+                _period((season.reference.start, season.reference.end), period.as_of), layout.dimensions
+            )
+            sums[:, index] = sum_over(ONE_WINDOW, compact(own), layout.size).sums[:, 0]
+    return layout.split(Counts(sums))

@@ -1,0 +1,100 @@
+"""Reference profiles: files that stand in for the reference's rows."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.values import format_duration, format_instant
+from drift_exporter.errors import InputError
+from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.reference.content import Reference
+from drift_exporter.monitor.reference.profile_format import Json, reference_from_json, reference_to_json
+from drift_exporter.monitor.signal import Signal
+from drift_exporter.saving import replacing
+
+FORMAT = 1
+_HEADER = {"format", "hash", "checksum", "monitor", "period", "training_set", "source", "frozen_at"}
+
+
+def _digest(content: Json) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def reference_hash(reference: Reference) -> str:
+    return _digest(reference_to_json(reference, sums=False))
+
+
+def _definitions(settings: MonitorSettings, signals: Sequence[type[Signal]]) -> Json:
+    """These say what the counts mean. A config fits a profile that holds each of them, unchanged."""
+    found: Json = {
+        "window": format_duration(settings.window),
+        "weight": settings.predictions.weight,
+        "seasons": [
+            {"name": name, "timezone": settings.timezone}
+            | season.model_dump(mode="json", include={"weekdays", "hours", "dates"})
+            for name, season in settings.seasons.items()
+        ],
+    }
+    return found | {key: meaning for signal in signals for key, meaning in signal.definitions(settings)}
+
+
+def _lay_out(value: Any, indent: str = "") -> str:
+    """JSON with a key on each line and a list on one, so that a diff shows what changed."""
+    if not isinstance(value, dict) or not value:
+        return json.dumps(value)
+    inner = indent + "  "
+    lines = (f"{inner}{json.dumps(key)}: {_lay_out(part, inner)}" for key, part in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+
+def write_profile(path: Path, plan: Plan, reference: Reference, now: int) -> None:
+    settings = plan.settings
+    source, period = settings.predictions, settings.reference.period
+    body = {"definitions": _definitions(settings, plan.signals), **reference_to_json(reference)}
+    header = {
+        "format": FORMAT,
+        "hash": reference_hash(reference),
+        "checksum": _digest(body),
+        "monitor": plan.name,
+        "period": period and [format_instant(time) for time in period],
+        "training_set": bool(settings.reference.places),
+        "source": source.file.name if source.file else source.table or "query",
+        "frozen_at": format_instant(now),
+    }
+    try:
+        with replacing(path) as file:
+            file.write(f"{_lay_out(header | body)}\n".encode())
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def open_profile(path: Path) -> Json:
+    try:
+        stored = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read the profile {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"the profile {path} is not valid JSON: {error}") from None
+    if not isinstance(stored, dict) or "format" not in stored or "hash" not in stored:
+        raise InputError(f"{path} is not a profile written by freeze")
+    if stored["format"] != FORMAT:
+        raise InputError(f"the profile {path} has format {stored['format']}; this release reads {FORMAT}")
+    return stored
+
+
+def read_profile(path: Path, settings: MonitorSettings, signals: Sequence[type[Signal]]) -> Reference:
+    stored = open_profile(path)
+    if _digest({key: part for key, part in stored.items() if key not in _HEADER}) != stored.get("checksum"):
+        raise InputError(f"the profile {path} was edited or damaged; restore it, or run freeze again")
+    for key, wanted in _definitions(settings, signals).items():
+        if key not in stored["definitions"]:
+            reason = f"it has no {key}"
+        elif (held := stored["definitions"][key]) != wanted:
+            reason = f"its {key} is {json.dumps(held)}, and the config's is {json.dumps(wanted)}"
+        else:
+            continue
+        raise InputError(f"the profile {path} does not fit the config: {reason}; run freeze again")
+    return reference_from_json(stored)

@@ -1,0 +1,162 @@
+"""A report is what the signals have to say of one window, in plain values. None is undefined."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.judge import Findings, standing
+from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.signal import TIERS, Status
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.words import Words
+from drift_exporter.stats.counts import Floats, Integers
+from drift_exporter.stats.wilson import Interval
+
+STATUSES: tuple[Status, ...] = get_args(Status)
+"""They run from the least urgent to the most."""
+
+
+def most_urgent(statuses: Iterable[Status]) -> Status:
+    return max(statuses, key=STATUSES.index, default="ok")
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A rate is a share of some events, with its Wilson bounds."""
+
+    share: float | None
+    lower: float | None
+    upper: float | None
+    events: int
+    good: int | None = None
+    """It is left out where rows are weighted, since the share is then not good / events."""
+
+    @classmethod
+    def of(cls, plan: Plan, interval: Interval, at: int) -> "Rate":
+        share, lower, upper, events = (formats.value_at(part, at) for part in interval)
+        good = round((share or 0) * (events or 0)) if plan.settings.predictions.weight is None else None
+        return cls(share, lower, upper, round(events or 0), good)
+
+    @property
+    def bounds(self) -> str:
+        spelled = f"{formats.percent(self.lower)} to {formats.percent(self.upper)}"
+        return formats.UNDEFINED if self.share is None else spelled
+
+    @property
+    def fraction(self) -> str:
+        good = formats.percent(self.share) if self.good is None else f"{self.good:,}"
+        return f"{good} of {self.events:,}" if self.events else "none"
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    reference: float | None
+    current: float | None
+
+
+class Cell(NamedTuple):
+    text: str
+    status: Status | None = None
+    rate: Rate | None = None
+    """A page may draw this interval beside the text."""
+
+
+Row = dict[str, str | Cell]
+"""A row maps headings to cells. A heading that starts with # is of numbers."""
+
+
+class Trend(NamedTuple):
+    """A trend is one line of a chart, with a value for each window."""
+
+    chart: str
+    name: str
+    values: Floats | Interval
+    """An interval is drawn as a band around its line."""
+    level: tuple[str, float | None] = ("", None)
+    """The chart marks this named value."""
+    is_share: bool = True
+
+
+class History(NamedTuple):
+    times: Integers
+    trends: list[Trend]
+
+    @classmethod
+    def of(cls, frame: Frame) -> "History":
+        return cls(frame.times, [trend for signal in frame.signals for trend in signal.trends()])
+
+    @classmethod
+    def joined(cls, parts: Sequence["History"]) -> "History":
+        trends = []
+        for pieces in zip(*(part.trends for part in parts), strict=True):
+            values = np.hstack([piece.values for piece in pieces])
+            trends.append(pieces[-1]._replace(values=Interval(*values) if values.ndim > 1 else values))
+        return cls(np.concatenate([part.times for part in parts]), trends)
+
+
+class WordedFinding(NamedTuple):
+    name: str
+    subject: str
+    tier: Status
+    words: Words
+
+
+@dataclass(eq=False)
+class Report:
+    name: str
+    time: str | None = None
+    status: Status = "blind"
+    headline: str = ""
+    scope: str = ""
+    blind: list[str] = field(default_factory=list)
+    """These say why the rest cannot be trusted to show a problem."""
+    notes: list[str] = field(default_factory=list)
+    findings: list[WordedFinding] = field(default_factory=list)
+    method: dict[str, str] = field(default_factory=dict)
+    rows: int | None = None
+    enough_rows: bool = False
+    reference_rows: int | None = None
+    confidence: float | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
+    """These are the signals' own fields of the JSON format. The rest below is only drawn."""
+    remarks: list[str] = field(default_factory=list)
+    tiles: list[tuple[str, str, str]] = field(default_factory=list)
+    """Each of the few numbers to see first has a name, a value and a note."""
+    tables: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    history: History | None = None
+
+    def add(self, fact: str, record: object, table: str, *rows: Row) -> None:
+        """This lists a record in the JSON format, and shows it as rows of a table."""
+        self.facts.setdefault(fact, []).append(record)
+        self.tables[table] += rows
+
+    @property
+    def interval_heading(self) -> str:
+        return f"{formats.setting(self.confidence or 0)} interval"
+
+
+def word(frame: Frame, findings: Findings, at: int = -1) -> list[WordedFinding]:
+    """This words the findings that stand in one window, the most urgent first."""
+    keys, worded = standing(findings, at), []
+    for finding in map(findings.__getitem__, keys):
+        assert finding.signal is not None
+        words = finding.words(frame[finding.signal], finding.subject, at)
+        for signal in frame.signals:
+            words = signal.elaborate(finding, words, at, set(keys))
+        worded.append(WordedFinding(*finding.key, TIERS[finding.name], words))
+    return sorted(worded, key=lambda one: -STATUSES.index(one.tier))
+
+
+def complete(report: Report, frame: Frame, at: int = -1) -> Report:
+    """This has every signal add to a report that holds its findings."""
+    report.rows, report.enough_rows = round(frame.rows[at]), bool(frame.has_enough_rows[at])
+    report.reference_rows, report.confidence = frame.reference.rows, frame.plan.thresholds.confidence
+    for signal in frame.signals:
+        signal.report(report, at)
+    report.tiles.append(("Rows", f"{report.rows:,}", f"against {report.reference_rows:,}"))
+    return report

@@ -1,0 +1,60 @@
+"""A snapshot is all that one refresh publishes. Other threads may read it, and it queries nothing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from drift_exporter.config.values import format_instant
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.judge import Findings, judge, standing
+from drift_exporter.monitor.report import History, Report, complete, word
+from drift_exporter.monitor.series import WORD_LABELS, series_of
+from drift_exporter.monitor.signal import Series
+from drift_exporter.monitor.timeline import Timeline
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    name: str
+    time: int
+    frame: Frame
+    standing: list[tuple[str, str]]
+    """It has the name and subject of each finding that stands."""
+    series: list[Series]
+    worded: Report
+    """The published words come from this report, which changes only at step ends or when the state does."""
+    problems: tuple[str, ...] = ()
+    check_ages: Mapping[str, float] = field(default_factory=dict)
+    history: History | None = None
+    rendered: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Publishers keep what they made of the snapshot here."""
+
+    def report(self, blind: Sequence[str] = ()) -> Report:
+        """This report has the latest numbers. `blind` gives reasons that only the caller knows."""
+        findings, time = self.worded.findings, format_instant(self.time)
+        return complete(
+            Report(self.name, time, blind=[*blind], findings=findings, history=self.history), self.frame
+        )
+
+
+def take_snapshot(timeline: Timeline) -> Snapshot:
+    frame = Frame.at(timeline, np.array([timeline.now]))
+    findings = judge(frame)
+    series, keys = list(series_of(frame, findings)), standing(findings)
+    worded = timeline.settled(("words", frozenset(keys)), lambda: _worded(frame, findings))
+    for one in worded.findings:
+        if one.tier != "info":
+            labels = map(one.words.labels.__getitem__, WORD_LABELS)
+            series.append(Series("drift_finding_info", (one.name, one.subject, *labels), 1))
+    return Snapshot(frame.plan.name, timeline.now, frame, keys, series, worded)
+
+
+def _worded(frame: Frame, findings: Findings) -> Report:
+    """The words quote the last step end, so that a restart does not change them, unless more has happened."""
+    if into_step := frame.times[-1] % frame.plan.step:
+        at_step_end = Frame.at(frame.timeline, frame.times - into_step)
+        if set(standing(judge(at_step_end))) == set(standing(findings)):
+            frame = at_step_end
+    return complete(Report(frame.plan.name, findings=word(frame, findings)), frame)

@@ -1,0 +1,1 @@
+"""These modules spell numbers, names and findings for people."""

@@ -1,0 +1,124 @@
+"""These functions spell numbers, times and lists as people read them."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import SupportsFloat
+
+from drift_exporter.config.values import SECONDS_IN
+from drift_exporter.stats.counts import Floats
+
+UNDEFINED = "–"
+_MOST_DECIMALS = 4
+
+
+def defined(value: SupportsFloat) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def value_at(values: Floats, at: int) -> float | None:
+    """It gives one window's value. A reference that all windows share is held once."""
+    return defined(values[at if len(values) > 1 else 0])
+
+
+def percent(share: float | None, decimals: int = 1) -> str:
+    """With more decimals where that is what tells it from none or all, as in 0.03% and 99.99%."""
+    if share is None:
+        return UNDEFINED
+    if round(share, 9) in (0, 1):
+        return f"{abs(share):.0%}"
+    while decimals < _MOST_DECIMALS and round(100 * share, decimals) in (0, 100):
+        decimals += 1
+    return f"{share:.{decimals}%}"
+
+
+def setting(share: float) -> str:
+    """A share that somebody chose, such as an objective."""
+    return f"{100 * share:.10g}%"
+
+
+def share_change(before: float | None, now: float | None, decimals: int = 0) -> str:
+    if decimals == 0 and (percent(before, 0) == percent(now, 0) or 0 < max(before or 0, now or 0) < 0.05):
+        decimals = 1
+    return f"{percent(before, decimals)} → {percent(now, decimals)}"
+
+
+def amount(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return UNDEFINED
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
+
+
+def amount_change(before: float | None, now: float | None, digits: int = 3) -> str:
+    digits = next((n for n in range(digits, 10) if amount(before, n) != amount(now, n)), digits)
+    return f"{amount(before, digits)} → {amount(now, digits)}"
+
+
+def score(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:z.3f}" if abs(value) < 1000 else amount(value)
+
+
+def p_value(value: float | None) -> str:
+    return UNDEFINED if value is None else "<1e-300" if value < 1e-300 else f"{value:.2g}"
+
+
+def points(change: float | None) -> str:
+    return UNDEFINED if change is None else f"{100 * change:+z.1f} pts".replace("+0.0", "0.0")
+
+
+def brief_percent(share: float, digits: int = 3) -> str:
+    return f"{100 * share:.{digits}g}%"
+
+
+def chance(p: float) -> str:
+    return "p under 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    shown = [*names] if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def moment(seconds: float) -> str:
+    """In UTC."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S").removesuffix(":00")
+
+
+def weekday_moment(seconds: float) -> str:
+    at = datetime.fromtimestamp(seconds, UTC)
+    return f"{at:%a} {at.day} {at:%b %H:%M}"
+
+
+def span(start: float, end: float) -> str:
+    return f"{moment(start)} to {moment(end)} UTC"
+
+
+def roughly(seconds: float) -> str:
+    """A length of time, to two figures or so."""
+    unit = next((unit for unit in "dhms" if seconds >= 2 * SECONDS_IN[unit]), "s" if seconds >= 1 else "ms")
+    length = seconds / SECONDS_IN[unit]
+    return f"{length:.0f}{unit}" if length >= 10 else f"{length:.2g}{unit}"
+
+
+def exactly(seconds: float) -> str:
+    """It spells a length of time in mixed units, such as `2d 1h`."""
+    parts, rest = [], round(seconds)
+    for unit in "dhms":
+        whole, rest = divmod(rest, int(SECONDS_IN[unit]))
+        parts += [f"{whole}{unit}"] * bool(whole)
+    return " ".join(parts) or "0s"
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def printable(text: str) -> str:
+    """With escape codes, line breaks and marks that reorder text spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in text)

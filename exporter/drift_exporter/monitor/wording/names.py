@@ -1,0 +1,75 @@
+"""How values from the data are named to people: short, printable, and never one name for two values."""
+
+import hashlib
+from collections.abc import Collection
+from functools import lru_cache
+from itertools import pairwise
+
+from drift_exporter.monitor.reference.content import Bins
+from drift_exporter.stats.categorical_bins import CategoricalBins
+from drift_exporter.stats.counts import Edge
+
+OTHER, MISSING, EMPTY = "(other)", "(missing)", "(empty)"
+AVERAGES = ("median", "mean")
+FEWEST_ROWS_NAMED = 5
+LONGEST_NAME = 100
+
+
+def value_names(values: Collection[str | None]) -> list[str]:
+    # A flag is stored as 1 and 0; beside other numbers, those are numbers.
+    flags = {"1": "true", "0": "false"}
+    if any(value and value not in flags and any(map(str.isdigit, value)) for value in values):
+        flags = {}
+    return [MISSING if value is None else flags.get(value) or _printable(value) for value in values]
+
+
+def slice_names(name: str, values: Collection[str | None]) -> list[str]:
+    """Version 1 is no flag, even while it is the only one."""
+    if name != "version":
+        return value_names(values)
+    return [MISSING if value is None else _printable(value) for value in values]
+
+
+def _printable(value: str) -> str:
+    if not value:
+        return EMPTY
+    is_plain = (
+        value.isprintable() and value == value.strip() and value[0] not in "('\"" and value not in AVERAGES
+    )
+    name = value if is_plain else repr(value)
+    if len(name) < LONGEST_NAME:
+        return name
+    digest = hashlib.sha256(value.encode(errors="backslashreplace")).hexdigest()[:8]
+    return f"{name[: LONGEST_NAME - 9]}…{digest}"
+
+
+@lru_cache(maxsize=4096)
+def range_names(edges: tuple[Edge, ...]) -> tuple[str, ...]:
+    """A name for each of the len(edges) + 1 bins, with as few digits as tell the edges apart."""
+    values = {edge.value for edge in edges}
+    digits = next(
+        (n for n in range(3, 17) if len({_number(value, n) for value in values}) == len(values)), 17
+    )
+    names = []
+    for low, high in pairwise([None, *edges, None]):
+        start, end = (_number(edge.value, digits) if edge else "" for edge in (low, high))
+        if low and high:
+            names.append(start if start == end else f"{start} to {end}")
+        elif high:
+            names.append(f"{end} or less" if high.above else f"under {end}")
+        elif low:
+            names.append(f"over {start}" if low.above else f"{start} or more")
+        else:
+            names.append("any number")
+    return tuple(names)
+
+
+def _number(value: float, digits: int) -> str:
+    return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
+def bin_names(bins: Bins) -> list[str]:
+    """Of the coarse bins."""
+    if isinstance(bins, CategoricalBins):
+        return [*value_names(bins.values), OTHER, MISSING]
+    return [*range_names(bins.coarse), MISSING]

@@ -1,0 +1,83 @@
+"""A finding is worded once. Chat, pages and dashboards all show these words."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from drift_exporter.monitor.wording.formats import capitalized, printable
+
+EASING = "The latest numbers no longer show it. The alert ends by itself if they stay so."
+LONGEST_LABEL_BYTES = 999
+
+_QUOTED = re.compile("\x02([^\x02\x03]*)\x03")
+
+
+def quoted(text: str) -> str:
+    """This marks text from the data or the config, which chat must not format."""
+    return f"\x02{printable(text)}\x03"
+
+
+def plain(text: str) -> str:
+    return _QUOTED.sub(r"\1", text)
+
+
+def _for_chat(text: str) -> str:
+    """Chat formats nothing in a code span, so quoted text becomes one that it cannot end."""
+    return _QUOTED.sub(lambda found: "`{}`".format(found[1].replace("`", "'") or "(empty)"), text)
+
+
+def fitted(text: str) -> str:
+    """This cuts text to what a label may hold, and leaves no code span open."""
+    if len(text.encode(errors="replace")) <= LONGEST_LABEL_BYTES:
+        return text
+    kept = text.encode(errors="replace")[: LONGEST_LABEL_BYTES - 4].decode(errors="ignore")
+    return kept + "…" + "`" * (kept.count("`") % 2)
+
+
+def sample_command(monitor: str) -> str:
+    return f"{quoted(f'drift-exporter sample -m {json.dumps(monitor, ensure_ascii=False)}')} lists the ids."
+
+
+def bulleted(lead: str, items: Sequence[str]) -> str:
+    return "\n• ".join([f"{lead}:", *items])
+
+
+@dataclass(frozen=True)
+class Words:
+    summary: str
+    what: str | Sequence[str] = EASING
+    """This is a sentence, or the items of a list."""
+    how_sure: str = ""
+    action: str = ""
+    quality: str | None = None
+    """None leaves it to the signal that knows the model's quality."""
+    details: Sequence[str] = ()
+    """Each of these lines has a lead-in of its own."""
+    lead: str = "What moved"
+
+    @property
+    def sentence(self) -> str:
+        what = self.what if isinstance(self.what, str) else f"{'; '.join(self.what)}."
+        return plain(f"{capitalized(self.summary)}. {capitalized(what)}".strip())
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The lines of the description that do not fit in its label go on in `more`."""
+        if isinstance(self.what, str):
+            first = self.what if self.what == EASING else f"{self.lead}: {self.what}"
+        else:
+            first = bulleted(f"{self.lead}, against the reference", self.what)
+        sure = [f"How sure: {self.how_sure}"] * bool(self.how_sure)
+        lines = _for_chat("\n".join([first, *sure, *self.details])).split("\n")
+        fit = len(lines)
+        while fit > 1 and fitted(text := "\n".join(lines[:fit])) != text:
+            fit -= 1
+        labels = {
+            "summary": plain(self.summary),
+            "description": "\n".join(lines[:fit]),
+            "quality": _for_chat(self.quality or ""),
+            "action": _for_chat(self.action),
+            "more": "\n".join(lines[fit:]),
+        }
+        return {name: fitted(text) for name, text in labels.items()}

@@ -1,1 +1,0 @@
-"""A snapshot as metrics, tables, JSON and HTML."""

@@ -1,0 +1,1 @@
+"""These modules lay a report out as text, JSON or HTML."""

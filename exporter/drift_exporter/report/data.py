@@ -1,0 +1,44 @@
+"""This module writes a report as JSON."""
+
+import json
+from dataclasses import fields
+from typing import Any
+
+from drift_exporter.monitor.report import Report, WordedFinding
+
+_OWN_FIELDS = (
+    "name",
+    "time",
+    "status",
+    "headline",
+    "scope",
+    "blind",
+    "notes",
+    "rows",
+    "enough_rows",
+    "reference_rows",
+    "confidence",
+    "method",
+)
+# Readers may count on these, even where the signal that fills one is off.
+_LISTS = "windows", "features", "outputs", "targets", "left_out", "objectives", "shares", "slices", "quality"
+
+
+def as_json(value: object) -> str:
+    """It refuses NaN, which a report never holds and which most readers of JSON would choke on."""
+    return json.dumps(value, default=_plain, indent=2, allow_nan=False) + "\n"
+
+
+def _plain(part: Any) -> dict[str, object]:
+    if not isinstance(part, Report):
+        return {
+            one.name: getattr(part, one.name) for one in fields(part) if not one.metadata.get("drawn_only")
+        }
+    own = {name: getattr(part, name) for name in _OWN_FIELDS} | {
+        "findings": list(map(_finding, part.findings))
+    }
+    return own | {"diagnosis": None, "agreement": None, **dict.fromkeys(_LISTS, ())} | part.facts
+
+
+def _finding(one: WordedFinding) -> dict[str, str]:
+    return {"name": one.name, "subject": one.subject, "tier": one.tier, "sentence": one.words.sentence}

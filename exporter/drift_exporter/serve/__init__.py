@@ -1,0 +1,1 @@
+"""These modules run the monitors, and answer scrapes and page views."""

@@ -1,0 +1,52 @@
+"""The HTTP interface. It reads the latest states, and never the database."""
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from drift_exporter.serve import pages
+from drift_exporter.serve.access import RequireCredentials
+from drift_exporter.serve.exposition import CONTENT_TYPE, exposition
+from drift_exporter.serve.fleet import Fleet
+
+
+def make_app(fleet: Fleet) -> Starlette:
+    async def metrics(_: Request) -> Response:
+        return Response(
+            exposition(fleet.states, reload_succeeded=not fleet.reload_error), media_type=CONTENT_TYPE
+        )
+
+    async def healthy(_: Request) -> Response:
+        return PlainTextResponse("ok\n")
+
+    async def ready(_: Request) -> Response:
+        # A failed refresh counts: an exporter taken out of service could not say that it is blind.
+        if fleet.ready:
+            return PlainTextResponse("ok\n")
+        return PlainTextResponse("The first refresh is still running.\n", 503)
+
+    # Starlette runs these two in a thread, so that drawing a page holds up no scrape.
+    def index(_: Request) -> Response:
+        return HTMLResponse(pages.index(fleet.states, fleet.reload_error), headers=pages.headers())
+
+    def monitor(request: Request) -> Response:
+        name = request.path_params["name"] or request.query_params.get("name")
+        state = next((state for state in fleet.states if state.name == name), None)
+        if state is None:
+            return PlainTextResponse("There is no monitor of that name; / lists them.\n", 404)
+        # Links are relative, so that they work under a proxy's prefix.
+        home = "../" * (request.scope["raw_path"].count(b"/") - 1)
+        return HTMLResponse(pages.monitor(state, fleet.reload_error, home), headers=pages.headers())
+
+    return Starlette(
+        routes=[
+            Route("/metrics", metrics),
+            Route("/-/healthy", healthy),
+            Route("/-/ready", ready),
+            Route("/", index),
+            Route("/monitors/{name:path}", monitor),
+        ],
+        middleware=[Middleware(RequireCredentials, settings=lambda: fleet.config.web)],
+    )

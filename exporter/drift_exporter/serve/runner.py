@@ -1,0 +1,179 @@
+"""Refreshes each monitor in a thread of its own, and keeps its latest state for whoever asks."""
+
+import logging
+import re
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from threading import Event, Thread
+
+from drift_exporter.config.settings import Config
+from drift_exporter.config.values import format_duration
+from drift_exporter.errors import DriftError
+from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.monitor.signal import TIERS
+from drift_exporter.monitor.snapshot import Snapshot
+from drift_exporter.serve.state import State
+from drift_exporter.signals import SIGNALS
+from drift_exporter.sources.requests import Source
+
+log = logging.getLogger(__name__)
+
+_BACK_OFF = (1, 1, 2, 4)
+"""Refresh intervals from one start to the next, by the number of failures in a row."""
+
+_HISTORY_BUDGET = 0.25
+"""The share of `stale_after` for which reading history may hold up the next refresh."""
+
+
+class Clock:
+    """A simulation may put its own in the place of this."""
+
+    def now(self) -> float:
+        return time.time()
+
+    def wait(self, wake: Event, seconds: float) -> bool:
+        """This is the pause between two refreshes. It says whether `wake` cut it short."""
+        return wake.wait(seconds)
+
+
+def explain(error: Exception) -> tuple[str, str]:
+    """A line for anyone to read, and what the log adds to it."""
+    if isinstance(error, DriftError):
+        return str(error), ""
+    # The text of an unforeseen exception may quote a row or a password, so only its place is told.
+    frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+    return f"internal error ({type(error).__name__}); see the exporter's log", f"\n{frames}"
+
+
+def pause_after(busy: float, failures: int, refresh: float) -> float:
+    """Seconds until the next refresh. A database that is slow or failing gets a rest."""
+    interval = refresh * _BACK_OFF[min(failures, len(_BACK_OFF) - 1)]
+    return max(interval - busy, min(busy, interval))
+
+
+class Runner:
+    def __init__(
+        self, name: str, config: Config, source: Source, prepare: Callable[[Snapshot], object], clock: Clock
+    ) -> None:
+        """`prepare` does, off the scrape's path, whatever a new snapshot needs before it is served."""
+        self._state, self._name, self._prepare, self._clock = State(name), name, prepare, clock
+        self._in_use = self._wanted = config, source
+        self._monitor = Monitor(name, config.monitors[name], SIGNALS, source, config.recheck)
+        self._logged: dict[str, str] = {}
+        self._withdrawn: float | None = None
+        self._wake, self._stopping = Event(), False
+        self._thread = Thread(target=self._run, name=f"monitor {name}", daemon=True)
+        self._thread.start()
+
+    @property
+    def state(self) -> State:
+        return replace(self._state, stale_after=self._wanted[0].stale_after)
+
+    def log_if_withdrawn(self) -> None:
+        """For another thread to call, since this one may be waiting on a database that hangs."""
+        state = self.state
+        if state.snapshot and not state.current and self._withdrawn != state.fresh_since:
+            self._withdrawn = state.fresh_since
+            since = format_duration(state.stale_after)
+            log.warning("%s: findings withdrawn, after %s without a good refresh", self._name, since)
+
+    def reconfigure(self, config: Config, source: Source) -> None:
+        """For the next refresh. The last findings stand until then."""
+        self._wanted = config, source
+
+    def refresh_soon(self) -> None:
+        self._wake.set()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wake.set()
+
+    def join(self, seconds: float) -> None:
+        self._thread.join(seconds)
+
+    @property
+    def _superseded(self) -> bool:
+        """Its connections may have been closed under it, which is no fault to report."""
+        return self._stopping or self._wanted[1] is not self._in_use[1]
+
+    def _run(self) -> None:
+        failures = 0
+        while not self._stopping:
+            started, config = time.monotonic(), self._wanted[0]
+            failures = 0 if self._refresh(started) else failures + 1
+            if not failures:
+                self._fill_history(time.monotonic() + config.stale_after * _HISTORY_BUDGET)
+            if self._clock.wait(
+                self._wake, pause_after(time.monotonic() - started, failures, config.refresh)
+            ):
+                self._wake.clear()
+
+    def _refresh(self, started: float) -> bool:
+        try:
+            self._adopt_config()
+            snapshot = self._monitor.refresh(int(self._clock.now()))
+            self._prepare(snapshot)
+        except Exception as error:
+            if not self._superseded:
+                self._log_failure("refresh failed", error)
+                busy = time.monotonic() - started
+                self._state = replace(self._state, error=explain(error)[0], duration=busy)
+            return False
+        ended = time.monotonic()
+        self._log_success(snapshot, ended - started)
+        self._state = State(self._name, snapshot, None, ended - started, self._clock.now(), ended)
+        return True
+
+    def _adopt_config(self) -> None:
+        (before, _), (config, source) = self._in_use, (wanted := self._wanted)
+        settings, monitor = config.monitors[self._name], self._monitor
+        if source is not monitor.source or settings.step_seconds != monitor.settings.step_seconds:
+            self._monitor = Monitor(self._name, settings, SIGNALS, source, config.recheck)
+        elif (settings, config.recheck) != (monitor.settings, before.recheck):
+            monitor.retune(settings, config.recheck)
+        self._in_use = wanted
+
+    def _fill_history(self, deadline: float) -> None:
+        snapshot = self._state.snapshot
+        assert snapshot is not None
+        try:
+            filled = self._monitor.with_history(
+                snapshot, lambda: self._wake.is_set() or time.monotonic() > deadline
+            )
+        except Exception as error:
+            if not self._superseded:
+                self._log_failure("no history for the charts", error, logging.WARNING)
+        else:
+            if filled.history is not snapshot.history:
+                self._logged.pop("no history for the charts", None)
+            self._state = replace(self._state, snapshot=filled)
+
+    def _log_failure(self, what: str, error: Exception, level: int = logging.ERROR) -> None:
+        """Logs changes only, so that a long outage is one line."""
+        reason, details = explain(error)
+        # Times and connection numbers differ between tries at one fault.
+        gist = re.sub(r"\d+", "", reason)
+        if self._logged.get(what) != gist:
+            self._logged[what] = gist
+            log.log(level, "%s: %s: %s%s", self._name, what, reason, details)
+
+    def _log_success(self, snapshot: Snapshot, seconds: float) -> None:
+        self._logged.pop("refresh failed", None)
+        if not self.state.up:
+            log.info("%s: refreshed in %.2f s", self._name, seconds)
+        before = self._state.snapshot.problems if self._state.snapshot else ()
+        for problem in snapshot.problems:
+            if problem not in before:
+                log.warning("%s: %s", self._name, problem)
+        if before and not snapshot.problems:
+            log.info("%s: every column can be read again", self._name)
+        stood, stand = _worth_a_message(self._state.snapshot), _worth_a_message(snapshot)
+        for finding, subject in sorted(stood ^ stand):
+            change = "began" if (finding, subject) in stand else "ended"
+            log.info("%s: %s %s for %s", self._name, finding, change, subject)
+
+
+def _worth_a_message(snapshot: Snapshot | None) -> set[tuple[str, str]]:
+    return {key for key in (snapshot.standing if snapshot else ()) if TIERS[key[0]] != "info"}

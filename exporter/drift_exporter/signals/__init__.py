@@ -1,0 +1,44 @@
+"""Each signal watches one thing. To add one, write its file and list it here."""
+
+from drift_exporter.monitor.series import CORE_METRICS
+from drift_exporter.monitor.signal import Signal
+from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.baseline import Baseline
+from drift_exporter.signals.challengers import Challengers
+from drift_exporter.signals.classification import Classification
+from drift_exporter.signals.columns.signal import Columns
+from drift_exporter.signals.concept import ConceptShift
+from drift_exporter.signals.coverage import Coverage
+from drift_exporter.signals.data_quality import DataQuality
+from drift_exporter.signals.detectors import ErrorRate
+from drift_exporter.signals.diagnosis import Diagnostics
+from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.signals.regression import Regression
+from drift_exporter.signals.scores import Scores
+from drift_exporter.signals.service import ServiceLevel
+from drift_exporter.signals.shares import Shares
+from drift_exporter.signals.slices import Slices
+from drift_exporter.signals.traffic import Traffic
+
+# Reports follow this order. The diagnosis is last, since it sums up the others.
+SIGNALS: tuple[type[Signal], ...] = (
+    Traffic,
+    Baseline,
+    Shares,
+    Columns,
+    DataQuality,
+    ReviewAgreement,
+    Coverage,
+    ConceptShift,
+    Classification,
+    Regression,
+    Objectives,
+    Scores,
+    ErrorRate,
+    Slices,
+    Challengers,
+    ServiceLevel,
+    Diagnostics,
+)
+
+MEASURED = CORE_METRICS | {name: metric for signal in SIGNALS for name, metric in signal.metrics.items()}

@@ -1,0 +1,160 @@
+"""This signal says what windows are held against, and watches whether retention is deleting it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from drift_exporter.config.values import SECONDS_IN, format_instant
+from drift_exporter.monitor.horizon import AMBIGUOUS
+from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.reference.content import Reference
+from drift_exporter.monitor.reference.learning import Learning
+from drift_exporter.monitor.report import Report
+from drift_exporter.monitor.signal import Finding, Metric, Series, Signal
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.words import Words, quoted
+from drift_exporter.signals.columns.watched import COLUMN
+from drift_exporter.signals.silence import UNWATCHED
+from drift_exporter.sources.dimensions import Field, Numbers
+from drift_exporter.sources.requests import Rows, Steps
+from drift_exporter.stats.counts import Edge, Flags
+
+_SHRUNK_BY = 10
+_KEEP_THE_REFERENCE = (
+    "Run `drift-exporter freeze` while the reference's rows last, or move the reference to a later healthy "
+    "period and freeze that."
+)
+
+
+class Baseline(Signal):
+    metrics = {
+        "drift_threshold": Metric("A threshold in force, per column where it applies", ("name", *COLUMN)),
+        "drift_reference_info": Metric("The reference's content hash and origin", ("hash", "origin")),
+        "drift_reference_rows": Metric("Rows in the reference"),
+    }
+
+    @classmethod
+    def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
+        period = learning.period
+        has_ended = (plan.settings.reference.end or 0) <= learning.now
+        if period and has_ended and (oldest := _oldest_row_if_late(learning, period)):
+            reference.deleted_start = (
+                f"the reference starts at {format_instant(period.start)}, but the oldest prediction is from "
+                f"{format_instant(oldest)}. If retention is deleting rows, run freeze while the rest "
+                "last, or "
+                "move the reference; if there never were any, set reference.start to that time"
+            )
+
+    @cached_property
+    def is_too_small(self) -> Flags:
+        """The reference is under `min_rows`, and has far fewer than today's traffic would give it."""
+        frame, rows, chosen = self.frame, self.frame.reference.rows, self.settings.reference
+        if (
+            chosen.profile
+            or (chosen.end or 0) > frame.timeline.now
+            or not 0 < rows < self.thresholds.min_rows
+        ):
+            return frame.never
+        seconds = (
+            self.settings.window
+            if chosen.places or not chosen.period
+            else chosen.period[1] - chosen.period[0]
+        )
+        steps = frame.cut.steps
+        return frame.rows * seconds / ((steps.stop - steps.first) * self.plan.step) >= _SHRUNK_BY * rows
+
+    @cached_property
+    def _identity(self) -> tuple[str, bool]:
+        return self.frame.timeline.reference_hash, self.frame.timeline.withholds_labels
+
+    def findings(self) -> Iterator[Finding]:
+        frame, always = self.frame, ~self.frame.never
+        shrank = (self.is_too_small if frame.is_rolling else frame.never) | bool(
+            frame.reference.deleted_start
+        )
+        for subject, holds, words in (
+            ("ambiguous_labels", always & frame.timeline.withholds_labels, Baseline._ambiguous),
+            ("no_reference", always & bool(frame.reference.empty_part), Baseline._empty),
+            ("reference_shrank", shrank, Baseline._shrank),
+        ):
+            yield Finding("MonitorBlind", subject, holds, words, is_transient=True)
+
+    def _ambiguous(self, _: str, at: int) -> Words:
+        return Words(
+            "labels cannot be matched to their predictions",
+            "most labelled ids are predicted again after their label, as in a recurring batch, so it is not "
+            "known which prediction a label is about. All that rests on labels is withheld.",
+            action="Set `labels.horizon` to how long after its prediction a label comes, or give "
+            "`predictions.id` and `labels.id` a fuller id, such as the customer and the run.",
+            quality=UNWATCHED,
+            lead="What happened",
+        )
+
+    def _empty(self, _: str, at: int) -> Words:
+        what = (
+            "the reference, or a season of it, has no rows, as when retention deletes them. Drift cannot be "
+            "measured against it. The objectives are still watched."
+        )
+        return Words(
+            "the reference is empty", what, action=_KEEP_THE_REFERENCE, quality="", lead="What happened"
+        )
+
+    def _shrank(self, _: str, at: int) -> Words:
+        reference = self.frame.reference
+        what = (
+            f"the reference ({quoted(reference.origin)}) is down to {reference.rows} rows, as when retention "
+            "deletes them. With too few, drift goes unseen."
+        )
+        return Words(
+            "the reference has lost rows", what, action=_KEEP_THE_REFERENCE, quality="", lead="What happened"
+        )
+
+    def series(self) -> Iterator[Series]:
+        yield Series("drift_reference_info", (self._identity[0], self.frame.reference.origin), 1)
+        yield Series("drift_reference_rows", (), self.frame.reference.rows)
+        for name, value in self.thresholds:
+            yield Series("drift_threshold", (name,), value)
+
+    def report(self, report: Report, at: int) -> None:
+        settings, reference, (digest, withholds_labels) = self.settings, self.frame.reference, self._identity
+        reasons = AMBIGUOUS * withholds_labels, reference.empty_part, reference.deleted_start
+        report.blind += [f"{formats.capitalized(reason)}." for reason in reasons if reason]
+        if not (settings.labels or withholds_labels):
+            report.notes.append(
+                "This monitor has no labels, so it cannot say whether the model is still right."
+            )
+        if self.frame.is_rolling:
+            report.method["Reference"] = (
+                f"{reference.origin}, {formats.counted(reference.rows, 'row')} (hash {digest})."
+            )
+            report.method["Findings"] = (
+                f"Decided at step ends. One to investigate must hold at {self.thresholds.persist} in a row, "
+                "and each is held for a quarter of a window after."
+            )
+        if weight := settings.predictions.weight:
+            report.method["Weights"] = f"Shares are weighted by {weight}; counts of rows are not."
+        if settings.seasons:
+            report.method["Seasons"] = (
+                f"The reference is mixed from the seasons ({formats.listed(list(settings.seasons))}, and "
+                "ordinary times) as the window's traffic is."
+            )
+
+
+def _oldest_row_if_late(learning: Learning, period: Rows) -> float | None:
+    """This finds a table that begins far into the period. It needs no memory of what was there."""
+    source, ids, length = learning.source, learning.settings.predictions.id, period.end - period.start
+    # A period often starts at the midnight before the first row.
+    allowed = int(min(0.75 * length, max(SECONDS_IN["d"], length / 4)))
+    if not learning.totals[period] or source.newest("predictions", period.start + allowed) is not None:
+        return None
+    # A table that still has row 0 or 1 began late, and has lost nothing.
+    if len(ids) == 1 and 1 in source.count(period, [Numbers(Field(ids[0]), (Edge(0), Edge(2)))]).cell:
+        return None
+    # A batch job is silent for that long all the time.
+    oldest = float(source.activity(period, None).first[0])
+    lacking = int(oldest) - period.start
+    until = min(learning.now, period.start + 3 * lacking)
+    after = source.activity(replace(period, end=until), Steps(learning.settings.step_seconds))
+    return oldest if (np.append(after.first[1:], until) - after.last).max() <= lacking / 2 else None

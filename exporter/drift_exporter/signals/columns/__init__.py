@@ -1,0 +1,1 @@
+"""This signal measures how far each input, output and label has drifted."""

@@ -1,0 +1,260 @@
+"""These functions describe the columns of one window, for reports and messages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.report import Change, Report
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.names import AVERAGES, MISSING, OTHER
+from drift_exporter.monitor.wording.words import quoted
+from drift_exporter.signals.columns.embeddings import VectorDrift
+from drift_exporter.signals.columns.histograms import NamedShares
+from drift_exporter.signals.columns.measures import ColumnDrift
+from drift_exporter.stats.counts import Floats, ratio
+
+FACTS = {"input": "features", "output": "outputs", "target": "targets"}
+_VERDICTS = {None: "not scored", 0: "steady", 1: "small drift", 2: "large drift"}
+# A smaller loss of agreement is mostly noise, and would outrank real drift.
+_NOTABLE_IMPACT = -0.005
+
+AnyDrift = ColumnDrift | VectorDrift
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Cumulative shares as (value, share) corners, and the widest gap as (value, reference, current)."""
+
+    reference: list[tuple[float, float]]
+    current: list[tuple[float, float]]
+    gap: tuple[float, float, float]
+    beyond: float
+    """The share of current rows outside the reference's range."""
+
+
+@dataclass(frozen=True)
+class ColumnRecord:
+    name: str
+    role: str
+    group: str
+    type: str
+    level: int | None
+    verdict: str
+    moved: str
+    psi_small: float
+    psi_large: float
+    psi: float | None = None
+    p_value: float | None = None
+    ks: float | None = None
+    ks_p_value: float | None = None
+    wasserstein: float | None = None
+    js: float | None = None
+    kl: float | None = None
+    other_distances: dict[str, float | None] = field(default_factory=dict)
+    impact: float | None = None
+    concept_p_value: float | None = None
+    concept_distance: float | None = None
+    averages: list[Change] = field(default_factory=list)
+    bad_values: list[Change] = field(default_factory=list)
+    bad_values_risen: list[str] = field(default_factory=list)
+    bins: list[Change] = field(default_factory=list)
+    curves: Curves | None = field(default=None, metadata={"drawn_only": True})
+
+
+def columns_in(report: Report, *roles: str) -> list[ColumnRecord]:
+    return [one for role in roles or FACTS for one in report.facts.get(FACTS[role], ())]
+
+
+def ranked(columns: Sequence[AnyDrift], impacts: Mapping[str, Floats], at: int) -> list[AnyDrift]:
+    """Those that cost the most agreement come first, then those that drifted most."""
+
+    def rank(one: AnyDrift) -> tuple[float, ...]:
+        impact = (
+            impacts[one.column.name][at] if one.column.role == "input" and one.column.name in impacts else 0
+        )
+        psi = formats.value_at(one.psi, at) if isinstance(one, ColumnDrift) else None
+        risen = sum(bool(kind.risen[at]) for kind in one.bad_values.values())
+        return impact if impact <= _NOTABLE_IMPACT else 0, -(level_of(one, at) or 0), -risen, -(psi or 0)
+
+    return sorted(columns, key=rank)
+
+
+def add(
+    report: Report,
+    plan: Plan,
+    columns: Sequence[AnyDrift],
+    impacts: Mapping[str, Floats],
+    concepts: Mapping[str, tuple[Floats, Floats]],
+    at: int,
+) -> None:
+    for one in columns:
+        record = _describe(one, at)
+        if record.role == "input" and record.name in impacts:
+            record = replace(record, impact=formats.value_at(impacts[record.name], at))
+        if record.role == "input" and record.name in concepts:
+            p_value, distance = (formats.value_at(part, at) for part in concepts[record.name])
+            record = replace(record, concept_p_value=p_value, concept_distance=distance)
+        report.facts.setdefault(FACTS[record.role], []).append(record)
+    records, limits = columns_in(report, "input", "output"), plan.thresholds
+    if records:
+        levels = [one.level for one in records if one.level is not None]
+        drifted = f"{sum(map(bool, levels))} of {len(levels)}" if levels else formats.UNDEFINED
+        note = f"{levels.count(2)} large, {levels.count(1)} small" if levels else "not measured"
+        report.tiles.append(("Columns that drifted", drifted, note))
+    if any(one.type != "embedding" for one in records):
+        report.method["Drift"] = (
+            f"Small from a PSI of {limits.psi_small:g} and large from {limits.psi_large:g}, if the "
+            f"chi-square p-value is under {limits.p_value:g} after Holm's correction. The p-values "
+            "shown are raw." + f" A window needs {limits.min_rows:,} rows." * (limits.min_rows > 1)
+        )
+    if any(one.type == "embedding" for one in records):
+        report.method["Embeddings"] = (
+            "They drift when a sample's centroid or spread is much further from the reference's "
+            "than random parts of the reference are from each other."
+        )
+    if impacts:
+        report.method["Impact"] = (
+            "The change in agreement that a feature's new mix alone predicts, in percentage points."
+        )
+
+
+def drift_clause(columns: Sequence[AnyDrift], at: int) -> str:
+    """The columns come in their ranked order."""
+    levels = [level for one in columns if (level := level_of(one, at)) is not None]
+    if not columns:
+        return "No column is compared"
+    if not any(levels):
+        return "No column drifted" if levels else "Drift is not measured"
+    worst = [one for one in columns if level_of(one, at) == max(levels)]
+    several = f"{len(worst)} of {len(levels)} columns, led by " if len(worst) > 1 else ""
+    name, moved = quoted(worst[0].column.name), quoted(what_moved(worst[0], at))
+    return f"{verdict_of(worst[0], at).capitalize()} in {several}{name} ({moved})"
+
+
+def move_sentence(one: AnyDrift, at: int) -> str:
+    if isinstance(one, VectorDrift):
+        return f"{quoted(one.column.name)}: far from the reference"
+    (change,) = _sides(one, one.change, at)
+    before, now = change.reference or 0, change.current or 0
+    if change.name in AVERAGES:
+        moved = f"the {change.name} went from {formats.amount_change(before, now, 4).replace('→', 'to')}"
+    else:
+        moved = (
+            f"{quoted(change.name)} went from {formats.brief_percent(before)} to "
+            f"{formats.brief_percent(now)} of rows"
+        )
+    return f"{quoted(one.column.name)}: {moved} (PSI {one.psi[at]:.2f}, {formats.chance(one.p_value[at])})"
+
+
+def _window(values: Floats, at: int) -> Floats:
+    """A reference that all windows share is held once."""
+    return np.asarray(values[at if len(values) > 1 else 0])
+
+
+def level_of(one: AnyDrift, at: int) -> int | None:
+    return None if np.isnan(one.level[at]) else int(one.level[at])
+
+
+def verdict_of(one: AnyDrift, at: int) -> str:
+    level = level_of(one, at)
+    if level == 0 and isinstance(one, ColumnDrift) and one.psi[at] >= one.column.thresholds.psi_small:
+        return "within chance"
+    return _VERDICTS[level]
+
+
+def what_moved(one: AnyDrift, at: int, decimals: int = 0) -> str:
+    if isinstance(one, VectorDrift):
+        cosine = formats.value_at(one.distances["cosine"], at)
+        return "" if cosine is None else f"centroid moved by cosine {formats.amount(cosine, 2)}"
+    for change in _sides(one, one.change, at):
+        if change.name in AVERAGES:
+            return f"{change.name} {formats.amount_change(change.reference, change.current)}"
+        if abs((change.reference or 0) - (change.current or 0)) < 1e-12:
+            return "nothing"
+        unseen = formats.value_at(one.bad_values["unseen"].share, at) if "unseen" in one.bad_values else None
+        if change.name == OTHER and unseen and unseen >= 0.9 * (change.current or 0):
+            return f"unseen values {formats.share_change(0, unseen, decimals)}"
+        name = f"{change.name}:" if one.numeric and change.name != MISSING else change.name
+        return f"{name} {formats.share_change(change.reference, change.current, decimals)}"
+    return ""
+
+
+def _beyond(one: ColumnDrift, at: int) -> Floats:
+    """A numeric column's shares under, and over, all that the reference held."""
+    return np.asarray(_window(one.finite[1].shares, at)[[0, -1]])
+
+
+def _sides(one: ColumnDrift, sides: NamedShares, at: int) -> list[Change]:
+    shown = zip(
+        sides.names, _window(sides.reference, at).tolist(), _window(sides.current, at).tolist(), strict=True
+    )
+    return [
+        # A numeric bin's name starts with its place, for dashboards to sort by.
+        Change(name.split(": ")[-1] if one.numeric else name, formats.defined(before), now)
+        for name, before, now in shown
+        if formats.defined(now) is not None
+    ]
+
+
+def _describe(one: AnyDrift, at: int) -> ColumnRecord:
+    watched, level = one.column, level_of(one, at)
+    distances = {name: formats.value_at(values, at) for name, values in one.distances.items()}
+    column = ColumnRecord(
+        name=watched.name,
+        role=watched.role,
+        group=watched.group,
+        type="embedding",
+        level=level,
+        verdict=verdict_of(one, at),
+        moved=what_moved(one, at),
+        psi_small=watched.thresholds.psi_small,
+        psi_large=watched.thresholds.psi_large,
+        ks=distances.pop("ks", None),
+        wasserstein=distances.pop("wasserstein", None),
+        js=distances.pop("js", None),
+        kl=distances.pop("kl", None),
+        other_distances=distances,
+        bad_values=[
+            Change(kind, formats.value_at(bad.reference, at), formats.value_at(bad.share, at))
+            for kind, bad in one.bad_values.items()
+        ],
+        bad_values_risen=[kind for kind, bad in one.bad_values.items() if bad.risen[at]],
+    )
+    if isinstance(one, VectorDrift):
+        return column
+    averages = {"median": one.medians, "mean": one.means}
+    return replace(
+        column,
+        type="numeric" if one.numeric else "categorical",
+        psi=formats.value_at(one.psi, at),
+        p_value=formats.value_at(one.p_value, at),
+        ks_p_value=formats.value_at(one.ks.p_value, at) if one.ks else None,
+        averages=[
+            Change(name, formats.value_at(two[0], at), formats.value_at(two[1], at))
+            for name, two in averages.items()
+            if two and formats.value_at(two[1], at) is not None
+        ],
+        bins=_sides(one, one.histogram, at),
+        curves=None if column.ks is None else _curves(one, at),
+    )
+
+
+def _curves(one: ColumnDrift, at: int) -> Curves | None:
+    """Each fine bin's rows are drawn at their mean, so the curves are exact at the bins' edges."""
+    assert one.numeric is not None
+    edges = np.array([edge.value for edge in one.numeric.edges])
+    if not edges.size:
+        return None
+    corners, cumulative = [], []
+    for side in one.finite:
+        weight, total = _window(side.weight, at), _window(side.total, at)
+        with np.errstate(over="ignore", invalid="ignore"):
+            means = np.clip(ratio(total, weight), np.append(-np.inf, edges), np.append(edges, np.inf))
+        shares, drawn = weight.cumsum() / weight.sum(), np.isfinite(means)
+        corners.append(list(zip(means[drawn].tolist(), shares[drawn].tolist(), strict=True)))
+        cumulative.append(shares[:-1])
+    widest = np.abs(cumulative[1] - cumulative[0]).argmax()
+    gap = float(edges[widest]), float(cumulative[0][widest]), float(cumulative[1][widest])
+    return Curves(corners[0], corners[1], gap, float(sum(_beyond(one, at)))) if all(corners) else None

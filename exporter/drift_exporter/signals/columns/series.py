@@ -1,0 +1,58 @@
+"""These are the metrics of one column."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drift_exporter.monitor.series import period_series
+from drift_exporter.monitor.signal import Metric, Series
+from drift_exporter.signals.columns.embeddings import VectorDrift
+from drift_exporter.signals.columns.measures import ColumnDrift
+from drift_exporter.signals.columns.watched import COLUMN
+
+METRICS = {
+    "drift_psi": Metric("Population stability index against the reference", COLUMN),
+    "drift_level": Metric("0 for no drift, 1 for small, 2 for large", COLUMN),
+    "drift_p_value": Metric("Uncorrected p-value of no change", (*COLUMN, "test")),
+    "drift_distance": Metric("Distance from the reference", (*COLUMN, "measure")),
+    "drift_importance_ratio": Metric("Importance as a share of the most important feature's", COLUMN),
+    "drift_impact_ratio": Metric("Change in agreement that the feature's change of mix predicts", COLUMN),
+    "drift_missing_ratio": Metric("Share of rows without a usable value", COLUMN),
+    "drift_invalid_ratio": Metric("Share of rows with text that is no number", COLUMN),
+    "drift_out_of_range_ratio": Metric("Share of rows outside min and max", COLUMN),
+    "drift_unseen_ratio": Metric("Share of rows with a category that the reference lacks", COLUMN),
+    "drift_bad_values_reference_ratio": Metric("The reference's share of bad values", (*COLUMN, "kind")),
+    "drift_bad_values": Metric("1 if this kind of bad value has surely risen too far", (*COLUMN, "kind")),
+    "drift_bin_ratio": Metric("Share of rows in a bin", (*COLUMN, "bin", "period")),
+    "drift_change_value": Metric("What moved most: a bin's share or an average", (*COLUMN, "what", "period")),
+    "drift_mean": Metric("Mean of a numeric column", (*COLUMN, "period")),
+    "drift_entropy": Metric("Entropy of a categorical output, in bits", (*COLUMN, "period")),
+    "drift_cleared": Metric("1 if reviews have cleared a group's large drift", ("group",)),
+}
+
+
+def of_column(one: ColumnDrift | VectorDrift) -> Iterator[Series]:
+    labels = one.column.labels
+    if one.column.role == "input":
+        yield Series("drift_importance_ratio", labels, one.column.importance)
+    yield Series("drift_level", labels, one.level)
+    for measure, distance in one.distances.items():
+        yield Series("drift_distance", (*labels, measure), distance)
+    for kind, bad in one.bad_values.items():
+        yield Series(f"drift_{kind}_ratio", labels, bad.share)
+        yield Series("drift_bad_values_reference_ratio", (*labels, kind), bad.reference)
+        yield Series("drift_bad_values", (*labels, kind), np.where(np.isnan(bad.share), np.nan, bad.risen))
+    if isinstance(one, VectorDrift):
+        return
+    yield Series("drift_psi", labels, one.psi)
+    yield Series("drift_p_value", (*labels, "chi2"), one.p_value)
+    if one.ks:
+        yield Series("drift_p_value", (*labels, "ks"), one.ks.p_value)
+    for name in ("psi_small", "psi_large", "p_value"):
+        yield Series("drift_threshold", (name, *labels), getattr(one.column.thresholds, name))
+    for metric, sides in (("drift_bin_ratio", one.histogram), ("drift_change_value", one.change)):
+        for name, before, now in zip(sides.names, sides.reference.T, sides.current.T, strict=True):
+            yield from period_series(metric, (*labels, name), before, now)
+    yield from period_series("drift_mean", labels, *one.means or ())
+    if one.column.role == "output":
+        yield from period_series("drift_entropy", labels, *one.entropies or ())

@@ -1,0 +1,274 @@
+"""Holm's correction runs across all columns, so together they are one signal."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+
+from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.plan import Group, Plan, field_named
+from drift_exporter.monitor.reference.learning import Learning
+from drift_exporter.monitor.report import Report, Trend
+from drift_exporter.monitor.signal import Finding, Lack, Need, Persistence, Series, Signal, SilentAlert, Size
+from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.monitor.windows import Windows
+from drift_exporter.monitor.wording.words import EASING, Words, quoted, sample_command
+from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.columns import bins, section, series
+from drift_exporter.signals.columns.embeddings import VectorDrift, compare_embedding
+from drift_exporter.signals.columns.measures import ColumnDrift, compare_columns
+from drift_exporter.signals.columns.watched import Role, target_columns, watched_columns
+from drift_exporter.signals.concept import ConceptShift
+from drift_exporter.signals.shares import NOT_IN_THE_REFERENCE, Shares
+from drift_exporter.sources.dimensions import Dimension
+from drift_exporter.sources.requests import Use
+from drift_exporter.stats.counts import Flags, Floats, Integers
+from drift_exporter.stats.persistence import held
+from drift_exporter.stats.reweighting import impact
+
+PSI_CHART = "Drift over time (PSI)"
+_USES: dict[str, Use] = {"numeric": "number", "categorical": "text", "embedding": "vector"}
+_MOST_MOVES = 3
+
+GroupFlags = dict[tuple[Role, str], Flags]
+
+
+class Columns(Signal):
+    metrics = series.METRICS
+
+    @classmethod
+    def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
+        for name, column in (settings.features | settings.outputs).items():
+            is_input = name in settings.features
+            yield Need(
+                field_named(settings, name), _USES[column.type], "columns", "input" if is_input else "output"
+            )
+
+    @classmethod
+    def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
+        for role, columns in (("feature", settings.features), ("output", settings.outputs)):
+            for name, column in columns.items():
+                yield (
+                    f"{role} {name}",
+                    column.model_dump(include={"type", "sql", "min", "max"}, exclude_none=True),
+                )
+
+    @classmethod
+    def learn_bins(cls, learning: Learning) -> None:
+        bins.learn_columns(learning)
+        bins.learn_targets(learning)
+
+    @classmethod
+    def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
+        yield from (
+            (Group.PREDICTIONS, one.key, one.dimension()) for one in watched_columns(plan) if one.is_measured
+        )
+        yield from ((Group.QUALITY, one.key, one.dimension()) for one in target_columns(plan))
+
+    @classmethod
+    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
+        settings = frame.plan.settings
+        if not settings.features:
+            yield SilentAlert(Lack.CONFIG, "InputDrift", "there are no features")
+        elif settings.investigate_needs_output and not (settings.outputs or settings.shares):
+            why = "investigate_needs_output is on, and there are no outputs or shares"
+            yield SilentAlert(Lack.CONFIG, "InputDrift", why)
+        if not settings.outputs:
+            yield SilentAlert(Lack.CONFIG, "OutputDrift", "there are no outputs")
+        if not (settings.features or settings.outputs):
+            yield SilentAlert(Lack.CONFIG, "FeatureDrift", "there are no features or outputs")
+        for one in (one for one in watched_columns(frame.plan) if one.bins):
+            if not frame.reference.predictions[one.key].rows.any():
+                yield SilentAlert(
+                    Lack.REFERENCE, f"{one.role.title()}Drift for {one.name}", NOT_IN_THE_REFERENCE
+                )
+            elif not one.matters:
+                yield SilentAlert(
+                    Lack.REFERENCE, f"InputDrift for {one.name}", "its importance is under min_importance"
+                )
+
+    @cached_property
+    def binned(self) -> list[ColumnDrift]:
+        columns = [one for one in watched_columns(self.plan) if one.bins]
+        return compare_columns(self.frame, Group.PREDICTIONS, columns, self.thresholds.min_rows)
+
+    @cached_property
+    def of_predictions(self) -> list[ColumnDrift | VectorDrift]:
+        embedded = (one for one in watched_columns(self.plan) if one.embedding)
+        return [*self.binned, *(compare_embedding(self.frame, one) for one in embedded)]
+
+    @cached_property
+    def every(self) -> list[ColumnDrift | VectorDrift]:
+        """These include the labels themselves, and a regression's residuals."""
+        targets = compare_columns(
+            self.frame, Group.QUALITY, target_columns(self.plan), self.thresholds.min_reviews
+        )
+        return [*self.of_predictions, *targets]
+
+    @cached_property
+    def impacts(self) -> dict[str, Floats]:
+        """Each feature's change of mix alone predicts this change in agreement."""
+        frame, fewest = self.frame, self.thresholds.min_reviews
+        if (agreement := frame.get(ReviewAgreement)) is None:
+            return {}
+        is_known, by_bin = (
+            frame.has_enough_rows & (agreement.reference.rows >= fewest),
+            frame[ConceptShift].agreement_by_bin,
+        )
+        return {
+            one.column.name: np.where(is_known, impact(by_bin(one.column)[0][0], *one.coarse, fewest), np.nan)
+            for one in self.binned
+            if one.column.role == "input"
+        }
+
+    @cached_property
+    def _large(self) -> GroupFlags:
+        """A group is large where a column that matters is at level 2."""
+        large = {(one.role, one.group): self.frame.never for one in watched_columns(self.plan)}
+        for one in self.of_predictions:
+            group = one.column.role, one.column.group
+            large[group] = large[group] | ((one.level == 2) & one.column.matters)
+        return large
+
+    def is_large(self, role: Role) -> Flags:
+        groups = (flags for (its_role, _), flags in self._large.items() if its_role == role)
+        return np.asarray(np.any([self.frame.never, *groups], axis=0))
+
+    @cached_property
+    def _cleared(self) -> GroupFlags:
+        """Reviews of predictions made since a drift became large can show that it is harmless."""
+        frame, objective = self.frame, self.settings.slo.agreement
+        cleared = dict.fromkeys(self._large, frame.never)
+        for group, large in self._large.items():
+            if objective and large.any():
+                agreement = frame[ReviewAgreement]
+                reviews = (
+                    frame.interval(agreement.of_predictions(self._since_large(group)))
+                    if frame.is_rolling
+                    else agreement.current
+                )
+                cleared[group] = (
+                    large & (reviews.rows >= self.thresholds.min_reviews) & (reviews.lower >= objective)
+                )
+        return cleared
+
+    def _since_large(self, group: tuple[Role, str]) -> Windows:
+        """A drift that dips under its threshold for less than a finding's hold is still the same drift."""
+        plan, hold, stops = self.plan, self.plan.hold_steps, self.frame.times // self.plan.step
+        large, timeline = self._large[group], self.frame.timeline
+        first_large = int(large.argmax()) - len(large)
+        for back in range(1, LONGEST_WINDOW_FACTOR + 2):
+            if not held(large, hold)[hold - 1 : first_large].all():
+                break
+            ends = (stops[0] - back * plan.steps_per_window + np.arange(plan.steps_per_window)) * plan.step
+            earlier = timeline.settled(("large", ends[0]), partial(_large_at, timeline, ends))
+            large = np.concatenate([earlier[group], large])
+        steps = np.arange(stops[-1] - len(large), stops[-1]) + 1
+        since = np.maximum.accumulate(np.where(held(large, hold), steps[0], steps + 1))[-len(stops) :]
+        return Windows(np.clip(since, stops - LONGEST_WINDOW_FACTOR * plan.steps_per_window, stops), stops)
+
+    @cached_property
+    def _cleared_by_name(self) -> dict[str, Flags]:
+        """Like a finding, this is decided at the last step end."""
+        frame, found = self.frame, dict[str, Flags]()
+        if self.settings.slo.agreement:
+            for (_, group), flags in (
+                frame.at_step_ends()[Columns] if frame.is_rolling else self
+            )._cleared.items():
+                found[group] = found.get(group, frame.never) | flags[-len(frame.times) :]
+        return found
+
+    def cleared_groups(self, at: int) -> list[str]:
+        return [group for group, flags in self._cleared_by_name.items() if flags[at]]
+
+    def awaits_clearing(self, at: int) -> bool:
+        large = {group for (role, group), flags in self._large.items() if role == "input" and flags[at]}
+        return not large.issubset(self.cleared_groups(at))
+
+    def findings(self) -> Iterator[Finding]:
+        for one in self.of_predictions:
+            yield Finding("FeatureDrift", one.column.name, one.level >= 1, Columns._differs, Persistence.HELD)
+        shares = self.frame.get(Shares)
+        shifts = [one.shifted for one in shares.drifts.values()] if shares else []
+        decisions_moved = np.any([self.is_large("output"), *shifts], axis=0)
+        for (role, group), large in self._large.items():
+            waits, cleared = (
+                role == "input" and self.settings.investigate_needs_output,
+                self._cleared[role, group],
+            )
+            holds = large & ~cleared & (decisions_moved if waits else True)
+            words = Columns._inputs_changed if role == "input" else Columns._outputs_changed
+            yield Finding(f"{role.title()}Drift", group, holds, words, ended=cleared)
+
+    def _ranked(self, at: int) -> list[ColumnDrift | VectorDrift]:
+        return section.ranked(self.every, self.impacts, at)
+
+    def clause(self, at: int) -> str:
+        """This begins a sentence on the inputs and outputs that drifted most."""
+        return section.drift_clause(
+            [one for role in ("input", "output") for one in self._ranked(at) if one.column.role == role], at
+        )
+
+    def largest_moves(
+        self, at: int, chosen: Callable[[ColumnDrift | VectorDrift], bool] = bool
+    ) -> Sequence[str]:
+        large = [one for one in self.every if one.level[at] == 2 and chosen(one)]
+        large.sort(key=lambda one: -one.psi[at] if isinstance(one, ColumnDrift) else 0)
+        more = [f"and {len(large) - _MOST_MOVES} more"] * (len(large) > _MOST_MOVES)
+        return [*(section.move_sentence(one, at) for one in large[:_MOST_MOVES]), *more]
+
+    def _differs(self, name: str, at: int) -> Words:
+        drifted = [one for one in self.of_predictions if one.column.name == name and one.level[at] >= 1]
+        return (
+            Words(section.drift_clause(drifted, at), "")
+            if drifted
+            else Words(f"there was drift in {quoted(name)}")
+        )
+
+    def _group_changed(self, role: Role, group: str, at: int, summary: str, action: str) -> Words:
+        moves = self.largest_moves(at, lambda one: (one.column.role, one.column.group) == (role, group))
+        how_sure = f"beyond chance on {self.frame.rows[at]:.0f} rows{self.frame.has_lasted}" if moves else ""
+        return Words(
+            summary + f" ({quoted(group)})" * (group != f"{role}s"), moves or EASING, how_sure, action
+        )
+
+    def _inputs_changed(self, group: str, at: int) -> Words:
+        why = ", since good reviews of it end this alert" if self.settings.slo.agreement else ""
+        action = (
+            "Ask whether a launch or an upstream change explains it. Then have the new traffic "
+            f"reviewed{why}: {sample_command(self.plan.name)}"
+        )
+        return self._group_changed("input", group, at, "the inputs changed", action)
+
+    def _outputs_changed(self, group: str, at: int) -> Words:
+        action = (
+            "Check whether a model or prompt was released when this began. If none was, "
+            "`drift-exporter report` "
+            "shows which inputs moved with it."
+        )
+        return self._group_changed("output", group, at, "the model's answers changed", action)
+
+    def sizes(self) -> Iterator[Size]:
+        return (Size(one.column.key, "psi_large", one.psi) for one in self.binned)
+
+    def series(self) -> Iterator[Series]:
+        for one in self.every:
+            yield from series.of_column(one)
+            if one.column.role == "input":
+                yield Series(
+                    "drift_impact_ratio", one.column.labels, self.impacts.get(one.column.name, np.nan)
+                )
+        for group, cleared in self._cleared_by_name.items():
+            yield Series("drift_cleared", (group,), cleared)
+
+    def trends(self) -> Iterator[Trend]:
+        return (Trend(PSI_CHART, one.column.name, one.psi, is_share=False) for one in self.binned)
+
+    def report(self, report: Report, at: int) -> None:
+        concept = self.frame.get(ConceptShift)
+        section.add(report, self.plan, self._ranked(at), self.impacts, concept.tests if concept else {}, at)
+
+
+def _large_at(timeline: Timeline, ends: Integers) -> GroupFlags:
+    return Frame.along(timeline, ends)[Columns]._large

@@ -1,0 +1,137 @@
+"""A watched column has its bins, its group and the thresholds in force."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from drift_exporter.config.thresholds import Thresholds
+from drift_exporter.config.watched import Column
+from drift_exporter.monitor.plan import Plan, field_named, once_per_plan
+from drift_exporter.monitor.reference.content import Bins
+from drift_exporter.monitor.reference.limits import in_force
+from drift_exporter.sources.dimensions import Categories, Dimension, Field, Numbers, Residual, filled_cells
+from drift_exporter.stats.categorical_bins import CategoricalBins
+from drift_exporter.stats.counts import Edge, Flags, Integers
+from drift_exporter.stats.embedding import EmbeddingReference
+from drift_exporter.stats.numeric_bins import NumericBins
+
+COLUMN = ("role", "feature", "group")
+Role = Literal["input", "output", "target"]
+
+
+@dataclass(frozen=True)
+class Watched:
+    name: str
+    role: Role
+    group: str
+    key: str
+    field: Field
+    thresholds: Thresholds
+    bins: Bins | None
+    embedding: EmbeddingReference | None = None
+    residual: Residual | None = None
+    """If there is one, it is counted in place of the field."""
+    importance: float = 1.0
+    minimum: float | None = None
+    maximum: float | None = None
+
+    @property
+    def labels(self) -> tuple[str, str, str]:
+        return self.role, self.name, self.group
+
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.bins or self.embedding)
+
+    @property
+    def matters(self) -> bool:
+        return self.importance >= self.thresholds.min_importance
+
+    def dimension(self, *, coarse: bool = False) -> Dimension:
+        if isinstance(self.bins, NumericBins):
+            return Numbers(
+                self.residual or self.field, self.bins.coarse if coarse else self.bins.edges, not coarse
+            )
+        if self.bins is None:
+            return Categories(self.field, ())  # Of an embedding, only the NULLs are counted.
+        return Categories(self.field, self.bins.values, None if coarse else self.bins.known)
+
+    @cached_property
+    def coarse_groups(self) -> Integers:
+        """This gives the bin of each cell of the coarse dimension."""
+        if isinstance(self.bins, CategoricalBins):
+            return self.bins.groups
+        coarse = self.dimension(coarse=True)
+        return np.minimum(np.arange(coarse.size), filled_cells(coarse))
+
+    @cached_property
+    def bad_cells(self) -> dict[str, Flags]:
+        """These mark the fine cells of each kind of bad value that this column can have."""
+        dimension = self.dimension()
+        cell, filled = np.arange(dimension.size), filled_cells(dimension)
+        kinds = {"missing": cell >= filled}
+        if isinstance(dimension, Categories):
+            return kinds | ({} if dimension.known is None else {"unseen": cell == dimension.unseen})
+        assert isinstance(dimension, Numbers)
+        kinds["invalid"] = cell == dimension.invalid
+        if (self.minimum, self.maximum) != (None, None):
+            below = -1 if self.minimum is None else dimension.edges.index(Edge(self.minimum))
+            above = filled if self.maximum is None else dimension.edges.index(Edge(self.maximum, above=True))
+            kinds["out_of_range"] = (cell <= below) | ((cell > above) & (cell < filled))
+        return kinds
+
+
+@once_per_plan
+def watched_columns(plan: Plan) -> list[Watched]:
+    """These are the inputs and then the outputs, the unusable too."""
+    features, outputs = plan.settings.features, plan.settings.outputs
+    top = max((column.importance or 0 for column in features.values()), default=0)
+    return [
+        *(_watched(plan, name, "input", column, top) for name, column in features.items()),
+        *(_watched(plan, name, "output", column, 0) for name, column in outputs.items()),
+    ]
+
+
+def _watched(plan: Plan, name: str, role: Role, column: Column, top_importance: float) -> Watched:
+    key, field = f"column:{name}", field_named(plan.settings, name)
+    is_usable = field not in plan.unusable
+    return Watched(
+        name,
+        role,
+        column.group or f"{role}s",
+        key,
+        field,
+        in_force(plan.thresholds, plan.limits, key, column.thresholds),
+        plan.binning.columns.get(name) if is_usable else None,
+        plan.binning.embeddings.get(name) if is_usable else None,
+        importance=1.0
+        if column.importance is None or not top_importance
+        else column.importance / top_importance,
+        minimum=column.min,
+        maximum=column.max,
+    )
+
+
+def binned_features(plan: Plan) -> list[Watched]:
+    return [column for column in watched_columns(plan) if column.role == "input" and column.bins]
+
+
+@once_per_plan
+def target_columns(plan: Plan) -> list[Watched]:
+    """These are the labels themselves, and a regression's residuals."""
+    found: dict[str, Watched] = {}
+    for name, pair in plan.compared.items():
+        for kind, suffix, bins, residual in (
+            ("target", "", plan.binning.targets.get(name), None),
+            ("residual", "_residual", plan.binning.residuals.get(name), Residual(pair)),
+        ):
+            if bins is not None:
+                title = pair.actual.name + suffix
+                title += f"_for_{name}" * (title in found)
+                key = f"{kind}:{name}"
+                found[title] = Watched(
+                    title, "target", "targets", key, pair.actual, plan.thresholds, bins, None, residual
+                )
+    return list(found.values())

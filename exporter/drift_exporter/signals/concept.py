@@ -1,0 +1,117 @@
+"""This signal asks whether the right answers have changed for the same kind of input."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from drift_exporter.monitor.frame import Cells, Frame
+from drift_exporter.monitor.plan import Group, Plan
+from drift_exporter.monitor.signal import Finding, LabelSignal, Lack, Series, SilentAlert
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.words import Words, quoted
+from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.columns.watched import Watched, binned_features
+from drift_exporter.sources.dimensions import Categories, Cross, Dimension, Numbers
+from drift_exporter.stats.categorical_bins import CategoricalBins
+from drift_exporter.stats.concept import concept_drift
+from drift_exporter.stats.counts import Counts, Floats
+from drift_exporter.stats.holm import holm
+
+_MOST_CLASSES = 12
+
+
+def _key(feature: Watched, compared: str) -> str:
+    return f"answers:{compared!r}:{feature.name}"
+
+
+def _in_bins(feature: Watched, counts: Counts) -> Counts:
+    """This joins the cells of the last axis but one into the feature's bins."""
+    return counts.swapped().merged(feature.coarse_groups).swapped()
+
+
+class ConceptShift(LabelSignal):
+    @classmethod
+    def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
+        for name, pair in plan.compared.items():
+            bins = plan.binning.targets.get(name, CategoricalBins((), None))
+            answer = (
+                Categories(pair.actual, bins.values[:_MOST_CLASSES])
+                if isinstance(bins, CategoricalBins)
+                else Numbers(pair.actual, bins.coarse)
+            )
+            for feature in binned_features(plan):
+                crossed = Cross(feature.dimension(coarse=True), Cross(answer, plan.agreement))
+                yield Group.QUALITY, _key(feature, name), crossed
+
+    @classmethod
+    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
+        if frame.plan.settings.labels and not frame.plan.settings.features:
+            yield SilentAlert(Lack.CONFIG, "ConceptDrift", "there are no features")
+
+    def _sides(self, feature: Watched, compared: str) -> tuple[Cells, Cells]:
+        """Their axes are the window, the feature, the label and agreement."""
+        return self.frame.sides(Group.QUALITY, _key(feature, compared))
+
+    def agreement_by_bin(self, feature: Watched) -> list[Counts]:
+        """This counts [window, bin, (disagree, agree)], in the reference and then in the windows."""
+        sides = self._sides(feature, next(iter(self.plan.compared)))
+        return [_in_bins(feature, side.filled_on(-1).sum(-2)) for side in sides]
+
+    def answers_by_bin(self, feature: Watched) -> list[tuple[Counts, ...]]:
+        """This counts [window, bin, class] of each compared label, in the reference and in the windows."""
+        sides = zip(*(self._sides(feature, name) for name in self.plan.compared), strict=True)
+        return [tuple(_in_bins(feature, cells.filled_on(-2).sum(-1)) for cells in side) for side in sides]
+
+    @cached_property
+    def tests(self) -> dict[str, tuple[Floats, Floats]]:
+        """Each feature has the p-value and the distance of the compared label that moved most."""
+        found, enough = {}, self.frame.has_enough_reviews
+        for feature in binned_features(self.plan):
+            tests = [concept_drift(*sides) for sides in zip(*self.answers_by_bin(feature), strict=True)]
+            p_value = np.minimum(1, np.fmin.reduce([test.p_value for test in tests]) * len(tests))
+            distance = np.fmax.reduce([test.distance for test in tests])
+            found[feature.name] = np.where(enough, p_value, np.nan), np.where(enough, distance, np.nan)
+        return found
+
+    def review_findings(self) -> Iterator[Finding]:
+        moved = self.frame.never
+        if self.tests:
+            p_values, distances = (np.column_stack(part) for part in zip(*self.tests.values(), strict=True))
+            limits = [
+                (one.thresholds.p_value, one.thresholds.concept_shift) for one in binned_features(self.plan)
+            ]
+            alpha, shift = np.array(limits).T
+            moved = np.asarray(((holm(p_values) < alpha) & (distances >= shift)).any(axis=-1))
+        # Labels move with whatever nobody watches. That matters only when the model does not follow.
+        if agreement := self.frame.get(ReviewAgreement):
+            moved = moved & agreement.has_fallen_enough
+        yield Finding("ConceptDrift", "labels", moved, ConceptShift._moved)
+
+    def _moved(self, _: str, at: int) -> Words:
+        agreement, how_sure = self.frame.get(ReviewAgreement), ""
+        tested = [
+            (p[at], -distance[at], name) for name, (p, distance) in self.tests.items() if distance[at] > 0
+        ]
+        if tested:
+            p_value, distance, name = min(tested)
+            how_sure = (
+                f"clearest within the values of {quoted(name)} ({formats.chance(p_value)}, distance "
+                f"{-distance:.2g}), "
+                f"by which {formats.percent(-distance, 0)} of the labels changed."
+            )
+        return Words(
+            "the right answers have changed",
+            "reviewers now answer differently than in the reference, for the same kind of input."
+            + (agreement.fall_sentence if agreement else ""),
+            how_sure,
+            "Ask the reviewers whether a policy or their instructions changed. If so, the model or "
+            "its prompt "
+            "needs the new rule.",
+        )
+
+    def series(self) -> Iterator[Series]:
+        for feature in binned_features(self.plan):
+            p_value, distance = self.tests[feature.name]
+            yield Series("drift_p_value", (*feature.labels, "concept"), p_value)
+            yield Series("drift_distance", (*feature.labels, "concept"), distance)

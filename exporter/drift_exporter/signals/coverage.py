@@ -1,0 +1,195 @@
+"""This signal watches whether labels keep coming, and how late."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from drift_exporter.config.values import SECONDS_IN
+from drift_exporter.monitor.plan import Group, Layout, Plan
+from drift_exporter.monitor.reference.content import Reference
+from drift_exporter.monitor.reference.learning import Learning
+from drift_exporter.monitor.report import Report
+from drift_exporter.monitor.series import period_series
+from drift_exporter.monitor.signal import Finding, LabelSignal, Metric, Series
+from drift_exporter.monitor.windows import sum_over
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.words import Words
+from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.signals.silence import Silence, learn_longest_gap, measure_silence
+from drift_exporter.sources.dimensions import Delay, Dimension, Numbers, ReviewedWithin, filled_cells
+from drift_exporter.stats.counts import Floats, Integers, ratio
+from drift_exporter.stats.location import quantile
+from drift_exporter.stats.numeric_bins import log_edges
+from drift_exporter.stats.wilson import Interval
+
+_DELAYS = Numbers(Delay(), log_edges(1, 1000 * SECONDS_IN["d"], 20), summed=True)
+
+
+def reference_delay(reference: Reference, share: float) -> float:
+    """That share of the reference's reviews came within this many seconds."""
+    return float(quantile(reference.reviews["delay"][0, : filled_cells(_DELAYS)], _DELAYS.edges, share))
+
+
+class Coverage(LabelSignal):
+    metrics = {
+        "drift_newest_review_timestamp_seconds": Metric("Time of the newest review"),
+        "drift_evidence_age_seconds": Metric(
+            "How far back windows of reviews end, for late labels without a time"
+        ),
+        "drift_label_coverage_ratio": Metric("Share of the window's predictions that have a review"),
+        "drift_matured_coverage_ratio": Metric(
+            "Share reviewed of predictions old enough for it", ("period",)
+        ),
+        "drift_review_delay_seconds": Metric("Time from prediction to review", ("percentile",)),
+    }
+
+    @classmethod
+    def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
+        yield Group.QUALITY, "delay", _DELAYS
+
+    @classmethod
+    def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
+        learn_longest_gap(learning, reference, "labels")
+        labels = plan.settings.labels
+        if (
+            labels
+            and not labels.absent
+            and reference.reviews["agreement"].rows.sum() >= plan.thresholds.min_reviews
+        ):
+            reference.maturity = (int(reference_delay(reference, 0.95)) // plan.step + 1) * plan.step
+            reference.reviews |= learning.count(
+                learning.period, Layout({"matured": ReviewedWithin(reference.maturity)})
+            )
+
+    @cached_property
+    def _silence(self) -> Silence:
+        return measure_silence(self.frame.timeline, "labels", self.frame.times)
+
+    @cached_property
+    def _evidence_age(self) -> Integers:
+        return self.frame.times - self.frame.rolling.review_times
+
+    @cached_property
+    def _coverage(self) -> Floats:
+        reviews = self.frame[ReviewAgreement].of_predictions(self.frame.cut.steps).rows.sum(axis=-1)
+        return np.minimum(1, ratio(reviews, self.frame.rows))
+
+    @cached_property
+    def _matured(self) -> tuple[Interval, Interval] | None:
+        """This is the coverage of the reference, and of the last window old enough for its reviews."""
+        frame, step, maturity = self.frame, self.plan.step, self.frame.reference.maturity
+        if maturity is None:
+            return None
+        windows = frame.timeline.windows(frame.rolling.review_times // step * step - maturity)
+        counts = sum_over(
+            windows, frame.timeline.tally("predictions", (ReviewedWithin(maturity),), windows.steps), 2
+        )
+        return frame.interval(frame.reference.reviews["matured"]), frame.interval(counts)
+
+    def _delay(self, share: float) -> Floats:
+        return quantile(self.frame.current(Group.QUALITY, "delay").filled, _DELAYS.edges, share)
+
+    def findings(self) -> Iterator[Finding]:
+        if self.frame.is_rolling:
+            stalled = self._silence.too_long
+            if not self.settings.labels_are_untimed and self._matured:
+                before, now = self._matured
+                stalled = stalled | (now.upper < before.lower / 2)
+            yield Finding("LabelsStalled", "labels", stalled, Coverage._stalled)
+
+    def review_findings(self) -> Iterator[Finding]:
+        """Labels arrive, yet none matches a prediction, or too few count for an SLO ever to page."""
+        frame, labels, slow = self.frame, self.settings.labels, self.settings.slo_windows["slow"]
+        if not frame.is_rolling:
+            return
+        after = labels.absent.after if labels and labels.absent else 0
+        too_few = frame.never
+        for one in frame[Objectives].of_reviews:
+            too_few = too_few | (
+                (one.estimates["slow"].rows < self.thresholds.min_reviews) & bool(one.target)
+            )
+        if too_few.any():
+            too_few &= frame.timeline.began_before("labels", frame.times - slow - after)
+        useless = too_few | ((frame[ReviewAgreement].objective.estimates["slow"].rows == 0) & (after == 0))
+        if useless.any():
+            useless &= frame.timeline.last_seen("labels", frame.times) >= frame.times - slow
+        yield Finding("LabelsStalled", "labels", useless, Coverage._stalled)
+
+    def lateness(self, at: int) -> str:
+        """This sentence is empty unless labels without a time lag behind."""
+        age = round(self._evidence_age[at] / 60) * 60 if self.frame.is_rolling else 0
+        return (
+            f"Labels come late, so the newest labelled predictions are {formats.exactly(age)} old."
+            if age
+            else ""
+        )
+
+    def _stalled(self, _: str, at: int) -> Words:
+        said = [self._silence.sentences("review", at), self.lateness(at)]
+        if self._matured and self._matured[1].rows[at]:
+            before, now = self._matured[0].share[0], self._matured[1].share[at]
+            said.append(
+                f"Of the predictions old enough for a review, {formats.brief_percent(now)} have one, "
+                f"against {formats.brief_percent(before)} in the reference."
+            )
+        stated = [
+            (one.estimates["slow"].rows[at], one.name)
+            for one in self.frame[Objectives].of_reviews
+            if one.target
+        ]
+        if stated and min(stated)[0] < self.thresholds.min_reviews:
+            said.append(
+                "In the slow window, {:.0f} count toward {}, which is too few to page.".format(*min(stated))
+            )
+        return Words(
+            "reviews have stopped or thinned out",
+            " ".join(filter(None, said)),
+            action="Ask whether people are still reviewing, then check the job that loads their "
+            "reviews, and that "
+            "their ids match those of the predictions. If labels are always this late, raise "
+            ""
+            ""
+            "`labels.expect_every`.",
+            quality="Uncertain. Without reviews, a model that goes wrong cannot page.",
+            lead="What happened",
+        )
+
+    def series(self) -> Iterator[Series]:
+        yield Series("drift_newest_review_timestamp_seconds", (), self._silence.newest)
+        yield Series("drift_expect_every_seconds", ("labels",), self._silence.expect_every)
+        yield Series(
+            "drift_evidence_age_seconds",
+            (),
+            np.where(self.settings.labels_are_untimed, self._evidence_age, np.nan),
+        )
+        yield Series("drift_label_coverage_ratio", (), self._coverage)
+        yield from period_series(
+            "drift_matured_coverage_ratio", (), *(side.share for side in self._matured or ())
+        )
+        is_dated = self.settings.labels and self.settings.labels.time
+        for percentile in (50, 95) if is_dated else ():
+            yield Series("drift_review_delay_seconds", (str(percentile),), self._delay(percentile / 100))
+
+    def report(self, report: Report, at: int) -> None:
+        if not self.frame.is_rolling:
+            report.method["Reviews"] = (
+                "Counted with the prediction that they are about, whenever they arrived."
+            )
+            return
+        report.notes += filter(None, [self.lateness(at)])
+        if (newest := formats.value_at(self._silence.newest, at)) is not None:
+            counted_by = (
+                "their prediction's time" if self.settings.labels_are_untimed else "when they arrived"
+            )
+            coverage, delay = formats.value_at(self._coverage, at), self._delay(0.5)[at]
+            report.method["Reviews"] = (
+                f"Counted by {counted_by}, the newest at {formats.moment(newest)} UTC."
+                + (f" Half come within {formats.roughly(delay)}." if delay >= 1 else "")
+                + (
+                    ""
+                    if coverage is None
+                    else f" {formats.percent(coverage, 0)} of the window's rows have one."
+                )
+            )

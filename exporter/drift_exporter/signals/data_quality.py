@@ -1,0 +1,139 @@
+"""This signal finds values that are gone, unreadable, NULL throughout, or bad far more often than before."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from drift_exporter.monitor.report import Report
+from drift_exporter.monitor.signal import Finding, Metric, Series, Signal, Size
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.words import EASING, Words, quoted
+from drift_exporter.signals.columns.signal import Columns
+from drift_exporter.signals.columns.watched import COLUMN, watched_columns
+from drift_exporter.stats.counts import Flags, ratio
+
+# A value that is rarely filled in may be absent by chance; with this many due, once in 20,000 windows.
+_FEWEST_DUE = 10
+_MOST_LISTED = 5
+_KINDS = {
+    "missing": "missing values",
+    "invalid": "values that are not numbers",
+    "unseen": "categories never seen before",
+    "out_of_range": "values out of range",
+}
+
+
+class Unusable(NamedTuple):
+    role: str
+    name: str
+    group: str
+    reason: str
+    holds: Flags
+
+
+def leave_out(report: Report, name: str, reason: str, group: str | None = None) -> None:
+    """`group` is that of a column that should have been measured."""
+    report.add(
+        "left_out",
+        {"name": name, "reason": reason, "group": group},
+        "Left out",
+        {"Column": name, "Why": reason},
+    )
+
+
+class DataQuality(Signal):
+    metrics = {"drift_column_usable": Metric("0 if the column is gone or cannot be read as its type", COLUMN)}
+
+    @cached_property
+    def unreadable(self) -> list[Unusable]:
+        plan, always, columns = self.plan, ~self.frame.never, watched_columns(self.plan)
+        found = [
+            Unusable(
+                *one.labels, plan.unusable.get(one.field, "the reference holds no usable value of it"), always
+            )
+            for one in columns
+            if not one.is_measured
+        ]
+        fields = {one.field for one in columns}
+        others = {
+            (need.purpose, need.field) for need in plan.needs if need.field in plan.unusable.keys() - fields
+        }
+        return found + [
+            Unusable("other", field.name, group, plan.unusable[field], always)
+            for group, field in sorted(others, key=str)
+        ]
+
+    @cached_property
+    def _all_null(self) -> list[Unusable]:
+        """Inputs and outputs are not among these, since they have a missing share of their own."""
+        found = {}
+        for need in self.plan.needs:
+            if need.counted_in and need.field not in self.plan.unusable:
+                (filled_before, rows_before), (filled, rows) = (
+                    (side.filled.rows.sum(axis=-1), side.rows.sum(axis=-1))
+                    for side in self.frame.sides(*need.counted_in)
+                )
+                was_due = ratio(filled_before, rows_before) * rows >= _FEWEST_DUE
+                never_was = (filled_before == 0) & (rows_before + rows >= self.thresholds.min_rows)
+                if (holds := (rows > 0) & (filled == 0) & (was_due | never_was)).any():
+                    reason = "it is NULL in every row of the window"
+                    found[need.purpose, need.field.name] = Unusable(
+                        "other", need.field.name, need.purpose, reason, holds
+                    )
+        return list(found.values())
+
+    def findings(self) -> Iterator[Finding]:
+        frame = self.frame
+        bad = defaultdict(
+            lambda: frame.never, {column.group: frame.never for column in watched_columns(self.plan)}
+        )
+        for one in frame[Columns].of_predictions:
+            for kind in one.bad_values.values():
+                bad[one.column.group] = bad[one.column.group] | (kind.risen & frame.has_enough_rows)
+        for lost in [*self._all_null, *self.unreadable]:
+            bad[lost.group] = bad[lost.group] | lost.holds
+        return (Finding("DataQuality", group, holds, DataQuality._bad) for group, holds in bad.items())
+
+    def _bad(self, group: str, at: int) -> Words:
+        lost = [
+            f"{quoted(one.name)} is gone, "
+            + ("unreadable, or NULL in every row" if one.role == "other" else "or cannot be read as its type")
+            for one in [*self.unreadable, *self._all_null]
+            if one.group == group and one.holds[at]
+        ]
+        risen = [
+            f"{quoted(one.column.name)}: {_KINDS[kind]} went from "
+            f"{formats.brief_percent(formats.value_at(bad.reference, at) or 0)} to "
+            f"{formats.brief_percent(bad.share[at])} of rows"
+            for one in self.frame[Columns].of_predictions
+            for kind, bad in one.bad_values.items()
+            if one.column.group == group and bad.risen[at]
+        ]
+        more = ["and more"] * (max(len(lost), len(risen)) > _MOST_LISTED)
+        return Words(
+            f"bad values in the data ({quoted(group)})",
+            [*lost[:_MOST_LISTED], *risen[:_MOST_LISTED], *more] or EASING,
+            f"beyond chance on {self.frame.rows[at]:.0f} rows{self.frame.has_lasted}" if risen else "",
+            "Look for a schema change or a broken job upstream of these columns; `drift-exporter "
+            "check` names any "
+            "it cannot read. Repair the data before touching the model.",
+        )
+
+    def sizes(self) -> Iterator[Size]:
+        for one in self.frame[Columns].of_predictions:
+            worst = np.fmax.reduce([kind.sure_rise for kind in one.bad_values.values()])
+            yield Size(one.column.key, "bad_values", worst[self.frame.has_enough_rows])
+
+    def series(self) -> Iterator[Series]:
+        for one in self.frame[Columns].of_predictions:
+            yield Series("drift_column_usable", one.column.labels, 1)
+        for role, name, group, _, holds in [*self.unreadable, *self._all_null]:
+            yield Series("drift_column_usable", (role, name, group), np.where(holds, 0, np.nan))
+
+    def report(self, report: Report, at: int) -> None:
+        for one in [*self.unreadable, *self._all_null]:
+            if one.holds[at]:
+                leave_out(report, one.name, one.reason, one.group)

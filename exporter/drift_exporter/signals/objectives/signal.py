@@ -1,0 +1,209 @@
+"""This signal decides when each objective's page stands, and says why."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from drift_exporter.monitor.cuts import SLO_LENGTHS, Length
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.report import Cell, Report, Row, Trend
+from drift_exporter.monitor.series import interval_metrics, interval_series
+from drift_exporter.monitor.signal import Finding, Lack, Metric, Persistence, Series, Signal, SilentAlert
+from drift_exporter.monitor.wording.words import EASING, Words
+from drift_exporter.signals.objectives.objective import Objective, objectives_of
+from drift_exporter.stats.counts import Flags
+from drift_exporter.stats.persistence import held
+from drift_exporter.stats.slo import breached, fast_breached, surely_under
+
+SLO = ("slo", "window")
+READ_WRONG_ANSWERS = (
+    "Run `drift-exporter report` for the weakest slices, and read a few recent wrong answers."
+)
+_AFTER_WRONG_ANSWERS = (
+    "Check that the fault is still live, since reviews come late. If it began with a release, roll "
+    "that back; "
+    "if not, send the affected cases to a person. `drift-exporter report` shows where the errors are."
+)
+_AFTER_AN_OUTAGE = (
+    "Treat it as an outage of the model's service: check its last release, its load and what it calls."
+)
+
+
+class Objectives(Signal):
+    metrics = {
+        "drift_slo_objective_ratio": Metric("The share of good events that is promised", ("slo",)),
+        "drift_slo_events": Metric("Events that count toward the SLO", SLO),
+        **interval_metrics("drift_slo", "Share of good events", "the share of good events", SLO),
+        "drift_slo_objective_value": Metric("The target of an objective that is no share", ("slo",)),
+        "drift_slo_value": Metric("The measured value of an objective that is no share", SLO),
+        "drift_slo_lower_value": Metric("Lower bound of that value", SLO),
+        "drift_slo_upper_value": Metric("Upper bound of that value", SLO),
+    }
+
+    @classmethod
+    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
+        if not frame.plan.settings.slo.objectives:
+            yield SilentAlert(Lack.CONFIG, "SLOBreach", "there is no slo, so nothing will ever page")
+
+    @cached_property
+    def by_name(self) -> dict[str, Objective]:
+        return {one.name: one for one in objectives_of(self.frame)}
+
+    @property
+    def of_reviews(self) -> list[Objective]:
+        return [one for one in self.by_name.values() if one.is_of_reviews]
+
+    def _stated(self, *, of_reviews: bool | None = None) -> list[Objective]:
+        return [
+            one for one in self.by_name.values() if one.target and of_reviews in (None, one.is_of_reviews)
+        ]
+
+    def is_surely_missed(self, one: Objective, length: Length) -> Flags:
+        return surely_under(*one.compliance(length), self.thresholds.min_reviews)
+
+    def _breaches(self, *, of_reviews: bool, earlier_steps: int = 0) -> dict[str, Flags]:
+        """The flags begin so many steps before this frame's, if its windows roll."""
+        stated, window = self._stated(of_reviews=of_reviews), self.plan.steps_per_window
+        if not (stated and self.frame.is_rolling):
+            return {one.name: self.is_surely_missed(one, "main") for one in stated}
+        longer, found = Frame.along(self.frame.timeline, self.frame.times, window + earlier_steps), {}
+        for one in longer[Objectives]._stated(of_reviews=of_reviews):
+            (fast, target), (main, _), (slow, _) = map(one.compliance, SLO_LENGTHS)
+            found[one.name] = breached(fast, main, slow, target, self.thresholds.min_reviews, window)[window:]
+        return found
+
+    @cached_property
+    def _review_breaches(self) -> dict[str, Flags]:
+        return self._breaches(
+            of_reviews=True, earlier_steps=self.plan.steps_per_window + self.plan.hold_steps
+        )
+
+    def risk(
+        self, subject: str, holds: Flags, words: Callable[[Any, str, int], Words], **more: Any
+    ) -> Finding:
+        """A risk to quality does not count while quality pages, nor until the window has forgotten why."""
+        steps = self.plan.hold_steps + self.plan.steps_per_window - 1 if self.frame.is_rolling else 1
+        for flags in self._review_breaches.values():
+            holds = holds & ~held(flags, steps)[-len(holds) :]
+        return Finding("QualityAtRisk", subject, holds, words, **more)
+
+    def _page(self, name: str, flags: Flags) -> Finding:
+        return Finding(
+            "SLOBreach", name, flags[-len(self.frame.times) :], Objectives._breach, Persistence.HELD
+        )
+
+    def findings(self) -> Iterator[Finding]:
+        return (self._page(*breach) for breach in self._breaches(of_reviews=False).items())
+
+    def review_findings(self) -> Iterator[Finding]:
+        yield from (self._page(*breach) for breach in self._review_breaches.items())
+        if self.of_reviews:
+            too_few = [one.estimates["slow"].rows < self.thresholds.min_reviews for one in self.of_reviews]
+            yield Finding(
+                "TooLittleData", "reviews", np.any(too_few, axis=0), Objectives._too_few, Persistence.HELD
+            )
+        if stated := self._stated(of_reviews=True):
+            yield self.risk(
+                "slow_burn", np.any([self._burns(one) for one in stated], axis=0), Objectives._slow_burn
+            )
+
+    def sudden_findings(self) -> Iterator[Finding]:
+        """An outage does not wait for a step end."""
+        for one in self._stated():
+            yield self._page(one.name, fast_breached(*one.compliance("fast"), self.thresholds.min_reviews))
+
+    def _burns(self, one: Objective) -> Flags:
+        """The slow window misses the target, unless the main one meets it and is surely better."""
+        (main, target), (slow, _) = one.compliance("main"), one.compliance("slow")
+        recovered = (main.share >= target) & (main.lower > slow.share)
+        is_judged = (slow.rows >= self.thresholds.min_reviews) & self.frame.cut.has_slow_windows
+        return is_judged & (slow.share < target) & ~recovered
+
+    def strongest_window(self, one: Objective, at: int) -> Length | None:
+        """This window has the strongest evidence of a breach, if any still has."""
+        missed = [length for length in self.frame.titles if self.is_surely_missed(one, length)[at]]
+        return min(missed, key=lambda length: one.compliance(length)[0].upper[at], default=None)
+
+    def _breach(self, name: str, at: int) -> Words:
+        one = self.by_name[name]
+        action = _AFTER_WRONG_ANSWERS if one.is_of_reviews else _AFTER_AN_OUTAGE
+        strongest = self.strongest_window(one, at)
+        estimate = one.estimates[length := strongest or "main"]
+        if not strongest and estimate.rows[at] < self.thresholds.min_reviews:
+            what = "the objective was breached a short while ago, and too little has been measured since."
+            return Words(one.summary, what, action=action, quality="")
+        ending = (
+            ", so this is not bad luck."
+            if strongest
+            else f". It was surely {one.wrong_side} the objective a short while ago; the page ends "
+            "by itself if that does not return."
+        )
+        return Words(
+            one.summary,
+            f"{one.finding(length, at)}. The objective is {one.spell(one.target)}.",
+            f"the true {one.noun} is between {one.spell(estimate.lower[at])} and "
+            f"{one.spell(estimate.upper[at])} "
+            f"({one.confidence}{f', {length} window' * self.frame.is_rolling}){ending}",
+            action,
+            quality="",
+        )
+
+    def _too_few(self, _: str, at: int) -> Words:
+        return Words("too few reviews to judge", "there are too few to say whether the model is right.")
+
+    def _slow_burn(self, _: str, at: int) -> Words:
+        said = []
+        for one in self._stated(of_reviews=True):
+            (scaled, target), slow = one.compliance("slow"), one.estimates["slow"]
+            if scaled.share[at] < target:
+                said.append(
+                    f"{one.name} is {one.spell(slow.share[at])} over the slow window, against an "
+                    "objective of "
+                    f"{one.spell(one.target)} (likely {one.spell(slow.lower[at])} to "
+                    f"{one.spell(slow.upper[at])})."
+                )
+        what = " ".join(said) or f"quality was under its objective over the slow window. {EASING}"
+        return Words(
+            "quality is slipping under its objective", what, "not sure enough to page.", READ_WRONG_ANSWERS
+        )
+
+    def series(self) -> Iterator[Series]:
+        for one in self._stated():
+            yield Series(f"drift_slo_objective_{one.unit}", (one.name,), one.target or np.nan)
+            for length, estimate in one.estimates.items():
+                yield Series("drift_slo_events", (one.name, length), estimate.rows)
+                yield from interval_series("drift_slo", (one.name, length), estimate, one.unit)
+
+    def trends(self) -> Iterator[Trend]:
+        for one in self.by_name.values():
+            yield Trend(
+                one.chart, "measured", one.estimate("main"), ("objective", one.target), one.unit == "ratio"
+            )
+
+    def report(self, report: Report, at: int) -> None:
+        standing = {finding.subject for finding in report.findings if finding.name == "SLOBreach"}
+        for name, one in self.by_name.items():
+            windows, rows = {}, list[Row]()
+            for length, title in self.frame.titles.items():
+                windows[title], cells = one.describe(length, at, report.interval_heading)
+                verdict = self._verdict(one, length, at, name in standing)
+                rows.append({"Measure": name, "Window": title, **cells, "Verdict": verdict})
+            record = {"name": name, "target": one.target, "breached": name in standing, "windows": windows}
+            shares = "Agreement and objectives" if self.settings.labels else "Objectives"
+            report.add("objectives", record, shares if one.unit == "ratio" else "Other objectives", *rows)
+
+    def _verdict(self, one: Objective, length: Length, at: int, is_breached: bool) -> Cell:
+        if one.target is None:
+            return Cell("")
+        scaled, target = one.compliance(length)
+        if np.isnan(scaled.share[at]):
+            return Cell("no events", "blind")
+        if scaled.share[at] >= target:
+            return Cell("met", "ok")
+        return (
+            Cell("breached", "page")
+            if is_breached and scaled.upper[at] < target
+            else Cell(one.wrong_side, "info")
+        )

@@ -1,0 +1,61 @@
+"""Several signals hold a model's answers against other answers, and share these parts."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from drift_exporter.monitor.plan import Group
+from drift_exporter.monitor.report import Change, Report
+from drift_exporter.monitor.series import period_series
+from drift_exporter.monitor.signal import LabelSignal, Metric, Need, Series
+from drift_exporter.monitor.wording import formats
+from drift_exporter.sources.dimensions import Pair
+from drift_exporter.sources.requests import Use
+from drift_exporter.stats.counts import Floats
+
+_TITLES = {"roc_auc": "ROC AUC", "f1": "F1", "mae": "MAE", "rmse": "RMSE"}
+
+Measures = dict[tuple[str, str], tuple[Floats, Floats]]
+"""These map a measure and a compared column to the reference's value and each window's."""
+
+
+def needs_of_pair(
+    pair: Pair, purpose: str, counted_in: tuple[Group, str], *, is_vital: bool = False
+) -> Iterator[Need]:
+    use: Use = "text" if pair.within is None else "number"
+    yield Need(pair.predicted, use, purpose, is_vital=is_vital)
+    yield Need(pair.actual, use, purpose, is_vital=is_vital, counted_in=counted_in)
+
+
+def add_measure(
+    report: Report,
+    title: str,
+    before: Floats | None,
+    now: Floats,
+    at: int,
+    spell: Callable[[float | None], str] = formats.score,
+) -> None:
+    one = Change(title, None if before is None else formats.value_at(before, at), formats.value_at(now, at))
+    if one.current is not None or before is None:
+        row = {"Measure": title, "#Reference": spell(one.reference), "#Current": spell(one.current)}
+        report.add("quality", one, "Quality", {**row})
+
+
+class QualitySignal(LabelSignal):
+    """This kind of signal publishes its measures as `drift_quality`, and in a report's table of quality."""
+
+    metrics = {"drift_quality": Metric("Quality measured against reviews", ("measure", "field", "period"))}
+
+    @cached_property
+    def measures(self) -> Measures:
+        raise NotImplementedError
+
+    def series(self) -> Iterator[Series]:
+        for key, sides in self.measures.items():
+            yield from period_series("drift_quality", key, *sides)
+
+    def report(self, report: Report, at: int) -> None:
+        for (measure, name), sides in self.measures.items():
+            title = _TITLES.get(measure, measure.replace("_", " ")) + f" of {name}" * (
+                len(self.plan.compared) > 1
+            )
+            add_measure(report, title, *sides, at)

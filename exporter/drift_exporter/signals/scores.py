@@ -1,0 +1,178 @@
+"""This signal asks how well the model's score separates cases, and what agreement it predicts."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.plan import Group, Plan, field_named
+from drift_exporter.monitor.reference.learning import Learning
+from drift_exporter.monitor.report import Report, Trend
+from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, SilentAlert, Size
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.words import Words, sample_command
+from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.objectives.signal import READ_WRONG_ANSWERS, Objectives
+from drift_exporter.signals.quality import Measures, QualitySignal
+from drift_exporter.sources.dimensions import Categories, Cross, Dimension, Field, Numbers, filled_cells
+from drift_exporter.stats.calibration import calibration_error
+from drift_exporter.stats.counts import Counts, Floats, ratio
+from drift_exporter.stats.numeric_bins import score_bins
+from drift_exporter.stats.reweighting import expected_agreement
+from drift_exporter.stats.roc_auc import RocAuc, fell, roc_auc
+
+
+def _field(settings: MonitorSettings) -> Field:
+    assert settings.score is not None
+    return field_named(settings, settings.score.column)
+
+
+def _calibration_error(scores: Counts) -> Floats:
+    is_probability = ~(np.abs(ratio(scores.total, scores.weight) - 0.5) > 0.5001).any(axis=(1, 2))
+    return np.where(is_probability, calibration_error(scores), np.nan)
+
+
+class Scores(QualitySignal):
+    metrics = {
+        **QualitySignal.metrics,
+        "drift_expected_agreement_ratio": Metric("Agreement that the scores predict, before any review"),
+    }
+
+    @classmethod
+    def is_on(cls, settings: MonitorSettings) -> bool:
+        """Without labels it only counts the score, which must not be NULL throughout."""
+        return settings.score is not None
+
+    @classmethod
+    def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
+        yield Need(_field(settings), "number", "score", "output", counted_in=(Group.PREDICTIONS, "score"))
+
+    @classmethod
+    def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
+        yield (
+            "score",
+            settings.score and settings.score.model_dump(include={"column", "positive"}, exclude_none=True),
+        )
+
+    @classmethod
+    def learn_bins(cls, learning: Learning) -> None:
+        field = _field(learning.settings)
+        (learning.binning.score,) = map(score_bins, learning.numbers(learning.places.get(field), [field]))
+
+    @classmethod
+    def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
+        assert plan.binning.score is not None
+        assert plan.settings.score is not None
+        yield Group.PREDICTIONS, "score", Numbers(_field(plan.settings), plan.binning.score.edges)
+        if plan.compared:
+            summed = Numbers(_field(plan.settings), plan.binning.score.edges, summed=True)
+            yield Group.QUALITY, "score", Cross(summed, plan.agreement)
+            if (positive := plan.settings.score.positive) is not None:
+                yield (
+                    Group.QUALITY,
+                    "score_class",
+                    Cross(summed, Categories(plan.agreement.pairs[0].actual, (positive,))),
+                )
+
+    @classmethod
+    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
+        if frame.plan.settings.labels and not frame.plan.settings.score:
+            yield SilentAlert(
+                Lack.CONFIG, "QualityAtRisk for expected agreement and ROC AUC", "there is no score"
+            )
+
+    @cached_property
+    def _by_outcome(self) -> list[Counts]:
+        """Each side is [window, score bin, (negative, positive)], or (disagree, agree) for a confidence."""
+        if self.settings.score and self.settings.score.positive is not None:
+            return [
+                side.filled.merged(np.array([1, 0, 0]))
+                for side in self.frame.sides(Group.QUALITY, "score_class")
+            ]
+        return [side.filled for side in self.frame.sides(Group.QUALITY, "score")]
+
+    @cached_property
+    def _roc_auc(self) -> tuple[RocAuc, RocAuc]:
+        before, now = self._by_outcome
+        return roc_auc(before), roc_auc(now)
+
+    @cached_property
+    def measures(self) -> Measures:
+        if not self.plan.compared:
+            return {}
+        name, (before, now) = next(iter(self.plan.compared)), self._by_outcome
+        return {
+            ("roc_auc", name): (self._roc_auc[0].area, self._roc_auc[1].area),
+            ("calibration_error", name): (_calibration_error(before), _calibration_error(now)),
+        }
+
+    @cached_property
+    def _expected(self) -> Floats | None:
+        frame, fewest = self.frame, self.thresholds.min_reviews
+        if not self.plan.compared or _field(self.settings) in self.plan.unusable:
+            return None
+        now = frame.current(Group.PREDICTIONS, "score")
+        groups = np.minimum(np.arange(now.dimension.size), filled_cells(now.dimension))
+        reviews = frame.before(Group.QUALITY, "score").filled_on(-1)[0].swapped().merged(groups).swapped()
+        is_known = frame.has_enough_rows & now.filled.rows.any(axis=-1) & (reviews.rows.sum() >= fewest)
+        return np.where(is_known, expected_agreement(reviews, now.merged(groups), fewest).share, np.nan)
+
+    def findings(self) -> Iterator[Finding]:
+        if self._expected is not None and (objective := self.settings.slo.agreement):
+            yield self.frame[Objectives].risk("expected", self._expected < objective, Scores._less_sure)
+
+    def review_findings(self) -> Iterator[Finding]:
+        if self.plan.compared:
+            fallen = fell(*self._roc_auc, self.thresholds.roc_auc_drop, self.thresholds.p_value)
+            yield self.frame[Objectives].risk(
+                "roc_auc", self.frame.has_enough_reviews & fallen, Scores._less_apart
+            )
+
+    def _less_sure(self, _: str, at: int) -> Words:
+        summary = "the model is less sure of its answers"
+        action = f"Have recent predictions reviewed now: {sample_command(self.plan.name)}"
+        if self._expected is None or np.isnan(self._expected[at]):
+            return Words(summary, action=action)
+        numbers = (
+            self._expected[at],
+            self.frame[ReviewAgreement].reference.share[0],
+            self.settings.slo.agreement or 0,
+        )
+        what = (
+            "the model's own scores predict {} agreement, against {} in the reference and an objective of {}."
+        )
+        how_sure = "this is a forecast. Only reviews can confirm it."
+        return Words(summary, what.format(*map(formats.brief_percent, numbers)), how_sure, action)
+
+    def _less_apart(self, _: str, at: int) -> Words:
+        before, now = (formats.score(formats.value_at(side.area, at)) for side in self._roc_auc)
+        return Words(
+            "the model's scores separate cases less well",
+            f"ROC AUC went from {before} to {now}.",
+            f"the fall is beyond chance{self.frame.has_lasted}",
+            READ_WRONG_ANSWERS,
+        )
+
+    def review_sizes(self) -> Iterator[Size]:
+        before, now = self._roc_auc
+        fall = (before.area - now.area) * fell(before, now, 0, self.thresholds.p_value)
+        yield Size("reviews", "roc_auc_drop", fall[self.frame[ReviewAgreement].is_healthy])
+
+    def series(self) -> Iterator[Series]:
+        yield from super().series()
+        if self._expected is not None:
+            yield Series("drift_expected_agreement_ratio", (), self._expected)
+
+    def trends(self) -> Iterator[Trend]:
+        if self._expected is not None:
+            yield Trend(self.frame[ReviewAgreement].objective.chart, "expected", self._expected)
+
+    def report(self, report: Report, at: int) -> None:
+        super().report(report, at)
+        if self._expected is not None:
+            report.facts["agreement"]["expected"] = formats.value_at(self._expected, at)
+            report.method["Expected"] = (
+                "The agreement that the scores predict, from the reference's reviews alone."
+            )

@@ -1,0 +1,64 @@
+"""Predictions and labels are both expected every so often."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from drift_exporter.config.values import SECONDS_IN
+from drift_exporter.monitor.evidence import labelled_until
+from drift_exporter.monitor.reference.content import Reference
+from drift_exporter.monitor.reference.learning import Learning
+from drift_exporter.monitor.timeline import Stream, Timeline
+from drift_exporter.monitor.wording import formats
+from drift_exporter.sources.requests import Steps
+from drift_exporter.stats.counts import Flags, Floats, Integers
+
+UNWATCHED = "Unknown. A model that goes wrong now will not page."
+_GAP_MARGIN = 1.5
+
+
+@dataclass(frozen=True)
+class Silence:
+    times: Integers
+    newest: Floats
+    expect_every: float
+    too_long: Flags
+
+    def sentences(self, noun: str, at: int) -> str:
+        newest = formats.value_at(self.newest, at)
+        last = (
+            f"the newest {noun} is from {formats.weekday_moment(newest)} UTC"
+            if newest
+            else f"there are no recent {noun}s"
+        )
+        return f"{last}. A silence of up to {formats.exactly(self.expect_every)} is normal."
+
+
+def learn_longest_gap(learning: Learning, reference: Reference, stream: Stream) -> None:
+    if (period := learning.period) is None:
+        return
+    seen = learning.source.activity(replace(period, kind=stream), Steps(learning.settings.step_seconds))
+    if len(seen.key):
+        # The two ends make one gap, as in a repeating week; data that began late must not stretch it.
+        ends = min(seen.first[0] - period.start + period.end - seen.last[-1], SECONDS_IN["w"])
+        reference.longest_gaps[stream] = float(np.max(seen.first[1:] - seen.last[:-1], initial=ends))
+
+
+def measure_silence(timeline: Timeline, stream: Stream, times: Integers) -> Silence:
+    settings = timeline.plan.settings
+    labels = settings.labels if stream == "labels" else None
+    gap = timeline.reference.longest_gaps.get(stream)
+    learned = settings.window if gap is None else max(_GAP_MARGIN * gap, 2 * timeline.plan.step)
+    newest, limit = (
+        timeline.last_seen(stream, times),
+        (labels or settings.predictions).expect_every or learned,
+    )
+    latest = labelled_until(timeline, times) if labels and settings.labels_are_untimed else newest
+    too_long = ~(times - latest <= limit)
+    if labels and np.isnan(latest[0]):
+        # The first label is overdue only once some prediction has waited for it.
+        waiting_since = (
+            times - int(limit) - max(labels.horizon or 0, labels.absent.after if labels.absent else 0)
+        )
+        too_long &= ~np.isnan(latest) | timeline.began_before("predictions", waiting_since)
+    return Silence(times, newest, limit, too_long)

@@ -1,0 +1,239 @@
+"""This signal measures agreement within each slice and version, and finds those that are surely weak."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.monitor.cuts import VALUES_PER_KEY, Length
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.plan import Plan, field_named
+from drift_exporter.monitor.reference.content import Reference
+from drift_exporter.monitor.reference.learning import Learning
+from drift_exporter.monitor.report import Cell, Rate, Report, Row
+from drift_exporter.monitor.series import interval_metrics, interval_series
+from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert
+from drift_exporter.monitor.windows import ONE_WINDOW, Grouped, sum_grouped
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.names import FEWEST_ROWS_NAMED, OTHER, slice_names
+from drift_exporter.monitor.wording.words import Words, quoted
+from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.grouping import worth_showing
+from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.sources.dimensions import Agreement, Field, filled_cells
+from drift_exporter.sources.requests import GroupBy
+from drift_exporter.stats.counts import Counts, Flags
+from drift_exporter.stats.holm import holm
+from drift_exporter.stats.wilson import Interval, p_under
+
+MOST_SLICES_REPORTED = 10
+_LABELS = ("slice", "value", "window")
+_LENGTHS: tuple[Length, ...] = ("main", "slow")
+_NOTHING = Grouped((), Counts.of(np.zeros((1, 0, Agreement.size))))
+_A_WEAK_VERSION = (
+    "one version is wrong too often",
+    "Read a few of that version's wrong answers. If it is still serving, ask its owner about rolling "
+    "it back.",
+)
+_A_WEAK_SLICE = (
+    "the model is wrong too often in one slice",
+    "Read a few wrong answers from that slice, and consider sending its cases to a person for now.",
+)
+
+
+@dataclass(frozen=True)
+class SliceAgreement:
+    """Its arrays are [window, value]. The last value is `(other)`, and one that is not shown has 0 rows."""
+
+    values: list[str]
+    reference: Interval
+    current: dict[Length, Interval]
+    weak: Flags
+
+
+def _fields(settings: MonitorSettings) -> dict[str, Field]:
+    version = settings.predictions.version
+    fields = {name: field_named(settings, name) for name in settings.slices if name != version}
+    return fields | ({"version": field_named(settings, version)} if version else {})
+
+
+def _column(interval: Interval, index: int) -> Interval:
+    return Interval(*(part[:, index] for part in interval))
+
+
+class Slices(Signal):
+    metrics = {
+        "drift_slice_reviews": Metric("Reviews of a slice", _LABELS),
+        **interval_metrics("drift_slice_agreement", "Agreement in a slice", "a slice's agreement", _LABELS),
+    }
+
+    @classmethod
+    def is_on(cls, settings: MonitorSettings) -> bool:
+        return bool(settings.labels and _fields(settings))
+
+    @classmethod
+    def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
+        return (Need(field, "text", "slices") for field in _fields(settings).values())
+
+    @classmethod
+    def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
+        return ((f"slice {name}", field.sql or field.name) for name, field in _fields(settings).items())
+
+    @classmethod
+    def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
+        if learning.reviewed is None:
+            return
+        for name, field in _fields(plan.settings).items():
+            tally = learning.source.count(
+                learning.reviewed, [plan.agreement], None, GroupBy(field, VALUES_PER_KEY)
+            )
+            names, counts = sum_grouped(ONE_WINDOW, tally, plan.agreement.size)
+            common = counts.rows.sum(axis=(0, 2)) >= FEWEST_ROWS_NAMED
+            reference.slices[name] = Grouped(tuple(compress(names, common)), counts[:, common])
+
+    @classmethod
+    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
+        if frame.plan.settings.labels and not _fields(frame.plan.settings):
+            yield SilentAlert(Lack.CONFIG, "QualityAtRisk for a slice", "there are no slices and no version")
+
+    def grouped(self, length: Length) -> dict[str, Grouped]:
+        return {
+            name: self.frame.cut.grouped("reviews", field, self.plan.agreement, length)
+            for name, field in _fields(self.settings).items()
+            if field not in self.plan.unusable
+        }
+
+    def filled(self, grouped: Grouped, names: tuple[str | None, ...]) -> Counts:
+        """This counts [window, value, (disagree, agree)] of those values."""
+        return grouped.aligned(names)[..., : filled_cells(self.plan.agreement)]
+
+    @cached_property
+    def by_name(self) -> dict[str, SliceAgreement]:
+        frame, grouped = self.frame, {length: self.grouped(length) for length in _LENGTHS}
+        names = {name: one.names for name, one in grouped["slow"].items()}
+        counts = {
+            length: {name: self.filled(one, names[name]) for name, one in each.items()}
+            for length, each in grouped.items()
+        }
+        under = {length: self._surely_under(each) for length, each in counts.items()}
+        whole, found = {length: frame[ReviewAgreement].objective.events(length) for length in _LENGTHS}, {}
+        for name, values in names.items():
+            known = frame.interval(self.filled(frame.reference.slices.get(name, _NOTHING), values))
+            main, slow = (
+                under[length][name] & self._is_news(counts[length][name], whole[length], known)
+                for length in _LENGTHS
+            )
+            recent = frame.interval(counts["main"][name])
+            recovered = (recent.rows >= self.thresholds.min_reviews) & (recent.share >= self._objective)
+            weak, current = main | (slow & ~recovered), {}
+            for length in _LENGTHS:
+                shown = weak | worth_showing(counts[length][name], self.plan, newest_too=name == "version")
+                current[length] = frame.interval(_with_other(counts[length][name], shown, whole[length]))
+            before = Interval(*(np.pad(part, [(0, 0), (0, 1)], constant_values=np.nan) for part in known))
+            labels = [*slice_names(name, values), OTHER]
+            found[name] = SliceAgreement(labels, before, current, np.pad(weak, [(0, 0), (0, 1)]))
+        return found
+
+    @property
+    def _objective(self) -> float:
+        return self.settings.slo.agreement or np.nan
+
+    def _surely_under(self, counts: dict[str, Counts]) -> dict[str, Flags]:
+        """Holm's correction runs across all values of all slices."""
+        if not (counts and self.settings.slo.agreement):
+            return {name: np.zeros(one.rows.shape[:-1], dtype=bool) for name, one in counts.items()}
+        tests = [
+            np.where(
+                one.rows.sum(axis=-1) >= self.thresholds.min_reviews, p_under(one, self._objective), np.nan
+            )
+            for one in counts.values()
+        ]
+        under = holm(np.concatenate(tests, axis=-1)) < self.thresholds.p_value
+        bounds = np.cumsum([test.shape[-1] for test in tests[:-1]], dtype=np.int64)
+        return dict(zip(counts, np.split(under, bounds, axis=-1), strict=True))
+
+    def _is_news(self, now: Counts, whole: Counts, before: Interval) -> Flags:
+        """A value is worse than it was and than the rest, so that naming it tells something."""
+        upper, rest = self.frame.interval(now).upper, Counts(whole.sums[:, :, None] - now.sums)
+        was_weak = (
+            (before.rows >= FEWEST_ROWS_NAMED) & (before.share < self._objective) & (upper >= before.lower)
+        )
+        like_the_rest = (rest.rows.sum(axis=-1) > 0) & (upper >= rest.shares[..., 1])
+        is_news: Flags = ~was_weak & ~like_the_rest
+        return is_news
+
+    def review_findings(self) -> Iterator[Finding]:
+        for name, part in self.by_name.items():
+            for index in np.flatnonzero(part.weak.any(axis=0)):
+                subject, holds = f"{name}={part.values[index]}", part.weak[:, index]
+                yield self.frame[Objectives].risk(subject, holds, Slices._weak, is_transient=True)
+
+    def _weak(self, subject: str, at: int) -> Words:
+        name = max((name for name in _fields(self.settings) if subject.startswith(f"{name}=")), key=len)
+        value, part, percent = subject[len(name) + 1 :], self.by_name[name], formats.brief_percent
+        summary, action = _A_WEAK_VERSION if name == "version" else _A_WEAK_SLICE
+        where = f"where {quoted(name)} is {quoted(value)}"
+        windows = (
+            _column(each, part.values.index(value)) for each in part.current.values() if value in part.values
+        )
+        worst = min((one for one in windows if one.rows[at]), key=lambda one: one.upper[at], default=None)
+        if worst is None:
+            return Words(summary, f"{where}, agreement was surely under the objective.", action=action)
+        return Words(
+            summary,
+            f"{where}, {percent(worst.share[at])} of {worst.rows[at]:.0f} reviews agree with the model. "
+            f"The objective is {percent(self._objective)}.",
+            f"the true share is between {percent(worst.lower[at])} and {percent(worst.upper[at])} "
+            f"({percent(self.thresholds.confidence)} confidence).",
+            action,
+        )
+
+    def series(self) -> Iterator[Series]:
+        for name, part in self.by_name.items():
+            for length, every in part.current.items():
+                for index in np.flatnonzero(every.rows.any(axis=0)):
+                    labels, interval = (name, part.values[index], length), _column(every, int(index))
+                    yield Series(
+                        "drift_slice_reviews", labels, np.where(interval.rows > 0, interval.rows, np.nan)
+                    )
+                    yield from interval_series("drift_slice_agreement", labels, interval)
+
+    def report(self, report: Report, at: int) -> None:
+        fewest, found = self.thresholds.min_reviews, []
+        # As the window itself reaches back when it is thin.
+        is_thin = (
+            self.frame.is_rolling
+            and self.frame[ReviewAgreement].objective.estimates["main"].rows[at] < fewest
+        )
+        for name, part in self.by_name.items():
+            for index, value in enumerate(part.values):
+                weak = bool(part.weak[at, index])
+                far_back = is_thin or (weak and part.current["main"].rows[at, index] < fewest)
+                sides = part.reference, part.current["slow" if far_back else "main"]
+                before, now = (Rate.of(self.plan, _column(side, index), at) for side in sides)
+                # The upper bound ranks them, so that a slice with three reviews does not lead.
+                found += [((not weak, now.upper, now.share), name, value, before, now, weak)] * bool(
+                    now.events
+                )
+        for _, name, value, before, now, weak in sorted(found, key=lambda entry: entry[0])[
+            :MOST_SLICES_REPORTED
+        ]:
+            row: Row = {
+                "Slice": f"{name} = {value}",
+                "#Agree": now.fraction,
+                "#Reference": formats.percent(before.share),
+                "#Current": formats.percent(now.share),
+                report.interval_heading: Cell(now.bounds, rate=now),
+                "Verdict": Cell("weak", "investigate") if weak else "",
+            }
+            record = {"name": name, "value": value, "reference": before, "current": now, "weak": weak}
+            report.add("slices", record, "Weakest slices", row)
+
+
+def _with_other(counts: Counts, shown: Flags, whole: Counts) -> Counts:
+    kept = counts.sums * shown[..., None]
+    other = np.maximum(whole.sums - kept.sum(axis=-2), 0)
+    return Counts(np.concatenate([kept, (other * (other[0] > 0))[:, :, None]], axis=-2))

@@ -1,0 +1,1 @@
+"""These modules do the work of `check`, `compare` and `sample`."""

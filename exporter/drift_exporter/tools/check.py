@@ -1,0 +1,115 @@
+"""The lines that `check` prints for a monitor."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drift_exporter.config.values import format_duration, format_instant
+from drift_exporter.errors import InputError
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.monitor.signal import TIERS
+from drift_exporter.monitor.timeline import Stream, Timeline
+from drift_exporter.monitor.wording.formats import listed
+from drift_exporter.replay.cycles import CYCLES, find_unrest
+from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.baseline import Baseline
+from drift_exporter.signals.columns.watched import watched_columns
+from drift_exporter.signals.data_quality import DataQuality
+from drift_exporter.signals.silence import measure_silence
+from drift_exporter.tools.check_load import rows_scanned_a_day
+from drift_exporter.tools.lateness import guess_horizon, propose_patience
+
+_MOST_NAMED = 6
+
+
+def check_monitor(monitor: Monitor, now: int, refresh: float) -> list[str]:
+    timeline = monitor.timeline_at(now)
+    if monitor.problems:
+        raise InputError("; ".join([*monitor.problems, *_horizon(timeline)]))
+    frame, reference = Frame.along(timeline, np.array([now])), timeline.reference
+    agreement = frame.get(ReviewAgreement)
+    reviews = f" and {agreement.reference.rows[0]:,.0f} reviews" if agreement else ""
+    lines = [f"{monitor.name}: ok", f"  reference: {reference.rows:,} rows{reviews}, {reference.origin}"]
+    lines.append(f"  load: {_load(timeline, refresh)}")
+    warnings = [*_warnings(frame), *_lateness(timeline), *_unrest(timeline)]
+    lines += [f"  warning: {warning}" for warning in warnings]
+    if statements := monitor.source.missing_indexes():
+        lines.append("  warning: refreshes scan whole tables, since an index is missing. To mend that, run:")
+        lines += [f"    {statement}" for statement in statements]
+    silent = [alert for signal in monitor.signals for alert in signal.silent_alerts(frame)]
+    silent.sort(key=lambda one: (one.lack, list(TIERS).index(one.alerts.split()[0].rstrip(","))))
+    lines += ["  can never fire:"] * bool(silent) + [f"    {one.alerts}: {one.why}" for one in silent]
+    return lines
+
+
+def _horizon(timeline: Timeline) -> Iterator[str]:
+    if timeline.withholds_labels and (guess := guess_horizon(timeline.source, timeline.now)):
+        yield f"the delay of each id's first label suggests horizon: {format_duration(guess)}"
+
+
+def _load(timeline: Timeline, refresh: float) -> str:
+    rows = float(f"{rows_scanned_a_day(timeline, refresh):.2g}")
+    while_changing = " if the files keep changing" if timeline.plan.settings.predictions.file else ""
+    return f"checks for late changes scan up to about {rows:,.0f} rows a day{while_changing}"
+
+
+def _lateness(timeline: Timeline) -> Iterator[str]:
+    settings, times = timeline.plan.settings, np.array([timeline.now])
+    streams: list[Stream] = ["predictions", "labels"] if settings.labels else ["predictions"]
+    proposals = {
+        one.stream: one for one in propose_patience(settings, timeline.source, timeline.now, lambda: timeline)
+    }
+    for stream in streams:
+        silence, proposal = measure_silence(timeline, stream, times), proposals.get(stream)
+        alert = "MonitorBlind" if stream == "predictions" else "LabelsStalled"
+        is_unstated = getattr(settings, stream).expect_every is None
+        if proposal and proposal.expect_every > silence.expect_every and (is_unstated or silence.too_long[0]):
+            yield (
+                f"{proposal.reason}. If that is normal, set {stream}.expect_every: "
+                f"{format_duration(proposal.expect_every)}, or {alert} will fire"
+            )
+        elif silence.too_long[0]:
+            (time,) = silence.newest
+            newest = "there are none" if np.isnan(time) else f"the newest is from {format_instant(time)}"
+            yield f"no recent {stream} ({newest}), so {alert} will fire; see {stream}.expect_every"
+
+
+def _unrest(timeline: Timeline) -> Iterator[str]:
+    unrest, window = find_unrest(timeline), format_duration(timeline.plan.settings.window)
+    for cycle, columns in unrest.cycles.items():
+        yield (
+            f"a window of {window} cuts across a {cycle} cycle in {listed(columns, _MOST_NAMED)}, which will "
+            f"show as drift; use a window of {format_duration(CYCLES[cycle])}, add seasons, or run freeze to "
+            "learn limits"
+        )
+    if unrest.restless:
+        yield (
+            f"the reference period itself shows large drift in {listed(unrest.restless, _MOST_NAMED)}, so "
+            "expect needless alerts; run freeze to learn limits"
+        )
+
+
+def _warnings(frame: Frame) -> Iterator[str]:
+    reference, plan = frame.reference, frame.plan
+    if reference.rows < plan.thresholds.min_rows:
+        yield "the reference has fewer than min_rows rows, so only gross drift will show"
+    if (plan.settings.reference.end or 0) > frame.timeline.now:
+        yield "the reference period has not ended, so it still grows"
+    if reference.deleted_start:
+        yield reference.deleted_start
+    elif frame[Baseline].is_too_small[0]:
+        yield (
+            f"the reference has only {reference.rows:,} rows, far fewer than today's traffic would give, so "
+            "MonitorBlind will fire. If retention deleted the rest, move the reference, then run freeze"
+        )
+    for column in (column for column in watched_columns(plan) if column.bins):
+        counts = reference.predictions[column.key].sum(-2)
+        if counts.rows.any() and (missing := counts.shares[column.bad_cells["missing"]].sum()) > 0.5:
+            yield f"{column.name} is missing, or not of its type, in {missing:.0%} of the reference"
+    for one in frame[DataQuality].unreadable:
+        yield f"the {one.role} {one.name} has no readable values in the reference, so DataQuality will fire"
+    if objective := plan.settings.slo.agreement:
+        agreement = frame[ReviewAgreement].reference
+        if agreement.rows[0] >= plan.thresholds.min_reviews and agreement.share[0] < objective:
+            yield f"agreement in the reference is {agreement.share[0]:.1%}, under the objective"

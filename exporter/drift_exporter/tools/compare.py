@@ -1,0 +1,192 @@
+"""One file against another, with no config. Each is counted as a training set would be."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drift_exporter.config.data import Relation
+from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.thresholds import Thresholds
+from drift_exporter.errors import InputError
+from drift_exporter.monitor.cuts import Partition
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.judge import judge
+from drift_exporter.monitor.plan import Plan, compared_pairs, needs_of
+from drift_exporter.monitor.reference.learning import TRAINING, learn_reference
+from drift_exporter.monitor.report import Report, complete, word
+from drift_exporter.monitor.wording import formats
+from drift_exporter.scaffold.guess import sort_columns, type_of
+from drift_exporter.scaffold.sample import Sampled, take_sample
+from drift_exporter.signals.columns.section import columns_in
+from drift_exporter.signals.columns.signal import Columns
+from drift_exporter.signals.concept import ConceptShift
+from drift_exporter.signals.data_quality import DataQuality, leave_out
+from drift_exporter.signals.diagnosis import Diagnostics
+from drift_exporter.sources.connect import Connections
+from drift_exporter.sources.dimensions import Field
+from drift_exporter.sources.requests import Activity, Use
+
+MOST_COLUMNS = 1000
+_MOST_CLASSES = 12
+_LONGEST_NAME = 200
+_FEW_VALUES = 200
+# Files have no times and no predictions, so only these signals apply.
+_SIGNALS = Columns, DataQuality, ConceptShift, Diagnostics
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user said of the columns, by name."""
+
+    target: str | None = None
+    types: Mapping[str, str] = field(default_factory=dict)
+    ignored: Sequence[str] = ()
+
+
+def compare_files(connections: Connections, files: tuple[Relation, Relation], choices: Choices) -> Report:
+    samples = [_sample(connections, relation) for relation in files]
+    types, left_out, vanished = _choose_columns(samples[0], samples[1], choices)
+    target = None if choices.target is None else _find_target(samples, choices)
+    if types.keys() <= vanished.keys() and not target:
+        reasons = ", ".join(
+            f"{name} ({reason})" for name, reason in [*vanished.items(), *left_out.items()][:6]
+        )
+        raise InputError(f"the files have no column to compare: {reasons}")
+    if len(types) > MOST_COLUMNS:
+        raise InputError(f"the files have {len(types):,} columns to compare; the limit is {MOST_COLUMNS:,}")
+
+    settings = [_settings(relation, types, target) for relation in files]
+    sources, unusable = [connections.source(one) for one in settings], dict[Field, str]()
+    uses: list[tuple[Field, Use]] = [(need.field, need.use) for need in needs_of(settings[0], _SIGNALS)]
+    for pair in compared_pairs(settings[0]).values():
+        uses += [
+            (side, "text" if pair.within is None else "number") for side in (pair.predicted, pair.actual)
+        ]
+    for source in sources:
+        unusable |= source.inspect(uses, training=True).unusable
+    unusable |= {Field(name): reason for name, reason in vanished.items()}
+
+    reference = learn_reference(settings[0], _SIGNALS, sources[0], 0, training_has_labels=True)
+    paths = [Path(relation.file or "") for relation in files]
+    plan = Plan(
+        f"{paths[1].name} against {paths[0].name}", settings[0], _SIGNALS, reference.binning, None, unusable
+    )
+    whole = Activity(np.zeros(1, np.int64), np.zeros(1), np.zeros(1))
+    return _report(
+        Frame(plan, reference, Partition(plan, sources[1], TRAINING, None, whole)), paths, left_out
+    )
+
+
+def _report(frame: Frame, paths: Sequence[Path], left_out: Mapping[str, str]) -> Report:
+    report = Report(frame.plan.name, findings=word(frame, judge(frame)))
+    for name, reason in left_out.items():
+        leave_out(report, name, reason)
+    small = []
+    for side, path, rows in zip(
+        ("Reference", "Current"), paths, (frame.reference.rows, frame.rows[0]), strict=True
+    ):
+        report.method[side] = f"{path}, {formats.counted(rows, 'row')}."
+        small += [f"the {side.lower()} has {formats.counted(rows, 'row')}"] * bool(
+            rows < Thresholds().min_rows
+        )
+    report.method["Types"] = (
+        "Guessed from the reference's values. Columns are matched by name, in any letter case."
+    )
+    if frame.plan.compared:
+        report.method["Concept drift"] = (
+            "The share of rows whose target changed within a feature's bins, beyond what chance would move."
+        )
+    if small:
+        report.notes.append(
+            f"Small sample: {formats.listed(small)}. PSI runs high by chance alone at this size, "
+            "and a real change may be missed; go by the verdicts, which allow for chance."
+        )
+    for target in columns_in(complete(report, frame), "target"):
+        report.headline += f" The target has {target.verdict} ({target.moved})." * bool(target.level)
+    return report
+
+
+def _sample(connections: Connections, relation: Relation) -> list[Sampled]:
+    sample = take_sample(connections, relation)
+    if not sample[0].values:
+        raise InputError(f"{relation.file}: the file has no rows")
+    return sample
+
+
+def _find(name: str, columns: Sequence[Sampled]) -> Sampled | None:
+    return next((column for column in columns if column.name.lower() == name.lower()), None)
+
+
+def _require(name: str, columns: Sequence[Sampled], where: str) -> Sampled:
+    if found := _find(name, columns):
+        return found
+    nearest = get_close_matches(name, [column.name for column in columns], n=1)
+    raise InputError(
+        f"there is no column {name} in {where}" + (f"; did you mean {nearest[0]}?" if nearest else "")
+    )
+
+
+def _stated_types(reference: Sequence[Sampled], choices: Choices) -> dict[str, str]:
+    return {_require(name, reference, "the reference").name: kind for name, kind in choices.types.items()}
+
+
+def _choose_columns(
+    reference: Sequence[Sampled], current: Sequence[Sampled], choices: Choices
+) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+    """The type of each feature, the reason for each other column, and the features that vanished."""
+    stated = _stated_types(reference, choices)
+    ignored = {_require(name, [*reference, *current], "either file").name for name in choices.ignored}
+    types, vanished, left_out = {}, dict[str, str](), {}
+    for column in reference:
+        name, other = column.name, _find(column.name, current)
+        if choices.target is not None and name.lower() == choices.target.lower():
+            continue
+        # A column that was empty and is now filled has drifted, too.
+        guess = sort_columns(
+            [_enough_of(replace(other, name=name) if other and not column.filled else column)]
+        )
+        if name in ignored:
+            left_out[name] = "ignored, as asked"
+        elif len(name) > _LONGEST_NAME:
+            left_out[name] = f"named with more than {_LONGEST_NAME} characters"
+        elif name in guess.left_out and name not in stated:
+            left_out[name] = guess.left_out[name]
+        else:
+            types[name] = stated.get(name) or guess.columns[name].type
+            vanished |= {} if other else {name: "missing from the current file"}
+    left_out |= {one.name: "only in the current file" for one in current if not _find(one.name, reference)}
+    return types, left_out, vanished
+
+
+def _enough_of(column: Sampled) -> Sampled:
+    """A few fractions settle a column's type, and guessing takes time for each value."""
+    first = column.filled[:_FEW_VALUES]
+    fractional = column.kind == "number" and any(value % 1 > 0 for value in first)
+    return replace(column, values=first) if fractional else column
+
+
+def _find_target(samples: Sequence[Sequence[Sampled]], choices: Choices) -> tuple[str, str]:
+    """Its name and type. A few whole numbers are classes."""
+    assert choices.target is not None
+    column = _require(choices.target, samples[0], "the reference")
+    _require(choices.target, samples[1], "the current file")
+    guessed = "categorical" if len(column.distinct) <= _MOST_CLASSES else type_of(column)
+    return column.name, _stated_types(samples[0], choices).get(column.name, guessed)
+
+
+def _settings(
+    relation: Relation, types: Mapping[str, str], target: tuple[str, str] | None
+) -> MonitorSettings:
+    place = relation.model_dump(exclude_none=True)
+    # The predictions are never read, and the target stands as a label that always agrees with itself.
+    given: dict[str, Any] = {"predictions": place | {"time": "unused"}, "reference": place, "features": types}
+    if target:
+        name, kind = target
+        given["labels"] = place | {
+            "compare": {name: {"label": name, "within": 0 if kind == "numeric" else None}}
+        }
+    return MonitorSettings.model_validate(given | {"thresholds": {"min_rows": 1, "min_reviews": 1}})

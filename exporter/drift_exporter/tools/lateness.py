@@ -1,0 +1,84 @@
+"""How late rows and labels land, as far as one look can tell, and the settings that suit that."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.values import format_duration, format_instant
+from drift_exporter.monitor.evidence import labelled_until
+from drift_exporter.monitor.reference.learning import count_rows
+from drift_exporter.monitor.timeline import Stream, Timeline
+from drift_exporter.signals.silence import measure_silence
+from drift_exporter.sources.requests import Rows, Source, Steps
+
+HOUR, DAY, WEEK = 3600, 86400, 604800
+_LOADS = {HOUR: "hourly", DAY: "daily", WEEK: "weekly"}
+_MARGIN = 1.5
+# With this many rows due, a silence is chance once in 20,000 looks.
+_FEWEST_DUE = 10
+
+
+class Proposal(NamedTuple):
+    stream: Stream
+    expect_every: int
+    reason: str
+
+
+def propose_patience(
+    settings: MonitorSettings, source: Source, now: int, timeline: Callable[[], Timeline]
+) -> Iterator[Proposal]:
+    """An `expect_every` for each stream that is late. Only labels without a time need the timeline."""
+    if loaded := _for_loads(source, "predictions", now):
+        yield loaded
+    if settings.labels_are_untimed:
+        read, times = timeline(), np.array([now])
+        age = now - labelled_until(read, times)[0]
+        if age > (0 if loaded else measure_silence(read, "labels", times).expect_every):
+            reason = f"the newest labelled predictions are about {format_duration(_rounded(age))} old"
+            # They may come in daily loads, of which one has just run.
+            yield Proposal("labels", _rounded(max(_MARGIN * age, age + _MARGIN * DAY), math.ceil), reason)
+    elif settings.labels and settings.labels.time and (loaded := _for_loads(source, "labels", now)):
+        yield loaded
+
+
+def _for_loads(source: Source, stream: Stream, now: int) -> Proposal | None:
+    """For a table that lacks its latest rows, where the same hours a week or a day before have some.
+
+    An outage looks the same, and a table that has just been loaded looks live.
+    """
+    newest = source.newest(stream, now)
+    if newest is None or now - newest > _MARGIN * WEEK:
+        return None
+    since = int(newest) + 1
+    for cycle in (WEEK, DAY):
+        back = -(-(now - since) // cycle) * cycle
+        if source.newest(stream, since - back) is not None:
+            break
+    usual = Rows(stream, since - back, now - back, now)
+    if count_rows(source, usual) < _FEWEST_DUE:
+        return None
+    waited = now - back - source.activity(usual, None).first[0]
+    # Rows that stop at midnight are a day's load, however lately it ran.
+    if count_rows(source, replace(usual, end=-(-usual.start // DAY) * DAY)) < _FEWEST_DUE:
+        waited = max(waited, DAY)
+    every = next(period for period in _LOADS if waited <= _MARGIN * period)
+    past = source.activity(Rows(stream, since - 2 * WEEK, since, now), Steps(HOUR))
+    longest_gap = np.max(past.first[1:] - past.last[:-1], initial=0)
+    reason = f"the newest row is from {format_instant(newest)}, as if {stream} were loaded {_LOADS[every]}"
+    patience = max(_MARGIN * every + longest_gap, _MARGIN * longest_gap)
+    return Proposal(stream, _rounded(patience, math.ceil), reason)
+
+
+def guess_horizon(source: Source, now: int) -> int | None:
+    """The usual time from an id's first prediction to its first label. Retention may have cut it short."""
+    delay = source.recurrence(0, now).first_delay
+    return None if delay is None else _rounded(delay)
+
+
+def _rounded(seconds: float, to_whole: Callable[[float], int] = round) -> int:
+    unit = DAY if seconds > 3 * DAY else HOUR
+    return to_whole(seconds / unit) * unit

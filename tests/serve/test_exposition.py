@@ -1,0 +1,87 @@
+"""The metrics' text as a whole. UPDATE_GOLDEN=1 rewrites the files that these tests compare with."""
+
+import os
+import re
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from pytest import approx
+
+from drift_exporter.serve.catalog import CATALOG, HEALTH
+from drift_exporter.serve.exposition import exposition
+from drift_exporter.serve.state import State
+from tests.demo.published import published_days
+from tests.stack.servers import require
+from tests.watching import DAY, MONDAY, Metrics, evenly, metrics_at
+
+GOLDEN = Path(__file__).with_name("golden.prom")
+MANUAL = Path(__file__).parents[2] / "docs" / "metrics.md"
+UPDATE = os.environ.get("UPDATE_GOLDEN") == "1"
+EVERYTHING = {
+    "predictions": {"time": "created_at", "version": "prompt_version"},
+    "features": {"language": "categorical", "message_chars": {"type": "numeric", "min": 1}},
+    "outputs": {"team": {"type": "categorical", "challenger": "shadow_team"}},
+    "shares": {"needs_human": "needs_human"},
+    "score": "confidence",
+    "slices": ["product"],
+    "labels": {"id": "ticket_id", "time": "reviewed_at", "compare": {"team": "team"}},
+    "service": {"latency": {"column": "latency_ms", "unit": "ms"}, "error": "status >= 500"},
+    "slo": {"agreement": 0.9, "success": 0.99},
+}
+
+
+def help_desk(database, watch):
+    days = published_days()
+    shadow = np.where(evenly(300, 3000), "billing", days.tickets["team"])
+    database.load("predictions", days.tickets | {"shadow_team": shadow})
+    database.load("labels", days.reviews)
+    return watch(database, **EVERYTHING)
+
+
+def test_every_engine_prints_the_golden_metrics(database, watch):
+    printed = metrics_at(help_desk(database, watch), MONDAY + 3 * DAY).text
+    # The hash covers edges whose last bit may differ between processors.
+    seen = Metrics(re.sub(r'hash="[0-9a-f]{16}"', 'hash="HASH"', printed))
+    if UPDATE and database.engine == "sqlite":
+        GOLDEN.write_text(seen.text)
+    assert seen.by_key == approx(Metrics(GOLDEN.read_text()).by_key, rel=1e-6)
+
+
+def test_the_golden_metrics_cover_the_catalog_and_pass_promtool():
+    names = {sample.name for sample in Metrics(GOLDEN.read_text()).samples}
+    of_a_running_exporter = {"drift_last_success_timestamp_seconds", "drift_refresh_duration_seconds"}
+    of_other_monitors = {
+        "drift_evidence_age_seconds",
+        *(f"drift_slo{part}_value" for part in ("", "_lower", "_upper", "_objective")),
+    }
+    assert names == CATALOG.keys() - of_a_running_exporter - of_other_monitors
+    promtool = require("promtool", "install Debian's prometheus")
+    done = subprocess.run([promtool, "check", "metrics"], input=GOLDEN.read_bytes(), capture_output=True)
+    assert (done.returncode, done.stdout + done.stderr) == (0, b"")
+
+
+def test_monitors_share_families_and_a_stale_one_keeps_only_its_health(sqlite_database, watch):
+    snapshot = help_desk(sqlite_database, watch).refresh(MONDAY + 3 * DAY)
+    states = []
+    for name, stale_after in (("first", np.inf), ("second", np.inf), ("stale", 0)):
+        states.append(
+            State(name, replace(snapshot, name=name, rendered={}), None, 1, 1, stale_after=stale_after)
+        )
+    seen = Metrics(exposition([*states, State("starting")]).decode())
+    assert seen.text.count("# TYPE drift_psi ") == 1
+    assert seen.by("monitor", "up") == {"first": 1, "second": 1, "stale": 0, "starting": 0}
+    assert seen.by("monitor", "window_rows") == {"first": 1000, "second": 1000}
+    assert {sample.name for sample in seen.samples if sample.labels["monitor"] == "stale"} == HEALTH.keys()
+
+
+def test_the_manual_lists_the_catalog():
+    rows = [
+        f"| `{name}` | {', '.join(metric.labels)} | {metric.help} |\n" for name, metric in CATALOG.items()
+    ]
+    table = "| Series | Labels besides `monitor` | Meaning |\n|---|---|---|\n" + "".join(rows)
+    current = re.sub(r"\| Series \|.*\n(\|.*\n)*", lambda _: table, MANUAL.read_text())
+    if UPDATE:
+        MANUAL.write_text(current)
+    assert table in MANUAL.read_text()

@@ -1,0 +1,160 @@
+"""`compare`, against scipy."""
+
+import csv
+import json
+
+import duckdb
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.spatial.distance import jensenshannon
+from scipy.stats import chi2_contingency, entropy, ks_2samp, wasserstein_distance
+from sklearn.datasets import load_iris, load_wine
+
+
+@pytest.fixture
+def compare(run, tmp_path):
+    def compared(reference, current, *arguments, form="json"):
+        for name, columns in (("a.csv", reference), ("b.csv", current)):
+            with (tmp_path / name).open("w", newline="", encoding="utf-8") as file:
+                csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+        return run("compare", "a.csv", "b.csv", "--format", form, *arguments)
+
+    return compared
+
+
+def by_name(report):
+    return {one["name"]: one for one in report["features"]}
+
+
+def halves(dataset, first):
+    columns = dict(zip(dataset.feature_names, dataset.data.T, strict=True)) | {"kind": dataset.target}
+    return [
+        {name: values[part] for name, values in columns.items()}
+        for part in (slice(first), slice(first, None))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("load", "first", "added"), [(load_iris, 100, 0), (load_iris, 100, 2), (load_wine, 130, 0)]
+)
+def test_the_teaching_cases(compare, load, first, added):
+    before, now = halves(load(), first)
+    if added:
+        now["petal length (cm)"] = now["petal length (cm)"] + added
+    report = compare(before, now, "--target", "kind").json
+    assert by_name(report).keys() == before.keys() - {"kind"}
+    for name, feature in by_name(report).items():
+        test = ks_2samp(before[name], now[name])
+        assert feature["type"] == "numeric"
+        assert feature["ks"] == approx(test.statistic, abs=0.02)
+        distance = wasserstein_distance(before[name], now[name]) / before[name].std()
+        assert feature["wasserstein"] == approx(distance, abs=0.03, rel=0.03)
+        assert test.pvalue > 1e-6 or feature["level"] == 2
+    assert (report["targets"][0]["type"], report["targets"][0]["level"]) == ("categorical", 2)
+    assert report["targets"][0]["moved"] == "unseen values 0% → 100%"
+    assert f"the reference has {first} rows" in report["notes"][0]
+
+
+def test_categories(compare):
+    before, now = np.array([700, 250, 50]), np.array([500, 250, 250])
+    report = compare(*({"x": np.repeat(["en", "de", "fr"], counts)} for counts in (before, now))).json
+    (x,) = report["features"]
+    assert x["psi"] == approx(entropy(now, before) + entropy(before, now))
+    assert x["p_value"] == approx(chi2_contingency([before, now]).pvalue, rel=1e-6, abs=0)
+    assert (x["js"], x["kl"]) == approx((jensenshannon(before, now, 2), entropy(now, before)))
+    assert (x["ks"], x["wasserstein"], x["level"], x["moved"], report["notes"]) == (
+        None,
+        None,
+        2,
+        "fr 5% → 25%",
+        [],
+    )
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_concept_drift_is_not_a_change_of_mix(compare, numeric):
+    random = np.random.default_rng(0)
+
+    def rows(mean, rule):
+        x = random.normal(mean, size=3000)
+        y = rule * x + random.normal(size=3000)
+        return {"x": x.round(), "y": y if numeric else y > 0}
+
+    def findings(current):
+        return {one["name"] for one in compare(rows(0, 1), current, "--target", "Y").json["findings"]}
+
+    assert findings(rows(0.7, 1)) == {"InputDrift", "FeatureDrift"}
+    assert findings(rows(0, -1)) == {"ConceptDrift"}
+
+
+def test_columns_are_matched_by_name_and_the_rest_accounted_for(compare):
+    x, kind = np.arange(600) % 7 / 2, np.tile(["a", "b"], 300)
+    before = {"id": np.arange(600), "x": x, "kind": kind, "lost": x, "late": [None] * 600, "noise": x}
+    now = {"KIND": kind, "new": x, "X": x, "id": np.arange(600), "late": x, "noise": x + 9}
+    printed = compare(before, now, "--ignore", "noise", "--fail-on", "large")
+    assert {name: one["level"] for name, one in by_name(printed.json).items()} == {
+        "x": 0,
+        "kind": 0,
+        "late": 2,
+    }
+    assert {one["name"]: one["reason"] for one in printed.json["left_out"]} == {
+        "id": "an identifier",
+        "lost": "missing from the current file",
+        "noise": "ignored, as asked",
+        "new": "only in the current file",
+    }
+    assert (printed.code, printed.json["status"]) == (1, "investigate")
+    assert compare(before, before, "--fail-on", "info").code == 0
+    assert by_name(compare(before, before, "--categorical", "x").json)["x"]["type"] == "categorical"
+
+
+def test_a_lost_column_fails_the_gate_alone(compare):
+    printed = compare({"x": [1.5, 2.5], "y": [1.5, 2.5]}, {"x": [1.5, 2.5]}, "--fail-on", "2", form="text")
+    assert (printed.code, printed.err) == (1, "--fail-on 2: b.csv against a.csv: y could not be measured\n")
+    assert "y is gone" in printed.out.splitlines()[0]
+
+
+def test_formats_mix_and_embeddings_are_compared(run, tmp_path):
+    random = np.random.default_rng(0)
+    for name, mean in (("a", 0), ("b", 1), ("c", 0)):
+        rows = [{"v": vector, "x": vector[0]} for vector in random.normal(mean, size=(600, 8)).tolist()]
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    with duckdb.connect() as connection:
+        connection.execute("COPY (FROM 'a.jsonl') TO 'a.parquet'")
+    for current, level in (("b.jsonl", 2), ("c.jsonl", 0)):
+        features = run("compare", "a.parquet", current, "--format", "json").json["features"]
+        assert {one["type"]: one["level"] for one in features} == {"embedding": level, "numeric": level}
+
+
+@pytest.mark.parametrize("form", ["text", "json", "html"])
+@pytest.mark.parametrize(
+    "values", [[1.5], [0.0, 0.0], [1e308, -1e308, 0.5], [1e-320, 2e-320], [1e15 + 0.5, 1e15]]
+)
+def test_tiny_and_extreme_files_get_numbers(compare, form, values):
+    printed = compare({"x": values}, {"x": values[::-1]}, form=form)
+    assert printed.code == 0
+    assert "No column drifted" in printed.out
+    assert "Small sample" in printed.out
+
+
+def test_headers_stay_text_in_a_terminal(compare):
+    columns = {"[red]a[/red]": [0.5, 1.5], "b\x1b[2J": [0.5, 1.5], ":smile:": [0.5, 1.5]}
+    printed = compare(columns, columns, form="text").out
+    assert all(name in printed for name in ["[red]a[/red]", r"b\x1b[2J", ":smile:"])
+
+
+@pytest.mark.parametrize(
+    ("current", "arguments", "message"),
+    [
+        ({"size": []}, [], "b.csv: the file has no rows"),
+        ({"other": [1.5]}, [], "no column to compare: size (missing from the current file)"),
+        ({"size": [1.5]}, ["--target", "sise"], "no column sise in the reference; did you mean size?"),
+        ({"other": [1.5]}, ["--target", "size"], "no column size in the current file"),
+        ({"size": ["1,234", "2,345"]}, [], "give --decimal"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(compare, current, arguments, message):
+    printed = compare({"size": [1.5, 2.5]}, current, *arguments)
+    assert printed.code == 2
+    assert message in printed.err
