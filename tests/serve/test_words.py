@@ -10,8 +10,7 @@ def words_of(metrics):
 
 
 def test_words_change_at_step_ends_and_not_between_them_or_on_a_restart(sqlite_database, watch):
-    days = [{"x": [f"v{row % 3}" for row in range(2400)]}] + [{"x": ["v0", "v0", "v1"] * 800}]
-    days += [{"x": ["v0"] * 2400}]
+    days = [{"x": values * 800} for values in (["v0", "v1", "v2"], ["v0", "v0", "v1"], ["v0"] * 3)]
     end = load_days(sqlite_database, *days) - DAY // 2
     monitor, restarted = (watch(sqlite_database, features={"x": "categorical"}) for _ in range(2))
     first, later, next_step = (metrics_at(monitor, end + minutes * 60) for minutes in (1, 50, 61))
@@ -36,7 +35,9 @@ def test_the_page_and_the_metrics_say_the_same(sqlite_database, watch):
 
 def test_each_label_stays_under_1000_bytes(sqlite_database, watch):
     names = [f"{'é' * 28}{number}" for number in range(8)]
-    days = [dict.fromkeys(names, [f"{letter * 400}{row % 5}" for row in range(600)]) for letter in "語言言"]
+    days = [
+        {name: [f"{letter * 400}{row % 5}" for row in range(600)] for name in names} for letter in "語言言"
+    ]
     end = load_days(sqlite_database, *days)
     seen = metrics_at(watch(sqlite_database, features=dict.fromkeys(names, "categorical")), end)
     lengths = [len(text.encode()) for labels in words_of(seen) for text in labels.values()]
