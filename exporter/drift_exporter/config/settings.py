@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from drift_exporter.config.base import ConfigPath, Section
+from drift_exporter.config.base import ConfigPath, Mistake, Section
 from drift_exporter.config.data import Database, Labels, Predictions, ReferenceSettings
 from drift_exporter.config.seasons import Season
 from drift_exporter.config.thresholds import Thresholds
@@ -41,6 +41,18 @@ class MonitorSettings(Section):
     investigate_needs_output: bool = False
     """Input drift waits for an output or a share to move."""
     thresholds: Thresholds = Field(default_factory=Thresholds)
+
+    @model_validator(mode="after")
+    def _an_error_objective_makes_a_regression(self) -> Self:
+        """Without `within`, an error agrees if it is no larger than the objective."""
+        objective, compared = self.slo.mae or self.slo.rmse, self.labels.compare if self.labels else {}
+        if objective and compared and all(answer.within is None for answer in compared.values()):
+            if len(compared) > 1 or self.slo.agreement:
+                message = "give the numeric column a `within`, the largest error that still agrees"
+                raise Mistake(message, "labels", "compare")
+            for name, answer in compared.items():
+                compared[name] = answer.model_copy(update={"within": objective})
+        return self
 
     @property
     def step_seconds(self) -> int:

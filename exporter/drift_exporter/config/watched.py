@@ -84,6 +84,10 @@ class Slo(Section):
     agreement: Share | None = None
     recall: Share | None = None
     precision: Share | None = None
+    mae: float | None = Field(None, gt=0, lt=1e100)
+    """The largest mean absolute error of a regression, in the units of its target."""
+    rmse: float | None = Field(None, gt=0, lt=1e100)
+    """The same for its root mean squared error."""
     success: Share | None = None
     latency: LatencyObjective | None = None
     windows: SloWindows = Field(default_factory=SloWindows)
@@ -94,6 +98,8 @@ class Slo(Section):
             "agreement": self.agreement,
             "recall": self.recall,
             "precision": self.precision,
+            "mae": self.mae,
+            "rmse": self.rmse,
             "success": self.success,
             "latency": self.latency.objective if self.latency else None,
         }

@@ -12,6 +12,7 @@ from drift_exporter.signals.coverage import Coverage
 from drift_exporter.signals.data_quality import DataQuality
 from drift_exporter.signals.detectors import ErrorRate
 from drift_exporter.signals.diagnosis import Diagnostics
+from drift_exporter.signals.mean_error import MeanError
 from drift_exporter.signals.objectives.signal import Objectives
 from drift_exporter.signals.regression import Regression
 from drift_exporter.signals.scores import Scores
@@ -32,6 +33,7 @@ SIGNALS: tuple[type[Signal], ...] = (
     ConceptShift,
     Classification,
     Regression,
+    MeanError,
     Objectives,
     Scores,
     ErrorRate,
