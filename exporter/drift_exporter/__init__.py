@@ -1,3 +1,3 @@
-"""A Prometheus exporter that tells changed inputs from a model that is wrong."""
+"""This Prometheus exporter tells changed inputs from a model that is wrong."""
 
 __version__ = "0.1.0"

@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or as it was."""
+"""A saved file is either whole or as it was."""
 
 import os
 from collections.abc import Iterator

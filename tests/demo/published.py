@@ -3,7 +3,7 @@
 import numpy as np
 
 from drift_exporter.config.values import parse_instant
-from drift_exporter.demo.tickets import Batch, Traffic, as_datetimes, generate, join
+from drift_exporter.demo.tickets import Batch, TicketMix, as_datetimes, generate, join
 
 DAY = 86400
 FIRST_DAY = parse_instant("2026-03-02")
@@ -24,7 +24,7 @@ def _spread(chosen, among):
 
 def _day(number, start, french, reviewed, agreeing):
     created = start + np.arange(TICKETS) * 86
-    tickets = generate(Traffic(), 0, 1, count=TICKETS, first_id=1 + number * TICKETS).tickets
+    tickets = generate(TicketMix(), 0, 1, count=TICKETS, first_id=1 + number * TICKETS).tickets
     tickets["created_at"] = as_datetimes(created)
     tickets["language"] = np.where(np.random.default_rng(number).permutation(TICKETS) < french, "fr", "en")
     seen = _spread(reviewed, TICKETS)

@@ -5,7 +5,7 @@ from drift_exporter.demo import story
 from drift_exporter.demo.config import config_text
 from drift_exporter.demo.player import Player
 from drift_exporter.demo.tables import KEEP_SECONDS, Tables
-from drift_exporter.demo.tickets import Traffic, generate, join
+from drift_exporter.demo.tickets import TicketMix, generate, join
 from drift_exporter.errors import DriftError, InputError
 
 START = 1_800_000_000
@@ -20,7 +20,7 @@ def tables(database):
 
 
 def some_rows(count, start=START, first_id=1):
-    return generate(Traffic(), start, start + 10, count=count, first_id=first_id)
+    return generate(TicketMix(), start, start + 10, count=count, first_id=first_id)
 
 
 def tickets_in(database):

@@ -17,6 +17,7 @@ from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.signals import SIGNALS
 from drift_exporter.signals.diagnosis import Cause, Diagnostics
 from drift_exporter.sources.connect import Connections
+from tests.demo.whole_story import whole_story
 from tests.watching import findings_along
 
 pytestmark = pytest.mark.xdist_group("story")
@@ -45,7 +46,7 @@ def watching(url, more_features=(), **changes):
 def told(tmp_path_factory):
     """A monitor on the whole story, and the story's scenes."""
     url = f"sqlite:///{tmp_path_factory.mktemp('story') / 'helpdesk.sqlite'}"
-    rows, scenes = story.whole(START)
+    rows, scenes = whole_story(START)
     with closing(Tables(url)) as tables:
         tables.begin_with(rows)
     with watching(url) as monitor:

@@ -5,6 +5,7 @@ from scipy.stats import chi2_contingency, ks_2samp
 from drift_exporter.demo import story
 from drift_exporter.demo.tickets import generate, split, take
 from tests.demo.published import DAY, DAYS, FIRST_DAY, published_days
+from tests.demo.whole_story import whole_story
 
 
 def sample(chapter, seed=1):
@@ -61,7 +62,7 @@ def test_only_the_battery_rule_changes_the_right_answers(name, changed):
 
 
 def test_a_seed_tells_one_story_of_ten_minutes():
-    (rows, scenes), (again, _), (other, _) = (story.whole(1_800_000_000, seed=seed) for seed in (3, 3, 4))
+    (rows, scenes), (again, _), (other, _) = (whole_story(1_800_000_000, seed=seed) for seed in (3, 3, 4))
     assert scenes[-1].end - scenes[0].start == 600
     assert (np.diff(rows.tickets["id"]) == 1).all()
     assert np.array_equal(rows.reviews["team"], again.reviews["team"])

@@ -48,7 +48,6 @@ def test_a_new_rule_in_one_bin_is_found_and_measured(reviews):
     found = concept_drift(*drawn(3000 * EVEN * BINARY, reviews * EVEN * changed))
     assert (found.p_value < 0.01).mean() > 0.9
     assert np.median(found.distance) == pytest.approx(0.1 * BINARY[1, 0], abs=0.015)
-    assert (found.worst_bin == 1).mean() > 0.95
 
 
 def test_a_slight_move_in_every_bin_is_measured():
@@ -58,5 +57,4 @@ def test_a_slight_move_in_every_bin_is_measured():
 
 def test_without_a_bin_in_common_nothing_is_known():
     found = concept_drift(Counts.of([[5, 5], [0, 0]]), Counts.of([[[0, 0], [9, 1]], [[0, 0], [0, 0]]]))
-    assert np.isnan(found[:2]).all()
-    assert found.worst_bin.tolist() == [-1, -1]
+    assert np.isnan(found).all()

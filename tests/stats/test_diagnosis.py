@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from drift_exporter.demo.tickets import TEAMS, Traffic, generate
+from drift_exporter.demo.tickets import TEAMS, TicketMix, generate
 from drift_exporter.stats.counts import Counts
 from drift_exporter.stats.diagnosis import STATES, Candidate, diagnose
 from tests.stats.samples import tally
@@ -35,7 +35,7 @@ def reviewed(traffic, seed):
 
 def told(traffic, watched=WATCHED, inputs_moved=False, objective=0.9):
     """Each run's state, with the slice that it names."""
-    before, now = reviewed(Traffic(), 1), reviewed(traffic, 2)
+    before, now = reviewed(TicketMix(), 1), reviewed(traffic, 2)
     candidates = [Candidate(before[name][1], now[name][1], before[name][2], now[name][2]) for name in watched]
     totals = candidates[0].reference.sum(-2), candidates[0].current.sum(-2)
     found = diagnose(candidates, *totals, np.full(SEEDS, inputs_moved), objective=objective, **SETTINGS)
@@ -48,12 +48,12 @@ def told(traffic, watched=WATCHED, inputs_moved=False, objective=0.9):
 @pytest.mark.parametrize(
     ("traffic", "options", "expected"),
     [
-        (Traffic(), {}, "healthy"),
-        (Traffic(french=0.25), {"inputs_moved": True}, "harmless"),
-        (Traffic(silent_topic=0.25), {}, "unexplained"),
-        (Traffic(silent_topic=0.25), {"watched": (*WATCHED, "topic")}, "weak_slice trade_in"),
-        (Traffic(battery_needs_human=True), {}, "answers_changed battery"),
-        (Traffic(battery_needs_human=True), {"watched": (*WATCHED, "topic")}, "answers_changed battery"),
+        (TicketMix(), {}, "healthy"),
+        (TicketMix(french=0.25), {"inputs_moved": True}, "harmless"),
+        (TicketMix(silent_topic=0.25), {}, "unexplained"),
+        (TicketMix(silent_topic=0.25), {"watched": (*WATCHED, "topic")}, "weak_slice trade_in"),
+        (TicketMix(battery_needs_human=True), {}, "answers_changed battery"),
+        (TicketMix(battery_needs_human=True), {"watched": (*WATCHED, "topic")}, "answers_changed battery"),
     ],
 )
 def test_the_story_is_told_right_in_95_runs_of_100(traffic, options, expected, objective):
@@ -61,8 +61,8 @@ def test_the_story_is_told_right_in_95_runs_of_100(traffic, options, expected, o
 
 
 def test_the_mix_accounts_for_a_weak_slice_and_not_for_a_new_rule():
-    weak = told(Traffic(silent_topic=0.25), (*WATCHED, "topic"))[1]
-    rule = told(Traffic(battery_needs_human=True))[1]
+    weak = told(TicketMix(silent_topic=0.25), (*WATCHED, "topic"))[1]
+    rule = told(TicketMix(battery_needs_human=True))[1]
     assert np.median([weak.mix, weak.rest, rule.mix], axis=-1) == pytest.approx([-0.1, 0, 0], abs=0.01)
 
 

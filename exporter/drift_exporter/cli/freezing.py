@@ -1,4 +1,4 @@
-"""Where `freeze` writes, and what it prints."""
+"""This module decides where `freeze` writes, and what it prints."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The `drift-exporter` command."""
+"""The `drift-exporter` command starts here."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""What commands that run once have in common."""
+"""Commands that run once share these parts."""
 
 import sys
 import time
@@ -42,7 +42,7 @@ def the_one(monitors: list[Monitor]) -> Monitor:
 
 @contextmanager
 def progress(doing: str) -> Iterator[None]:
-    """A spinner, where a person is watching."""
+    """A spinner turns meanwhile, if a person is watching."""
     if not sys.stderr.isatty():
         yield
         return
@@ -59,7 +59,7 @@ def warn_of_problems(monitor: Monitor) -> None:
 
 
 class Failures:
-    """Lets each monitor fail alone, and the command fail at the end."""
+    """Each monitor fails alone, and the command fails at the end."""
 
     def __init__(self) -> None:
         self.exit_code = 0

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Several commands share these options."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +16,7 @@ def _instant(text: str) -> int:
 
 
 def time_option(help: str) -> typer.models.OptionInfo:
-    """An ISO 8601 time, which the command receives as epoch seconds."""
+    """The user gives an ISO 8601 time, which the command receives as epoch seconds."""
     option: typer.models.OptionInfo = typer.Option(parser=_instant, metavar="TIME", help=help)
     return option
 

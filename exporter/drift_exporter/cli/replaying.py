@@ -1,4 +1,4 @@
-"""The files and arguments of `backfill` and `backtest`."""
+"""`backfill` and `backtest` share these files and arguments."""
 
 import sys
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from drift_exporter.saving import replacing
 
 @contextmanager
 def destination(path: Path | None) -> Iterator[IO[bytes]]:
-    """Standard output, or a file that appears only once it is whole."""
+    """Output goes to standard output, or to a file that appears only once it is whole."""
     if path is None:
         yield sys.stdout.buffer
         return

@@ -1,4 +1,4 @@
-"""What `report` and `compare` have in common: the formats, and the gate."""
+"""`report` and `compare` share their formats and their gate."""
 
 import sys
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""A simulated help desk."""
+"""The demo simulates a help desk."""

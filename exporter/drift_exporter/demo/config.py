@@ -1,4 +1,4 @@
-"""The demo's drift.yml, fitted to one run."""
+"""The demo's drift.yml is fitted to each run."""
 
 import json
 from importlib.resources import files
@@ -10,7 +10,7 @@ _STEP = 2
 
 
 def config_text(speed: float = 1, url: str | None = None) -> str:
-    """Edited as text, so that the comments stay. Without `url`, the config reads it from the environment."""
+    """The file is edited as text, to keep its comments. Without `url`, it takes one from the environment."""
     text = files("drift_exporter.demo").joinpath("drift.yml").read_text(encoding="utf-8")
     if url is not None:
         text = text.replace(f"${{{URL_VARIABLE}}}", json.dumps(url, ensure_ascii=False))

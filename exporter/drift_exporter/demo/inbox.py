@@ -1,4 +1,4 @@
-"""A local stand-in for chat and pager, so that the demo's messages can be read with no account anywhere.
+"""The inbox stands in for chat and pager, so that the demo's messages can be read with no account.
 
 Run: python -m drift_exporter.demo.inbox
 """
@@ -59,7 +59,7 @@ td, th { padding: .2em .6em .2em 0; text-align: left; vertical-align: top; overf
 
 
 def slack_html(text: str) -> Markup:
-    """The part of Slack's markup that the messages use: links, code and bold."""
+    """Only the Slack markup that the messages use is converted: links, code and bold."""
 
     def convert(found: re.Match[str]) -> Markup:
         url, label, code, bold, plain = (html.unescape(part or "") for part in found.groups())

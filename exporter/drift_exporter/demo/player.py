@@ -1,4 +1,4 @@
-"""Plays the story against the clock: a row is written when its time has come."""
+"""The player follows the story against the clock: a row is written when its time has come."""
 
 import time
 from collections.abc import Callable
@@ -21,7 +21,7 @@ class Player:
         say: Callable[[str], None],
         clock: Callable[[], float] = time.time,
     ) -> None:
-        """Writes the past, ready to play `first` from now."""
+        """The past is written at once, ready to play `first` from now."""
         self._tables, self._say, self._clock = tables, say, clock
         self._scene_ends = clock()
         desk = HelpDesk(self._scene_ends, speed=speed)
@@ -36,7 +36,7 @@ class Player:
             self.advance()
 
     def advance(self) -> None:
-        """Write what is due. While the database is away, rows wait for it."""
+        """Rows are written when they are due. While the database is away, they wait for it."""
         now = self._clock()
         turning = now >= self._scene_ends
         if turning:

@@ -1,4 +1,4 @@
-"""The help desk and the exporter in one process, sharing nothing but the database."""
+"""The help desk and the exporter run in one process, and share nothing but the database."""
 
 import os
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from drift_exporter.demo.tables import Tables
 
 
 def run(chapter: str, speed: float, url: str | None, listen: str | None, say: Callable[[str], None]) -> None:
-    """Plays until interrupted. Serves too, if there is an address to listen on."""
+    """The story plays until interrupted. The exporter serves too, if it has an address to listen on."""
     with suppress(KeyboardInterrupt), TemporaryDirectory(prefix="drift-demo-") as folder:
         config = Path(folder, "drift.yml")
         if url is None:

@@ -1,4 +1,4 @@
-"""The chapters of the help desk's story, and the rows that tell it. No I/O, no clock."""
+"""The help desk's story has chapters, and rows that tell it. Nothing here does I/O or reads a clock."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from itertools import cycle
 import numpy as np
 
 from drift_exporter.config.values import parse_instant
-from drift_exporter.demo.tickets import Batch, Traffic, generate, join
+from drift_exporter.demo.tickets import Batch, TicketMix, generate, join
 
 # These match drift.yml.
 REFERENCE = parse_instant("2026-03-02T09:00Z"), parse_instant("2026-03-02T09:05Z")
@@ -22,31 +22,31 @@ _RAMP_STAGES = 5
 class Chapter:
     name: str
     seconds: int
-    traffic: Traffic
+    traffic: TicketMix
     happens: str
     expect: str
     ramp_seconds: int = 0
-    """How long the silent topic takes to grow to its full share."""
+    """The silent topic takes this long to grow to its full share."""
 
 
 NORMAL = Chapter(
     "normal",
     30,
-    Traffic(),
+    TicketMix(),
     "5% of tickets are in French, and agents agree with the assistant on 95% of those they review.",
     "No new findings.",
 )
 FRENCH = Chapter(
     "french",
     120,
-    Traffic(french=0.25),
+    TicketMix(french=0.25),
     "A French region starts: 25% of tickets are in French. The assistant handles them as well as any.",
     "InputDrift on language, until reviews of those tickets clear it. Then only FeatureDrift. No page.",
 )
 POLICY_SILENT = Chapter(
     "policy-silent",
     130,
-    Traffic(silent_topic=0.25),
+    TicketMix(silent_topic=0.25),
     "Questions on trade-ins, which the policy does not cover, grow from 4% to 25%. Nobody watches the topic.",
     "No drift at all. As reviews arrive, agreement falls to 85% and SLOBreach pages.",
     ramp_seconds=15,
@@ -54,14 +54,14 @@ POLICY_SILENT = Chapter(
 BATTERY = Chapter(
     "battery",
     120,
-    Traffic(battery_needs_human=True),
+    TicketMix(battery_needs_human=True),
     "A new rule says that battery tickets need a person. Nobody told the assistant.",
     "Inputs and decisions stay as they were. Reviews bring ConceptDrift, and SLOBreach pages.",
 )
 RECOVERY = Chapter(
     "recovery",
     100,
-    Traffic(),
+    TicketMix(),
     "The cause is gone, but reviews of the bad tickets are still arriving.",
     "SLOBreach ends once good reviews fill the fast window. The slow window may keep QualityAtRisk longer.",
 )
@@ -71,7 +71,7 @@ CHAPTERS = {chapter.name: chapter for chapter in STORY}
 
 @dataclass(frozen=True)
 class Scene:
-    """A chapter at its place in time."""
+    """A scene is a chapter at its place in time."""
 
     chapter: Chapter
     start: float
@@ -80,7 +80,7 @@ class Scene:
 
 
 class HelpDesk:
-    """One seeded telling of the story, whose first chapter begins at `start`."""
+    """A help desk is one seeded telling of the story, whose first chapter begins at `start`."""
 
     def __init__(self, start: float, seed: int = 0, speed: float = 1) -> None:
         self._clock = start
@@ -89,7 +89,7 @@ class HelpDesk:
         self._next_id = 1
         reference = self._generate(NORMAL.traffic, *REFERENCE, count=REFERENCE_TICKETS)
         self.past = join(reference, self._generate(NORMAL.traffic, start - HISTORY / speed, start))
-        """The reference period, and normal traffic up to the start. Its last reviews come after that."""
+        """The past is the reference period, then normal traffic. Its last reviews come after the start."""
 
     def play(self, chapters: Iterable[Chapter]) -> Iterator[Scene]:
         for chapter in chapters:
@@ -104,7 +104,7 @@ class HelpDesk:
             self._clock = end
             yield Scene(chapter, start, end, join(*parts))
 
-    def _generate(self, traffic: Traffic, start: float, end: float, count: int | None = None) -> Batch:
+    def _generate(self, traffic: TicketMix, start: float, end: float, count: int | None = None) -> Batch:
         rows = generate(
             traffic, start, end, self._random, count=count, first_id=self._next_id, speed=self._speed
         )
@@ -115,10 +115,3 @@ class HelpDesk:
 def endlessly_from(first: Chapter) -> Iterator[Chapter]:
     yield from STORY[STORY.index(first) :]
     yield from cycle(STORY)
-
-
-def whole(start: float, chapters: Iterable[Chapter] = STORY, seed: int = 0) -> tuple[Batch, list[Scene]]:
-    """Every row at once, the past included, for looking at chosen times without waiting for them."""
-    desk = HelpDesk(start, seed)
-    scenes = list(desk.play(chapters))
-    return join(desk.past, *(scene.rows for scene in scenes)), scenes

@@ -1,4 +1,4 @@
-"""The help desk's own two tables. This is the only code in the package that writes to a database."""
+"""The help desk has two tables. This is the only code in the package that writes to a database."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -76,7 +76,7 @@ class Tables:
             raise InputError(f"no driver for {parsed.drivername} is installed: {error}") from None
 
     def begin_with(self, rows: Batch) -> None:
-        """Replace the rows of an earlier run in one transaction, so that no reader sees half a reference."""
+        """One transaction replaces an earlier run's rows, so that no reader sees half a reference."""
         with self._transaction() as connection:
             found = sa.inspect(connection)
             existing = [table for table in (TICKETS, REVIEWS) if found.has_table(table.name)]
@@ -97,7 +97,7 @@ class Tables:
             _insert(connection, rows)
 
     def prune(self, now: float) -> None:
-        """Keep the reference and the last hours, so that a demo left running does not fill the disk."""
+        """Only the reference and the last hours stay, so that a long demo does not fill the disk."""
         oldest, newest = (datetime.fromtimestamp(t, UTC) for t in (REFERENCE[1] + 3600, now - KEEP_SECONDS))
         with self._transaction() as connection:
             connection.execute(TICKETS.delete().where(TICKETS.c.created_at.between(oldest, newest)))

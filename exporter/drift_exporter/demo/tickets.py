@@ -1,4 +1,4 @@
-"""Tickets, the assistant's decisions and the agents' reviews, as seeded columns. No I/O, no clock."""
+"""Tickets, the assistant's decisions and the agents' reviews are seeded columns, with no I/O or clock."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -30,10 +30,13 @@ MEAN_DOUBT = 0.05
 
 
 @dataclass(frozen=True)
-class Traffic:
+class TicketMix:
     french: float = 0.05
     silent_topic: float = 0.04
     battery_needs_human: bool = False
+
+
+Traffic = TicketMix
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Batch:
 
 
 def generate(
-    traffic: Traffic,
+    traffic: TicketMix,
     start: float,
     end: float,
     seed: int | np.random.Generator = 0,
@@ -54,7 +57,7 @@ def generate(
     first_id: int = 1,
     speed: float = 1,
 ) -> Batch:
-    """Tickets made from `start` to `end`, in epoch seconds, and their reviews, some of which come later."""
+    """Tickets are dated from `start` to `end`, in epoch seconds. Some of their reviews come later."""
     random = np.random.default_rng(seed)
     if count is None:
         count = int(random.poisson((end - start) * TICKETS_PER_SECOND * speed))
@@ -109,7 +112,7 @@ def join(*batches: Batch) -> Batch:
 
 
 def split(batch: Batch, moment: float) -> tuple[Batch, Batch]:
-    """What is dated before a moment, and the rest."""
+    """The first part is dated before the moment, and the second is the rest."""
     made = batch.tickets["created_at"] < as_datetimes(moment)
     reviewed = batch.reviews["reviewed_at"] < as_datetimes(moment)
     return (
@@ -132,7 +135,7 @@ def _decisions(random: np.random.Generator, product: NDArray[Any]) -> tuple[NDAr
 
 
 def _right_answers(
-    random: np.random.Generator, traffic: Traffic, tickets: Columns, product: NDArray[Any]
+    random: np.random.Generator, traffic: TicketMix, tickets: Columns, product: NDArray[Any]
 ) -> Columns:
     doubt = (1 - tickets["confidence"]) / MEAN_DOUBT
     error = np.where(tickets["topic"] == SILENT_TOPIC, SILENT_ERROR, COVERED_ERROR * doubt)

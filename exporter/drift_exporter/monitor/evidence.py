@@ -11,7 +11,7 @@ from drift_exporter.stats.wilson import wilson
 
 
 def evidence_times(timeline: Timeline, times: Integers) -> Integers:
-    """The times themselves, unless labels without a time lag behind them by a step or more."""
+    """The times stay as they are, unless labels without a time lag behind them by a step or more."""
     if not timeline.plan.settings.labels_are_untimed:
         return times
     labelled, step = labelled_until(timeline, times), timeline.plan.step
@@ -19,7 +19,7 @@ def evidence_times(timeline: Timeline, times: Integers) -> Integers:
 
 
 def labelled_until(timeline: Timeline, times: Integers) -> Floats:
-    """The end of the newest step that has its labels, at most `max_delay` before each time; or NaN."""
+    """Labels reach to the end of the newest step that has them, within `max_delay`; else this is NaN."""
     plan, labels = timeline.plan, timeline.plan.settings.labels
     assert labels is not None
     newest = timeline.last_seen("labels", times)[-1]
@@ -38,7 +38,7 @@ def labelled_until(timeline: Timeline, times: Integers) -> Floats:
 
 
 def _have_their_labels(timeline: Timeline, steps: range) -> Flags:
-    """Whether each step has half the reference's label coverage."""
+    """A step has its labels once it has half the reference's label coverage."""
     plan, reference = timeline.plan, timeline.reference
     coverage = np.nan_to_num(
         ratio(reference.reviews["agreement"].rows.sum(), reference.predictions["rows"].rows.sum())

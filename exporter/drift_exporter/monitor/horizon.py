@@ -1,4 +1,4 @@
-"""Labels whose ids recur. Without a horizon nothing says which prediction each is about."""
+"""Where ids recur, only a horizon can say which prediction a label is about."""
 
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import SECONDS_IN

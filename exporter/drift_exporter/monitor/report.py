@@ -142,14 +142,14 @@ class Report:
 
 def word(frame: Frame, findings: Findings, at: int = -1) -> list[WordedFinding]:
     """This words the findings that stand in one window, the most urgent first."""
-    keys, worded = standing(findings, at), []
+    keys, described = standing(findings, at), []
     for finding in map(findings.__getitem__, keys):
         assert finding.signal is not None
         words = finding.words(frame[finding.signal], finding.subject, at)
         for signal in frame.signals:
             words = signal.elaborate(finding, words, at, set(keys))
-        worded.append(WordedFinding(*finding.key, TIERS[finding.name], words))
-    return sorted(worded, key=lambda one: -STATUSES.index(one.tier))
+        described.append(WordedFinding(*finding.key, TIERS[finding.name], words))
+    return sorted(described, key=lambda one: -STATUSES.index(one.tier))
 
 
 def complete(report: Report, frame: Frame, at: int = -1) -> Report:

@@ -23,8 +23,8 @@ class Snapshot:
     standing: list[tuple[str, str]]
     """It has the name and subject of each finding that stands."""
     series: list[Series]
-    worded: Report
-    """The published words come from this report, which changes only at step ends or when the state does."""
+    published: Report
+    """The words in labels come from this report, which changes only at step ends or when the state does."""
     problems: tuple[str, ...] = ()
     check_ages: Mapping[str, float] = field(default_factory=dict)
     history: History | None = None
@@ -33,7 +33,7 @@ class Snapshot:
 
     def report(self, blind: Sequence[str] = ()) -> Report:
         """This report has the latest numbers. `blind` gives reasons that only the caller knows."""
-        findings, time = self.worded.findings, format_instant(self.time)
+        findings, time = self.published.findings, format_instant(self.time)
         return complete(
             Report(self.name, time, blind=[*blind], findings=findings, history=self.history), self.frame
         )
@@ -43,15 +43,15 @@ def take_snapshot(timeline: Timeline) -> Snapshot:
     frame = Frame.at(timeline, np.array([timeline.now]))
     findings = judge(frame)
     series, keys = list(series_of(frame, findings)), standing(findings)
-    worded = timeline.settled(("words", frozenset(keys)), lambda: _worded(frame, findings))
-    for one in worded.findings:
+    published = timeline.settled(("words", frozenset(keys)), lambda: _report_to_publish(frame, findings))
+    for one in published.findings:
         if one.tier != "info":
             labels = map(one.words.labels.__getitem__, WORD_LABELS)
             series.append(Series("drift_finding_info", (one.name, one.subject, *labels), 1))
-    return Snapshot(frame.plan.name, timeline.now, frame, keys, series, worded)
+    return Snapshot(frame.plan.name, timeline.now, frame, keys, series, published)
 
 
-def _worded(frame: Frame, findings: Findings) -> Report:
+def _report_to_publish(frame: Frame, findings: Findings) -> Report:
     """The words quote the last step end, so that a restart does not change them, unless more has happened."""
     if into_step := frame.times[-1] % frame.plan.step:
         at_step_end = Frame.at(frame.timeline, frame.times - into_step)

@@ -1,4 +1,4 @@
-"""Joining, sorting and cutting sparse counts."""
+"""These functions join, sort and cut sparse counts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ def select(tally: Tally, which: Flags | Integers | slice) -> Tally:
 
 
 def within(tally: Tally, cells: range) -> Tally:
-    """The entries in these cells, numbered from 0."""
+    """Only the entries in these cells stay, and the cells are numbered from 0 again."""
     part = select(tally, (tally.cell >= cells.start) & (tally.cell < cells.stop))
     return replace(part, cell=part.cell - cells.start)
 
@@ -36,7 +36,7 @@ def join(tallies: Sequence[Tally]) -> Tally:
 
 
 def changes(*columns: Integers) -> Flags:
-    """Where a run of equal entries starts."""
+    """A flag marks the start of each run of equal entries."""
     changed = np.zeros(len(columns[0]), dtype=bool)
     changed[:1] = True
     for column in columns:
@@ -45,7 +45,7 @@ def changes(*columns: Integers) -> Flags:
 
 
 def compact(tally: Tally) -> Tally:
-    """Sorted by key, origin and cell, with repeated entries added up."""
+    """A compact tally is sorted by key, origin and cell, and has no repeated entries."""
     if not len(tally.key):
         return EMPTY
     columns = [tally.key, tally.origin, tally.cell]
@@ -58,7 +58,7 @@ def compact(tally: Tally) -> Tally:
 
 
 def by_key(tally: Tally) -> dict[int, Tally]:
-    """A compact tally's entries under each key, copied so that each can be freed alone."""
+    """A compact tally's entries under each key are copied, so that each part can be freed alone."""
     starts = np.flatnonzero(changes(tally.key)).tolist()
     return {
         int(tally.key[start]): select(tally, np.arange(start, stop))

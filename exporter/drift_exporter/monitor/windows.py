@@ -1,4 +1,4 @@
-"""Windows as runs of steps, and the sums of tallies over them."""
+"""A window is a run of steps, over which tallies are summed."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -34,11 +34,11 @@ class Windows:
         return range(int(self.first.min()), int(self.stop.max()))
 
     def holding(self, key: Integers, origin: Integers) -> Flags:
-        """[window, entry]. A cancellation belongs to the windows that hold the review it cancels."""
+        """The flags are [window, entry]. A cancellation belongs to the windows that hold its review."""
         return (key < self.stop[:, None]) & (origin >= self.first[:, None])
 
     def reaching(self, enough: int, rows: Floats, longest: "Windows") -> "Windows":
-        """Extended back until they hold `enough`, given the `rows` in each of `longest.steps`."""
+        """Windows reach back until they hold `enough`, given the `rows` in each of `longest.steps`."""
         base = longest.steps.start
         before = np.concatenate([[0], np.cumsum(np.maximum(rows, 0))])
         latest = np.searchsorted(before, before[self.stop - base] - enough, side="right") - 1 + base
@@ -50,7 +50,7 @@ ONE_WINDOW = Windows.each_of(np.zeros(1, dtype=np.int64))
 
 
 def sum_over(windows: Windows, tally: Tally, width: int) -> Counts:
-    """[window, cell] of a compact tally. A running sum would be quicker, but an outlier would poison it."""
+    """A compact tally gives [window, cell]. A running sum would be quicker, but outliers would poison it."""
     starts_group = changes(tally.key, tally.origin)
     group, starts = np.cumsum(starts_group) - 1, np.flatnonzero(starts_group)
     bounds = np.append(starts, len(group))
@@ -71,20 +71,20 @@ def sum_over(windows: Windows, tally: Tally, width: int) -> Counts:
 
 
 class Grouped(NamedTuple):
-    """Counts for each value of a column: [window, value, cell]."""
+    """Each value of a column has its own counts, as [window, value, cell]."""
 
     names: tuple[str | None, ...]
     counts: Counts
 
     def aligned(self, names: tuple[str | None, ...]) -> Counts:
-        """The counts of those names, 0 for one that is not here."""
+        """The counts follow those names, with 0 for one that is not here."""
         place = {name: index for index, name in enumerate(self.names)}
         padded = np.pad(self.counts.sums, [(0, 0), (0, 0), (0, 1), (0, 0)])
         return Counts(padded[:, :, [place.get(name, -1) for name in names]])
 
 
 def sum_grouped(windows: Windows, tally: Tally, width: int) -> Grouped:
-    """The most frequent values, sorted. The `total` channel sums the step, which tells new from old."""
+    """The most frequent values stay, sorted. The `total` channel sums the step, which tells new from old."""
     entry_names = [] if tally.name is None else tally.name.tolist()
     rows: Counter[str | None] = Counter()
     for name, count in zip(entry_names, tally.sums[0].tolist(), strict=True):

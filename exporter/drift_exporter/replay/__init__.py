@@ -1,1 +1,1 @@
-"""A monitor's past, played again: for learned limits, backfills and backtests."""
+"""A monitor's past is played again for learned limits, backfills and backtests."""

@@ -1,4 +1,4 @@
-"""Runs rules over monitors' history in a real Prometheus."""
+"""A backtest runs rules over monitors' history in a real Prometheus."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""A long period's step ends, a bounded run at a time."""
+"""A long period's step ends are taken a bounded run at a time."""
 
 import gc
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ MOST_STEPS_AT_ONCE = 720
 
 
 def step_ends(start: int, end: int, step: int) -> range:
-    """From `start` to `end`, both included."""
+    """Both `start` and `end` are included."""
     return range(-(-start // step) * step, end + 1, step)
 
 
@@ -24,7 +24,7 @@ def _steps_at_once(plan: Plan) -> int:
 
 
 def chunks(timeline: Timeline, start: int, end: int) -> Iterator[Integers]:
-    """Runs of consecutive step ends. The counts that a run had no use for are dropped after it."""
+    """A chunk is a run of consecutive step ends. The counts that it had no use for are dropped after it."""
     ends, size = step_ends(start, end, timeline.plan.step), _steps_at_once(timeline.plan)
     for low in range(0, len(ends), size):
         yield np.array(ends[low : low + size], dtype=np.int64)

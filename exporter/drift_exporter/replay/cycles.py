@@ -1,4 +1,4 @@
-"""What a reference period shows when it is held against itself: cycles, and drift that is normal."""
+"""Held against itself, a reference period shows its cycles and the drift that is normal."""
 
 from dataclasses import dataclass
 
@@ -21,13 +21,13 @@ _LEAST_LIKENESS = 0.5
 @dataclass(frozen=True)
 class Unrest:
     cycles: dict[str, list[str]]
-    """The columns that drift at the same points of each cycle, by the cycle's name."""
+    """Each cycle's name maps to the columns that drift at the same points of it each time."""
     restless: list[str]
-    """The others that reach level 2."""
+    """These other columns reach level 2."""
 
 
 def find_unrest(timeline: Timeline) -> Unrest:
-    """Reads the last weeks of the reference period again, step by step. A cycle must fit in them twice."""
+    """The last weeks of the reference period are read again by step. A cycle must fit in them twice."""
     plan, window = timeline.plan, timeline.plan.settings.window
     start, end = plan.settings.reference.period or (0, 0)
     end = min(end, timeline.now)
@@ -53,7 +53,7 @@ def find_unrest(timeline: Timeline) -> Unrest:
 
 
 def _repeats(moved: Floats, lag: int) -> bool:
-    """Whether [step, bin] is like itself a cycle later, and unlike itself in between, as a trend is not."""
+    """In a cycle, [step, bin] is like itself a cycle later and unlike itself in between. A trend is not."""
     if not 3 <= lag < len(moved):
         return False
     moved = moved - moved.mean(axis=0)

@@ -1,4 +1,4 @@
-"""Stretches of time for which an alert fired, and what two lists of them say."""
+"""An episode is a stretch of time for which an alert fired."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ class Episode:
     labels: Mapping[str, str]
     start: int
     end: int
-    """The first step end at which it no longer fired, or the period's last if it is `ongoing`."""
+    """This is the first step end at which it no longer fired, or the period's last if it is `ongoing`."""
     ongoing: bool = False
 
     @property
@@ -25,7 +25,7 @@ class Episode:
 def firing_spans(
     true_at: Collection[int], times: range, wait: float, linger: float
 ) -> Iterator[tuple[int, int | None]]:
-    """When a rule that held at `true_at` fires and resolves, given its `for` and `keep_firing_for`."""
+    """A rule that held at `true_at` fires and resolves as its `for` and `keep_firing_for` say."""
     active_since = firing_since = absent_since = None
     for time in times:
         if time in true_at:
@@ -62,6 +62,6 @@ class Incident(NamedTuple):
     end: int
 
     def first_alert(self, episodes: Sequence[Episode], tier: str) -> Episode | None:
-        """The first to start during the incident; failing that, one that was firing already."""
+        """The first to start during the incident is chosen or, failing that, one that was firing already."""
         during = [one for one in episodes if one.tier == tier and one.fired_in(self.start, self.end)]
         return min(during, key=lambda one: (one.start < self.start, one.start), default=None)

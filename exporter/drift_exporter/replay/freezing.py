@@ -1,4 +1,4 @@
-"""Makes a monitor's reference, with its learned limits, ready for a profile."""
+"""Freezing makes a monitor's reference, with its learned limits, ready for a profile."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,6 +19,7 @@ from drift_exporter.replay.chunks import chunks
 from drift_exporter.replay.learned_limits import FEWEST_WINDOWS, learn_limits
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.sources.dimensions import filled_cells
 from drift_exporter.stats.categorical_bins import CategoricalBins
 
 Period = tuple[int, int]
@@ -32,7 +33,7 @@ class Frozen:
 
 
 def freeze_monitor(monitor: Monitor, path: Path, period: Period | None, now: int) -> Frozen:
-    """Reads the rows and writes the profile. If anything fails, `path` is left as it was."""
+    """If anything fails, from reading the rows to writing the profile, `path` is left as it was."""
     chosen = _what_to_read(monitor.settings.reference, period)
     if chosen.end is not None and chosen.end > now:
         raise InputError(f"the period ends at {format_instant(chosen.end)}, which is yet to come")
@@ -65,12 +66,12 @@ def _what_to_read(chosen: ReferenceSettings, period: Period | None) -> Reference
 
 
 def _without_identifiers(reference: Reference, plan: Plan) -> Reference:
-    """Drops the list of known values of a column whose values mostly stand for a few rows each."""
+    """A column loses its list of known values if they mostly stand for a few rows each."""
     columns = dict(reference.binning.columns)
     for column in watched_columns(plan):
         if isinstance(bins := column.bins, CategoricalBins) and bins.known:
             rows = reference.predictions[column.key].rows.sum(axis=0)
-            unbinned, filled = rows[len(bins.values)], rows[:-1].sum()
+            unbinned, filled = rows[len(bins.values)], rows[: filled_cells(column.dimension())].sum()
             if filled / 2 < unbinned < FEWEST_ROWS_NAMED * len(set(bins.known) - set(bins.values)):
                 columns[column.name] = replace(bins, known=None)
     return replace(reference, binning=replace(reference.binning, columns=columns))

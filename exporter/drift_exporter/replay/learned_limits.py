@@ -1,4 +1,4 @@
-"""How far each measure strays in a healthy period, beyond what chance explains."""
+"""A learned limit is how far each measure strays in a healthy period, beyond what chance explains."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _CEILINGS = {
 
 
 def learn_limits(timeline: Timeline, start: int, end: int) -> dict[str, float]:
-    """From the windows that lie wholly in the period. A period under two windows teaches nothing."""
+    """Only windows that lie wholly in the period count. A period under two windows teaches nothing."""
     window = timeline.plan.settings.window
     if end - start < FEWEST_WINDOWS * window:
         return {}

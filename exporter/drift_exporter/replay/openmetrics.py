@@ -17,13 +17,13 @@ _BYTES_PER_VALUE = 8
 
 @dataclass
 class _Played:
-    """One monitor's stretches in the spool. Each is [series, time], of the series seen until then."""
+    """A monitor's stretches wait in the spool. Each is [series, time], of the series seen until then."""
 
     offsets: Sequence[int]
     end: int
     rows: dict[tuple[str, str], int] = field(default_factory=dict)
     stretches: list[tuple[int, int, list[int]]] = field(default_factory=list)
-    """The place in the spool, the number of series, and the times."""
+    """Each has its place in the spool, its number of series, and its times."""
 
 
 class Backfill:
@@ -78,6 +78,6 @@ class Backfill:
 
 
 def offsets_within(step: int, every: int) -> list[int]:
-    """The fewest even offsets that leave at most `every` seconds between samples."""
+    """The offsets are even, and as few as leave at most `every` seconds between samples."""
     samples = -(-step // every)
     return [index * step // samples for index in range(samples)]

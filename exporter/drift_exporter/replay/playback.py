@@ -1,4 +1,4 @@
-"""What the exporter would have published at each step end of a past period."""
+"""Playback gives what the exporter would have published at each step end of a past period."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ def play(monitor: Monitor, start: int, end: int, metrics: Collection[str] | None
 
 
 def _health(name: str, times: Integers) -> Iterator[Series]:
-    """Of an exporter that refreshed at each of these times."""
+    """The exporter is taken to have refreshed at each of these times."""
     for series in health_series(State(name), stale=False):
         is_clock = series.metric == "drift_last_success_timestamp_seconds"
         yield series._replace(values=times.astype(np.float64)) if is_clock else series

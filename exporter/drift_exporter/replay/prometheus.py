@@ -1,4 +1,4 @@
-"""A throwaway Prometheus on loopback, which answers queries about files of history."""
+"""A throwaway Prometheus on loopback answers queries about files of history."""
 
 import http.client
 import json

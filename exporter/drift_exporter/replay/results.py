@@ -1,4 +1,4 @@
-"""A backtest's results, as text and as JSON."""
+"""A backtest's results are written as text or as JSON."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

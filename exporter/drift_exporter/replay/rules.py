@@ -1,4 +1,4 @@
-"""Prometheus rule files, read only as far as a backtest needs. Prometheus evaluates the expressions."""
+"""Rule files are read only as far as a backtest needs. Prometheus evaluates the expressions."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -24,11 +24,11 @@ class Rule:
     labels: Mapping[str, str]
     wait: float
     linger: float
-    """Seconds of `for` and of `keep_firing_for`."""
+    """These two are the seconds of `for` and of `keep_firing_for`."""
 
 
 def read_rules(folder: Path) -> list[Rule]:
-    """Without the heartbeat, which always fires."""
+    """The heartbeat is left out, since it always fires."""
     paths = sorted([*folder.glob("*.yml"), *folder.glob("*.yaml")])
     if not paths:
         raise InputError(f"there are no rule files (*.yml, *.yaml) in {folder}")

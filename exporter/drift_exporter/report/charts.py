@@ -1,4 +1,4 @@
-"""What each chart shows. The templates draw it."""
+"""This module decides what each chart shows. The templates draw it."""
 
 import math
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ class Mark(NamedTuple):
     style: str
     path: str
     label: str = ""
-    """For the legend."""
+    """The legend shows this."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Chart:
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
     tips: list[tuple[float, float, str]] = field(default_factory=list)
-    """The left edge and the width, in percent, of a strip, and what pointing at it says."""
+    """Each strip has a left edge and a width, in percent, and what pointing at it says."""
     caveat: str = ""
 
 
@@ -153,7 +153,7 @@ def _drift(report: Report, times: list[float]) -> Chart | None:
 
 
 def spark(report: Report, column: ColumnRecord) -> list[Mark]:
-    """A column's PSI over time, against its limit; with no history, its bins in small."""
+    """A spark shows a column's PSI over time against its limit or, with no history, its bins in small."""
     if report.history is None or column.role == "target":
         sides = [one.current or 0 for one in column.bins], [one.reference or 0 for one in column.bins]
         scale = Scale(0, max([*sides[0], *sides[1]], default=1) or 1)
@@ -205,7 +205,7 @@ def cumulative(column: ColumnRecord) -> Chart | None:
 
 
 def whiskers(report: Report) -> Scale:
-    """One scale for the intervals of all slices."""
+    """The intervals of all slices share one scale."""
     objective = report.facts["agreement"]["objective"]
     bounds = [
         value for one in report.facts["slices"] for value in (one["current"].lower, one["current"].upper)

@@ -1,4 +1,4 @@
-"""Scales and SVG paths. A plot is 1000 units each way and is stretched to fit; its labels are not."""
+"""A plot is SVG paths on scales of 1000 units each way. It is stretched to fit; its labels are not."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +16,7 @@ class Scale:
 
     @classmethod
     def around(cls, values: Iterable[float | None], least_width: float, most: float = math.inf) -> "Scale":
-        """Of values that are never negative, widened to round numbers."""
+        """The scale spans values that are never negative, and is widened to round numbers."""
         known = [value for value in values if value is not None] or [0.0]
         low, high = min(known), min(most, max(*known, min(known) + least_width))
         low = max(0, min(low, high - least_width))
@@ -25,7 +25,7 @@ class Scale:
 
     @property
     def step(self) -> float:
-        """Between ticks: 1, 2 or 5 times a power of ten."""
+        """Ticks are 1, 2 or 5 times a power of ten apart."""
         rough = self.high / 5 - self.low / 5
         power = 10.0 ** math.floor(math.log10(rough))
         return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * (1 - 1e-9))
@@ -34,7 +34,7 @@ class Scale:
         return round(SIZE * min(1, max(0, (value / 2 - self.low / 2) / (self.high / 2 - self.low / 2))))
 
     def ticks(self, spell: Callable[[float], str]) -> list[tuple[float, str]]:
-        """Each at its place, in percent."""
+        """Each tick comes with its place, in percent."""
         step = self.step
         numbers = range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
         return [(self.place(number * step) / 10, spell(number * step)) for number in numbers]
@@ -68,7 +68,7 @@ def band(lower: Sequence[float | None], upper: Sequence[float | None], scale: Sc
 
 
 def stairs(corners: Sequence[tuple[float, float]], scale: Scale) -> str:
-    """Of cumulative shares."""
+    """The corners are values with their cumulative shares."""
     heights = {
         scale.place(value): SIZE - round(SIZE * share) for value, share in corners if value <= scale.high
     }
@@ -76,6 +76,6 @@ def stairs(corners: Sequence[tuple[float, float]], scale: Scale) -> str:
 
 
 def skyline(heights: Sequence[float], scale: Scale) -> str:
-    """The outline of bars that stand side by side."""
+    """A skyline is the outline of bars that stand side by side."""
     tops = (f"V{SIZE - scale.place(one)}H{across(n, len(heights) + 1)}" for n, one in enumerate(heights, 1))
     return f"M0,{SIZE}{''.join(tops)}V{SIZE}"

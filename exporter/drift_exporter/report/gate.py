@@ -1,4 +1,4 @@
-"""Whether a report should fail a scheduled job."""
+"""The gate decides whether a report should fail a scheduled job."""
 
 from drift_exporter.monitor.report import STATUSES, Report
 from drift_exporter.signals.columns.section import columns_in

@@ -1,4 +1,4 @@
-"""Reports as one page that needs no script, font or other request."""
+"""Reports make one page that needs no script, font or other request."""
 
 import base64
 import hashlib
@@ -29,7 +29,7 @@ def as_index(reports: Sequence[Report]) -> str:
 
 @cache
 def policy() -> str:
-    """A content security policy that allows the page's own style sheet and icon, and nothing else."""
+    """The content security policy allows the page's own style sheet and icon, and nothing else."""
     digest = base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()
     return (
         f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; base-uri 'none'; form-action 'none'"

@@ -58,7 +58,7 @@ def column_row(column: ColumnRecord) -> dict[str, Cell]:
 
 
 def details(column: ColumnRecord) -> dict[str, str]:
-    """The rest of a column's numbers."""
+    """The details are the rest of a column's numbers."""
     found = {one.name.title(): formats.amount_change(one.reference, one.current) for one in column.averages}
     if column.ks is not None:
         found["KS"] = f"{formats.score(column.ks)}, p {formats.p_value(column.ks_p_value)}"

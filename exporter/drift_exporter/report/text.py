@@ -1,4 +1,4 @@
-"""A report for a terminal. Everything is handed to rich as Text, so nothing is read as markup."""
+"""This module lays a report out for a terminal. Rich gets only Text, so nothing is read as markup."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ _WRAPS_FROM = 36
 
 
 def as_text(reports: Sequence[Report], terminal: Console | None = None) -> str:
-    """Fitted to the terminal, if there is one; else each row is one line, for grep."""
+    """Tables fit the terminal, if there is one; else each row is one line, for grep."""
     written = io.StringIO()
     console = Console(
         file=written,
@@ -84,7 +84,7 @@ def _grid(rows: list[list[Text]]) -> Table:
 
 
 def _fitting(table: tables.WordTable, width: int) -> Iterator[list[int]]:
-    """Runs of columns that fit, each led by the first. Only the last column, or a very long cell, wraps."""
+    """Columns go in runs that fit, each led by the first. Only the last, or a very long cell, wraps."""
     needs = [
         min(_WRAPS_FROM, max(cell_len(header), *(cell_len(row[index].text) for row in table.rows))) + 2
         for index, header in enumerate(table.headers)

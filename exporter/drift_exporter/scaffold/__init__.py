@@ -1,1 +1,1 @@
-"""What `init` does: a first config, guessed from names, types and a sample of rows."""
+"""`init` guesses a first config from names, types and a sample of rows."""

@@ -1,4 +1,4 @@
-"""Puts the guesses together as one monitor."""
+"""A draft puts the guesses together as one monitor."""
 
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ _MOST_OUTPUTS = 50
 class Draft:
     relation: Relation
     keys: dict[str, str]
-    """The columns for id, time and version, as far as they were found."""
+    """These are the columns for id, time and version, as far as they were found."""
     periods: Periods
     labels: FoundLabels | None
     features: Guesses = field(default_factory=Guesses)
@@ -37,7 +37,7 @@ class Draft:
     score: dict[str, object] = field(default_factory=dict)
     service: dict[str, object] = field(default_factory=dict)
     patience: dict[str, Proposal] = field(default_factory=dict)
-    """For the predictions and the labels, where they come late."""
+    """The predictions and the labels each have a proposal if they come late."""
     ids_recur: bool = False
     horizon: int | None = None
 
@@ -113,7 +113,7 @@ def _time_name(columns: list[Sampled], stated: str | None, table: str) -> str:
 
 
 def _take_service(draft: Draft, columns: list[Sampled], origin: Origin) -> list[Sampled]:
-    """Returns the other columns."""
+    """The columns that it does not take are returned."""
     latency, status = roles.find_latency(columns), roles.find_http_status(columns)
     if latency:
         draft.service["latency"] = {"column": latency[0].name, "unit": latency[1]}
@@ -123,7 +123,7 @@ def _take_service(draft: Draft, columns: list[Sampled], origin: Origin) -> list[
 
 
 def _assign(draft: Draft, columns: list[Sampled], origin: Origin) -> None:
-    compared = [answer.given for answer in draft.labels.answers] if draft.labels else []
+    compared = [answer.predicted for answer in draft.labels.answers] if draft.labels else []
     score = roles.find_score([column for column in columns if not roles.is_truth(column)])
     inputs, outputs, answers = [], [], []
     for column in columns:
@@ -136,7 +136,7 @@ def _assign(draft: Draft, columns: list[Sampled], origin: Origin) -> None:
         elif not roles.is_handoff(column):
             inputs += list(roles.unpack_json(column, origin.json_value)) or [column]
     draft.features, draft.outputs = sort_columns(inputs), sort_columns(outputs)
-    used = [answer.right.name for answer in draft.labels.answers] if draft.labels else []
+    used = [answer.actual.name for answer in draft.labels.answers] if draft.labels else []
     draft.features.left_out |= {name: "known only afterwards" for name in answers if name not in used}
     for guesses, most in ((draft.features, MOST_FEATURES), (draft.outputs, _MOST_OUTPUTS)):
         for name in list(guesses.columns)[most:]:

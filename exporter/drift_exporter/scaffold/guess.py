@@ -1,4 +1,4 @@
-"""Which columns can be watched, and as what."""
+"""This module guesses which columns can be watched, and as what."""
 
 import re
 from collections.abc import Iterable
@@ -28,7 +28,7 @@ _SHORTEST_EMBEDDING = 4
 class Guesses:
     columns: dict[str, Column] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
-    """Each name with its reason, such as `an identifier`."""
+    """Each name has its reason, such as `an identifier`."""
 
 
 def sort_columns(sample: Iterable[Sampled]) -> Guesses:
@@ -51,7 +51,7 @@ def is_time(column: Sampled) -> bool:
 
 
 def why_not(column: Sampled) -> str | None:
-    """Why the column's drift would mean nothing, or its values should not be published."""
+    """A column is left out if its drift would mean nothing, or its values should not be published."""
     if not column.filled:
         return "empty in the sample"
     if is_time(column):
@@ -86,7 +86,7 @@ def type_of(column: Sampled) -> Literal["numeric", "categorical", "embedding"]:
 
 
 def _is_numeric(column: Sampled) -> bool:
-    """Numbers, or text that is numbers but for a few markers such as N/A."""
+    """Text counts too, if it is numbers but for a few markers such as N/A."""
     if column.kind in ("number", "integer"):
         return True
     if column.kind == "boolean" or any(re.match(r"0\d", text) for text in column.distinct):

@@ -1,4 +1,4 @@
-"""Finding the right answers: in a table or file of their own, or in the predictions' rows."""
+"""The right answers are found in a table or file of their own, or in the predictions' rows."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,15 +21,15 @@ _MOST_CANDIDATES = 10
 
 @dataclass(frozen=True)
 class Answer:
-    given: Sampled
-    right: Sampled
+    predicted: Sampled
+    actual: Sampled
 
     @property
     def within(self) -> float | None:
-        """For a regression: a tenth of the answers' spread, as a round number."""
-        if type_of(self.given) != "numeric" or len(self.right.numbers) < 2:
+        """A regression's tolerance is a tenth of the answers' spread, as a round number."""
+        if type_of(self.predicted) != "numeric" or len(self.actual.numbers) < 2:
             return None
-        low, *_, high = quantiles(self.right.numbers, n=10)
+        low, *_, high = quantiles(self.actual.numbers, n=10)
         return float(f"{(high - low) / 10:.1g}")
 
 
@@ -42,11 +42,11 @@ class FoundLabels:
 
     @property
     def keys(self) -> dict[str, object]:
-        """Its section of a config, but for where it is."""
+        """These make its section of a config, but for where it is."""
         compare = {
-            answer.given.name: answer.right.name
+            answer.predicted.name: answer.actual.name
             if answer.within is None
-            else {"label": answer.right.name, "within": answer.within}
+            else {"label": answer.actual.name, "within": answer.within}
             for answer in self.answers
         }
         columns = {key: column.name for key, column in (("id", self.id), ("time", self.time)) if column}
@@ -54,7 +54,7 @@ class FoundLabels:
 
 
 def name_of(relation: Relation) -> str:
-    """Without schema, folder or extension."""
+    """The name has no schema, folder or extension."""
     if relation.file is None:
         return (relation.table or "").rpartition(".")[2].strip('"`')
     stems = (re.sub(r"[*?]|\[.*?\]", "", part).partition(".")[0] for part in reversed(relation.file.parts))
@@ -64,7 +64,7 @@ def name_of(relation: Relation) -> str:
 def find_labels(
     connections: Connections, predictions: Relation, columns: Sequence[Sampled], key: Sampled | None
 ) -> FoundLabels | None:
-    given = [column for column in columns if roles.is_comparable(column) and not roles.is_truth(column)]
+    comparable = [column for column in columns if roles.is_comparable(column) and not roles.is_truth(column)]
     for relation in _candidates(connections, predictions) if key else ():
         try:
             theirs = take_sample(connections, relation)
@@ -73,15 +73,15 @@ def find_labels(
         assert key is not None
         reference = _reference_to(key, name_of(predictions), theirs)
         time = _review_time(theirs) or roles.find_time(theirs)
-        answers = _pair(given, [column for column in theirs if column not in (reference, time)])
+        answers = _pair(comparable, [column for column in theirs if column not in (reference, time)])
         if reference and time and answers:
             return FoundLabels(relation, reference, time, answers)
-    answers = _pair(given, [column for column in columns if roles.is_truth(column)])
+    answers = _pair(comparable, [column for column in columns if roles.is_truth(column)])
     return FoundLabels(predictions, None, _review_time(columns), answers) if answers else None
 
 
 def _candidates(connections: Connections, predictions: Relation) -> list[Relation]:
-    """Those whose name suggests labels; first, those whose name also suggests these predictions."""
+    """A candidate's name suggests labels. Those that also suggest these predictions come first."""
     if predictions.file is None:
         others = [Relation(table=name) for name in connections.catalog(predictions).tables()]
     else:
@@ -115,21 +115,21 @@ def _review_time(columns: Sequence[Sampled]) -> Sampled | None:
     return roles.first_named([column for column in columns if is_time(column)], "(review|label|annotat).*")
 
 
-def _pair(given: Sequence[Sampled], right: Sequence[Sampled]) -> list[Answer]:
+def _pair(comparable: Sequence[Sampled], actual: Sequence[Sampled]) -> list[Answer]:
     """`predicted_late` goes with `late` or `actual_late`, and `prediction` with `label`."""
-    outputs = [column for column in given if column.mentions(roles.PREDICTED)]
+    outputs = [column for column in comparable if column.mentions(roles.PREDICTED)]
     pairs = [
         Answer(ours, theirs)
-        for ours in given
-        for theirs in right
+        for ours in comparable
+        for theirs in actual
         if _core(ours) == _core(theirs) and not ours.is_named(roles.SCORE) and _could_answer(ours, theirs)
     ]
     if not pairs and len(outputs) == 1:
-        likely = sorted(right, key=lambda column: not roles.is_truth(column))
+        likely = sorted(actual, key=lambda column: not roles.is_truth(column))
         pairs = [Answer(outputs[0], theirs) for theirs in likely if _could_answer(outputs[0], theirs)][:1]
     # Where some columns are plainly outputs, the others that match are copies of inputs.
-    pairs = [pair for pair in pairs if pair.given in outputs] or pairs
-    return list({pair.given.name: pair for pair in reversed(pairs)}.values())[::-1][:20]
+    pairs = [pair for pair in pairs if pair.predicted in outputs] or pairs
+    return list({pair.predicted.name: pair for pair in reversed(pairs)}.values())[::-1][:20]
 
 
 def _core(column: Sampled) -> list[str]:

@@ -1,4 +1,4 @@
-"""What `init` was pointed at, and how a config names it."""
+"""An origin is what `init` was pointed at, and knows how a config names it."""
 
 import os
 import re
@@ -35,7 +35,7 @@ class Origin:
         return Database.model_validate({"url": self.url})
 
     def relation(self, table: str | None, date_format: str | None, decimal: str | None) -> Relation:
-        """Of the predictions. In a database it is empty until a table is named."""
+        """The relation holds the predictions. In a database it is empty until a table is named."""
         if self.file and table:
             raise InputError("--table is for a database; a file needs none")
         if self.url and (date_format or decimal):
@@ -50,13 +50,13 @@ class Origin:
         return re.split("[+:]", self.url)[0] if self.url else "duckdb"
 
     def url_in(self, folder: Path) -> str | None:
-        """For a config in this folder. None if there is no URL, or it may hold a secret."""
+        """The URL suits a config in this folder. It is None if there is none, or it may hold a secret."""
         if self.url and (local := re.fullmatch(r"((?:sqlite|duckdb)[\w+]*:///)([^?]+)", self.url)):
             return local[1] + path_in(folder, Path(local[2]).expanduser())
         return self.url if self.url and _WITHOUT_SECRET.fullmatch(self.url) else None
 
     def quote(self, name: str) -> str:
-        """A column in SQL. It stays bare only where it could not be taken for a keyword."""
+        """A column's name stays bare in SQL only where it could not be taken for a keyword."""
         if re.fullmatch(r"status|(?!current_)[a-z][a-z\d]*(_[a-z\d]+)+", name):
             return name
         mark = "`" if self.scheme in ("mysql", "mariadb") else '"'
@@ -74,7 +74,7 @@ class Origin:
 
 
 def path_in(folder: Path, path: Path) -> str:
-    """Relative if it lies in the folder, so that the two can move together."""
+    """A path that lies in the folder is relative, so that the two can move together."""
     path, folder = path.absolute(), folder.absolute()
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 

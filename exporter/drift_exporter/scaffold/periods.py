@@ -1,4 +1,4 @@
-"""A reference period and a window that suit the traffic."""
+"""The reference period and the window are chosen to suit the traffic."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -55,7 +55,7 @@ def _count(source: Source, start: int, end: int, step: int) -> dict[int, int]:
 
 
 def _reference(busy: list[int], unit: int) -> tuple[int, int]:
-    """Whole weeks before the last, so that weekdays weigh alike; of a shorter history, the first half."""
+    """It takes whole weeks before the last, so that weekdays weigh alike, or a short history's first half."""
     start, span = busy[0], busy[-1] - busy[0]
     if span >= 2 * WEEK:
         return start, start + (span // WEEK - 1) * WEEK

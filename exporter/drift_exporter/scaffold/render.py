@@ -1,4 +1,4 @@
-"""A draft as a short, commented config."""
+"""A draft is written as a short, commented config."""
 
 import json
 import re
@@ -99,7 +99,7 @@ def _block(key: str, meaning: str, entries: Mapping[str, object]) -> Iterator[st
 
 
 def _name(text: str) -> str:
-    """Bare where any YAML reader would take it for this text."""
+    """A name stays bare where any YAML reader would take it for this text."""
     if re.fullmatch(r"[\w/][\w./-]*", text) and isinstance(_read(text), str):
         return text
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=10**9).strip()

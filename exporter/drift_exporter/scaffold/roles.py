@@ -1,4 +1,4 @@
-"""What each column of the predictions is for, going by its name and its values."""
+"""A column's name and values suggest what it is for."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -15,12 +15,12 @@ _MOST_JSON_KEYS = 200
 
 
 def first_named(columns: Sequence[Sampled], *patterns: str) -> Sampled | None:
-    """By the earliest pattern that any column fits."""
+    """The earliest pattern that any column fits decides."""
     return next((column for pattern in patterns for column in columns if column.is_named(pattern)), None)
 
 
 def subject_of(name: str) -> str:
-    """What a table's rows are, as a pattern: `support.tickets` holds a ticket."""
+    """The pattern matches what a table's rows are: `support.tickets` holds a ticket."""
     word = re.escape(words_in(name)[-1])
     return f"({word}|{word.removesuffix('s')}|{word.removesuffix('es')}|{word.removesuffix('ies')}y)"
 
@@ -59,7 +59,7 @@ def find_score(columns: Sequence[Sampled]) -> Sampled | None:
 
 
 def is_probability_of(score: Sampled, flag: Sampled) -> bool:
-    """Whether the flag is a threshold on the score, which a confidence in either answer would not give."""
+    """The flag must be a threshold on the score, which a confidence in either answer would not give."""
     by_flag: dict[bool, list[float]] = {True: [], False: []}
     for value, flagged in zip(score.values, flag.values, strict=True):
         if isinstance(value, int | float) and flagged is not None:
@@ -80,7 +80,7 @@ def is_handoff(column: Sampled) -> bool:
 
 
 def is_truth(column: Sampled) -> bool:
-    """Known only after the prediction, so not an input."""
+    """The truth is known only after the prediction, so it is not an input."""
     named = column.mentions(f"{TRUE}|label|reviewer") or column.is_named("target|y")
     return named and not column.mentions(PREDICTED) and not is_handoff(column)
 
@@ -100,7 +100,7 @@ def find_http_status(columns: Sequence[Sampled]) -> Sampled | None:
 
 
 def unpack_json(column: Sampled, extract: Callable[[str, str], str]) -> Iterator[Sampled]:
-    """The plain values at the top of a column of JSON objects, each as a column."""
+    """Each plain value at the top of a column of JSON objects becomes a column."""
     objects = [value for value in column.structures if isinstance(value, dict)]
     keys = dict.fromkeys(
         key for each in objects for key in each if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII)

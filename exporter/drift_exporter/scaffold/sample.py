@@ -1,4 +1,4 @@
-"""A relation's columns, each with the values that a sample of its rows holds."""
+"""A sample has a relation's columns, each with the values of some rows."""
 
 import json
 import math
@@ -28,16 +28,16 @@ class Sampled:
     name: str
     kind: NeutralKind
     values: Sequence[Any]
-    """One for each row, None for NULL."""
+    """Each row has one, which is None for NULL."""
     sql: str | None = None
-    """For a value inside a JSON column."""
+    """A value inside a JSON column is read by this expression."""
 
     @cached_property
     def words(self) -> tuple[str, ...]:
         return words_in(self.name)
 
     def is_named(self, pattern: str) -> bool:
-        """Whether the name, in lower case with underscores, is this."""
+        """The name is matched in lower case, with underscores."""
         return re.fullmatch(pattern, "_".join(self.words)) is not None
 
     def mentions(self, pattern: str) -> bool:
@@ -53,7 +53,7 @@ class Sampled:
 
     @cached_property
     def numbers(self) -> list[float]:
-        """The finite values, those written as text too."""
+        """Only finite values count, and they may be written as text."""
         found = []
         for value in self.filled:
             with suppress(TypeError, ValueError, OverflowError):
@@ -62,7 +62,7 @@ class Sampled:
 
     @cached_property
     def structures(self) -> list[Any]:
-        """The objects and lists, those written as JSON text too."""
+        """Objects and lists count, even if they are written as JSON text."""
         found = []
         for value in self.filled:
             with suppress(ValueError):
@@ -75,7 +75,7 @@ class Sampled:
 
 
 def take_sample(connections: Connections, relation: Relation, newest_by: str | None = None) -> list[Sampled]:
-    """The first rows and, given a time column, the newest too."""
+    """A sample has the first rows and, given a time column, the newest too."""
     catalog = connections.catalog(relation)
     kinds, rows = catalog.columns(), catalog.sample(SAMPLE_ROWS)
     if newest_by and len(rows) == SAMPLE_ROWS:

@@ -1,4 +1,4 @@
-"""Writing files without ever replacing one."""
+"""`init` writes files without ever replacing one."""
 
 from collections.abc import Iterator
 from importlib.resources import files
@@ -11,7 +11,7 @@ STACK_PARTS = ("prometheus", "alertmanager", "grafana")
 
 
 def create(path: Path, content: bytes) -> bool:
-    """False if something of that name is there already."""
+    """The result is False if something of that name is there already."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -27,7 +27,7 @@ def create(path: Path, content: bytes) -> bool:
 
 
 def write_stack(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The files written, and those that were there already and were kept."""
+    """The result lists the files written, then those that were there already and were kept."""
     stack = files("drift_exporter") / "stack"
     if missing := [part for part in STACK_PARTS if not (stack / part).is_dir()]:
         raise DriftError(
@@ -42,7 +42,7 @@ def write_stack(folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 def _walk(source: Traversable, target: Path) -> Iterator[tuple[Traversable, Path]]:
-    """Leaves out what only the project needs: tests and build scripts."""
+    """Tests and build scripts are left out, since only the project needs them."""
     for child in sorted(source.iterdir(), key=lambda child: child.name):
         if (
             child.name in ("tests", "secrets", "__pycache__")

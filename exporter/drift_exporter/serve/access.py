@@ -1,4 +1,4 @@
-"""Who may read, and how: credentials and TLS, from files that are read again so that they can rotate."""
+"""Credentials and TLS come from files, which are read again so that they can rotate."""
 
 import base64
 import hmac
@@ -30,7 +30,7 @@ def _lines(path: Path) -> list[bytes]:
 
 
 def accepted_credentials(web: Web) -> list[bytes]:
-    """Each Authorization header that is let in, with its scheme in lower case."""
+    """Each is an Authorization header that is let in, with its scheme in lower case."""
     accepted = (
         [b"bearer " + token for token in _lines(web.bearer_token_file)] if web.bearer_token_file else []
     )
@@ -81,7 +81,7 @@ def _load_certificate(web: Web) -> ssl.SSLContext:
 
 
 def tls_context(settings: Callable[[], Web]) -> ssl.SSLContext:
-    """Gives each new connection the certificate that is in the files then, or else the last good one."""
+    """Each new connection gets the certificate that is in the files then, or else the last good one."""
     first = latest = _load_certificate(settings())
     trouble: str | None = None
 
@@ -100,7 +100,7 @@ def tls_context(settings: Callable[[], Web]) -> ssl.SSLContext:
 
 
 def check_web(web: Web, running: Web | None) -> None:
-    """Refuses settings that could not be served with, or that a reload may not change to."""
+    """Settings are refused if they could not be served with, or if a reload may not change to them."""
     if running and bool(web.tls_cert_file) != bool(running.tls_cert_file):
         raise InputError("web: turning TLS on or off needs a restart")
     # A config that was cut short before its `web` section must not open the door.

@@ -1,4 +1,4 @@
-"""The HTTP interface. It reads the latest states, and never the database."""
+"""The HTTP interface reads the latest states, and never the database."""
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware

@@ -1,4 +1,4 @@
-"""Monitors' states in Prometheus's text format."""
+"""Monitors' states are published in Prometheus's text format."""
 
 import math
 from collections import defaultdict
@@ -17,7 +17,7 @@ from drift_exporter.serve.text_format import header, series_name
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 Families = Mapping[str, bytes]
-"""One monitor's samples of each metric."""
+"""Each metric maps to one monitor's samples of it."""
 
 
 def _render(monitor: str, every: Iterable[Series]) -> Families:
@@ -40,13 +40,13 @@ def health_series(state: State, *, stale: bool, reload_succeeded: bool = True) -
 def _status(state: State, current: Snapshot | None, reload_succeeded: bool) -> Series:
     """A page stays a page while the refresh fails, until findings are withdrawn."""
     faults = state.faults(current, None if reload_succeeded else "rejected")
-    if current and (current.worded.status == "page" or not faults):
-        return Series("drift_status_info", (current.worded.status, fitted(current.worded.headline)), 1)
+    if current and (current.published.status == "page" or not faults):
+        return Series("drift_status_info", (current.published.status, fitted(current.published.headline)), 1)
     return Series("drift_status_info", ("blind", f"{next(iter(faults))}."), 1)
 
 
 def prepare(snapshot: Snapshot) -> Families:
-    """Renders a snapshot once, so that a scrape only joins bytes."""
+    """A snapshot is rendered once, so that a scrape only joins bytes."""
     if "families" not in snapshot.rendered:
         ages = (
             Series("drift_check_age_seconds", (steps,), age) for steps, age in snapshot.check_ages.items()

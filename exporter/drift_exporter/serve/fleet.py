@@ -1,4 +1,4 @@
-"""The running monitors of a config file, kept in line with that file as it is edited."""
+"""A fleet is the running monitors of a config file, kept in line with that file as it is edited."""
 
 import logging
 import time
@@ -32,7 +32,7 @@ def read_config(path: Path) -> Config:
 
 
 def _rows_of(settings: MonitorSettings) -> object:
-    """What a source depends on."""
+    """A source depends on these settings alone."""
     return settings.predictions, settings.labels, settings.reference
 
 
@@ -65,7 +65,7 @@ class Fleet:
 
     @property
     def ready(self) -> bool:
-        """Once every monitor has tried a refresh. One that is added later does not undo it."""
+        """A fleet is ready once every monitor has tried a refresh. One added later does not undo that."""
         return self._was_ready or all(state.duration is not None for state in self.states)
 
     def ask_for_reload(self) -> None:
@@ -88,7 +88,7 @@ class Fleet:
         return config
 
     def _stamp(self) -> object:
-        """Changes when the file is edited or replaced, or a symlink on the way to it is swapped."""
+        """The stamp changes when the file is edited or replaced, or a symlink on the way to it is swapped."""
         try:
             found = self._path.stat()
         except OSError:

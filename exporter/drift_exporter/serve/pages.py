@@ -1,4 +1,4 @@
-"""The served pages. Each is drawn once for a snapshot, from what the snapshot holds."""
+"""Each served page is drawn once for a snapshot, from what the snapshot holds."""
 
 from collections.abc import Callable, Sequence
 from threading import Lock

@@ -1,4 +1,4 @@
-"""Refreshes each monitor in a thread of its own, and keeps its latest state for whoever asks."""
+"""A runner refreshes one monitor in a thread of its own, and keeps its latest state for whoever asks."""
 
 import logging
 import re
@@ -21,10 +21,10 @@ from drift_exporter.sources.requests import Source
 log = logging.getLogger(__name__)
 
 _BACK_OFF = (1, 1, 2, 4)
-"""Refresh intervals from one start to the next, by the number of failures in a row."""
+"""Starts are this many refresh intervals apart, by the number of failures in a row."""
 
 _HISTORY_BUDGET = 0.25
-"""The share of `stale_after` for which reading history may hold up the next refresh."""
+"""Reading history may hold up the next refresh for this share of `stale_after`."""
 
 
 class Clock:
@@ -39,7 +39,7 @@ class Clock:
 
 
 def explain(error: Exception) -> tuple[str, str]:
-    """A line for anyone to read, and what the log adds to it."""
+    """The first part is a line for anyone to read, and the second is what the log adds to it."""
     if isinstance(error, DriftError):
         return str(error), ""
     # The text of an unforeseen exception may quote a row or a password, so only its place is told.
@@ -48,7 +48,7 @@ def explain(error: Exception) -> tuple[str, str]:
 
 
 def pause_after(busy: float, failures: int, refresh: float) -> float:
-    """Seconds until the next refresh. A database that is slow or failing gets a rest."""
+    """The pause is in seconds. A database that is slow or failing gets a rest."""
     interval = refresh * _BACK_OFF[min(failures, len(_BACK_OFF) - 1)]
     return max(interval - busy, min(busy, interval))
 
@@ -72,7 +72,7 @@ class Runner:
         return replace(self._state, stale_after=self._wanted[0].stale_after)
 
     def log_if_withdrawn(self) -> None:
-        """For another thread to call, since this one may be waiting on a database that hangs."""
+        """Another thread calls this, since the runner's own may be waiting on a database that hangs."""
         state = self.state
         if state.snapshot and not state.current and self._withdrawn != state.fresh_since:
             self._withdrawn = state.fresh_since
@@ -80,7 +80,7 @@ class Runner:
             log.warning("%s: findings withdrawn, after %s without a good refresh", self._name, since)
 
     def reconfigure(self, config: Config, source: Source) -> None:
-        """For the next refresh. The last findings stand until then."""
+        """The change applies from the next refresh. The last findings stand until then."""
         self._wanted = config, source
 
     def refresh_soon(self) -> None:
@@ -151,7 +151,7 @@ class Runner:
             self._state = replace(self._state, snapshot=filled)
 
     def _log_failure(self, what: str, error: Exception, level: int = logging.ERROR) -> None:
-        """Logs changes only, so that a long outage is one line."""
+        """Only changes are logged, so that a long outage is one line."""
         reason, details = explain(error)
         # Times and connection numbers differ between tries at one fault.
         gist = re.sub(r"\d+", "", reason)

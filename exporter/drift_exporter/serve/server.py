@@ -1,4 +1,4 @@
-"""Runs the exporter until it is told to stop."""
+"""The server runs the exporter until it is told to stop."""
 
 import gc
 import logging

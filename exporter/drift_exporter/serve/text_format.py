@@ -1,4 +1,4 @@
-"""The parts of Prometheus's text format that stay the same from one refresh to the next."""
+"""These parts of Prometheus's text format stay the same from one refresh to the next."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 from drift_exporter.serve.catalog import CATALOG, HEALTH
 
 Target = tuple[tuple[str, str], ...]
-"""Labels that Prometheus would add when it scrapes."""
+"""Prometheus would add these labels when it scrapes."""
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,13 @@ class _Collector:
 
 @cache
 def header(metric: str) -> str:
-    """The HELP and TYPE lines."""
+    """A header is the HELP and TYPE lines."""
     note = "." if metric in HEALTH else ". Cached from the last good refresh."
     return generate_latest(_Collector(GaugeMetricFamily(metric, CATALOG[metric].help + note))).decode()
 
 
 def labelled(metric: str, labels: Mapping[str, str]) -> str:
-    """A sample's line, up to its value."""
+    """This is a sample's line, up to its value."""
     family = GaugeMetricFamily(metric, "")
     family.add_sample(metric, dict(labels), 0)
     return generate_latest(_Collector(family)).decode().split("\n")[2].rpartition(" ")[0]

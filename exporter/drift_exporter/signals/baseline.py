@@ -42,9 +42,8 @@ class Baseline(Signal):
         if period and has_ended and (oldest := _oldest_row_if_late(learning, period)):
             reference.deleted_start = (
                 f"the reference starts at {format_instant(period.start)}, but the oldest prediction is from "
-                f"{format_instant(oldest)}. If retention is deleting rows, run freeze while the rest "
-                "last, or "
-                "move the reference; if there never were any, set reference.start to that time"
+                f"{format_instant(oldest)}. If retention is deleting rows, run freeze while the rest last, "
+                "or move the reference; if there never were any, set reference.start to that time"
             )
 
     @cached_property

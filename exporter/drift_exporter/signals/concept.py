@@ -96,8 +96,8 @@ class ConceptShift(LabelSignal):
         if tested:
             p_value, distance, name = min(tested)
             how_sure = (
-                f"clearest within the values of {quoted(name)} ({formats.chance(p_value)}, distance "
-                f"{-distance:.2g}), "
+                f"clearest within the values of {quoted(name)} "
+                f"({formats.chance(p_value)}, distance {-distance:.2g}), "
                 f"by which {formats.percent(-distance, 0)} of the labels changed."
             )
         return Words(
@@ -105,9 +105,8 @@ class ConceptShift(LabelSignal):
             "reviewers now answer differently than in the reference, for the same kind of input."
             + (agreement.fall_sentence if agreement else ""),
             how_sure,
-            "Ask the reviewers whether a policy or their instructions changed. If so, the model or "
-            "its prompt "
-            "needs the new rule.",
+            "Ask the reviewers whether a policy or their instructions changed. "
+            "If so, the model or its prompt needs the new rule.",
         )
 
     def series(self) -> Iterator[Series]:

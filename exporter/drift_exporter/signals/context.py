@@ -56,9 +56,8 @@ def lines_of_a_page(frame: Frame, objective: str, cause: str, at: int) -> Iterat
             reviews = versions.current["slow" if length == "slow" else "main"]
             wrong = np.nan_to_num(1 - reviews.share[at]) * reviews.rows[at]
             behind = [
-                f"{quoted(versions.values[index])} (wrong in "
-                f"{brief_percent(1 - reviews.share[at, index])} of "
-                f"{reviews.rows[at, index]:.0f} reviews)"
+                f"{quoted(versions.values[index])} (wrong in {brief_percent(1 - reviews.share[at, index])} "
+                f"of {reviews.rows[at, index]:.0f} reviews)"
                 for index in np.argsort(-wrong, kind="stable")[:_MOST_VERSIONS]
                 if wrong[index] >= 0.5
             ]

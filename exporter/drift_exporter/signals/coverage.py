@@ -146,12 +146,9 @@ class Coverage(LabelSignal):
         return Words(
             "reviews have stopped or thinned out",
             " ".join(filter(None, said)),
-            action="Ask whether people are still reviewing, then check the job that loads their "
-            "reviews, and that "
-            "their ids match those of the predictions. If labels are always this late, raise "
-            ""
-            ""
-            "`labels.expect_every`.",
+            action="Ask whether people are still reviewing, then check the job that loads their reviews, "
+            "and that their ids match those of the predictions. "
+            "If labels are always this late, raise `labels.expect_every`.",
             quality="Uncertain. Without reviews, a model that goes wrong cannot page.",
             lead="What happened",
         )

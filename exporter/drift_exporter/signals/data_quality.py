@@ -117,9 +117,8 @@ class DataQuality(Signal):
             f"bad values in the data ({quoted(group)})",
             [*lost[:_MOST_LISTED], *risen[:_MOST_LISTED], *more] or EASING,
             f"beyond chance on {self.frame.rows[at]:.0f} rows{self.frame.has_lasted}" if risen else "",
-            "Look for a schema change or a broken job upstream of these columns; `drift-exporter "
-            "check` names any "
-            "it cannot read. Repair the data before touching the model.",
+            "Look for a schema change or a broken job upstream of these columns; "
+            "`drift-exporter check` names any it cannot read. Repair the data before touching the model.",
         )
 
     def sizes(self) -> Iterator[Size]:

@@ -170,9 +170,8 @@ class Diagnostics(Signal):
                 "the inputs and the model's answers both changed, and quality is under its objective", moved
             ),
             "this is a suggestion. Nothing has been retrained or rolled back.",
-            "Deal with the page, and rule out broken data and a bad release. If the new traffic is "
-            "here to stay, "
-            "plan to retrain on it.",
+            "Deal with the page, and rule out broken data and a bad release. "
+            "If the new traffic is here to stay, plan to retrain on it.",
         )
 
     def elaborate(self, finding: Finding, words: Words, at: int, standing: set[tuple[str, str]]) -> Words:

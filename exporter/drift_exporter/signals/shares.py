@@ -110,9 +110,8 @@ class Shares(Signal):
             f"the share of {quoted(name)} {'rose' if now > before else 'fell'}",
             f"{quoted(name)} went from {percent(before)} to {percent(now)} of predictions."
             + f" {EASING}" * (not one.shifted[at]),
-            f"the true share is between {percent(one.current.lower[at])} and "
-            f"{percent(one.current.upper[at])} "
-            f"({percent(self.thresholds.confidence)} confidence).",
+            f"the true share is between {percent(one.current.lower[at])} "
+            f"and {percent(one.current.upper[at])} ({percent(self.thresholds.confidence)} confidence).",
             action,
         )
 

@@ -1,1 +1,1 @@
-"""The only code that knows SQL: requests in, counts out."""
+"""Only this package knows SQL. Requests go in, and counts come out."""

@@ -1,4 +1,4 @@
-"""A first look at a relation, for writing a config."""
+"""A catalog takes a first look at a relation, for writing a config."""
 
 import json
 from contextlib import suppress
@@ -25,11 +25,11 @@ class Catalog:
         self._finder = Finder(engine, relation)
 
     def tables(self) -> list[str]:
-        """The database's tables and views. The relation may be empty for this."""
+        """Views are listed too. The relation may be empty for this."""
         return [] if self._finder.relation.file else self._engine.table_names()
 
     def columns(self) -> dict[str, NeutralKind]:
-        """In order. SQLite's kinds come from its first values, so its times are text or numbers."""
+        """Columns are in order. SQLite's kinds come from first values, so its times are text or numbers."""
         columns = self._columns()
         kinds = {name: _NEUTRAL.get(column.kind, "other") for name, column in columns.items()}
         if any(column.kind == "dynamic" for column in columns.values()):
@@ -43,7 +43,7 @@ class Catalog:
         return kinds
 
     def sample(self, most: int, newest_by: str | None = None) -> list[tuple[Any, ...]]:
-        """Some rows, or the last by a column. Times are epoch seconds, those without a zone as UTC."""
+        """Any rows come, or the last by a column. Times are epoch seconds, those without a zone as UTC."""
         engine, columns = self._engine, list(self._columns().values())
         sql = f"SELECT {', '.join(map(self._portable, columns))} FROM {self._finder.source}"
         if newest_by:

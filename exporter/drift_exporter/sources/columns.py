@@ -1,4 +1,4 @@
-"""Finding a relation's columns and their types, without reading its rows."""
+"""A relation's columns and their types are found without reading its rows."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -30,7 +30,7 @@ def _in_any_case(name: str, names: Sequence[str]) -> str | None:
 
 
 class Finder:
-    """Remembers the spellings that worked, so that an unchanged relation costs one statement."""
+    """A finder remembers the spellings that worked, so that an unchanged relation costs one statement."""
 
     def __init__(self, engine: Engine, relation: Relation, *, prefer_columns: bool = False) -> None:
         self.engine = engine
@@ -41,7 +41,7 @@ class Finder:
         self._prefer_columns = prefer_columns
 
     def find(self, fields: Sequence[Field]) -> dict[Field, Expression | str]:
-        """Each field's column, or the reason why it has none."""
+        """Each field gets its column, or the reason why it has none."""
         self.source, self.version = self.engine.relation(self.relation)
         if not self._prefer_columns:
             try:
@@ -86,7 +86,7 @@ class Finder:
         return self._narrow_down(expressions[:half]) + self._narrow_down(expressions[half:])
 
     def column_names(self) -> list[str]:
-        """Empty where only some columns are granted."""
+        """The result is empty where only some columns are granted."""
         self.source, self.version = self.engine.relation(self.relation)
         try:
             return self.engine.column_names(self.source)

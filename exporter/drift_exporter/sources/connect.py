@@ -1,4 +1,4 @@
-"""The way in: a config's connections, shared by all of its monitors."""
+"""All of a config's monitors share its connections."""
 
 import threading
 from collections.abc import Collection
@@ -26,7 +26,7 @@ ENGINES = {
 
 
 class Connections:
-    """Connects on first use, and holds at most `database.connections` connections."""
+    """Connections open on first use, and there are at most `database.connections` of them."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -53,7 +53,7 @@ class Connections:
         return Catalog(self._engine_of(relation), relation)
 
     def close(self) -> None:
-        """Also cancels the statements that are running."""
+        """Closing also cancels the statements that are running."""
         with self._lock:
             self._closed = True
         for engine in self._engines.values():

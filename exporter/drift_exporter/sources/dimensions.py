@@ -1,4 +1,4 @@
-"""Ways to sort rows into numbered cells. They say what to count; an engine says it in SQL."""
+"""A dimension sorts rows into numbered cells. It says what to count; an engine says that in SQL."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +8,7 @@ from drift_exporter.stats.counts import Edge
 
 @dataclass(frozen=True)
 class Field:
-    """A column by name, or the operator's expression in its place."""
+    """A field is a column by name, or the operator's expression in its place."""
 
     name: str
     sql: str | None = None
@@ -17,7 +17,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Pair:
-    """An answer and the one that it is held against: as text, or as numbers `within` a tolerance."""
+    """An answer is held against the actual one: as text, or as numbers `within` a tolerance."""
 
     predicted: Field
     actual: Field
@@ -26,7 +26,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Residual:
-    """The actual number less the predicted one."""
+    """A residual is the actual number less the predicted one."""
 
     pair: Pair
     squared: bool = False
@@ -34,7 +34,7 @@ class Residual:
 
 @dataclass(frozen=True)
 class Delay:
-    """Seconds from a prediction to its review, at least 0."""
+    """A delay is the seconds from a prediction to its review, and is at least 0."""
 
 
 Quantity = Field | Residual | Delay
@@ -42,14 +42,14 @@ Quantity = Field | Residual | Delay
 
 @dataclass(frozen=True)
 class Everything:
-    """One cell."""
+    """All rows fall in one cell."""
 
     size = 1
 
 
 @dataclass(frozen=True)
 class Checksum:
-    """One cell, which sums a hash of each row and, if it is `joined`, of its labels. Weights are ignored."""
+    """Its one cell sums a hash of each row and, if it is `joined`, of its labels. Weights are ignored."""
 
     joined: bool
     size = 1
@@ -57,7 +57,7 @@ class Checksum:
 
 @dataclass(frozen=True)
 class Numbers:
-    """A cell for each bin; then missing (NULL, NaN, infinite, blank); then text that is no number."""
+    """Each bin has a cell; then come missing values (NULL, NaN, infinite, blank), then unreadable text."""
 
     quantity: Quantity
     edges: tuple[Edge, ...]
@@ -74,7 +74,7 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Categories:
-    """A cell for each value; then the `known` rest; then the unseen; then NULL.
+    """Each value has a cell; then come the `known` rest, the unseen, and NULL.
 
     Where `known` is None, nothing is unseen. Values are spelled as by `config.values.spell`.
     """
@@ -94,7 +94,7 @@ class Categories:
 
 @dataclass(frozen=True)
 class Condition:
-    """False, true, NULL."""
+    """The cells are false, true and NULL."""
 
     field: Field
     size = 3
@@ -102,7 +102,7 @@ class Condition:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Some filled-in pair differs (a NULL answer does); all are equal; no `actual` is filled in."""
+    """Either a filled-in pair differs (a NULL answer does), or all are equal, or no `actual` is filled in."""
 
     pairs: tuple[Pair, ...]
     size = 3
@@ -110,7 +110,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class ReviewedWithin:
-    """For predictions: not reviewed, reviewed, in under this many seconds."""
+    """A prediction's cell says whether it was reviewed in under this many seconds: no, then yes."""
 
     seconds: int
     size = 2
@@ -118,21 +118,21 @@ class ReviewedWithin:
 
 @dataclass(frozen=True)
 class Lag:
-    """For reviews: steps from the prediction's step to the review's, clamped to the cells."""
+    """A review's cell is the number of steps since its prediction's step, clamped to the cells."""
 
     size: int
 
 
 @dataclass(frozen=True)
 class Arrival:
-    """For reviews: which of `size` equal parts of its step the review arrived in."""
+    """A review's cell says which of `size` equal parts of its step it arrived in."""
 
     size: int
 
 
 @dataclass(frozen=True)
 class Cross:
-    """CellExpression `outer × inner.size + inner`. It sums what `outer` sums."""
+    """A row's cell is `outer × inner.size + inner`. It sums what `outer` sums."""
 
     outer: "Dimension"
     inner: "Dimension"

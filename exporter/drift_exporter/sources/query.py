@@ -1,4 +1,4 @@
-"""A statement in named stages. Nested subqueries would overflow SQLite's parser."""
+"""A query is built in named stages, since nested subqueries would overflow SQLite's parser."""
 
 from drift_exporter.sources.engines.engine import Engine, Row
 from drift_exporter.stats.counts import Floats
@@ -10,7 +10,7 @@ class Query:
         self._stages: list[str] = []
 
     def stage(self, select: str, *, apart: bool = False) -> str:
-        """The name by which later stages read this one."""
+        """Later stages read this one by the name that is returned."""
         name = f"drift_{len(self._stages)}"
         self._stages.append(f"{name} AS {self.engine.planned_apart * apart}({select})")
         return name

@@ -1,4 +1,4 @@
-"""What can be asked of a monitor's data, and what comes back. Times are epoch seconds."""
+"""These types say what can be asked of a monitor's data, and what comes back. Times are epoch seconds."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -17,7 +17,7 @@ RowKind = Literal["predictions", "training", "labels", "reviewed", "reviews"]
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows dated in [start, end). Nothing dated at or after `as_of` is seen, on either side of a join.
+    """The rows are dated in [start, end). Nothing from `as_of` on is seen, on either side of a join.
 
     predictions  by their time
     training     the reference's own table, query or file: all of it, undated
@@ -35,7 +35,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Steps:
-    """Keys rows by `floor(time / length)`: by their step, or by which of its equal `parts` they are in."""
+    """A row's key is `floor(time / length)`: its step, or which of the step's equal `parts` it is in."""
 
     seconds: int
     parts: int = 1
@@ -47,7 +47,7 @@ class Steps:
 
 @dataclass(frozen=True)
 class Batches:
-    """Keys predictions 0, 1, … in runs of this many, ordered by time and id, reviewed or not."""
+    """Predictions are keyed 0, 1, … in runs of this many, ordered by time and id, reviewed or not."""
 
     rows: int
 
@@ -57,7 +57,7 @@ Key = Steps | Batches | None
 
 @dataclass(frozen=True)
 class GroupBy:
-    """Counts each value of a field apart, keeping per key the `most` frequent, ties going by value."""
+    """Each value of a field is counted apart. A key keeps its `most` frequent, ties going by value."""
 
     field: Field
     most: int
@@ -65,23 +65,23 @@ class GroupBy:
 
 @dataclass(frozen=True)
 class Tally:
-    """Sparse counts, in any order. Entries may repeat, and then add."""
+    """A tally holds sparse counts, in any order. Entries may repeat, and then add."""
 
     key: Integers
-    """0 where no key was asked for."""
+    """It is 0 where no key was asked for."""
     origin: Integers
-    """The step that a cancelled review had arrived in; otherwise equal to `key`."""
+    """This is the step that a cancelled review had arrived in; otherwise it equals `key`."""
     cell: Integers
-    """Numbered through the dimensions, one after the other."""
+    """Cells are numbered through the dimensions, one after the other."""
     sums: Floats
-    """[channel, entry], with the channels of `Counts`."""
+    """The sums are [channel, entry], with the channels of `Counts`."""
     name: NDArray[np.object_] | None = None
-    """With a `GroupBy`: each entry's value, None for NULL."""
+    """With a `GroupBy`, each entry has its value here, or None for NULL."""
 
 
 @dataclass(frozen=True)
 class Activity:
-    """The first and last time under each key that has rows, in order of key."""
+    """Each key that has rows has a first and a last time. The keys are in order."""
 
     key: Integers
     first: Floats
@@ -98,12 +98,12 @@ class Fingerprint(NamedTuple):
 
 @dataclass(frozen=True)
 class Recurrence:
-    """How often, in a sample of labelled ids, a prediction came both before a label and after it."""
+    """This says how often, in a sample of labelled ids, a prediction came both before a label and after."""
 
     ids: int
     predicted_again: int
     first_delay: float | None
-    """The median of those ids' seconds from their first prediction to their first label."""
+    """This is the median of those ids' seconds from their first prediction to their first label."""
 
     @property
     def is_usual(self) -> bool:
@@ -113,39 +113,39 @@ class Recurrence:
 @dataclass(frozen=True)
 class Schema:
     signature: object
-    """Changes when what was counted before no longer holds, as when a column's type does."""
+    """It changes when what was counted before no longer holds, as when a column's type does."""
     unusable: Mapping[Field, str]
-    """Why a field cannot be read. Until that changes, the source reads it as NULL."""
+    """These say why each field cannot be read. Until that changes, the source reads it as NULL."""
     version: object = None
-    """Changes when a file is written to, or a SQLite file is replaced."""
+    """It changes when a file is written to, or a SQLite file is replaced."""
     hashes_rows: bool = True
-    """False where fingerprints only count rows, and so miss an update."""
+    """It is False where fingerprints only count rows, and so miss an update."""
 
 
 class Source(Protocol):
-    """One monitor's data. Failures are `DriftError`s; a config that does not fit is an `InputError`."""
+    """A source is one monitor's data. It raises `DriftError`, or `InputError` if the config does not fit."""
 
     def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
-        """Looks at the columns, reading no rows to speak of. It comes first in each refresh."""
+        """Each refresh begins with this look at the columns, which reads no rows to speak of."""
 
     def count(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, group_by: GroupBy | None = None
     ) -> Tally: ...
 
     def fingerprints(self, rows: Rows, key: Key = None) -> dict[int, Fingerprint]:
-        """Under each key that has rows, of all the fields that were inspected."""
+        """Each key that has rows gets a fingerprint of all the fields that were inspected."""
 
     def recurrence(self, start: int, end: int) -> Recurrence:
-        """Of the labels and predictions dated in [start, end)."""
+        """Only the labels and predictions dated in [start, end) count."""
 
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
-        """The rows with each of a field's `most` frequent values other than NULL, ties going by value."""
+        """A field's `most` frequent values other than NULL are counted, ties going by value."""
 
     def sample_numbers(self, rows: Rows, quantities: Sequence[Quantity], most: int) -> list[Floats]:
-        """Each quantity's finite values in all rows or, above `most` rows, in a deterministic sample."""
+        """Each quantity's finite values come from all rows or, above `most`, a deterministic sample."""
 
     def sample_vectors(self, rows: Rows, field: Field, key: Key, most: int) -> tuple[Integers, list[Floats]]:
-        """Keys and vectors of a deterministic sample of non-NULL rows, at most `most` for each key.
+        """A deterministic sample of non-NULL rows gives keys and vectors, at most `most` for each key.
 
         What is not a vector of finite numbers comes back empty.
         """
@@ -153,12 +153,12 @@ class Source(Protocol):
     def sample_unreviewed(
         self, rows: Rows, dimension: Dimension, cells: Collection[int], most: int
     ) -> list[tuple[str, ...]]:
-        """Ids of predictions in these cells that have no label row, in a fixed pseudo-random order."""
+        """Predictions in these cells with no label row give their ids, in a fixed pseudo-random order."""
 
     def activity(self, rows: Rows, key: Key) -> Activity:
-        """Of predictions or labels."""
+        """The rows are either predictions or labels."""
 
     def newest(self, kind: Literal["predictions", "labels"], before: int) -> float | None: ...
 
     def missing_indexes(self) -> list[str]:
-        """The statements that would create the indexes which refreshes need."""
+        """These statements would create the indexes that refreshes need."""

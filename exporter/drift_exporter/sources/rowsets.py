@@ -1,4 +1,4 @@
-"""A monitor's relations, and the rows of a request as one subquery: its time `t` and its readings."""
+"""A monitor's relations give the rows of a request as one subquery, with its time `t` and its readings."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -58,7 +58,7 @@ class Relations:
         return self._training
 
     def table(self, rows: Rows) -> Table:
-        """The relation whose rows are counted."""
+        """The rows of this relation are counted."""
         if rows.kind == "training":
             return self.training
         return self.labels.table if rows.kind == "labels" else self.predictions
@@ -72,7 +72,7 @@ class Relations:
         return (self.labels.table if is_label else self.table(rows)).kind(field)
 
     def types(self, rows: Rows) -> object:
-        """Changes when the SQL for these rows would."""
+        """The result changes when the SQL for these rows would."""
         return self.table(rows).types, self._labels and self._labels.table.types
 
     def is_joined(self, rows: Rows, first_review: bool = False) -> bool:
@@ -82,7 +82,7 @@ class Relations:
         return self.is_joined(rows, first_review) and self.predictions.engine is not self.labels.table.engine
 
     def engine(self, rows: Rows, first_review: bool = False) -> Engine:
-        """The engine that does the counting."""
+        """This engine does the counting."""
         return self._scratch() if self._is_federated(rows, first_review) else self.table(rows).engine
 
     @contextmanager
@@ -95,7 +95,7 @@ class Relations:
         audited: bool = True,
         fenced: bool = True,
     ) -> Iterator[tuple[Query, str]]:
-        """A statement so far, and the name of its last stage.
+        """The result is a statement so far, and the name of its last stage.
 
         With `first_review`, predictions come with `pt` and `rt`, which is NULL for the unreviewed.
         """

@@ -1,4 +1,4 @@
-"""Choosing rows of one relation, by time and by the ids of other chosen rows."""
+"""A selection chooses rows of one relation, by time and by the ids of other chosen rows."""
 
 import re
 from collections.abc import Sequence
@@ -14,13 +14,13 @@ PRIME = 2_147_483_647
 
 
 def scrambled(dialect: Dialect, number: str) -> str:
-    """A pseudo-random number in [0, PRIME) for an integer, the same on every engine."""
+    """An integer maps to a pseudo-random number in [0, PRIME), the same on every engine."""
     residue = dialect.modulo(f"{dialect.modulo(number, PRIME)} * 1103515245 + 12345", PRIME)
     return dialect.modulo(f"{dialect.modulo(f'{residue} * {residue}', PRIME)} * 950706376", PRIME)
 
 
 def are_alike(one: Expression, other: Expression) -> bool:
-    """Whether two ids can be compared as they are."""
+    """Ids that are alike can be compared as they are."""
     same_type = one.kind == other.kind and (one.kind != "other" or one.type_name == other.type_name)
     return same_type and one.collation == other.collation
 
@@ -30,7 +30,7 @@ def comparable_id(table: Table, column: Expression, *, as_text: bool = False) ->
 
 
 def has_one_of(table: Table, ids: list[Row]) -> str:
-    """A test for ids given as text. With ids of several columns, it may let other rows through too."""
+    """The ids are given as text. If they have several columns, the test may let other rows through too."""
     engine, tests = table.engine, []
     for own, texts in zip(table.ids, zip(*ids, strict=True), strict=True):
         values = dict.fromkeys(text for text in texts if text is not None)
@@ -49,7 +49,7 @@ def has_one_of(table: Table, ids: list[Row]) -> str:
 
 @dataclass(frozen=True)
 class Selection:
-    """A table's rows in [start, end) that meet the conditions and share an id with a row of any driver."""
+    """Its rows lie in [start, end), meet the conditions, and share an id with a row of any driver."""
 
     table: Table
     start: int
@@ -59,10 +59,10 @@ class Selection:
 
     @property
     def time(self) -> str:
-        return self.table.clock.seconds(self.start, self.end)
+        return self.table.time_column.seconds(self.start, self.end)
 
     def select(self, query: Query, columns: Sequence[str]) -> str:
-        tests = [self.table.clock.between(self.start, self.end), *self.conditions]
+        tests = [self.table.time_column.between(self.start, self.end), *self.conditions]
         if self.drivers:
             tests.append(self._driven(query))
         return f"SELECT {', '.join(columns)} FROM {self.table.source} WHERE {' AND '.join(tests)}"

@@ -1,4 +1,4 @@
-"""The `Source` protocol, in SQL."""
+"""This module implements the `Source` protocol in SQL."""
 
 import collections
 from collections.abc import Collection, Sequence
@@ -98,12 +98,14 @@ class SqlSource:
             return Selection(self._relations.predictions, start, before)
 
         everything = selection(0)
-        engine, clock = everything.table.engine, everything.table.clock
+        engine, time_column = everything.table.engine, everything.table.time_column
         query = Query(engine)
         found = query.fetch(
-            engine.limit(f"{everything.select(query, [everything.time])} ORDER BY {clock.column.sql} DESC", 1)
+            engine.limit(
+                f"{everything.select(query, [everything.time])} ORDER BY {time_column.column.sql} DESC", 1
+            )
         )
-        if found and clock.is_text:
+        if found and time_column.is_text:
             # Text with different offsets is not in order of time, but the last of it is close to the newest.
             since = selection(int(found[0][0]))
             found = query.fetch(since.select(query, [f"MAX({since.time})"]))
@@ -117,7 +119,7 @@ class SqlSource:
 
 
 def _fingerprint(entries: list[tuple[int, int, int]]) -> Fingerprint:
-    """A sum, since the same rows may come in any number of entries."""
+    """A fingerprint is a sum, since the same rows may come in any number of entries."""
     digest = sum((count + total * PRIME) * (2 * origin + 1) for origin, count, total in entries)
     return Fingerprint(sum(count for _, count, _ in entries), digest)
 

@@ -1,4 +1,4 @@
-"""One inspected relation, which knows how to read each field from its rows."""
+"""A table is one inspected relation, which knows how to read each field from its rows."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -9,7 +9,7 @@ from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Expression, Kind
 from drift_exporter.sources.requests import Use
-from drift_exporter.sources.times import Clock, ticks_per_second
+from drift_exporter.sources.times import TimeColumn, ticks_per_second
 
 Form = Literal[
     "number",
@@ -38,7 +38,7 @@ _PROBED_ROWS = 25
 
 
 class Reading(NamedTuple):
-    """A field in the form that a query needs. Weight, seed, batch and hash belong to the row as a whole."""
+    """A reading is a field in the form a query needs. Weight, seed, batch and hash are the whole row's."""
 
     form: Form
     field: Field = Field("")
@@ -65,7 +65,7 @@ class Table:
         self.ids: list[Expression] = []
         self.weight: Expression | None = None
         self.types: object = None
-        self._clock: Clock | None = None
+        self._time_column: TimeColumn | None = None
         self._probed: object = None
         self._hash: str | None = None
 
@@ -74,9 +74,9 @@ class Table:
         return self.finder.source
 
     @property
-    def clock(self) -> Clock:
-        assert self._clock is not None, "a dated relation is inspected before it is read"
-        return self._clock
+    def time_column(self) -> TimeColumn:
+        assert self._time_column is not None, "a dated relation is inspected before it is read"
+        return self._time_column
 
     def inspect(
         self, uses: Collection[tuple[Field, Use]], needed: Collection[tuple[Field, Use]] = ()
@@ -102,11 +102,11 @@ class Table:
         self.weight = self.columns.get(weight[0]) if weight else None
         if time:
             self._probe(self.columns[time[0]], [self.columns[field] for field in ids])
-        stored = self._clock and (self._clock.column, self._clock.ticks)
+        stored = self._time_column and (self._time_column.column, self._time_column.ticks)
         self.types, self._hash = (stored, tuple(self.ids), frozenset(self.columns.items())), None
 
     def _row_hash(self) -> str:
-        """Changes with any value that was inspected."""
+        """The hash changes with any value that was inspected."""
         if self._hash is None:
             table = self.finder.relation.table
             version = self.engine.row_version(table) if table else None
@@ -117,10 +117,10 @@ class Table:
         return self._hash
 
     def _probe(self, time: Expression, ids: list[Expression]) -> None:
-        """Looks at a few rows where the types do not say how times and ids are stored."""
+        """A few rows show how times and ids are stored, where the types do not say."""
         engine, zone = self.engine, self.engine.database.timezone
         if time.kind in TEMPORAL:
-            self._clock, self.ids = Clock(engine, time, zone), ids
+            self._time_column, self.ids = TimeColumn(engine, time, zone), ids
             return
         subject = (time, ids, self.finder.version)
         if subject == self._probed and (time.kind != "dynamic" or self.finder.relation.query):
@@ -140,7 +140,7 @@ class Table:
                 "timestamps, dates, ISO 8601 text, or seconds or milliseconds since 1970"
             )
         ticks, is_text = readable[0] if readable else (1, False) if time.kind in NUMERIC else (0, True)
-        self._clock = Clock(engine, time._replace(kind="text") if is_text else time, zone, ticks)
+        self._time_column = TimeColumn(engine, time._replace(kind="text") if is_text else time, zone, ticks)
         self.ids = [
             column._replace(
                 kind="integer" if all(isinstance(row[index], int | None) for row in rows) else "text"

@@ -1,4 +1,4 @@
-"""A time column, however it is stored, as epoch seconds and as ranges that an index can serve."""
+"""A time column, however it is stored, is read as epoch seconds and by ranges that an index can serve."""
 
 import re
 from bisect import bisect_left
@@ -29,7 +29,7 @@ def _offset(zone: str, seconds: int) -> int:
 
 @cache
 def _changes(zone: str, year: int) -> list[int]:
-    """The instants in a year at which the zone's offset changes."""
+    """The zone's offset changes at these instants of the year."""
     first = int(datetime(year, 1, 1, tzinfo=UTC).timestamp())
     return [
         day + bisect_left(range(DAY + 1), True, key=lambda n: _offset(zone, day + n) != _offset(zone, day))
@@ -39,7 +39,7 @@ def _changes(zone: str, year: int) -> list[int]:
 
 
 def _offsets(zone: str, start: int, end: int) -> list[tuple[int, int]]:
-    """Each offset in force around the range, with the wall time from which it holds.
+    """Each offset in force around the range comes with the wall time from which it holds.
 
     A repeated hour is read as its first occurrence. Done here, it needs no zone tables in the database.
     """
@@ -53,7 +53,7 @@ def _offsets(zone: str, start: int, end: int) -> list[tuple[int, int]]:
 
 
 def _spellings(start: int, end: int) -> Iterator[tuple[str, str]]:
-    """Ranges of ISO text that hold a short range of time, in any zone's offset."""
+    """These ranges of ISO text hold a short range of time, in any zone's offset."""
     for offset in (int(hours * 3600) for hours in _OFFSETS_IN_USE):
         first, last = start + offset, end - 1 + offset
         for day in range(first // DAY * DAY, last + 1, DAY):
@@ -64,7 +64,7 @@ def _spellings(start: int, end: int) -> Iterator[tuple[str, str]]:
 
 
 def ticks_per_second(value: object) -> int | None:
-    """For an epoch time, its unit, told by its size; 0 for ISO text; None for what is no time."""
+    """An epoch time's size tells its unit. ISO text gives 0, and what is no time gives None."""
     if isinstance(value, str) and _ISO.fullmatch(value):
         return 0
     if isinstance(value, int | float | Decimal) or (
@@ -75,19 +75,19 @@ def ticks_per_second(value: object) -> int | None:
 
 
 @dataclass(frozen=True)
-class Clock:
+class TimeColumn:
     dialect: Dialect
     column: Expression
     zone: str
     ticks: int = 0
-    """Per second, where the column holds epoch times."""
+    """A second has this many, where the column holds epoch times."""
 
     @property
     def is_text(self) -> bool:
         return self.column.kind == "text"
 
     def seconds(self, start: int, end: int) -> str:
-        """Epoch seconds, right for the rows in and near this range."""
+        """The epoch seconds are right for the rows in and near this range."""
         sql, column = self.dialect, self.column
         if self.ticks:
             return f"({sql.number(column) if self.is_text else sql.to_double(column.sql)} / {self.ticks})"
@@ -120,7 +120,7 @@ class Clock:
         return f"CASE {zone} WHEN '' THEN {otherwise} {universal} ELSE {stated} END"
 
     def between(self, start: int, end: int) -> str:
-        """A range on the bare column and, where that is too wide, the exact test."""
+        """The condition is a range on the bare column and, where that is too wide, the exact test."""
         start, end = _bounded(start, end)
         kind, exact = self.column.kind, True
         if self.ticks and self.is_text:
@@ -151,7 +151,7 @@ class Clock:
         return indexed if exact else f"{indexed} AND {self.exactly_between(start, end)}"
 
     def exactly_between(self, start: int, end: int) -> str:
-        """The test alone, which draws no planner to the time's index."""
+        """The exact test alone draws no planner to the time's index."""
         return f"{self.dialect.floor(self.seconds(start, end))} BETWEEN {start} AND {end - 1}"
 
 

@@ -1,4 +1,4 @@
-"""Database URLs, and keeping their secrets out of messages."""
+"""This module reads database URLs, and keeps their secrets out of messages."""
 
 import re
 from urllib.parse import quote, unquote
@@ -32,7 +32,7 @@ def parse_url(text: str) -> URL:
 
 
 def _escaped(text: str) -> str:
-    """With the punctuation of a password escaped, before the host or in the query string."""
+    """A password's punctuation is escaped, whether it stands before the host or in the query string."""
     if start := _WITHOUT_PASSWORD.match(text) or _UP_TO_QUERY.match(text):
         text = start[0] + text[start.end() :].replace("@", "%40")
     found = _CREDENTIALS.fullmatch(text)
@@ -40,7 +40,7 @@ def _escaped(text: str) -> str:
 
 
 def secrets_in(text: str, url: URL) -> set[str]:
-    """The passwords, and the pieces that a URL parser might have cut them into."""
+    """The secrets are the passwords, and the pieces that a URL parser might have cut them into."""
     whole = {url.password or ""}
     for rest in _SECRET_PARAMETER.findall(text):
         whole |= {rest, rest.partition("&")[0]}

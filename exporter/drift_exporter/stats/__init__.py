@@ -1,1 +1,1 @@
-"""Pure functions on counts. Leading axes broadcast, and NaN means undefined."""
+"""Statistics are pure functions on counts. Leading axes broadcast, and NaN means undefined."""

@@ -1,4 +1,4 @@
-"""The expected calibration error, from counts [..., score bin, (negative, positive)]."""
+"""The expected calibration error comes from counts [..., score bin, (negative, positive)]."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ ROUNDING = 1e-9
 
 
 def calibration_error(counts: Counts) -> Floats:
-    """`Σ share × |positive rate − mean score|` over ten bands of equal width.
+    """The error is `Σ share × |positive rate − mean score|` over ten bands of equal width.
 
     A bin falls in the band of its mean score. Naeini, Cooper and Hauskrecht (2015).
 

@@ -1,4 +1,4 @@
-"""Bins for categories, from the reference's counts."""
+"""Bins for categories are chosen from the reference's counts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,22 +16,22 @@ LEAST_ROWS = 30
 
 @dataclass(frozen=True)
 class CategoricalBins:
-    """The values with a bin, most frequent first, and the reference's others unless too many or unknown."""
+    """Binned values go most frequent first. The reference's others are kept unless too many or unknown."""
 
     values: tuple[str, ...]
     known: tuple[str, ...] | None
     novelty: float = 0.0
-    """The share of rows whose value occurs once, which is the unseen share to expect (Good, 1953)."""
+    """The share of rows whose value occurs once is the unseen share to expect (Good, 1953)."""
 
     @cached_property
     def groups(self) -> Integers:
-        """The bin of each value, of the known rest and the unseen (both `(other)`), and of NULL."""
+        """Each value has a bin, the known rest and the unseen share `(other)`, and NULL comes last."""
         other = len(self.values)
         return np.array([*range(other), other, other, other + 1], dtype=np.int64)
 
 
 def categorical_bins(counts: Mapping[str, float], rows: float) -> CategoricalBins:
-    """A bin for each of up to 20 values; with more, for those holding 1% of the rows and 30 rows.
+    """Up to 20 values each get a bin; of more, only those that hold 1% of the rows and 30 rows do.
 
     Taking the top N would pick the values that were lucky in the reference, and so manufacture drift.
 

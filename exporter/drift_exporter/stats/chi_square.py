@@ -1,4 +1,4 @@
-"""The chi-square test of homogeneity."""
+"""The chi-square test of homogeneity asks whether two samples have the same shares."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
-from drift_exporter.stats.sampling import row_weights
+from drift_exporter.stats.effective_size import row_weights
 
 LEAST_EXPECTED = 5
 LEAST_OBSERVED = 20
@@ -18,7 +18,7 @@ class ChiSquare(NamedTuple):
 
 
 def chi_square(reference: Counts, current: Counts) -> ChiSquare:
-    """Whether two samples have the same shares, without Yates' correction and with thin bins pooled.
+    """The test pools thin bins, and does without Yates' correction.
 
     With d the differences of the shares, p the pooled shares and `v = p (a₁ / W₁ + a₂ / W₂)` from each
     side's row weights a and total weight W, the statistic is `Σ d²/v − (Σ d p/v)² / Σ p²/v`. That is
@@ -42,7 +42,7 @@ def chi_square(reference: Counts, current: Counts) -> ChiSquare:
 
 
 def _bins_to_pool(reference: Floats, current: Floats) -> Flags:
-    """The thin bins and, if together they are still thin, the smallest other."""
+    """The pool takes the thin bins and, if together they are still thin, the smallest other."""
     before, now = reference.sum(axis=-1, keepdims=True), current.sum(axis=-1, keepdims=True)
     both = reference + current
     expected = ratio(both * np.minimum(before, now), before + now)
@@ -57,7 +57,7 @@ def _bins_to_pool(reference: Floats, current: Floats) -> Flags:
 
 
 def _side(counts: Counts, pooled: Flags) -> tuple[Floats, Floats, Floats]:
-    """With the pool as a last bin: the shares, their variance per unit of share, and the sample's size."""
+    """With the pool as a last bin, a side has shares, their variance per unit of share, and a sample size."""
     sums = counts.sums[(slice(None), *[None] * (pooled.ndim - counts.rows.ndim))]
     pool = sums * pooled
     merged = Counts(np.concatenate([sums - pool, pool.sum(axis=-1, keepdims=True)], axis=-1))

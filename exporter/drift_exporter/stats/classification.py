@@ -1,4 +1,4 @@
-"""Precision, recall and F1, from square counts [..., predicted, actual]."""
+"""Precision, recall and F1 come from square counts [..., predicted, actual]."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,14 @@ import numpy as np
 from drift_exporter.stats.counts import Counts, Floats, ratio
 
 
-class Scores(NamedTuple):
+class PrecisionRecall(NamedTuple):
     precision: Floats
     recall: Floats
     f1: Floats
 
 
-def precision_recall_f1(confusion: Counts, positive: int | None) -> Scores:
-    """Hits over predicted, hits over actual, and twice the hits over both.
+def precision_recall_f1(confusion: Counts, positive: int | None) -> PrecisionRecall:
+    """The three are hits over predicted, hits over actual, and twice the hits over both.
 
     For the `positive` class, a score with nothing to divide by is undefined. Without one, each score is
     the plain mean over the classes that occur, and an undefined one counts as 0.
@@ -26,6 +26,6 @@ def precision_recall_f1(confusion: Counts, positive: int | None) -> Scores:
     predicted, actual = confusion.weight.sum(axis=-1), confusion.weight.sum(axis=-2)
     by_class = ratio(hits, predicted), ratio(hits, actual), ratio(2 * hits, predicted + actual)
     if positive is not None:
-        return Scores(*(score[..., positive] for score in by_class))
+        return PrecisionRecall(*(score[..., positive] for score in by_class))
     classes = (predicted + actual > 0).sum(axis=-1)
-    return Scores(*(ratio(np.nansum(score, axis=-1), classes) for score in by_class))
+    return PrecisionRecall(*(ratio(np.nansum(score, axis=-1), classes) for score in by_class))

@@ -1,4 +1,4 @@
-"""Counts per bin, which every statistic is computed from."""
+"""Every statistic is computed from counts per bin."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ CHANNELS = 4
 
 
 class Edge(NamedTuple):
-    """The start of a numeric bin: at `value`, or just above it if `above`."""
+    """A numeric bin starts at `value`, or just above it if `above`."""
 
     value: float
     above: bool = False
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
-    """A quotient that is undefined where the denominator is 0.
+    """The quotient is undefined where the denominator is 0.
 
     >>> ratio([1, 1], [4, 0]).tolist()
     [0.25, nan]
@@ -33,7 +33,7 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
 
 @dataclass(frozen=True, slots=True)
 class Counts:
-    """Four sums for each bin, stacked on the first axis. Bins are the last axis, or the last two.
+    """Each bin has four sums, stacked on the first axis. Bins are the last axis, or the last two.
 
     >>> Counts.of([[1, 3], [2, 2]]).shares.tolist()
     [[0.25, 0.75], [0.5, 0.5]]
@@ -43,13 +43,13 @@ class Counts:
 
     @classmethod
     def of(cls, rows: ArrayLike, total: ArrayLike = 0.0) -> "Counts":
-        """Counts of rows that all weigh 1."""
+        """These rows all weigh 1."""
         counted = np.asarray(rows, dtype=np.float64)
         return cls(np.stack([counted, counted, counted, np.broadcast_to(total, counted.shape)]))
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Counts"]) -> "Counts":
-        """Parts on a new axis before the bins, the narrower ones padded with empty bins."""
+        """The parts go on a new axis before the bins, the narrower ones padded with empty bins."""
         width = max(part.rows.shape[-1] for part in parts)
         sums = np.zeros((*parts[0].sums.shape[:-1], len(parts), width))
         for index, part in enumerate(parts):
@@ -62,17 +62,17 @@ class Counts:
 
     @property
     def weight(self) -> Floats:
-        """The sum of the rows' weights."""
+        """This channel sums the rows' weights."""
         return self.sums[1, ...]
 
     @property
     def squares(self) -> Floats:
-        """The sum of the rows' squared weights."""
+        """This channel sums the rows' squared weights."""
         return self.sums[2, ...]
 
     @property
     def total(self) -> Floats:
-        """The weighted sum of the values, where they were summed."""
+        """This channel is the weighted sum of the values, where they were summed."""
         return self.sums[3, ...]
 
     @property
@@ -86,15 +86,15 @@ class Counts:
         return Counts(self.sums + other.sums)
 
     def sum(self, axis: int) -> "Counts":
-        """Summed over an axis, counted from the end."""
+        """The axis is counted from the end."""
         return Counts(self.sums.sum(axis=axis))
 
     def swapped(self) -> "Counts":
-        """With the last two axes exchanged."""
+        """The last two axes change places."""
         return Counts(self.sums.swapaxes(-1, -2))
 
     def merged(self, groups: Integers) -> "Counts":
-        """With bin i of the last axis added into bin `groups[i]`; a negative group drops it.
+        """Bin i of the last axis is added into bin `groups[i]`; a negative group drops it.
 
         >>> Counts.of([1, 2, 4]).merged(np.array([0, 1, 0])).rows.tolist()
         [5.0, 2.0]
@@ -102,5 +102,5 @@ class Counts:
         return Counts(self.sums @ (groups[:, None] == np.arange(groups.max() + 1)))
 
     def split(self, chosen: Flags) -> "Counts":
-        """Two bins: the bins not chosen, then the chosen."""
+        """Two bins remain: the sum of those not chosen, then of the chosen."""
         return Counts(self.sums @ np.stack([~chosen, chosen], axis=-1))

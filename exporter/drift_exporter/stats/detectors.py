@@ -1,4 +1,4 @@
-"""Change detectors from river, on the stream of review errors."""
+"""Change detectors from river run on the stream of review errors."""
 
 import sys
 
@@ -13,7 +13,7 @@ DDM_WARM_ERRORS = 20
 
 
 def replay(slots: Floats, seed: int) -> Flags:
-    """One step's counts [arrival slot, (disagree, agree)] as errors, in order of arrival.
+    """One step's counts [arrival slot, (disagree, agree)] become errors, in order of arrival.
 
     The order within a slot is a seeded shuffle. A busy step is thinned to a random 500 of its reviews.
 
@@ -30,7 +30,7 @@ def replay(slots: Floats, seed: int) -> Flags:
 
 
 class Detectors:
-    """ADWIN (Bifet and Gavaldà, 2007), DDM (Gama and others, 2004) and Page-Hinkley (Page, 1954).
+    """These are ADWIN (Bifet and Gavaldà, 2007), DDM (Gama and others, 2004) and Page-Hinkley (Page, 1954).
 
     Each starts afresh after an event, so one change is one event.
 
@@ -49,7 +49,7 @@ class Detectors:
         self._page_hinkley = drift.PageHinkley(delta=0.02, threshold=25, alpha=1, mode="up")
 
     def feed(self, errors: Flags) -> list[str]:
-        """The detectors that saw the error rate rise in this batch."""
+        """The result names the detectors that saw the error rate rise in this batch."""
         stream = errors.tolist()
         detectors = self._adwin_rose, self._ddm_rose, self._page_hinkley_rose
         return [name for name, rose in zip(DETECTORS, detectors, strict=True) if sum(map(rose, stream))]

@@ -1,4 +1,4 @@
-"""What changed, and whether it hurts."""
+"""A diagnosis says what changed, and whether it hurts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
+from drift_exporter.stats.effective_size import effective_counts, effective_rows
 from drift_exporter.stats.g_test import g_test
 from drift_exporter.stats.reweighting import impact
-from drift_exporter.stats.sampling import effective_counts, effective_rows
 from drift_exporter.stats.suspects import suspects, worse
 from drift_exporter.stats.wilson import MARGIN, wilson
 
@@ -21,7 +21,7 @@ LOOKS = 5
 
 
 class Candidate(NamedTuple):
-    """A feature or slice: reviews [time, bin, (disagree, agree)], and each label [time, bin, class]."""
+    """A feature or slice has reviews [time, bin, (disagree, agree)], and each label [time, bin, class]."""
 
     reference: Counts
     current: Counts
@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
 
 
 class Diagnosis(NamedTuple):
-    """For each time: an index into STATES, the slice named (or -1), and the change in agreement, split."""
+    """Each time has an index into STATES, the slice named (or -1), and the change in agreement, split."""
 
     state: Integers
     candidate: Integers
@@ -50,7 +50,7 @@ def diagnose(
     confidence: float,
     objective: float | None,
 ) -> Diagnosis:
-    """Whether agreement fell and, if so, in which slice and why. The split is Kitagawa's (1955).
+    """This says whether agreement fell and, if so, in which slice and why. The split is Kitagawa's (1955).
 
     >>> topic = Candidate(Counts.of([[[14, 446], [10, 10]]]), Counts.of([[[11, 344], [62, 63]]]))
     >>> found = diagnose(
@@ -97,7 +97,7 @@ def _verdict(
     confidence: float,
     objective: float | None,
 ) -> Integers:
-    """The state from the totals alone, in which every fall is still unexplained."""
+    """The totals alone give a state, in which every fall is still unexplained."""
     now, before = wilson(current, confidence), reference.shares[..., 1]
     comparable = reference.rows.sum(axis=-1) >= min_reviews
     fall = before - now.share
@@ -123,7 +123,7 @@ def _at(counts: Counts, times: Integers) -> Counts:
 
 
 def _stacked(parts: Sequence[Counts], times: Integers) -> Counts:
-    """As [time, candidate, bin, (disagree, agree)]."""
+    """The result is [time, candidate, bin, (disagree, agree)]."""
     return Counts(
         np.moveaxis(Counts.side_by_side([_at(part, times).swapped() for part in parts]).sums, 2, -1)
     )

@@ -1,4 +1,4 @@
-"""Drift of embeddings, from additive moments of bounded samples."""
+"""An embedding's drift is measured from additive moments of bounded samples."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,22 +19,22 @@ SMALL, LARGE = 0.1, 0.2
 
 @dataclass(frozen=True)
 class EmbeddingReference:
-    """A summary of the reference's vectors. Its pairs are for the squared L2, then the Fréchet distance."""
+    """This sums up the reference's vectors. Its pairs are for the squared L2, then the Fréchet distance."""
 
     mean: Floats
     components: Floats
-    """[dimension, component]: the space in which the Fréchet distance is taken."""
+    """The Fréchet distance is taken in this space, which is [dimension, component]."""
     centre: Floats
-    """The mean in that space, from `mean`."""
+    """This is the mean in that space, measured from `mean`."""
     covariance: Floats
     rows: Floats
-    """The vectors behind each distance."""
+    """Each distance rests on this many vectors."""
     noise: Floats
-    """Each distance's mean between unchanged samples, per unit of `1/n₁ + 1/n₂`."""
+    """This is each distance's mean between unchanged samples, per unit of `1/n₁ + 1/n₂`."""
     limit: Floats
-    """What it stays under between unchanged samples, in the same unit."""
+    """Each distance stays under this between unchanged samples, in the same unit."""
     scale: Floats
-    """The variance that each distance is held against."""
+    """Each distance is held against this variance."""
 
 
 class EmbeddingDrift(NamedTuple):
@@ -45,7 +45,7 @@ class EmbeddingDrift(NamedTuple):
 
 
 def fit_embedding(sample: Floats) -> EmbeddingReference:
-    """Summarises vectors [n, dimension]. With under 30, the level of any drift is undefined."""
+    """The vectors are [n, dimension]. With under 30, the level of any drift is undefined."""
     random = np.random.default_rng(0)
     mean = sample.sum(axis=0) / max(len(sample), 1)
     centred = sample[random.permutation(len(sample))]
@@ -74,7 +74,7 @@ def fit_embedding(sample: Floats) -> EmbeddingReference:
 
 
 def moments(reference: EmbeddingReference, vectors: Floats, weight: float) -> Floats:
-    """Sums that add across steps: of weights, their squares, the vectors, and their components' products."""
+    """These sums add across steps: of weights, their squares, the vectors, and their components' products."""
     centred = vectors.reshape(-1, reference.mean.size) - reference.mean
     projected = centred @ reference.components
     products = (projected.T @ projected)[np.triu_indices(projected.shape[1])]
@@ -82,7 +82,7 @@ def moments(reference: EmbeddingReference, vectors: Floats, weight: float) -> Fl
 
 
 def embedding_drift(reference: EmbeddingReference, moments: Floats) -> EmbeddingDrift:
-    """The cosine and L2 distances of the centroids, the Fréchet distance, and a level.
+    """Drift has the cosine and L2 distances of the centroids, the Fréchet distance, and a level.
 
     The Fréchet distance is `‖μ₁ − μ₂‖² + tr(Σ₁ + Σ₂ − 2 √(Σ₁ Σ₂))` (Dowson and Landau, 1982), left squared
     as in FID. The level is above 0 only where a distance is past its limit for this many vectors, and then
@@ -122,7 +122,7 @@ def embedding_drift(reference: EmbeddingReference, moments: Floats) -> Embedding
 
 
 def _leading_components(vectors: Floats, random: np.random.Generator) -> Floats:
-    """By subspace iteration (Halko, Martinsson and Tropp, 2011); rounded, to be short in a profile."""
+    """Subspace iteration (Halko, Martinsson and Tropp, 2011) finds them. Rounding keeps a profile short."""
     basis = random.normal(size=(vectors.shape[1], MOST_COMPONENTS))
     for _ in range(8):
         basis = np.linalg.qr(vectors.T @ (vectors @ basis)).Q
@@ -146,7 +146,7 @@ def _frechet(mean: Floats, covariance: Floats, means: Floats, covariances: Float
 
 
 def _splits(rows: int, random: np.random.Generator) -> tuple[Floats, float]:
-    """Random parts [resample, row] as 0 or 1, and `1/n₁ + 1/n₂` for a part and the rest."""
+    """Random parts [resample, row] of 0 or 1 come with `1/n₁ + 1/n₂` for a part and the rest."""
     size = min(RESAMPLE_ROWS, rows // 2)
     parts = random.permuted(np.tile(np.arange(rows) < size, (RESAMPLES, 1)), axis=-1)
     return parts.astype(np.float64), 1 / size + 1 / (rows - size)

@@ -1,4 +1,4 @@
-"""Shannon's entropy."""
+"""Shannon's entropy measures how evenly rows spread over bins."""
 
 import numpy as np
 from scipy.special import entr
@@ -7,7 +7,7 @@ from drift_exporter.stats.counts import Counts, Floats
 
 
 def entropy(counts: Counts) -> Floats:
-    """`−Σ p log₂ p` over shares, in bits. Shannon (1948).
+    """The entropy is `−Σ p log₂ p` over shares, in bits (Shannon, 1948).
 
     >>> entropy(Counts.of([5, 5, 0])).item()
     1.0

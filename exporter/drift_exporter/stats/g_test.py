@@ -1,4 +1,4 @@
-"""The likelihood-ratio test of homogeneity, for tables too sparse for chi-square."""
+"""The likelihood-ratio test of homogeneity suits tables too sparse for chi-square."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class GTest(NamedTuple):
 
 
 def g_test(first: Floats, second: Floats) -> GTest:
-    """`2 Σ O ln(O / E)` over two rows of counts, with the small-sample correction of Williams (1976).
+    """G is `2 Σ O ln(O / E)` over two rows of counts, with the small-sample correction of Williams (1976).
 
     Where a row is empty, or only one class occurs, there is no evidence and no degree of freedom.
 

@@ -1,4 +1,4 @@
-"""Holm's correction for many tests."""
+"""Holm's correction allows for many tests at once."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from drift_exporter.stats.counts import Floats
 
 
 def holm(p: Floats) -> Floats:
-    """Adjusted p-values: the i-th smallest of m is times `m − i + 1`, and none falls below an earlier one.
+    """The i-th smallest of m p-values is multiplied by `m − i + 1`, and none falls below an earlier one.
 
     NaN is no test, and stays NaN. Holm (1979).
 

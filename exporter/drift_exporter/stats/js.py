@@ -1,4 +1,4 @@
-"""The Jensen-Shannon distance."""
+"""The Jensen-Shannon distance is symmetric, and lies between 0 and 1."""
 
 import numpy as np
 from scipy.special import rel_entr
@@ -7,7 +7,7 @@ from drift_exporter.stats.counts import Counts, Floats
 
 
 def js(reference: Counts, current: Counts) -> Floats:
-    """`√((KL(r ‖ m) + KL(c ‖ m)) / 2)` in base 2, with m the mean of the shares. Lin (1991).
+    """It is `√((KL(r ‖ m) + KL(c ‖ m)) / 2)` in base 2, with m the mean of the shares (Lin, 1991).
 
     >>> js(Counts.of([10, 0]), Counts.of([0, 10])).item()
     1.0

@@ -1,4 +1,4 @@
-"""The Kullback-Leibler divergence."""
+"""The Kullback-Leibler divergence measures how badly the reference's shares predict the current ones."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from drift_exporter.stats.psi import filled_shares
 
 
 def kl(reference: Counts, current: Counts) -> Floats:
-    """`Σ c ln(c / r)` in nats, on PSI's shares, and never under 0. Kullback and Leibler (1951).
+    """It is `Σ c ln(c / r)` in nats, on PSI's shares, and never under 0 (Kullback and Leibler, 1951).
 
     >>> kl(Counts.of([95, 5]), Counts.of([75, 25])).round(3).item()
     0.225

@@ -1,4 +1,4 @@
-"""The two-sample Kolmogorov-Smirnov test."""
+"""The two-sample Kolmogorov-Smirnov test finds the widest gap between cumulative shares."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Ks(NamedTuple):
 
 
 def ks(reference: Counts, current: Counts, edges: Sequence[Edge]) -> Ks:
-    """`max |C − R|` over the cumulative shares at the edges. Cells past the finite bins are left out.
+    """The gap is `max |C − R|` over cumulative shares at the edges. Cells past the finite bins are left out.
 
     The p-value is Kolmogorov's limit at `D (√n + 0.12 + 0.11 / √n)`, after Stephens (1970), with
     `n = n₁ n₂ / (n₁ + n₂)`. A side counts for at most 10,000 rows: past that, bins are too coarse.
@@ -33,7 +33,7 @@ def ks(reference: Counts, current: Counts, edges: Sequence[Edge]) -> Ks:
 
 
 def _cumulative(counts: Counts) -> tuple[Floats, Floats]:
-    """Cumulative shares, and the unweighted rows that would make the least certain of them as uncertain."""
+    """Cumulative shares come with the unweighted rows that would make the least certain one as uncertain."""
     weight, squares = counts.weight.cumsum(axis=-1), counts.squares.cumsum(axis=-1)
     below = ratio(weight, weight[..., -1:])
     noise = (squares * (1 - below) ** 2 + (squares[..., -1:] - squares) * below**2).max(axis=-1)

@@ -1,4 +1,4 @@
-"""The mean and quantiles of binned numbers."""
+"""The mean and quantiles are taken from binned numbers."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from drift_exporter.stats.counts import Counts, Edge, Floats, ratio
 
 
 def mean(counts: Counts) -> Floats:
-    """The weighted mean, exact from the bins' totals. Undefined if they overflowed.
+    """The weighted mean is exact, from the bins' totals. It is undefined if they overflowed.
 
     >>> mean(Counts.of([1, 3], total=[2, 18])).item()
     5.0
@@ -19,7 +19,7 @@ def mean(counts: Counts) -> Floats:
 
 
 def quantile(counts: Counts, edges: Sequence[Edge], q: float) -> Floats:
-    """The value under which a share q of the weight lies.
+    """A share q of the weight lies under this value.
 
     Its bin's rows are taken as spread evenly around their mean, as widely as the bin allows. In an open
     tail, or beside an empty bin (the mark of tied values), the answer is the bin's mean.

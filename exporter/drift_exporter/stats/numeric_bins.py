@@ -1,4 +1,4 @@
-"""Bin edges for numbers, from a sample of the reference."""
+"""Bin edges for numbers are chosen from a sample of the reference."""
 
 import math
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ LOG_ODDS = np.arange(-24, 25) / 2
 
 @dataclass(frozen=True)
 class NumericBins:
-    """Fine bins, the decile bins that they nest in, and the reference's standard deviation."""
+    """Fine bins nest in decile bins, and come with the reference's standard deviation."""
 
     edges: tuple[Edge, ...]
     coarse: tuple[Edge, ...]
@@ -31,13 +31,13 @@ class NumericBins:
 
     @cached_property
     def groups(self) -> Integers:
-        """The coarse bin of each fine bin, then of the missing and the invalid, which share the last."""
+        """Each fine bin maps to its coarse bin; the missing and the invalid follow, and share the last."""
         coarse = set(self.coarse)
         return np.cumsum([0, *(edge in coarse for edge in self.edges), 1, 0], dtype=np.int64)
 
 
 def numeric_bins(sample: Floats, minimum: float | None = None, maximum: float | None = None) -> NumericBins:
-    """Deciles, with percentiles inside them. An edge that repeats gets a bin for that value alone.
+    """The bins are deciles, with percentiles inside. An edge that repeats gets a bin for that value alone.
 
     >>> numeric_bins(np.full(50, 7.0)).coarse
     (Edge(value=7.0, above=False), Edge(value=7.0, above=True))
@@ -64,7 +64,7 @@ def numeric_bins(sample: Floats, minimum: float | None = None, maximum: float | 
 
 
 def score_bins(sample: Floats) -> NumericBins:
-    """Numeric bins with more edges in and beyond the tails, where rare classes and shifted scores fall.
+    """A score gets more edges in and beyond the tails, where rare classes and shifted scores fall.
 
     >>> Edge(0.5) in score_bins(np.linspace(0, 0.01, 1000)).edges
     True
@@ -81,7 +81,7 @@ def score_bins(sample: Floats) -> NumericBins:
 
 
 def log_edges(smallest: float, largest: float, per_decade: int) -> tuple[Edge, ...]:
-    """Edges in equal ratios, from `smallest` until `largest` is reached.
+    """Edges grow in equal ratios, from `smallest` until `largest` is reached.
 
     >>> [edge.value for edge in log_edges(1, 100, 2)]
     [1.0, 3.162, 10.0, 31.62, 100.0]
@@ -91,7 +91,7 @@ def log_edges(smallest: float, largest: float, per_decade: int) -> tuple[Edge, .
 
 
 def _gap_edges(finite: Floats, edges: set[Edge], spread: float, unit: float) -> set[Edge]:
-    """Cuts in wide bins, such as between tied values, where Wasserstein would lose track of moved rows.
+    """Wide bins, as between tied values, are cut where Wasserstein would lose track of moved rows.
 
     A bin may be a tenth of a standard deviation wide at the median, and wider toward the tails.
     """
@@ -108,7 +108,7 @@ def _gap_edges(finite: Floats, edges: set[Edge], spread: float, unit: float) -> 
 
 
 def _score_grid(finite: Floats) -> Floats:
-    """Even steps around the scores, on the scale that they move along."""
+    """The grid takes even steps around the scores, on the scale that they move along."""
 
     def around(values: Floats) -> Floats:
         steps: Floats = values.mean() + values.std() * SCORE_REACH
@@ -140,5 +140,5 @@ def _alone(values: Iterable[float]) -> set[Edge]:
 
 
 def _unit(finite: Floats) -> float:
-    """A power of two near the largest value, in which squares cannot overflow."""
+    """The unit is a power of two near the largest value, in which squares cannot overflow."""
     return math.ldexp(0.5, math.frexp(np.abs(finite).max())[1])

@@ -1,4 +1,4 @@
-"""Conditions over consecutive step ends, which are the last axis."""
+"""Conditions are followed over consecutive step ends, which are the last axis."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from drift_exporter.stats.counts import Flags, Floats
 
 
 def persisted(condition: Flags, steps: int) -> Flags:
-    """Where the condition has held at `steps` step ends in a row.
+    """A condition persists where it has held at `steps` step ends in a row.
 
     >>> persisted(np.array([1, 1, 0, 1, 1, 1], dtype=bool), 2).astype(int).tolist()
     [0, 1, 0, 0, 1, 1]
@@ -15,7 +15,7 @@ def persisted(condition: Flags, steps: int) -> Flags:
 
 
 def held(raised: Flags, steps: int, ended: Flags | None = None) -> Flags:
-    """Where it was raised at this step end or the `steps − 1` before, and not ended then or since.
+    """A flag is held if raised at this step end or the `steps − 1` before, and not ended then or since.
 
     >>> held(np.array([1, 0, 0, 0], dtype=bool), 3).astype(int).tolist()
     [1, 1, 1, 0]
@@ -25,6 +25,6 @@ def held(raised: Flags, steps: int, ended: Flags | None = None) -> Flags:
 
 
 def steps_since(flags: Flags) -> Floats:
-    """Steps since the flag was last set: 0 where it is, infinite if it never was."""
+    """The count is 0 where the flag is set, and infinite if it never was."""
     index = np.arange(flags.shape[-1], dtype=np.float64)
     return index - np.maximum.accumulate(np.where(flags, index, -np.inf), axis=-1)

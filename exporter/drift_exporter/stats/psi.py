@@ -1,4 +1,4 @@
-"""The population stability index."""
+"""The population stability index measures how far the shares of bins have moved."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from drift_exporter.stats.counts import Counts, Floats, ratio
 
 
 def psi(reference: Counts, current: Counts) -> Floats:
-    """`Σ (c − r) ln(c / r)` over shares, which is the divergence of Jeffreys (1946).
+    """PSI is `Σ (c − r) ln(c / r)` over shares, which is the divergence of Jeffreys (1946).
 
     >>> psi(Counts.of([95, 5]), Counts.of([75, 25])).round(3).item()
     0.369
@@ -17,7 +17,7 @@ def psi(reference: Counts, current: Counts) -> Floats:
 
 
 def filled_shares(reference: Counts, current: Counts) -> tuple[Floats, Floats]:
-    """Both sides' shares, with no zeros.
+    """Neither side's shares keep any zeros.
 
     A bin empty on one side takes there the smaller of half a row's share and the other side's share.
     A bin empty on both is 1 on both, which adds nothing to a sum of log ratios.

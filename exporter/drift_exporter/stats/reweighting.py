@@ -1,17 +1,17 @@
-"""The agreement that a new mix predicts, from the reference's reviews [bin, (disagree, agree)]."""
+"""The reference's reviews [bin, (disagree, agree)] predict the agreement of a new mix."""
 
 import numpy as np
 from scipy.special import ndtri
 
 from drift_exporter.stats.counts import Counts, Floats, Integers, ratio
-from drift_exporter.stats.sampling import effective_rows
+from drift_exporter.stats.effective_size import effective_rows
 from drift_exporter.stats.wilson import Interval
 
 Z_95 = float(ndtri(0.975))
 
 
 def impact(reviews: Counts, reference: Counts, current: Counts, min_reviews: int) -> Floats:
-    """`Σ (c − r) × the bin's reference agreement`: the composition term of Kitagawa (1955).
+    """The impact is `Σ (c − r) × the bin's reference agreement`, the composition term of Kitagawa (1955).
 
     A bin with under `min_reviews` reviews takes the overall agreement.
 
@@ -25,7 +25,7 @@ def impact(reviews: Counts, reference: Counts, current: Counts, min_reviews: int
 
 
 def expected_agreement(reviews: Counts, current: Counts, min_reviews: int) -> Interval:
-    """`Σ c × the bin's reference agreement` over the score's bins, the last of which is missing.
+    """It is `Σ c × the bin's reference agreement` over the score's bins, the last of which is missing.
 
     Neighbours are pooled until they hold `min_reviews` reviews. The 95% bounds add the uncertainty of each
     pool's agreement to that of the current mix. They assume that a score still means what it did.
@@ -51,14 +51,14 @@ def expected_agreement(reviews: Counts, current: Counts, min_reviews: int) -> In
 
 
 def _agreement(reviews: Counts, min_reviews: int) -> Floats:
-    """Each bin's, or the overall one; undefined if even that has too few reviews."""
+    """A thin bin takes the overall agreement, which is undefined if even that has too few reviews."""
     rows = reviews.rows.sum(axis=-1)
     overall = np.where(rows.sum(axis=-1) >= min_reviews, reviews.sum(-2).shares[..., 1], np.nan)
     return np.where(rows >= min_reviews, reviews.shares[..., 1], overall[..., None])
 
 
 def _pools(rows: Floats, min_reviews: int) -> Integers:
-    """Each bin's pool. A thin remainder joins the last full pool; the missing bin stays alone."""
+    """Each bin gets a pool. A thin remainder joins the last full pool; the missing bin stays alone."""
     pools, full, filling = [], 0, 0.0
     for count in rows.reshape(-1, rows.shape[-1]).max(axis=0)[:-1].tolist():
         pools.append(full)

@@ -1,4 +1,4 @@
-"""The area under the ROC curve, from counts [..., score bin, (negative, positive)]."""
+"""The area under the ROC curve comes from counts [..., score bin, (negative, positive)]."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class RocAuc(NamedTuple):
 
 
 def roc_auc(counts: Counts) -> RocAuc:
-    """The chance that a positive outscores a negative, rows in one bin counting half.
+    """The area is the chance that a positive outscores a negative, rows in one bin counting half.
 
     The standard error is that of DeLong, DeLong and Clarke-Pearson (1988), with the variance of one more
     row of random rank in each class, so that a handful of positives never looks certain.
@@ -37,7 +37,7 @@ def roc_auc(counts: Counts) -> RocAuc:
 
 
 def fell(reference: RocAuc, current: RocAuc, drop: float, p_value: float) -> Flags:
-    """Whether the area fell by `drop`, and beyond chance though it is asked at every step of a window."""
+    """The area must fall by `drop`, and beyond chance though it is tested at every step of a window."""
     fall = reference.area - current.area
     chance = -ndtri(p_value / LOOKS_PER_WINDOW) * np.hypot(reference.error, current.error)
     surely: Flags = (fall >= drop) & (fall > chance)

@@ -1,4 +1,4 @@
-"""When an objective is breached, from three windows at consecutive step ends (the last axis)."""
+"""Three windows decide whether an objective is breached, at consecutive step ends (the last axis)."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,7 +12,7 @@ ROUNDING = 1e-6
 
 
 def fast_breached(fast: Interval, objective: float, min_events: int) -> Flags:
-    """Whether the fast window surely has over twice the allowed error rate.
+    """The fast window must surely have over twice the allowed error rate.
 
     >>> from drift_exporter.stats.counts import Counts
     >>> from drift_exporter.stats.wilson import wilson
@@ -25,7 +25,7 @@ def fast_breached(fast: Interval, objective: float, min_events: int) -> Flags:
 def breached(
     fast: Interval, main: Interval, slow: Interval, objective: float, min_events: int, steps_per_window: int
 ) -> Flags:
-    """Where some window is surely under the objective, and no shorter one shows that this is over.
+    """A breach stands where some window is surely under the objective, and no shorter one shows it is over.
 
     A breach of the main window stands for up to a window, unless its share gets back to the objective.
     It always counts at the step end where it begins, so that a lucky hour never delays a page.
@@ -48,7 +48,7 @@ def surely_under(window: Interval, limit: float, min_events: int) -> Flags:
 def _recovered(
     shorter: Interval, longer: Interval, under: Flags, meets: Flags, objective: float, steps: int
 ) -> Flags:
-    """Where the shorter window has turned good, and has on average stayed so, looking back `steps`.
+    """The shorter window must have turned good, and on average stayed so, looking back `steps`.
 
     To turn good is to meet the objective, either after being `under` or with an interval wholly above the
     longer window's. So a lucky hour does not end a lasting breach, and an unlucky one after a repair does
@@ -64,6 +64,6 @@ def _recovered(
 
 
 def _recent(values: Floats, steps: int) -> Floats:
-    """On a new last axis, the `steps` values before each and then itself; infinite before the first."""
+    """A new last axis holds the `steps` values before each, then itself. Any before the first is infinite."""
     padded = np.concatenate([np.full((*values.shape[:-1], steps), np.inf), values], axis=-1)
     return sliding_window_view(padded, steps + 1, axis=-1)

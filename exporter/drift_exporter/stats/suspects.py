@@ -1,4 +1,4 @@
-"""The slice that a fall in agreement lies in, from reviews [..., bin, (disagree, agree)]."""
+"""Reviews [..., bin, (disagree, agree)] show which slice a fall in agreement lies in."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
+from drift_exporter.stats.effective_size import effective_counts
 from drift_exporter.stats.g_test import g_test
-from drift_exporter.stats.sampling import effective_counts
 
 STANDS_OUT = 2.5
 FEWEST_REVIEWS = 5
@@ -15,19 +15,19 @@ MOST = 0.5
 
 
 class Suspect(NamedTuple):
-    """A candidate's worst bin."""
+    """A suspect is a candidate's worst bin."""
 
     bin: Integers
     evidence: Floats
-    """0 unless it accounts for the fall; the more it stands out, the higher."""
+    """It is 0 unless the bin accounts for the fall; the more the bin stands out, the higher it is."""
     always_weak: Flags
-    """Whether it is its growth that accounts for the fall."""
+    """This is set where it is the bin's growth that accounts for the fall."""
     mix: Floats
-    """The change in agreement that its growth alone predicts."""
+    """Its growth alone predicts this change in agreement."""
 
 
 def worse(counts: Counts, other: Counts) -> Floats:
-    """How much less `counts` says yes than `other`, as a normal score: the signed root of G.
+    """The signed root of G is a normal score of how much less `counts` says yes than `other`.
 
     >>> worse(Counts.of([70, 406]), Counts.of([23, 451])).round(1).item()
     5.2
@@ -37,7 +37,7 @@ def worse(counts: Counts, other: Counts) -> Floats:
 
 
 def suspects(reference: Counts, current: Counts, min_reviews: int, p_value: float) -> Suspect:
-    """For reviews [time, candidate, bin, (disagree, agree)], each candidate's suspect.
+    """Each candidate has one suspect, given reviews [time, candidate, bin, (disagree, agree)].
 
     A bin accounts for the fall when it is surely worse than the other bins (Bonferroni, over all bins of
     all candidates), and less than half of the fall is left without it and any others that stand out.

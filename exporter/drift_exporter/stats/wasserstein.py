@@ -1,4 +1,4 @@
-"""The first Wasserstein distance."""
+"""The first Wasserstein distance measures how far the values have moved."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from drift_exporter.stats.numeric_bins import NumericBins
 
 
 def wasserstein(reference: Counts, current: Counts, bins: NumericBins) -> Floats:
-    """`∫ |C − R| dx` over the cumulative shares (Vallender, 1974), in reference standard deviations.
+    """It is `∫ |C − R| dx` over the cumulative shares (Vallender, 1974), in reference standard deviations.
 
     Each side's rows in a bin are placed at their mean, so that outliers count in full, however far.
 
@@ -30,7 +30,7 @@ def wasserstein(reference: Counts, current: Counts, bins: NumericBins) -> Floats
 
 
 def _points(counts: Counts, bounds: Floats) -> tuple[Floats, Floats]:
-    """The cumulative share at each bound, and each bin's mean (any point in it, if it is empty)."""
+    """Each bound has its cumulative share, and each bin its mean (any point in it, if it is empty)."""
     weight, total = counts.weight[..., : bounds.size - 1], counts.total[..., : bounds.size - 1]
     running = np.concatenate([0 * weight[..., :1], weight], axis=-1).cumsum(axis=-1)
     means = np.clip(total / np.where(weight > 0, weight, 1), bounds[:-1], bounds[1:])

@@ -1,4 +1,4 @@
-"""Bounds and tests for one share, from counts whose last axis is (no, yes)."""
+"""One share is bounded and tested from counts whose last axis is (no, yes)."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betainc, ndtri
 
 from drift_exporter.stats.counts import Counts, Floats
-from drift_exporter.stats.sampling import effective_rows
+from drift_exporter.stats.effective_size import effective_rows
 
 MARGIN = 0.05
 
@@ -20,7 +20,7 @@ class Interval(NamedTuple):
 
 
 def wilson(counts: Counts, confidence: float) -> Interval:
-    """`(p + z²/2n ± z √(p (1 − p) / n + z²/4n²)) / (1 + z²/n)`, two-sided. Wilson (1927).
+    """The bounds are `(p + z²/2n ± z √(p (1 − p) / n + z²/4n²)) / (1 + z²/n)`, two-sided (Wilson, 1927).
 
     With weights, n is the effective number of rows; `rows` is always the raw number.
 
@@ -37,7 +37,7 @@ def wilson(counts: Counts, confidence: float) -> Interval:
 
 
 def p_under(counts: Counts, objective: float | Floats) -> Floats:
-    """The chance of so few yeses if the true share were the objective: the exact binomial tail.
+    """The exact binomial tail is the chance of so few yeses if the true share were the objective.
 
     >>> p_under(Counts.of([2, 0]), 0.9).round(6).item()
     0.01
@@ -47,7 +47,7 @@ def p_under(counts: Counts, objective: float | Floats) -> Floats:
 
 
 def reviews_needed(objective: float) -> int:
-    """`1.96² p (1 − p) / 0.05²`, rounded up: the reviews that give a margin of 5 points near p.
+    """A margin of 5 points near p takes `1.96² p (1 − p) / 0.05²` reviews, rounded up.
 
     >>> reviews_needed(0.9)
     139

@@ -1,4 +1,4 @@
-"""The lines that `check` prints for a monitor."""
+"""`check` prints these lines for a monitor."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What a monitor's checks will cost its database, reckoned from the rows that it would hold now."""
+"""The load of a monitor's checks on its database is reckoned from the rows that it would hold now."""
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
 from drift_exporter.monitor.cache.schedule import MAIN_PERIOD, OLDER_PERIOD, RECENT_SECONDS, TICK_SECONDS
@@ -8,14 +8,14 @@ from drift_exporter.sources.requests import RowKind, Rows
 
 
 def rows_scanned_a_day(timeline: Timeline, refresh: float) -> float:
-    """If no check is put off for its cost."""
+    """The figure assumes that no check is put off for its cost."""
     settings, reference, now = timeline.plan.settings, timeline.reference, timeline.now
 
     def checks(period: int) -> float:
         return 86400 / refresh * min(1, max(1, refresh // TICK_SECONDS) / period)
 
     def scanned(kind: RowKind) -> tuple[float, float]:
-        """In the main window, and before it."""
+        """The main window's rows come first, then those before it."""
         edge = now - settings.window
         main, older = (
             count_rows(timeline.source, Rows(kind, start, end, now))

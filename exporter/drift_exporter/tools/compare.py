@@ -1,4 +1,4 @@
-"""One file against another, with no config. Each is counted as a training set would be."""
+"""One file is held against another, with no config. Each is counted as a training set would be."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -40,7 +40,7 @@ _SIGNALS = Columns, DataQuality, ConceptShift, Diagnostics
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user said of the columns, by name."""
+    """Choices are what the user said of the columns, by name."""
 
     target: str | None = None
     types: Mapping[str, str] = field(default_factory=dict)
@@ -137,7 +137,7 @@ def _stated_types(reference: Sequence[Sampled], choices: Choices) -> dict[str, s
 def _choose_columns(
     reference: Sequence[Sampled], current: Sequence[Sampled], choices: Choices
 ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
-    """The type of each feature, the reason for each other column, and the features that vanished."""
+    """Each feature gets a type and each other column a reason. The features that vanished come last."""
     stated = _stated_types(reference, choices)
     ignored = {_require(name, [*reference, *current], "either file").name for name in choices.ignored}
     types, vanished, left_out = {}, dict[str, str](), {}
@@ -170,7 +170,7 @@ def _enough_of(column: Sampled) -> Sampled:
 
 
 def _find_target(samples: Sequence[Sequence[Sampled]], choices: Choices) -> tuple[str, str]:
-    """Its name and type. A few whole numbers are classes."""
+    """The result is its name and type. A few whole numbers are classes."""
     assert choices.target is not None
     column = _require(choices.target, samples[0], "the reference")
     _require(choices.target, samples[1], "the current file")

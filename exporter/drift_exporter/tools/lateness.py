@@ -1,4 +1,4 @@
-"""How late rows and labels land, as far as one look can tell, and the settings that suit that."""
+"""One look tells roughly how late rows and labels land, and which settings suit that."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -31,7 +31,7 @@ class Proposal(NamedTuple):
 def propose_patience(
     settings: MonitorSettings, source: Source, now: int, timeline: Callable[[], Timeline]
 ) -> Iterator[Proposal]:
-    """An `expect_every` for each stream that is late. Only labels without a time need the timeline."""
+    """Each stream that is late gets an `expect_every`. Only labels without a time need the timeline."""
     if loaded := _for_loads(source, "predictions", now):
         yield loaded
     if settings.labels_are_untimed:
@@ -46,7 +46,7 @@ def propose_patience(
 
 
 def _for_loads(source: Source, stream: Stream, now: int) -> Proposal | None:
-    """For a table that lacks its latest rows, where the same hours a week or a day before have some.
+    """A table may lack its latest rows, where the same hours a week or a day before have some.
 
     An outage looks the same, and a table that has just been loaded looks live.
     """
@@ -74,7 +74,7 @@ def _for_loads(source: Source, stream: Stream, now: int) -> Proposal | None:
 
 
 def guess_horizon(source: Source, now: int) -> int | None:
-    """The usual time from an id's first prediction to its first label. Retention may have cut it short."""
+    """It is the usual time from an id's first prediction to its first label. Retention may shorten it."""
     delay = source.recurrence(0, now).first_delay
     return None if delay is None else _rounded(delay)
 

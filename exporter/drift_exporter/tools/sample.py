@@ -1,4 +1,4 @@
-"""Which predictions to review first: those of the kind that there is suddenly more of."""
+"""The predictions to review first are those of the kind that there is suddenly more of."""
 
 import csv
 import io
@@ -33,13 +33,13 @@ class Sample:
     column: str
     drifted: bool
     bins: list[str]
-    """Empty where no bin grew, and the ids are of any."""
+    """It is empty where no bin grew, and the ids are then of any bin."""
     reference_share: float
     current_share: float
 
 
 def choose_sample(monitor: Monitor, now: int, feature: str | None, size: int | None) -> Sample:
-    """A uniform sample of the window's unreviewed predictions in the bins that grew most."""
+    """The sample is uniform over the window's unreviewed predictions in the bins that grew most."""
     if not monitor.settings.predictions.id:
         raise InputError("predictions.id is needed to say which rows to review")
     frame = Frame.along(monitor.timeline_at(now), np.array([now]))

@@ -1,1 +1,1 @@
-"""One module for each command."""
+"""Each command has a module of its own."""

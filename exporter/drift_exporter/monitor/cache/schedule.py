@@ -1,4 +1,4 @@
-"""When each thing that is cached is next checked against the database, and how much that may cost."""
+"""The schedule says when each cached thing is next checked against the database, and at what cost."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ BUDGET_SECONDS = 0.05 * TICK_SECONDS
 @dataclass(eq=False)
 class Checked:
     period: int = OLDER_PERIOD
-    """Ticks from one check to the next, cost allowing."""
+    """This many ticks pass from one check to the next, cost allowing."""
     checked_tick: int = 0
     checked_at: int = 0
     used_tick: int = 0
     cost: float = 0
-    """The seconds that its last check took."""
+    """Its last check took this many seconds."""
 
     @property
     def is_main(self) -> bool:
@@ -29,7 +29,7 @@ class Checked:
 
 
 class Budget:
-    """Keeps checks to `BUDGET_SECONDS` a refresh on average. Older steps get what the main window leaves."""
+    """Checks get `BUDGET_SECONDS` a refresh on average. Older steps get what the main window leaves."""
 
     def __init__(self) -> None:
         self._main_debt = self._older_debt = 0.0
@@ -37,7 +37,7 @@ class Budget:
     def spend(
         self, held: Sequence[Checked], tick: int, forced: set[Checked], check: Callable[[list[Checked]], None]
     ) -> None:
-        """Checks what is `forced`, and as much as it can afford of what is due, the most overdue first."""
+        """The `forced` are checked, then as many of the due as it can afford, the most overdue first."""
         due = [one for one in held if one in forced or one.checked_tick // one.period < tick // one.period]
         due.sort(key=lambda one: (one.checked_tick - tick) / one.period)
         main, older = ([one for one in due if one.is_main == wanted] for wanted in (True, False))
@@ -46,7 +46,7 @@ class Budget:
         self._older_debt = max(0, -_spend(older, max(0, left) - self._older_debt, forced, check))
 
     def charge(self, seconds: float) -> None:
-        """For checks out of turn, which the main window does not wait for."""
+        """This pays for checks out of turn, which the main window does not wait for."""
         self._older_debt += seconds
 
 

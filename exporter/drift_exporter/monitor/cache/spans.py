@@ -1,4 +1,4 @@
-"""Stretches of time whose counts are held, each with a fingerprint of the rows that they were made from."""
+"""A span holds the counts of a stretch of time, with a fingerprint of the rows that they were made from."""
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -12,15 +12,15 @@ from drift_exporter.sources.requests import Fingerprint, RowKind, Rows, Source, 
 
 
 class Counting(NamedTuple):
-    """One way of counting rows."""
+    """A counting is one way of counting rows."""
 
     identity: Hashable
     kind: RowKind
     read: Callable[[Rows, Steps | None], Tally]
     cells_per_row: int | None = None
-    """None unless each row is counted in the same number of cells."""
+    """It is None unless each row is counted in the same number of cells."""
     reviewed_within: int = 0
-    """For counts of predictions that depend on their reviews: how long after them those may come."""
+    """Where counts of predictions depend on their reviews, those may come this long after them."""
 
 
 class Grid(NamedTuple):
@@ -40,14 +40,14 @@ class Span(Checked):
     grid: Grid
     index: int
     fingerprints: tuple[Fingerprint | None, ...] = ()
-    """One for each kind, None where it has no rows. They are never newer than the tallies."""
+    """Each kind has one, or None if it has no rows. They are never newer than the tallies."""
     is_whole: bool = False
-    """Whether it had ended when it was last checked, and nothing since has put the check in doubt."""
+    """It had ended when it was last checked, and nothing since has put the check in doubt."""
     counted_tick: int = 0
-    """Of its oldest tally."""
+    """Its oldest tally was counted at this tick."""
     tallies: dict[Hashable, Tally] = field(default_factory=dict)
     wanted: set[Hashable] = field(default_factory=set)
-    """The tallies that were asked for since the last sweep."""
+    """These tallies were asked for since the last sweep."""
 
     @property
     def start(self) -> int:
@@ -63,7 +63,7 @@ class Span(Checked):
 
 
 def _runs(spans: Iterable[Span]) -> Iterator[list[Span]]:
-    """Neighbours, which one statement can read."""
+    """A run is of neighbours, which one statement can read."""
     ordered = sorted(
         spans, key=lambda span: (span.grid.kind, span.grid.reviewed_within, span.grid.key.parts, span.index)
     )
@@ -72,7 +72,7 @@ def _runs(spans: Iterable[Span]) -> Iterator[list[Span]]:
 
 
 def check_spans(source: Source, spans: Iterable[Span], now: int, tick: int) -> Iterator[Span]:
-    """Gives those whose tallies it drops, as it goes."""
+    """A span is yielded as soon as its tallies are dropped."""
     for run in _runs(spans):
         kinds, key, started = run[0].grid.kinds, run[0].grid.key, time.monotonic()
         found = [source.fingerprints(Rows(kind, run[0].start, run[-1].end, now), key) for kind in kinds]

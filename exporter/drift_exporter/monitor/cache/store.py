@@ -1,4 +1,4 @@
-"""Counts by step, and answers to other questions, kept for as long as checks find the rows unchanged."""
+"""Counts by step, and answers to other questions, are kept for as long as checks find the rows unchanged."""
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -31,11 +31,11 @@ class _Memo(Checked):
 
 class Cache:
     def __init__(self, source: Source, step: int, now: int, *, is_checked: bool = False) -> None:
-        """One that is not checked takes no fingerprints, and serves only its first `now`."""
+        """A cache that is not checked takes no fingerprints, and serves only its first `now`."""
         self.source, self.is_checked, self.tick = source, is_checked, 1
         self.now = self.created_at = now
         self.main_windows: Sequence[range] = ()
-        """The times whose counts are checked most often."""
+        """The counts of these times are checked most often."""
         self.changes = 0
         """This counts the times that anything held was found to be out of date."""
         self.epoch = 0
@@ -50,7 +50,7 @@ class Cache:
         self._is_static = False
 
     def tally(self, counting: Counting, steps: range) -> Tally:
-        """The compact counts of these steps, read now if they are not held."""
+        """The compact counts of these steps are read now if they are not held."""
         # Dimensions are slow to hash, so the spans know each by a token.
         counting = counting._replace(identity=self._tokens.setdefault(counting.identity, object()))
         open_step, into_it = divmod(self.now, self._steps.seconds)
@@ -65,7 +65,7 @@ class Cache:
         return join(found)
 
     def remember(self, key: Hashable, ask: Callable[[int], Answer], period: int = OLDER_PERIOD) -> Answer:
-        """What `ask` last said, given the time. To check it is to ask again."""
+        """The last answer of `ask`, which takes the time, is kept. To check it is to ask again."""
         if key not in self._memos:
             memo = _Memo(ask=ask)
             self._ask(memo)
@@ -76,7 +76,7 @@ class Cache:
         return answer
 
     def advance(self, now: int, recheck: float, *, is_static: bool, check_all: bool) -> None:
-        """Moves on in time, and makes the checks that are due.
+        """The cache moves on in time, and makes the checks that are due.
 
         Predictions that are `static` are in a file that has not changed since the last refresh.
         """
@@ -99,7 +99,7 @@ class Cache:
         self._budget.spend(held, self.tick, forced, self._check)
 
     def verify(self, *, by_counting: bool) -> None:
-        """Checks whatever this refresh has used unchecked, at any cost."""
+        """Whatever this refresh has used unchecked is checked, at any cost."""
         used = [one for one in (*self._spans.values(), *self._memos.values()) if one.used_tick == self.tick]
         if by_counting:
             for span in (one for one in used if isinstance(one, Span) and one.counted_tick != self.tick):
@@ -110,7 +110,7 @@ class Cache:
         self._budget.charge(sum(one.cost for one in unchecked))
 
     def sweep(self) -> None:
-        """Forgets what was not asked for since the last sweep, and the parts of a step that has closed."""
+        """The cache forgets what was not asked for since the last sweep, and the parts of a closed step."""
         self.epoch += 1
         for place, span in list(self._spans.items()):
             span.tallies = {
@@ -124,7 +124,7 @@ class Cache:
         self._memos = {key: memo for key, memo in self._memos.items() if memo.used_tick == self.tick}
 
     def ages(self) -> dict[str, float]:
-        """Seconds since the oldest check of anything in the main window, and of anything at all."""
+        """These are the seconds since the oldest check in the main window, and since the oldest of all."""
         held = [*self._spans.values(), *self._memos.values()] if self.is_checked else []
         main = [
             span for span in self._spans.values() if self.is_checked and self._period(span) <= MAIN_PERIOD
@@ -186,7 +186,7 @@ class Cache:
                 span.tallies = {}
 
     def _note_change(self, until: int) -> bool:
-        """Says whether the change is to the past."""
+        """The result says whether the change is to the past."""
         is_past = until <= self.now - self.now % self._steps.seconds
         self.changes, self.epoch = self.changes + 1, self.epoch + is_past
         self._open_steps.clear()

@@ -1,4 +1,4 @@
-"""Learned limits, which raise thresholds and never lower them."""
+"""Learned limits raise thresholds, and never lower them."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from drift_exporter.config.thresholds import Thresholds
 
 
 def limit_key(subject: str, threshold: str) -> str:
-    """The subject is a column's or a share's key in a sheet, or `reviews`."""
+    """The subject is a column's or a share's key in a layout, or `reviews`."""
     return f"{subject} {threshold}"
 
 

@@ -1,4 +1,4 @@
-"""Reference profiles: files that stand in for the reference's rows."""
+"""A profile is a file that stands in for the reference's rows."""
 
 import hashlib
 import json
@@ -42,7 +42,7 @@ def _definitions(settings: MonitorSettings, signals: Sequence[type[Signal]]) -> 
 
 
 def _lay_out(value: Any, indent: str = "") -> str:
-    """JSON with a key on each line and a list on one, so that a diff shows what changed."""
+    """The JSON has a key on each line and a list on one, so that a diff shows what changed."""
     if not isinstance(value, dict) or not value:
         return json.dumps(value)
     inner = indent + "  "

@@ -1,4 +1,4 @@
-"""A reference as plain JSON values, and back. A change here needs a new format version and a migration."""
+"""A reference is stored as plain JSON values. A change here needs a new format version and a migration."""
 
 import base64
 from collections.abc import Mapping
@@ -78,7 +78,7 @@ def _each(convert: Any, mapping: Mapping[str, Any], **options: Any) -> Json:
 
 
 def reference_to_json(reference: Reference, *, sums: bool = True) -> Json:
-    """Without `sums`, only what is exact: sums of floats vary with the order that a database adds them in."""
+    """Without `sums`, all is exact. Sums of floats vary with the order that a database adds them in."""
     binning = reference.binning
     return {
         "origin": reference.origin,

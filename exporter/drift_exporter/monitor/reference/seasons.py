@@ -1,4 +1,4 @@
-"""Which season a step is in, and the reference that a mix of seasons expects."""
+"""Each step is in one season, and a window's reference is a mix of the seasons' own."""
 
 from datetime import UTC, datetime
 from typing import get_args
@@ -21,7 +21,7 @@ def _holds(season: Season, local: datetime) -> bool:
 
 
 def seasons_of(steps: Integers, settings: MonitorSettings) -> Integers:
-    """0 for an ordinary step, else 1 + its season's place in the config. A step goes by its middle."""
+    """An ordinary step gets 0, any other 1 + its season's place in the config. A step goes by its middle."""
     zone, seasons = ZoneInfo(settings.timezone), list(settings.seasons.values())
     middles = (datetime.fromtimestamp((step + 0.5) * settings.step_seconds, zone) for step in steps.tolist())
     return np.array(
@@ -31,7 +31,7 @@ def seasons_of(steps: Integers, settings: MonitorSettings) -> Integers:
 
 
 def expected(reference: dict[str, Counts], traffic: Floats) -> dict[str, Counts]:
-    """The seasons' references, mixed as each window's `traffic` [window, season] is.
+    """The seasons' references are mixed as each window's `traffic` [window, season] is.
 
     The mixture has as many rows as a plain sample of the same precision: 1 / Σ(share² / rows).
     """

@@ -14,7 +14,7 @@ _SMALL_REFERENCE_ROWS = 20_000
 
 
 def reference_stamp(settings: MonitorSettings, needs: Sequence[Need], cache: Cache, rows: int) -> object:
-    """Changes when the reference would. `rows` is how many it had when it was last learned."""
+    """The stamp changes when the reference would. `rows` is how many it had when it was last learned."""
     if profile := settings.reference.profile:
         return profile.exists() and (profile.stat().st_mtime_ns, profile.stat().st_ino)
     has_ended = (settings.reference.end or 0) <= cache.now

@@ -22,7 +22,7 @@ def value_at(values: Floats, at: int) -> float | None:
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
-    """With more decimals where that is what tells it from none or all, as in 0.03% and 99.99%."""
+    """A share gets more decimals where that tells it from none or all, as in 0.03% and 99.99%."""
     if share is None:
         return UNDEFINED
     if round(share, 9) in (0, 1):
@@ -33,7 +33,7 @@ def percent(share: float | None, decimals: int = 1) -> str:
 
 
 def setting(share: float) -> str:
-    """A share that somebody chose, such as an objective."""
+    """A setting is a share that somebody chose, such as an objective."""
     return f"{100 * share:.10g}%"
 
 
@@ -84,7 +84,7 @@ def listed(names: Sequence[str], most: int = 4) -> str:
 
 
 def moment(seconds: float) -> str:
-    """In UTC."""
+    """Times are shown in UTC."""
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S").removesuffix(":00")
 
 
@@ -98,7 +98,7 @@ def span(start: float, end: float) -> str:
 
 
 def roughly(seconds: float) -> str:
-    """A length of time, to two figures or so."""
+    """A length of time is shown to two figures or so."""
     unit = next((unit for unit in "dhms" if seconds >= 2 * SECONDS_IN[unit]), "s" if seconds >= 1 else "ms")
     length = seconds / SECONDS_IN[unit]
     return f"{length:.0f}{unit}" if length >= 10 else f"{length:.2g}{unit}"
@@ -118,7 +118,7 @@ def capitalized(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """With escape codes, line breaks and marks that reorder text spelled out."""
+    """Escape codes, line breaks and marks that reorder text are spelled out."""
     if text.isprintable():
         return text
     return "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in text)

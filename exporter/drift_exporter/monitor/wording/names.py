@@ -1,4 +1,4 @@
-"""How values from the data are named to people: short, printable, and never one name for two values."""
+"""Values from the data get names that are short and printable, and never one name for two values."""
 
 import hashlib
 from collections.abc import Collection
@@ -45,7 +45,7 @@ def _printable(value: str) -> str:
 
 @lru_cache(maxsize=4096)
 def range_names(edges: tuple[Edge, ...]) -> tuple[str, ...]:
-    """A name for each of the len(edges) + 1 bins, with as few digits as tell the edges apart."""
+    """Each of the len(edges) + 1 bins is named with as few digits as tell the edges apart."""
     values = {edge.value for edge in edges}
     digits = next(
         (n for n in range(3, 17) if len({_number(value, n) for value in values}) == len(values)), 17
@@ -69,7 +69,7 @@ def _number(value: float, digits: int) -> str:
 
 
 def bin_names(bins: Bins) -> list[str]:
-    """Of the coarse bins."""
+    """Only the coarse bins have names."""
     if isinstance(bins, CategoricalBins):
         return [*value_names(bins.values), OTHER, MISSING]
     return [*range_names(bins.coarse), MISSING]

@@ -1,4 +1,4 @@
-"""A column's bins as people see them, and what moved most."""
+"""A histogram shows a column's bins as people see them, and what moved most."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ BothSides = tuple[Floats, Floats]
 
 @dataclass(frozen=True)
 class NamedShares:
-    """Named values in the reference and in each window, [window, name]. NaN in `current` is not shown."""
+    """Each side has named values, as [window, name]. NaN in `current` is not shown."""
 
     names: list[str]
     reference: Floats
@@ -31,7 +31,7 @@ def _without_empty_extras(names: list[str], reference: Floats, current: Floats, 
 
 
 def numeric_histogram(bins: NumericBins, reference: Counts, current: Counts) -> NamedShares:
-    """Of the coarse bins. Where there are too many, the thinnest neighbours in the reference are joined."""
+    """The coarse bins are shown. If there are too many, the reference's thinnest neighbours are joined."""
     edges, rows = list(bins.coarse), reference.rows.mean(axis=0)[:-1].tolist()
     while len(edges) + 2 > MOST_BINS_SHOWN:
         thinnest = min(range(len(edges)), key=lambda edge: rows[edge] + rows[edge + 1])
@@ -45,7 +45,7 @@ def numeric_histogram(bins: NumericBins, reference: Counts, current: Counts) -> 
 
 
 def categorical_histogram(names: list[str], reference: Counts, current: Counts) -> NamedShares:
-    """The largest categories of either side. The rest, and the too rare to name, join `(other)`."""
+    """Either side's largest categories are shown. The rest, and the too rare to name, join `(other)`."""
     before, now = np.broadcast_arrays(reference.shares, current.shares)
     other = len(names) - len((OTHER, MISSING))
     size = np.nan_to_num(np.fmax(before, now))[:, :other]
@@ -58,7 +58,7 @@ def categorical_histogram(names: list[str], reference: Counts, current: Counts) 
 
 
 def largest_move(histogram: NamedShares, medians: BothSides | None, means: BothSides | None) -> NamedShares:
-    """One name for each window: a bin, or the median where that tells more; failing a median, the mean."""
+    """Each window names a bin, or the median where that tells more; failing a median, the mean."""
     before, now = np.nan_to_num(histogram.reference), np.nan_to_num(histogram.current)
     surprise = np.nan_to_num(ratio((now - before) ** 2, now + before))
     most = np.where(np.isnan(histogram.current), -1, surprise).argmax(axis=-1)

@@ -44,7 +44,7 @@ class BadValues(NamedTuple):
 
 
 def bad_values(column: Watched, before: Floats, current: Counts) -> BadValues:
-    """From the share to expect, and counts of [good, bad]."""
+    """`before` is the share to expect, and `current` counts [good, bad]."""
     now, limits = wilson(current, column.thresholds.confidence), column.thresholds
     sure_rise = np.where(now.rows >= limits.min_reviews, now.lower - before, np.nan)
     return BadValues(now.share, before, sure_rise >= limits.bad_values, sure_rise)
@@ -57,7 +57,7 @@ class ColumnDrift:
     column: Watched
     reference: Cells
     current: Cells
-    """Both in the column's fine cells."""
+    """Both sides are in the column's fine cells."""
     coarse: tuple[Counts, Counts]
     psi: Floats
     p_value: Floats
@@ -75,7 +75,7 @@ class ColumnDrift:
 
     @property
     def finite(self) -> tuple[Counts, Counts]:
-        """A numeric column's reference and windows, without the missing."""
+        """These are a numeric column's reference and windows, without the missing."""
         return self.reference.filled, self.current.filled
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Users' own distances: functions of the reference's and the window's counts per bin."""
+"""A user's own distance is a function of the reference's and the window's counts per bin."""
 
 import logging
 import sys
@@ -17,7 +17,7 @@ Measure = Callable[[Floats, Floats], float]
 
 
 def import_measures(addresses: Mapping[str, str], folder: Path | None = None) -> dict[str, Measure]:
-    """From installed packages or, failing that, from modules in the folder."""
+    """Measures come from installed packages or, failing that, from modules in the folder."""
     if addresses and folder and str(folder) not in sys.path:
         sys.path.append(str(folder))
     return {name: _import_measure(name, address) for name, address in addresses.items()}

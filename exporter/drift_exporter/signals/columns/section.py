@@ -25,13 +25,13 @@ AnyDrift = ColumnDrift | VectorDrift
 
 @dataclass(frozen=True)
 class Curves:
-    """Cumulative shares as (value, share) corners, and the widest gap as (value, reference, current)."""
+    """A curve's corners are (value, cumulative share). The widest gap is (value, reference, current)."""
 
     reference: list[tuple[float, float]]
     current: list[tuple[float, float]]
     gap: tuple[float, float, float]
     beyond: float
-    """The share of current rows outside the reference's range."""
+    """This share of the current rows is outside the reference's range."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ def what_moved(one: AnyDrift, at: int, decimals: int = 0) -> str:
 
 
 def _beyond(one: ColumnDrift, at: int) -> Floats:
-    """A numeric column's shares under, and over, all that the reference held."""
+    """These shares of a numeric column lie under, and over, all that the reference held."""
     return np.asarray(_window(one.finite[1].shares, at)[[0, -1]])
 
 

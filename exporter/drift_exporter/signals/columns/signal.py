@@ -243,9 +243,8 @@ class Columns(Signal):
 
     def _outputs_changed(self, group: str, at: int) -> Words:
         action = (
-            "Check whether a model or prompt was released when this began. If none was, "
-            "`drift-exporter report` "
-            "shows which inputs moved with it."
+            "Check whether a model or prompt was released when this began. "
+            "If none was, `drift-exporter report` shows which inputs moved with it."
         )
         return self._group_changed("output", group, at, "the model's answers changed", action)
 

@@ -22,9 +22,9 @@ READ_WRONG_ANSWERS = (
     "Run `drift-exporter report` for the weakest slices, and read a few recent wrong answers."
 )
 _AFTER_WRONG_ANSWERS = (
-    "Check that the fault is still live, since reviews come late. If it began with a release, roll "
-    "that back; "
-    "if not, send the affected cases to a person. `drift-exporter report` shows where the errors are."
+    "Check that the fault is still live, since reviews come late. "
+    "If it began with a release, roll that back; if not, send the affected cases to a person. "
+    "`drift-exporter report` shows where the errors are."
 )
 _AFTER_AN_OUTAGE = (
     "Treat it as an outage of the model's service: check its last release, its load and what it calls."
@@ -143,8 +143,8 @@ class Objectives(Signal):
         return Words(
             one.summary,
             f"{one.finding(length, at)}. The objective is {one.spell(one.target)}.",
-            f"the true {one.noun} is between {one.spell(estimate.lower[at])} and "
-            f"{one.spell(estimate.upper[at])} "
+            f"the true {one.noun} is "
+            f"between {one.spell(estimate.lower[at])} and {one.spell(estimate.upper[at])} "
             f"({one.confidence}{f', {length} window' * self.frame.is_rolling}){ending}",
             action,
             quality="",
@@ -159,10 +159,9 @@ class Objectives(Signal):
             (scaled, target), slow = one.compliance("slow"), one.estimates["slow"]
             if scaled.share[at] < target:
                 said.append(
-                    f"{one.name} is {one.spell(slow.share[at])} over the slow window, against an "
-                    "objective of "
-                    f"{one.spell(one.target)} (likely {one.spell(slow.lower[at])} to "
-                    f"{one.spell(slow.upper[at])})."
+                    f"{one.name} is {one.spell(slow.share[at])} over the slow window, "
+                    f"against an objective of {one.spell(one.target)} "
+                    f"(likely {one.spell(slow.lower[at])} to {one.spell(slow.upper[at])})."
                 )
         what = " ".join(said) or f"quality was under its objective over the slow window. {EASING}"
         return Words(

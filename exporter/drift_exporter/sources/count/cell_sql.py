@@ -1,4 +1,4 @@
-"""Dimensions as SQL over a row set: the cell that a row falls in, and the value that it adds."""
+"""A dimension's SQL gives the cell that a row falls in, and the value that it adds."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class CellExpression(NamedTuple):
 
 
 def _for_singles(edges: Sequence[Edge]) -> list[Edge]:
-    """Edges that sort four-byte floats as their shortest spellings would be sorted."""
+    """These edges sort four-byte floats as their shortest spellings would be sorted."""
     least = np.clip(thresholds(edges), -3.4e38, 3.4e38)
     nearest = least.astype(np.float32)
     falls_short = nearest.astype(str).astype(float) < least
@@ -30,7 +30,7 @@ def _for_singles(edges: Sequence[Edge]) -> list[Edge]:
 
 
 class CellSql:
-    """Collects the readings that its expressions need, as the row set's columns c0, c1, …"""
+    """It collects the readings that its expressions need, as the row set's columns c0, c1, …"""
 
     def __init__(
         self, dialect: Dialect, kind_of: Callable[[d.Field], Kind | None], key: Key, step: int
@@ -65,7 +65,7 @@ class CellSql:
         return residual
 
     def cell(self, dimension: d.Dimension, first: int = 0) -> CellExpression:
-        """With the cells numbered from `first`."""
+        """The cells are numbered from `first`."""
         sql = self.dialect
         match dimension:
             case d.Everything():
@@ -102,7 +102,7 @@ class CellSql:
         return CellExpression(f"{number} + {first}")
 
     def _hash_of_both_sides(self) -> str:
-        """Scrambled, so that the sum also depends on which label goes with which prediction."""
+        """The hash is scrambled, so that the sum depends on which label goes with which prediction."""
         prediction, label = (
             self.dialect.modulo(f"COALESCE({self.column('hash', side)}, 0)", PRIME)
             for side in (d.Field(""), d.Field("", side="label"))

@@ -1,4 +1,4 @@
-"""Dividing a count into statements of bounded size, and running them over the connections."""
+"""A count is divided into statements of bounded size, which run over the connections."""
 
 import sys
 from collections.abc import Sequence
@@ -78,7 +78,7 @@ class SqlCounter:
 
 
 def _ranges(rows: Rows, statement: Statement, siblings: int, longest: int | None) -> list[Rows]:
-    """Whole steps: few enough for a bounded result, and in enough parts to use each connection."""
+    """Each range has whole steps, few enough for a bounded result, and each connection gets some."""
     key, end = statement.key, min(rows.end, rows.as_of)
     if (
         rows.kind == "training"
@@ -91,7 +91,7 @@ def _ranges(rows: Rows, statement: Statement, siblings: int, longest: int | None
     alone = statement.engine.is_parallel or statement.is_checksum or end - rows.start < _SHORTEST_SPLIT
     sharing = statement.engine.connections_per_monitor
     # Times in text are found by the day, so each part would read its neighbours' rows as well.
-    each = 1 if statement.relations.table(rows).clock.is_text else _PARTS_PER_CONNECTION
+    each = 1 if statement.relations.table(rows).time_column.is_text else _PARTS_PER_CONNECTION
     parts = 1 if alone or sharing == 1 else -(-sharing * each // siblings)
     if longest:
         parts = max(parts, (end - rows.start) // longest)

@@ -1,4 +1,4 @@
-"""The most frequent values of many fields, from one pass over the rows."""
+"""One pass over the rows finds the most frequent values of many fields."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Bounded samples. Rows are chosen by a hash of their time and id, never by where they are stored."""
+"""Samples are bounded. Rows are chosen by a hash of their time and id, never by where they are stored."""
 
 import json
 from collections import Counter
@@ -88,7 +88,7 @@ def _lot(rows: Rows, cells: CellSql) -> str:
 
 
 def _last_lots(relations: Relations, rows: Rows, key: Key, most: int, having: Field | None) -> list[Row]:
-    """For each key: the key, its last lot, and how many rows were drawn."""
+    """Each result row has a key, its last lot, and how many rows were drawn."""
     cells = relations.cells(rows, key)
     columns = f"{cells.key('t')} AS k, {_lot(rows, cells)} AS lot"
     where = f" WHERE {cells.column('present', having)} = 1" if having else ""

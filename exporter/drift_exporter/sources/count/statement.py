@@ -1,4 +1,4 @@
-"""The counting statement: each row is spread into one row per dimension, and those are grouped by cell."""
+"""The counting statement spreads each row into one row per dimension, and groups those by cell."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -49,7 +49,7 @@ def _bundled(numbered: Sequence[Numbered]) -> list[list[Numbered]]:
 
 
 class Statement:
-    """Holds all of the SQL but the choice of rows, so that refreshes reuse it."""
+    """A statement holds all of the SQL but the choice of rows, so that refreshes reuse it."""
 
     def __init__(
         self,
@@ -147,7 +147,7 @@ class Statement:
         )
 
     def _unbundled(self, slot: Integers) -> tuple[Integers, Integers]:
-        """For each dimension of each entry's bundle: the entry, and the cell as the caller numbers it."""
+        """Each dimension of each entry's bundle gives the entry, and the cell as the caller numbers it."""
         entries, cells = [], []
         for bundle, start, end in zip(self.bundles, self.starts, self.starts[1:], strict=False):
             (entry,) = np.nonzero((slot >= start) & (slot < end))

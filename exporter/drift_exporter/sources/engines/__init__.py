@@ -1,1 +1,1 @@
-"""One file per database, holding only what differs from the portable SQL of `dialect`."""
+"""Each database has one file, which holds only what differs from the portable SQL of `dialect`."""

@@ -1,4 +1,4 @@
-"""The pieces that queries are built from, in portable SQL. An engine overrides what it spells otherwise."""
+"""Queries are built from these pieces of portable SQL. An engine overrides what it spells otherwise."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -21,17 +21,17 @@ NO_VALUE_WORDS = "'', 'nan', '-nan', 'inf', '+inf', '-inf', 'infinity', '+infini
 
 
 class Expression(NamedTuple):
-    """An expression and its type."""
+    """An expression's SQL comes with its type."""
 
     sql: str
     kind: Kind
     type_name: str = ""
     collation: str = ""
-    """Where the engine refuses to compare text of two collations."""
+    """It is set where the engine refuses to compare text of two collations."""
 
 
 def bisection(edges: Sequence[Edge], reached: Callable[[Edge], str], results: Sequence[str]) -> str:
-    """Nested CASEs that give `results[n]`, where n edges are reached."""
+    """Nested CASEs give `results[n]`, where n edges are reached."""
     if not edges:
         return results[0]
     half = len(edges) // 2
@@ -58,7 +58,7 @@ class Dialect:
         return '"' + name.replace('"', '""') + '"'
 
     def literal(self, text: str) -> str:
-        """The only way by which a value from the data enters SQL."""
+        """This is the only way by which a value from the data enters SQL."""
         return "NULL" if "\0" in text else "'" + text.replace("'", "''") + "'"
 
     def real(self, number: float) -> str:
@@ -89,26 +89,26 @@ class Dialect:
         return f"(({sql}) % {by})"
 
     def clamp(self, sql: str, low: object, high: object) -> str:
-        """Of a value that is not NULL."""
+        """The value must not be NULL."""
         return f"LEAST(GREATEST({sql}, {low}), {high})"
 
     def ascending(self, sql: str) -> str:
         return f"{sql} NULLS FIRST"
 
     def exact(self, text: str) -> str:
-        """Text that compares and sorts by code point."""
+        """The result compares and sorts by code point."""
         return text
 
     def matches(self, text: str, pattern: str) -> str:
         return f"REGEXP_LIKE({text}, '{pattern}')"
 
     def digest(self, text: str) -> str:
-        """The first 28 bits of the text's SHA-256. Standard SQL has no hash, so this reads a few letters."""
+        """A digest is 28 leading bits of SHA-256. Standard SQL has no hash, so this reads a few letters."""
         letters = (f"COALESCE(ASCII(SUBSTR({text}, LENGTH({text}) - {n}, 1)), 0) * {11**n}" for n in range(6))
         return f"({' + '.join(letters)})"
 
     def row_hash(self, columns: Sequence[Expression]) -> str:
-        """An integer of at most 32 bits. It need not be the same on another server, or after a restart."""
+        """The hash has at most 32 bits. It need not be the same on another server, or after a restart."""
         return "0"
 
     def limit(self, select: str, rows: int) -> str:
@@ -118,11 +118,11 @@ class Dialect:
         return f"({', '.join(columns)}) IN (SELECT {', '.join(values)} FROM {source})"
 
     def epoch(self, column: Expression) -> str:
-        """Seconds since 1970 of a date or timestamp; one without a zone is taken as UTC."""
+        """A date or timestamp becomes seconds since 1970. One without a zone is taken as UTC."""
         return self.to_double(f"EXTRACT(EPOCH FROM {column.sql})")
 
     def wall_clock(self, iso: str) -> str:
-        """Seconds since 1970 of ISO 8601 text, ignoring its zone; NULL for other text."""
+        """ISO 8601 text becomes seconds since 1970, with its zone ignored. Other text becomes NULL."""
         stamp = f"CAST(REPLACE({self.without_zone(iso)}, 'T', ' ') AS TIMESTAMP)"
         return self.epoch(Expression(stamp, "naive"))
 
@@ -139,22 +139,22 @@ class Dialect:
         return f"CASE WHEN {self.matches(text, NUMBER_PATTERN)} THEN {self.to_double(f'TRIM({text})')} END"
 
     def from_json(self, sql: str) -> tuple[str, str]:
-        """A JSON value's unquoted text, NULL for null; and whether it is a number."""
+        """A JSON value gives its unquoted text (NULL for null), and whether it is a number."""
         raise NotImplementedError
 
     def plain(self, column: Expression) -> str:
-        """The value as the database spells it."""
+        """The value is spelled as the database spells it."""
         if column.kind == "json":
             return self.from_json(column.sql)[0]
         return column.sql if column.kind == "text" else self.to_text(column.sql)
 
     def fraction_text(self, column: Expression) -> str:
-        """The shortest spelling of a number that is not whole."""
+        """A number that is not whole gets its shortest spelling."""
         spelled = self.to_text(column.sql)
         return f"TRIM(TRAILING '0' FROM {spelled})" if column.kind == "decimal" else spelled
 
     def text(self, column: Expression) -> str:
-        """The value in the one spelling of `config.values.spell`."""
+        """The value gets the one spelling of `config.values.spell`."""
         x = column.sql
         if column.kind == "boolean":
             spelled = f"CASE WHEN {x} THEN '1' WHEN NOT {x} THEN '0' END"
@@ -184,7 +184,7 @@ class Dialect:
         return f"CASE {usual} WHEN ABS({x}) < {self.infinity} THEN {large} END"
 
     def number(self, column: Expression) -> str:
-        """A finite double, or NULL."""
+        """The result is a finite double, or NULL."""
         if column.kind == "boolean":
             return self.to_double(self.flag(column))
         if column.kind in TEMPORAL:
@@ -204,11 +204,11 @@ class Dialect:
         return self.finite(self.parse_double(text))
 
     def has_text(self, column: Expression) -> str:
-        """1 for text that says something, as a blank or NaN does not."""
+        """The result is 1 for text that says something, as a blank or NaN does not."""
         return f"CASE WHEN LOWER(TRIM({self.plain(column)})) NOT IN ({NO_VALUE_WORDS}) THEN 1 ELSE 0 END"
 
     def flag(self, column: Expression) -> str:
-        """1, 0 or NULL."""
+        """A flag is 1, 0 or NULL."""
         if column.kind == "boolean":
             return f"CASE WHEN {column.sql} THEN 1 WHEN NOT {column.sql} THEN 0 END"
         by_number = f"WHEN {self.number(column)} = 0 THEN 0 WHEN {self.number(column)} <> 0 THEN 1"
@@ -221,21 +221,21 @@ class Dialect:
         )
 
     def vector(self, column: Expression) -> str:
-        """An array, or JSON text."""
+        """A vector is an array, or JSON text."""
         return column.sql if column.kind == "array" else self.plain(column)
 
     def vector_digest(self, vector: str) -> str:
         return self.digest(self.to_text(vector))
 
     def as_id_of(self, column: Expression, target: Expression) -> str | None:
-        """The value in the type of another table's id, so that its index serves; None if it cannot be."""
+        """The value takes the type of another table's id, so that its index serves; None means it cannot."""
         text = self.to_text(self.text(column))
         if target.kind == "integer":
             return f"CASE WHEN {self.matches(text, '^-?[0-9]{1,18}$')} THEN {self.to_integer(text)} END"
         return text if target.kind == "text" else None
 
     def bin(self, x: str, edges: Sequence[Edge], first: int) -> str:
-        """`first` plus the number of edges that x, which is not NULL, has reached."""
+        """The bin is `first` plus the number of edges that x, which is not NULL, has reached."""
         return bisection(
             edges,
             lambda edge: f"{x} {'>' if edge.above else '>='} {self.real(edge.value)}",
@@ -243,7 +243,7 @@ class Dialect:
         )
 
     def unpivot(self, source: str, kept: Sequence[str], spread: dict[str, list[str]]) -> str:
-        """For each row, a row for each position in the lists of `spread`."""
+        """Each row becomes a row for each position in the lists of `spread`."""
         count = len(next(iter(spread.values())))
         positions = " UNION ALL ".join(f"SELECT {index} AS i" for index in range(count))
         chosen = [
@@ -254,5 +254,5 @@ class Dialect:
 
 
 def thresholds(edges: Sequence[Edge]) -> list[float]:
-    """The least value that reaches each edge."""
+    """An edge's threshold is the least value that reaches it."""
     return [math.nextafter(edge.value, math.inf) if edge.above else float(edge.value) for edge in edges]

@@ -1,4 +1,4 @@
-"""DuckDB, for files and for its own database files. It needs neither SQLAlchemy nor a driver."""
+"""DuckDB reads files and its own databases. It needs neither SQLAlchemy nor a driver."""
 
 import itertools
 import os

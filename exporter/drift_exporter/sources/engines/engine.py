@@ -1,4 +1,4 @@
-"""Running statements: a few at a time, each with a deadline, all stopped on closing."""
+"""An engine runs a few statements at a time, each with a deadline, and stops them all on closing."""
 
 import threading
 import time
@@ -62,30 +62,30 @@ class Engine(Dialect):
         raise NotImplementedError
 
     def cursor(self, connection: Any, sql: str) -> AbstractContextManager[Any]:
-        """Runs one statement, read-only, and leaves no transaction open."""
+        """A cursor runs one statement, read-only, and leaves no transaction open."""
         raise NotImplementedError
 
     def abort(self, connection: Any) -> None:
-        """Stops the running statement, from another thread."""
+        """Another thread calls this to stop the running statement."""
         raise NotImplementedError
 
     def explain(self, error: Exception) -> DriftError:
-        """The driver's error in one line, with no value, password or generated SQL."""
+        """The driver's error becomes one line, with no value, password or generated SQL."""
         raise NotImplementedError
 
     def column(self, sql: str, description: Row) -> Expression:
-        """Types an expression by its entry in the cursor's description."""
+        """An expression's type comes from its entry in the cursor's description."""
         raise NotImplementedError
 
     def table_names(self) -> list[str]:
         raise NotImplementedError
 
     def leading_index_columns(self, table: str) -> set[str] | None:
-        """The first column of each index, or None where indexes do not apply."""
+        """Each index gives its first column. The result is None where indexes do not apply."""
         return None
 
     def row_version(self, table: str) -> Expression | None:
-        """An integer that is cheaper than a hash of a row's values, and changes whenever they do."""
+        """This integer is cheaper than a hash of a row's values, and changes whenever they do."""
         return None
 
     def index_statement(self, table: str, columns: Sequence[str]) -> str:
@@ -96,7 +96,7 @@ class Engine(Dialect):
         return ".".join(map(self.quote, table_parts(name)))
 
     def relation(self, relation: Relation) -> tuple[str, object]:
-        """What can follow FROM, and something that changes when all of its rows may have."""
+        """The first part can follow FROM, and the second changes when all of the rows may have."""
         source = (
             f"{enclosed(relation.query)} drift_rows" if relation.query else self.table(relation.table or "")
         )
@@ -108,14 +108,14 @@ class Engine(Dialect):
         return [row for rows in self.stream(sql, list) for row in rows]
 
     def stream(self, sql: str, convert: Callable[[list[Row]], Any], size: int = ROWS_PER_FETCH) -> list[Any]:
-        """Converts rows a few at a time, so that they are never all Python objects at once."""
+        """Rows are converted a few at a time, so that they are never all Python objects at once."""
         batches: list[Any] = self.run(
             sql, lambda cursor: [convert(rows) for rows in iter(lambda: list(cursor.fetchmany(size)), [])]
         )
         return batches
 
     def matrix(self, sql: str, width: int) -> Floats:
-        """Numbers as [row, column], NULL as NaN."""
+        """The numbers are [row, column], with NaN for NULL."""
         return np.concatenate([np.empty((0, width)), *self.stream(sql, lambda rows: np.array(rows, float))])
 
     def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
@@ -155,7 +155,7 @@ class Engine(Dialect):
             self._closed.wait(min(waited, self.database.timeout - waited, _LONGEST_PAUSE_FOR_LOCK))
 
     def attempt(self, work: Callable[[Any], Any]) -> Any:
-        """Works on a connection under the deadline, and makes its errors fit to be shown."""
+        """The work gets a connection and a deadline, and its errors are made fit to be shown."""
         aborted = threading.Event()
         try:
             self._require_open()

@@ -1,4 +1,4 @@
-"""Binning by table lookup, for DuckDB, which has no binary search and runs nested CASEs slowly."""
+"""DuckDB has no binary search and runs nested CASEs slowly, so it bins by table lookup."""
 
 import math
 from bisect import bisect_right
@@ -14,7 +14,7 @@ _TAIL_DIVISOR = 25
 
 
 def grid_lookup(dialect: Dialect, x: str, least: list[float]) -> str | None:
-    """How many of the sorted thresholds x has reached; None where a grid would not pay.
+    """The SQL counts the sorted thresholds that x has reached. It is None where a grid would not pay.
 
     Most squares of a fine grid lie within one bin, so only values that share a square with a threshold need
     comparing. Each step of the mapping is monotone and exactly rounded, so numpy and SQL agree on it.

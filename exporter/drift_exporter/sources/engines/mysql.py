@@ -1,4 +1,4 @@
-"""MySQL and MariaDB."""
+"""This engine serves MySQL and MariaDB."""
 
 import re
 import socket

@@ -1,4 +1,4 @@
-"""Engines reached through SQLAlchemy, which gives the URL, the pool and the list of tables and indexes."""
+"""These engines use SQLAlchemy, which gives the URL, the pool and the list of tables and indexes."""
 
 import threading
 from collections.abc import Iterator
@@ -57,7 +57,7 @@ class Pooled(Engine):
         return self.url
 
     def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
-        """A new connection of the driver."""
+        """The driver makes a new connection."""
         return self.pool.dialect.connect(*arguments, **options | ({"password": password} if password else {}))
 
     def _connect(self, _dialect: object, _record: object, arguments: list[Any], options: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Any other SQLAlchemy dialect. Drivers share no type codes, so types are told from a few values."""
+"""This engine serves any other SQLAlchemy dialect. With no shared type codes, a few values tell the types."""
 
 import re
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ class Portable(Pooled):
         return quoted.replace("%%", "%") if quoted.count("%") > name.count("%") else quoted
 
     def literal(self, text: str) -> str:
-        """Dialects disagree on how to escape, so nothing is."""
+        """Dialects disagree on how to escape, so nothing is escaped."""
         if "\0" in text:
             return "NULL"
         return "('" + re.sub(r"['\\\n\r]", lambda found: f"' || CHR({ord(found[0])}) || '", text) + "')"

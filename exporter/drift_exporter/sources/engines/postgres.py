@@ -1,4 +1,4 @@
-"""PostgreSQL. Settings last for one transaction and nothing is prepared, so that PgBouncer can pool it."""
+"""On PostgreSQL, settings last for one transaction and nothing is prepared, so that PgBouncer can pool it."""
 
 import os
 import socket
@@ -127,7 +127,7 @@ class Postgres(Pooled):
         )
 
     def row_version(self, table: str) -> Expression | None:
-        """A row's place and its writer. The place alone would not do, since a reloaded table reuses it."""
+        """It joins a row's place and its writer. The place alone would not do, since a reload reuses it."""
         oid = f"to_regclass({self.literal(self.table(table))})"
         # Views, foreign tables and extensions' storage have neither, and a grant on columns hides them.
         is_plain = "relkind = 'p' OR (amname IS NOT DISTINCT FROM 'heap' AND NOT relhassubclass)"

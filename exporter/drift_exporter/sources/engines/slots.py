@@ -1,4 +1,4 @@
-"""Shares the connections so that statements stuck on one table leave room for those on another."""
+"""Slots share out the connections, so that statements stuck on one table leave room for others."""
 
 import threading
 from bisect import insort
@@ -19,7 +19,7 @@ class _Ticket(NamedTuple):
 class Slots:
     def __init__(self, size: int) -> None:
         self.keeps_one_spare = False
-        """Whether the last free slot is refused to a statement whose tables are already being read."""
+        """If set, the last free slot is refused to a statement whose tables are already being read."""
         self._size, self._arrivals = size, count()
         self._changed = threading.Condition()
         self._waiting: list[_Ticket] = []

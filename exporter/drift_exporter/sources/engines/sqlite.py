@@ -1,4 +1,4 @@
-"""SQLite, where any column may hold any type, so each value is asked for its own."""
+"""In SQLite any column may hold any type, so each value is asked for its own."""
 
 import hashlib
 import marshal

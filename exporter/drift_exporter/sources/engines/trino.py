@@ -1,4 +1,4 @@
-"""Trino, for data that has outgrown one database."""
+"""Trino serves data that has outgrown one database."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Finds the table in a CSV file, for DuckDB to read as text.
+"""This module finds the table in a CSV file, for DuckDB to read as text.
 
 DuckDB's own sniffer takes a padded title for the header, and one ragged line for a sign that the file
 has a single column.
@@ -31,16 +31,16 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 
 @dataclass(frozen=True)
-class Layout:
+class CsvLayout:
     delimiter: str
     skip: int
-    """Rows up to and including the header, and its units."""
+    """This many rows come before the data, counting the header and its units."""
     names: tuple[str, ...]
     compression: str
 
 
 def read_csv(connection: duckdb.DuckDBPyConnection, files: list[Path]) -> tuple[str, bool]:
-    """A relation of trimmed text with NULL for blanks, and whether semicolons separate its cells."""
+    """The relation has trimmed text, NULL where blank. The flag says whether semicolons separate cells."""
     alike = defaultdict(list)
     for file in files:
         alike[_layout(file)].append(file)
@@ -54,7 +54,7 @@ def _open(file: Path) -> TextIO:
     return file.open(encoding="utf-8-sig")
 
 
-def _layout(file: Path) -> Layout:
+def _layout(file: Path) -> CsvLayout:
     with _open(file) as text:
         head = list(islice(iter(lambda: text.readline(MAX_LINE_BYTES), ""), HEAD_LINES))
     split = {
@@ -79,16 +79,16 @@ def _layout(file: Path) -> Layout:
     if len(set(folded)) < len(folded):
         raise InputError(f"{file}: two columns are called {mode(folded)!r}; rename one")
     has_units = any(_is_units(row) for row in split[delimiter][header + 1 : header + 2])
-    return Layout(delimiter, header + 1 + has_units, tuple(names), compression(file))
+    return CsvLayout(delimiter, header + 1 + has_units, tuple(names), compression(file))
 
 
 def _is_units(row: list[str]) -> bool:
-    """Such as `,,$,%,[kg]` under the header."""
+    """A row of units, such as `,,$,%,[kg]`, may stand under the header."""
     return len(row) > 1 and bool(set(row) - {"", "-"}) and all(map(_UNIT.fullmatch, row))
 
 
 def _regularity(rows: list[list[str]]) -> int:
-    """How many rows have the usual number of cells, if that is more than one."""
+    """This counts the rows with the usual number of cells, if that is more than one."""
     widths = [len(row) for row in rows if any(row)]
     usual = mode(widths) if widths else 0
     split = [width for width in widths if width > 1]
@@ -96,7 +96,7 @@ def _regularity(rows: list[list[str]]) -> int:
 
 
 def _find_header(rows: list[list[str]]) -> int | None:
-    """The first row that names most of the columns in use. Titles and notes above it name few."""
+    """The header is the first row that names most of the columns in use. Titles and notes name few."""
     used = mode(max(at for at, cell in enumerate(row, 1) if cell) for row in reversed(rows) if any(row))
     for at, row in enumerate(rows):
         # An index column has no name.
@@ -116,7 +116,7 @@ def _is_data(row: list[str]) -> bool:
     return any(_NEVER_A_NAME.fullmatch(cell) for cell in row)
 
 
-def _select(connection: duckdb.DuckDBPyConnection, layout: Layout, files: list[Path]) -> str:
+def _select(connection: duckdb.DuckDBPyConnection, layout: CsvLayout, files: list[Path]) -> str:
     # One column more than the header has, to notice rows that are too long.
     cells = [f"c{at}" for at in range(len(layout.names) + 1)]
     trimmed = ", ".join(f"nullif(trim({cell}), '') AS {cell}" for cell in cells)

@@ -1,4 +1,4 @@
-"""Dates that are not in ISO 8601: 31/01/2024, 1/31/24 3:04 PM, 31.01.2024, 31 Jan 2024."""
+"""This module reads dates that are not in ISO 8601: 31/01/2024, 1/31/24 3:04 PM, 31.01.2024, 31 Jan 2024."""
 
 from collections.abc import Collection
 
@@ -26,13 +26,13 @@ ORDERS = {
 
 
 def as_stated(value: str, date_format: str) -> str:
-    """NULL unless the value fits. %Y would take 24 for the year 24."""
+    """A value that does not fit becomes NULL. %Y alone would take 24 for the year 24."""
     parsed = f"try_strptime({value}, {literal(date_format)})"
     return f"CASE WHEN year({parsed}) >= 1000 THEN {parsed} END"
 
 
 def in_order(value: str, order: str) -> str:
-    """The local time, without any offset that follows it."""
+    """The result is the local time, without any offset that follows it."""
     plain = value
     for pattern, replacement in (
         (r"^(\w+)[-/. ](\w+),?[-/. ](\d+)(?:,?[ T]|$)", r"\1/\2/\3 "),
@@ -52,7 +52,7 @@ def offset_of(value: str) -> str:
 def find_orders(
     connection: duckdb.DuckDBPyConnection, relation: str, names: Collection[str], date_format: str | None
 ) -> dict[str, str]:
-    """Each column's order of day, month and year: by `date_format`, its own values, or its neighbours'."""
+    """A column's order of day, month and year comes from `date_format`, its values, or its neighbours'."""
     fitting = {name: _fitting_orders(connection, relation, name) for name in names}
     settled = {next(iter(orders)) for orders in fitting.values() if len(orders) == 1}
     stated = _order_of(date_format) if date_format else None
@@ -79,7 +79,7 @@ def _order_of(date_format: str) -> str | None:
 
 
 def _fitting_orders(connection: duckdb.DuckDBPyConnection, relation: str, name: str) -> dict[str, int]:
-    """The orders that read every readable date, each with a digest of its reading."""
+    """An order fits if it reads every readable date. Each comes with a digest of its reading."""
     day = f"regexp_extract(trim({identifier(name)}), {literal('^' + DATE)})"
     readings = ", ".join(f"{in_order('day', order)} AS r{at}" for at, order in enumerate(ORDERS))
     (readable, counts, digests), *_ = connection.execute(f"""

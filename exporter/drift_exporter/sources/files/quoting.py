@@ -1,4 +1,4 @@
-"""Names and text, as DuckDB spells them."""
+"""These functions spell names and text for DuckDB."""
 
 import glob
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ def literals(texts: Iterable[str]) -> str:
 
 
 def paths(files: Iterable[Path]) -> str:
-    """Exactly these files, though DuckDB takes each name for a glob."""
+    """The list matches exactly these files, though DuckDB takes each name for a glob."""
     return literals(glob.escape(str(file.absolute())) for file in files)
 
 

@@ -1,4 +1,4 @@
-"""Files as tables: Parquet, CSV and JSON Lines, gzipped or not, one or many. DuckDB reads them."""
+"""DuckDB reads files as tables: Parquet, CSV and JSON Lines, gzipped or not, one or many."""
 
 import csv
 import glob
@@ -28,7 +28,7 @@ def open_file(
     date_format: str | None = None,
     decimal: str | None = None,
 ) -> str:
-    """SQL that can follow FROM. It holds for as long as `file_signature` stays the same."""
+    """The SQL can follow FROM. It holds for as long as `file_signature` stays the same."""
     # A file that is still empty may be one that is about to be written.
     files = [file for file, (size, *_) in _find(path).items() if size]
     if not files:
@@ -64,7 +64,7 @@ def open_file(
 
 
 def file_signature(path: Path) -> object:
-    """Changes when a matching file is added, removed, replaced or written to."""
+    """The signature changes when a matching file is added, removed, replaced or written to."""
     return tuple(_find(path).items())
 
 
@@ -73,7 +73,7 @@ def format_of(file: Path) -> str | None:
 
 
 def _find(path: Path) -> dict[Path, tuple[int, ...]]:
-    """The file itself, the data files in the folder, or what the glob matches; each with its size first."""
+    """A path names a file, a folder's data files, or a glob's matches. Each comes with its size first."""
     try:
         # Whatever exists is meant literally, even if it is called `export [1]`.
         root = next(folder for folder in (path, *path.parents) if folder.exists())

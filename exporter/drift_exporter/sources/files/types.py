@@ -1,4 +1,4 @@
-"""Gives text columns their types, by the shapes of all their values.
+"""Text columns get their types from the shapes of all their values.
 
 A column with a stray value stays text, with its other values respelled in the standard way, so that
 the stray can be counted as invalid.
@@ -14,7 +14,7 @@ from drift_exporter.sources.files import dates
 from drift_exporter.sources.files.quoting import identifier, literal, literals, matches
 
 Shapes = Counter[str]
-"""Roughly how many distinct values have each shape."""
+"""This counts roughly how many distinct values have each shape."""
 
 _GAP = "' \u00a0\u202f\u2019"
 _CURRENCIES = "$€£¥"
@@ -75,7 +75,7 @@ def typed_columns(
     *,
     semicolons: bool = False,
 ) -> dict[str, str]:
-    """An expression for each of these text columns."""
+    """Each of these text columns gets an expression."""
     cells = {name: identifier(name) for name in names}
     shapes = _plain_columns(connection, relation, cells, date_format)
     shapes |= _survey(connection, relation, {n: cells[n] for n in names if n not in shapes}, date_format)
@@ -113,7 +113,7 @@ def typed_columns(
 def _plain_columns(
     connection: duckdb.DuckDBPyConnection, relation: str, cells: dict[str, str], date_format: str | None
 ) -> dict[str, Shapes]:
-    """Numbers and times that are all like their first rows. One pattern each proves it, without a survey."""
+    """These numbers and times are all like their first rows. One pattern each proves it, with no survey."""
     head = _survey(connection, f"(FROM {relation} LIMIT {_HEAD_ROWS})", cells, date_format)
     patterns = {}
     for name, seen in head.items():
@@ -153,7 +153,7 @@ def _survey(
 
 
 def _without_currency(column: str, seen: Shapes) -> str | None:
-    """For a column of amounts in one currency. Amounts in several are not comparable, and stay text."""
+    """Amounts in one currency lose its sign. Amounts in several are not comparable, and stay text."""
     signs = [sign for sign in _CURRENCIES if seen[sign]]
     if len(signs) != 1 or not _mostly(seen, {*signs, *_NUMBERS}):
         return None
@@ -170,7 +170,7 @@ def _evident_mark(seen: Shapes) -> str | None:
 
 
 def _likely_mark(name: str, seen: Shapes, marks: set[str | None], *, semicolons: bool) -> str:
-    """For a column whose own values do not say, by the `marks` of the file's other columns."""
+    """Where a column's own values do not tell its decimal mark, the other columns' `marks` do."""
     doubtful = [shape for shape in seen if shape.endswith("?")]
     if not doubtful or marks == {"."}:
         return "."

@@ -1,4 +1,4 @@
-"""Reviews whose predictions and labels are on different engines, such as a database and a file.
+"""Predictions and their labels may be on different engines, such as a database and a file.
 
 Ids cross over as literal lists. The database's rows that they select come here, to be stacked by DuckDB.
 """
@@ -23,7 +23,7 @@ _MOST_TIME_PARTS = 24
 
 class FederatedReviews(JoinedReviews):
     folder: Path
-    """Holds the fetched rows while the statement runs."""
+    """The fetched rows wait here while the statement runs."""
 
     def stack(self) -> str:
         selects, fetched = [], self.folder / "rows.jsonl"
@@ -59,7 +59,7 @@ class FederatedReviews(JoinedReviews):
         return f"SELECT {named} FROM read_json({path}, {options}) fetched"
 
     def _by_time(self, selection: Selection) -> list[Selection]:
-        """In parts, since drivers hold a whole result in memory."""
+        """Rows are fetched in parts, since drivers hold a whole result in memory."""
         parts = (
             1
             if Reading("batch") in self.readings
@@ -69,7 +69,7 @@ class FederatedReviews(JoinedReviews):
         return [replace(selection, start=start, end=end) for start, end in pairwise(bounds)]
 
     def _on_one_engine(self, selection: Selection) -> list[Selection]:
-        """Selections that together hold at least this one's rows, with no driver on another engine."""
+        """Together the selections hold at least this one's rows, and none has a driver on another engine."""
         if not selection.drivers:
             return [selection]
         parts = list(self._parts(selection))

@@ -1,4 +1,4 @@
-"""Predictions with their reviews.
+"""This module joins predictions to their reviews.
 
 Both sides are narrowed by id, which an index can serve, and stacked. Window functions then find each label's
 prediction. Unlike a join, this is never quadratic, whatever repeats and whichever index is missing.
@@ -20,7 +20,7 @@ _MOST_TIE_BREAKERS = 8
 
 
 class ReviewSql:
-    """One request's SQL. Columns: t, the readings, pt (predicted), rt (reviewed) and, by arrival, sgn."""
+    """A request's SQL has the columns t, the readings, pt (predicted), rt (reviewed) and, by arrival, sgn."""
 
     def __init__(
         self,
@@ -54,11 +54,11 @@ class ReviewSql:
         )
 
     def first_reviews(self) -> str:
-        """Every prediction, with the time of its first real label."""
+        """Every prediction comes with the time of its first real label."""
         raise NotImplementedError
 
     def history(self) -> str:
-        """Reviews, each with the arrival of the one that `replaced` it."""
+        """Each review comes with the arrival of the one that `replaced` it."""
         raise NotImplementedError
 
     def in_range(self, time: str) -> str:
@@ -77,17 +77,19 @@ class InlineReviews(ReviewSql):
         return self._rows()
 
     def _rows(self) -> str:
-        rows, label_clock = self.rows, self.labels.table.clock
+        rows, label_time = self.rows, self.labels.table.time_column
         selection = Selection(self.predictions, rows.start, rows.end)
         real = self.labels.conditions(audited=self.audited)
         if rows.kind == "reviews":
             selection = replace(selection, start=rows.start - max(self.longest_delay, self.after or 0))
-            arriving = label_clock.between(rows.start, rows.end)
+            arriving = label_time.between(rows.start, rows.end)
             if self.after is not None:
-                maturing = self.predictions.clock.between(rows.start - self.after, rows.end - self.after)
+                maturing = self.predictions.time_column.between(
+                    rows.start - self.after, rows.end - self.after
+                )
                 arriving = f"({arriving} OR {maturing})"
             selection = replace(selection, end=min(rows.as_of, rows.end + EARLY), conditions=(arriving,))
-        time = label_clock.seconds(selection.start - EARLY, rows.as_of)
+        time = label_time.seconds(selection.start - EARLY, rows.as_of)
         timely = (
             f"{time} < {rows.as_of}",
             f"{selection.time} < {rows.as_of}",
@@ -132,12 +134,12 @@ class JoinedReviews(ReviewSql):
 
     @property
     def textual(self) -> list[bool]:
-        """For each part of the id, whether the two sides are compared as text."""
+        """Each part of the id has a flag for whether the two sides are compared as text."""
         pairs = zip(self.predictions.ids, self.labels.table.ids, strict=True)
         return [not one.kind == other.kind == "integer" for one, other in pairs]
 
     def selections(self) -> list[Selection]:
-        """The labels that matter, then the predictions that they might belong to."""
+        """The labels that matter come first, then the predictions that they might belong to."""
         rows, labels, delay = self.rows, self.labels, self.longest_delay
         own: Selection | None = Selection(self.predictions, rows.start, rows.end)
         if rows.kind == "reviews":
@@ -160,7 +162,7 @@ class JoinedReviews(ReviewSql):
         labelled = Selection(self.predictions, oldest, min(rows.as_of, last + EARLY), (), tuple(drivers))
         if own is None:
             return [chosen, labelled]
-        others = f"NOT ({self.predictions.clock.between(own.start, own.end)})"
+        others = f"NOT ({self.predictions.time_column.between(own.start, own.end)})"
         return [chosen, own, replace(labelled, conditions=(others,))]
 
     def columns(self, selection: Selection) -> list[str]:
@@ -190,7 +192,7 @@ class JoinedReviews(ReviewSql):
         )
 
     def _matched(self) -> str:
-        """The stack, with the time of the prediction that each row belongs to."""
+        """Each row of the stack gains the time of the prediction that it belongs to."""
         same_id, predicted = f"PARTITION BY {', '.join(self.keys)}", "CASE WHEN side = 0 THEN t END"
         kept = ", ".join(["t", "side", *self.keys, *self.readings.values()])
         aim = f"(t - side * {self.horizon})" if self.horizon else "t"

@@ -1,4 +1,4 @@
-"""What counts as a label."""
+"""This module says what counts as a label."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -38,7 +38,7 @@ class LabelRows:
         return Selection(self.table, start, end, self.conditions(audited=audited), drivers)
 
     def when_absent(self, reading: Reading, dialect: Dialect) -> str:
-        """The reading for a prediction that has no label."""
+        """A prediction that has no label gets this reading."""
         absent = self.settings.absent
         if absent and any(reading.field == field for _, field in self.compared):
             if reading.form == "text":

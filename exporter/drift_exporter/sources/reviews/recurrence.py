@@ -1,4 +1,4 @@
-"""Whether labelled ids are predicted again, in which case a label's id does not name its prediction."""
+"""If labelled ids are predicted again, a label's id does not name its prediction."""
 
 from dataclasses import replace
 from statistics import median
@@ -41,8 +41,8 @@ def _id_columns(selection: Selection) -> list[str]:
 
 
 def _earliest(selection: Selection, most: int) -> list[Row]:
-    """Each row's time and id. Ties go by id, in a second statement, since no index has that order."""
-    order = [column.sql for column in [selection.table.clock.column, *selection.table.ids]]
+    """Each row gives its time and id. Ties go by id, in a second statement, as no index has that order."""
+    order = [column.sql for column in [selection.table.time_column.column, *selection.table.ids]]
     found = _first_rows(selection, order[:1], most)
     if len(found) == most > 1:
         found = _first_rows(replace(selection, end=int(found[-1][0]) + 1), order, most)
@@ -56,7 +56,7 @@ def _first_rows(selection: Selection, order: list[str], most: int) -> list[Row]:
 
 
 def _spans(relations: Relations, start: int, end: int, ids: list[Row]) -> list[Row]:
-    """The first and last time at which each id was predicted, then the id."""
+    """Each result row has the first and last time at which an id was predicted, then the id."""
     table = relations.predictions
     selection, query = Selection(table, start, end, (has_one_of(table, ids),)), Query(table.engine)
     rows = query.stage(selection.select(query, [f"{selection.time} AS t", *_id_columns(selection)]))

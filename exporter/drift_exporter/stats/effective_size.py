@@ -1,4 +1,4 @@
-"""How much weighted rows are worth as evidence."""
+"""The effective sample size says how much weighted rows are worth as evidence."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from drift_exporter.stats.counts import Counts, Floats, ratio
 
 
 def row_weights(counts: Counts) -> Floats:
-    """Each bin's `Σw² / Σw`: the variance of its weight, over that weight. 1 without weights.
+    """A bin's `Σw² / Σw` is the variance of its weight, over that weight. It is 1 without weights.
 
     A bin that by chance caught no heavy row would look far too certain. So each gets up to one more row,
     of the overall figure, as far as heavy and light rows share bins: none if the bins are the strata.
@@ -25,7 +25,7 @@ def row_weights(counts: Counts) -> Floats:
 
 
 def effective_rows(counts: Counts) -> Floats:
-    """The number of unweighted rows whose shares would vary as much as these do.
+    """The shares of this many unweighted rows would vary as much as these do.
 
     With total weight W, shares p and row weights a, it is `W (k − 1) / Σ a (1 − p)` over the k bins in
     use: the first-order correction of Rao and Scott (1981), and the linearised variance when k is 2.
@@ -43,6 +43,6 @@ def effective_rows(counts: Counts) -> Floats:
 
 
 def effective_counts(counts: Counts) -> Floats:
-    """The shares, spread over the effective rows. Zeros where there are no rows."""
+    """The shares are spread over the effective rows. Where there are no rows, the counts are 0."""
     spread = counts.shares * effective_rows(counts)[..., None]
     return np.where(spread > 0, spread, 0.0)
