@@ -43,7 +43,7 @@ route:
 
 inhibit_rules:
   # The page says all that these would. DataQuality may be its cause, so that still gets through.
-  - source_matchers: [alertname = SLOBreach, subject =~ "agreement|recall|precision"]
+  - source_matchers: [alertname = SLOBreach, subject !~ "success|latency"]
     target_matchers: [alertname =~ "QualityAtRisk|ConceptDrift|InputDrift|OutputDrift|ShareShift"]
     equal: [monitor]
 

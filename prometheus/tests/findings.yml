@@ -17,6 +17,8 @@ tests:
       - {series: 'drift_finding{monitor="m", finding="LabelsStalled", subject="labels"}', values: *life}
       - {series: 'drift_finding{monitor="m", finding="MonitorBlind", subject="no_rows"}', values: *life}
       - {series: 'drift_finding{monitor="m", finding="SLOBreach", subject="agreement"}', values: *life}
+      # This series exists only while its finding stands.
+      - {series: 'drift_finding{monitor="m", finding="RetrainCandidate", subject="model"}', values: _ _ 1 1 stale _ 1 1 1 stale}
     promql_expr_test:
       - {eval_time: 1m, expr: &firing 'max without (alertstate) (ALERTS{alertstate="firing", monitor!=""})'}
       - eval_time: 2m
@@ -48,6 +50,30 @@ tests:
       - {series: 'drift_up{monitor="dead_database", job="b", instance="b"}', values: 1x5 0x400}
       - {series: 'drift_stale{monitor="dead_database", job="b", instance="b"}', values: 0x5 1x400}
       - {series: 'drift_finding{monitor="dead_database", job="b", instance="b", finding="SLOBreach", subject="agreement"}', values: 0x4 1 stale}
+      - {series: 'drift_finding_info{monitor="dead_database", job="b", instance="b", finding="SLOBreach", subject="agreement", summary="its summary", description="its numbers", action="its action"}', values: _x5 1 stale}
+    # The summary and the action outlast the numbers. Of the other monitor, Prometheus never had any words.
+    alert_rule_test:
+      - eval_time: 6h6m
+        alertname: SLOBreach
+        exp_alerts:
+          - exp_labels: {monitor: dead_database, subject: agreement, tier: page, severity: critical}
+            exp_annotations:
+              rules_version: "2"
+              runbook_url: http://localhost:8025/runbooks#slobreach
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=dead_database
+              summary: "dead_database: its summary"
+              description: &no_numbers "No current numbers: the exporter cannot see this monitor. The alert was firing when it last could, and stands for six hours."
+              action: its action
+              blind: "true"
+          - exp_labels: {monitor: dead_exporter, subject: agreement, tier: page, severity: critical}
+            exp_annotations:
+              rules_version: "2"
+              runbook_url: http://localhost:8025/runbooks#slobreach
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=dead_exporter
+              summary: "dead_exporter: an objective is breached (agreement)"
+              description: *no_numbers
+              action: Run `drift-exporter report`.
+              blind: "true"
     promql_expr_test:
       - eval_time: 6h6m
         expr: &pages 'count by (monitor) (ALERTS{alertname="SLOBreach"})'
@@ -92,20 +118,44 @@ tests:
       - {eval_time: 2m, expr: *risks}
       - {eval_time: 5m, expr: *risks}
 
-  - name: retraining is suggested only for drift on both sides and a quality breach, in one monitor
+  - name: words pass through as text and in full, from one replica, and new words start no new alert
     interval: 1m
     input_series:
-      - {series: 'drift_finding{monitor="slow", finding="InputDrift", subject="inputs"}', values: "1"}
-      - {series: 'drift_finding{monitor="slow", finding="OutputDrift", subject="outputs"}', values: "1"}
-      - {series: 'drift_finding{monitor="slow", finding="SLOBreach", subject="latency"}', values: "1"}
-      - {series: 'drift_finding{monitor="half", finding="InputDrift", subject="inputs"}', values: "1"}
-      - {series: 'drift_finding{monitor="half", finding="OutputDrift", subject="outputs"}', values: "0"}
-      - {series: 'drift_finding{monitor="half", finding="SLOBreach", subject="agreement"}', values: "1"}
-      - {series: 'drift_finding{monitor="all", finding="InputDrift", subject="intake"}', values: "1"}
-      - {series: 'drift_finding{monitor="all", finding="InputDrift", subject="orders"}', values: "1"}
-      - {series: 'drift_finding{monitor="all", finding="OutputDrift", subject="outputs"}', values: "1"}
-      - {series: 'drift_finding{monitor="all", finding="SLOBreach", subject="recall"}', values: "1"}
+      - {series: 'drift_stale{monitor="m", instance="a"}', values: 0x3 1}
+      - {series: 'drift_stale{monitor="m", instance="b"}', values: 0x3 1}
+      - {series: 'drift_finding{monitor="m", instance="a", finding="LabelsStalled", subject="labels"}', values: 1x3 stale}
+      - {series: 'drift_finding{monitor="m", instance="b", finding="LabelsStalled", subject="labels"}', values: 1 1 1 0 stale}
+      - {series: 'drift_finding_info{monitor="m", instance="a", finding="LabelsStalled", subject="labels", summary="{{ 1 }} %s", description="earlier", quality="<b>", action="act"}', values: 1 stale}
+      - {series: 'drift_finding_info{monitor="m", instance="a", finding="LabelsStalled", subject="labels", summary="{{ 1 }} %s", description="one\ntwo", more="three", quality="<b>", action="act"}', values: _ 1 1 1 stale}
+      - {series: 'drift_finding_info{monitor="m", instance="b", finding="LabelsStalled", subject="labels", summary="other", description="other", quality="other", action="other"}', values: 1 1 1 stale}
     promql_expr_test:
-      - eval_time: 1m
-        expr: 'count by (monitor) (ALERTS{alertname="RetrainCandidate"})'
-        exp_samples: [{value: 1, labels: '{monitor="all"}'}]
+      - eval_time: 4m
+        expr: 'count by (monitor) (ALERTS_FOR_STATE{alertname="LabelsStalled"} == 0)'
+        exp_samples: [{value: 1, labels: '{monitor="m"}'}]
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: LabelsStalled
+        exp_alerts:
+          - exp_labels: &stalled {monitor: m, subject: labels, tier: investigate, severity: warning}
+            exp_annotations:
+              rules_version: "2"
+              runbook_url: http://localhost:8025/runbooks#labelsstalled
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m
+              summary: "m: {{ 1 }} %s"
+              description: "one\ntwo\nthree"
+              quality: <b>
+              action: act
+              blind: ""
+      - eval_time: 4m
+        alertname: LabelsStalled
+        exp_alerts:
+          - exp_labels: *stalled
+            exp_annotations:
+              rules_version: "2"
+              runbook_url: http://localhost:8025/runbooks#labelsstalled
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m
+              summary: "m: {{ 1 }} %s"
+              description: *no_numbers
+              quality: <b>
+              action: act
+              blind: "true"

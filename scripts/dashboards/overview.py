@@ -23,27 +23,22 @@ from scripts.dashboards.panels import (
 
 MAIN = 'window="main"'
 OBJECTIVE = gauge("drift_slo_objective_ratio", 'slo="agreement"')
-DIAGNOSES = {
-    "healthy": "Nothing stands out",
-    "harmless": "Inputs moved, quality held",
-    "unverified": "Reviews are too few or too old",
-    "weak_slice": "Traffic moved toward a weak slice",
-    "answers_changed": "The right answers changed",
-    "slice_fell": "Agreement fell in one slice",
-    "unexplained": "No watched feature explains the fall",
-}
 
 
 def _found(findings: str) -> str:
     return gauge("drift_finding", f'finding=~"{findings}"') + " == 1"
 
 
-def _diagnosis() -> Query:
-    expr = f"topk(1, {gauge('drift_diagnosis', by='state, slice, value')})"
-    for name, words in DIAGNOSES.items():
-        expr = f'label_replace({expr},\n"words", "{words}", "state", "{name}")'
-    expr = f'label_replace({expr},\n"where", "- $1 is", "slice", "(.+)")'
-    return Query(f'label_join({expr},\n"words", " ", "words", "where", "value")', "{{words}}")
+def _words(metric: str, label: str) -> Query:
+    """These are the exporter's own sentences. One that several replicas publish is shown once."""
+    return Query(f'label_join({gauge(metric, by=label)}, "words", "", "{label}")', "{{words}}")
+
+
+def _findings() -> Query:
+    """A blind exporter publishes no findings, which must not read as there being none."""
+    words = _words("drift_finding_info", "summary")
+    none = 'label_replace(1 + (min(drift_stale{monitor="$monitor"}) == 0), "words", "None", "", "")'
+    return words._replace(expr=f"{words.expr}\nor on () {none}")
 
 
 def _is_it_wrong() -> list[Any]:
@@ -66,7 +61,13 @@ def _is_it_wrong() -> list[Any]:
             ],
             BLIND,
         ),
-        names("Diagnosis", "What best explains the current numbers.", _diagnosis(), "No diagnosis", 9),
+        names(
+            "Headline",
+            "What the monitor's own page leads with.",
+            _words("drift_status_info", "headline"),
+            BLIND,
+            9,
+        ),
         names(
             "Alerts firing",
             "Pages and investigations. Alertmanager may have silenced or inhibited some.",
@@ -76,6 +77,13 @@ def _is_it_wrong() -> list[Any]:
             ),
             "None",
             9,
+        ),
+        names(
+            "Findings",
+            "What stands above the info tier, as chat words it.",
+            _findings(),
+            BLIND,
+            24,
         ),
         lines(
             "Agreement with reviews",

@@ -1,197 +1,247 @@
-"""A scrape target whose monitors each show one situation, so that every sentence of the rules is reached."""
+"""These scrape targets serve what real monitors publish, and each monitor shows one situation.
 
+A monitor's table repeats an hour of 50 predictions, so every number in a message can be worked out by hand.
+Monday is the reference.
+"""
+
+import json
 import threading
+from collections.abc import Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge, generate_latest
+import numpy as np
+import yaml
 
-from drift_exporter.config.values import parse_instant
-from drift_exporter.publish.catalog import CATALOG
+from drift_exporter.cli.opening import open_monitors
+from drift_exporter.serve.exposition import CONTENT_TYPE, exposition
+from drift_exporter.serve.state import State
+from tests.stack.engines import SQLiteDatabase
+from tests.watching import DAY, HOUR, MONDAY, instants, period, spread
 
 AWKWARD = "<!channel> & co"
-# What would end a code span, a PromQL string or a format, or mention everyone on Mattermost.
+# This would end a code span, a PromQL string or a format, or mention everyone on Mattermost.
 AWKWARDER = 'a=`@all` "%s\\'
-MORNING = parse_instant("2026-03-10T08:00Z")
+ROWS = 50
+A_LITTLE_FRENCH = ["fr"] + ["en"] * (ROWS - 1)
+LANGUAGE = {"features": {"language": "categorical"}}
 
 
-class Stage:
-    """Only what the catalog holds can be staged."""
+def some(count, value, rest):
+    """The first rows of an hour have one value, and the others have the rest."""
+    return [value] * count + [rest] * (ROWS - count)
 
-    def __init__(self):
-        self.registry = CollectorRegistry()
-        self._gauges = {
-            name: Gauge(name, metric.help, ("monitor", *metric.labels), registry=self.registry)
-            for name, metric in CATALOG.items()
+
+def hours(count, wrong=(48, 49), reviewed=ROWS, **columns):
+    """Each column is one value or an hour's values. The model always answers yes, unless told otherwise."""
+    columns = {"answer": "yes", "language": "en"} | columns
+    hour = {name: value if isinstance(value, list) else [value] * ROWS for name, value in columns.items()}
+    hour["truth"] = [
+        None if row >= reviewed else "no" if row in wrong else answer
+        for row, answer in enumerate(hour["answer"])
+    ]
+    return [hour] * count
+
+
+class Situations:
+    def __init__(self, folder):
+        self.database, self.monitors, self.times = SQLiteDatabase(folder), {}, {}
+
+    def add(self, name, story, *, delay=1, every=1, quiet=0, **monitor):
+        """Reviews come `delay` seconds late, and the monitor looks `quiet` seconds after the last hour."""
+        end = MONDAY + len(story) * HOUR
+        columns = {
+            column: [value for hour in story for value in hour[column]][::every] for column in story[0]
         }
-        self._monitor = None
-        self.published = b""
+        times = spread(len(story) * ROWS, MONDAY, end)[::every]
+        columns["at"] = instants(times)
+        monitor["predictions"] = {"table": name, "time": "at"} | monitor.get("predictions", {})
+        if "labels" in monitor:
+            is_reviewed = np.array(columns["truth"], dtype=bool)
+            columns["reviewed_at"] = np.where(is_reviewed, instants(times + delay), np.datetime64("NaT"))
+            inline = {"table": name, "time": "reviewed_at", "compare": {"answer": "truth"}}
+            monitor["labels"] = inline | monitor["labels"]
+        self.database.load(name, columns)
+        for column in columns.keys() & {"at", "reviewed_at"}:
+            self.database.execute(f"CREATE INDEX {name}_{column} ON {name} ({column})")
+        self.monitors[name] = {"reference": period(MONDAY, MONDAY + DAY)} | monitor
+        self.times[name] = end + quiet
 
-    def publish(self, withheld=()):
-        """Show scrapes all that has been set, but for these findings."""
-        lines = generate_latest(self.registry).decode().splitlines(keepends=True)
-        kept = (line for line in lines if not any(f'finding="{name}"' in line for name in withheld))
-        self.published = "".join(kept).encode()
 
-    def set(self, name, value, *labels):
-        self._gauges[f"drift_{name}"].labels(self._monitor, *labels).set(value)
-
-    def on(self, monitor):
-        self._monitor = monitor
-        return self
-
-    def monitor(self, name, *findings, diagnosis=("healthy", "", ""), reviews=(495, 0.958, 0.936, 0.972)):
-        self.on(name)
-        for metric, value in {"up": 1, "stale": 0, "window_rows": 1000}.items():
-            self.set(metric, value)
-        self.set("last_success_timestamp_seconds", MORNING)
-        self.set("threshold", 0.95, "confidence", "", "", "")
-        self.set("threshold", 30, "min_reviews", "", "", "")
-        self.set("diagnosis", 1, *diagnosis)
-        for finding in findings:
-            self.set("finding", 1, *finding)
-        if reviews:
-            self.set("agreement_reference_ratio", 0.951)
-            self.measured(("reviews", "agreement"), reviews, "main")
-            self.slo("agreement", 0.9, main=reviews)
-
-    def measured(self, stems, numbers, *labels):
-        names = stems[0], *(f"{stems[1]}{bound}_ratio" for bound in ("", "_lower", "_upper"))
-        for name, value in zip(names, numbers, strict=True):
-            self.set(name, value, *labels)
-
-    def slo(self, name, objective, **windows):
-        self.set("slo_objective_ratio", objective, name)
-        for window, numbers in windows.items():
-            self.measured(("slo_events", "slo"), numbers, name, window)
-
-    def slice(self, name, value, numbers):
-        self.measured(("slice_reviews", "slice_agreement"), numbers, name, value, "main")
-
-    def moved(self, column, psi=None, what=None, before=None, now=None):
-        self.set("level", 2, *column)
-        if psi:
-            self.set("psi", psi, *column)
-            self.set("p_value", 5e-34, *column, "chi2")
-            self.set("change_value", before, *column, what, "reference")
-            self.set("change_value", now, *column, what, "current")
+def judged(objective=0.9, **labels):
+    return {"labels": labels, "slo": {"agreement": objective}}
 
 
 def _drift(stage):
-    stage.monitor(
-        "french", ("InputDrift", "inputs"), ("FeatureDrift", "language"), diagnosis=("harmless", "", "")
+    def vectors(shift):
+        return [json.dumps([shift + row % 5, row % 7]) for row in range(ROWS)]
+
+    usual = {"language": some(2, AWKWARD, "en"), "chars": [*range(200, 250)], "text": vectors(0)}
+    moved = {"language": some(15, AWKWARD, "en"), "chars": [*range(180, 230)], "text": vectors(9)}
+    features = {"language": "categorical", "chars": "numeric", "text": "embedding"}
+    stage.add("french", hours(48, **usual) + hours(24, **moved), delay=DAY, features=features, **judged())
+
+    story = hours(24, reviewed=0, language=some(5, "fr", "en"))
+    story += hours(24, reviewed=0, language=some(12, "fr", "en"))
+    stage.add("noted", story, **LANGUAGE, **judged(expect_every="7d"))
+
+    def prices(dear):
+        return {f"price{number}": some(dear + number, "dear", "cheap") for number in range(5)}
+
+    stage.add(
+        "decisions",
+        hours(24, **prices(5), human=some(10, 1, 0)) + hours(24, **prices(25), human=some(20, 1, 0)),
+        outputs=dict.fromkeys(prices(0), "categorical"),
+        shares={"needs_human": "human = 1"},
     )
-    stage.moved(("input", "language", "inputs"), 0.343, AWKWARD, 0.054, 0.249)
-    stage.moved(("input", "message_chars", "inputs"), 0.25, "median", 225, 178.5)
-    stage.moved(("input", "text", "inputs"))
 
-    stage.monitor("noted", ("FeatureDrift", "language"), ("TooLittleData", "reviews"))
-
-    moved = ("OutputDrift", "outputs"), ("ShareShift", "needs_human")
-    stage.monitor("decisions", *moved, diagnosis=("unverified", "", ""), reviews=None)
-    for number in range(5):
-        stage.moved(("output", f"price{number}", "outputs"), 1 + number, "03: 120 to 180", 0.1, 0.5)
-    for bound, value in {"": 0.4, "_lower": 0.37, "_upper": 0.431, "_reference": 0.25}.items():
-        stage.set(f"share{bound}_ratio", value, "needs_human")
-
-    stage.monitor("broken", ("DataQuality", "intake"))
-    total = "input", "order_total", "intake"
-    stage.set("column_usable", 0, "input", "country", "intake")
-    stage.set("bad_values", 1, *total, "missing")
-    stage.set("bad_values_reference_ratio", 0, *total, "missing")
-    stage.set("missing_ratio", 0.4, *total)
+    intake = {"group": "intake", "thresholds": {"psi_large": 99}}
+    stage.add(
+        "broken",
+        hours(24, order_total=5.0) + hours(24, order_total=some(20, None, 5.0)),
+        features={"country": {"type": "categorical"} | intake, "order_total": {"type": "numeric"} | intake},
+    )
 
 
 def _quality(stage):
-    stage.monitor(
-        "sliced", ("QualityAtRisk", f"language={AWKWARDER}"), diagnosis=("slice_fell", "language", AWKWARDER)
+    language = some(2, AWKWARDER, "en")
+    story = hours(24, language=language) + hours(24, wrong=(0, 48, 49), language=language)
+    stage.add("sliced", story, slices=["language"], **judged())
+
+    parts = {"version": some(10, "v7", "v6"), "language": some(12, "fr", "en")}
+    stage.add(
+        "risky",
+        hours(24, score=some(45, 0.9, 0.3), **parts)
+        + hours(24, wrong=range(8), score=some(20, 0.9, 0.3), **parts),
+        predictions={"version": "version"},
+        score="score",
+        slices=["language"],
+        **judged(0.8),
     )
-    stage.slice("language", AWKWARDER, (60, 0.5, 0.377, 0.623))
 
-    reasons = "slow_burn", "expected", "roc_auc", "error_rate", "version=v7"
-    stage.monitor("risky", *(("QualityAtRisk", reason) for reason in reasons))
-    stage.slo("agreement", 0.9, slow=(3400, 0.895, 0.884, 0.905))
-    stage.set("expected_agreement_ratio", 0.88)
-    stage.set("quality", 0.91, "roc_auc", "late", "reference")
-    stage.set("quality", 0.85, "roc_auc", "late", "current")
-    stage.set("detector_last_event_timestamp_seconds", MORNING, "adwin")
+    slo = {"agreement": 0.905, "windows": {"slow": "1d"}}
+    story = hours(24, wrong=range(4)) + hours(30, wrong=range(5))
+    stage.add("burning", story, labels={}, slo=slo, thresholds={"agreement_drop": 0.5})
 
-    stage.monitor("battery", ("ConceptDrift", "labels"), diagnosis=("answers_changed", "product", "battery"))
-    stage.set("p_value", 1e-9, "input", "product", "inputs", "concept")
-    stage.set("distance", 0.11, "input", "product", "inputs", "concept")
+    product = some(10, "battery", "cable")
+    story = hours(24, product=product) + hours(24, wrong=[*range(6), 48, 49], product=product)
+    stage.add("battery", story, features={"product": "categorical"}, **judged(0.8))
 
-    stage.monitor("unreviewed", ("LabelsStalled", "labels"))
-    stage.set("newest_review_timestamp_seconds", MORNING)
-    stage.set("expect_every_seconds", 4 * 86400, "labels")
-    stage.set("matured_coverage_ratio", 0.5, "reference")
-    stage.set("matured_coverage_ratio", 0.1, "current")
-    stage.set("slo_events", 12, "recall", "slow")
+    stage.add(
+        "unreviewed",
+        hours(24) + hours(30, reviewed=1),
+        labels={"positive": "yes", "expect_every": "4d"},
+        slo={"recall": 0.9, "windows": {"slow": "1d"}},
+    )
+    stage.add("late", hours(26) + hours(30, reviewed=0), **judged(time=None, expect_every="1d"))
 
-    stage.set("evidence_age_seconds", 8 * 86400 + 10)
 
-    stage.monitor("weekly", ("MonitorBlind", "ambiguous_labels"), reviews=None)
-    stage.monitor("purged", ("MonitorBlind", "no_reference"))
-    stage.monitor("shrunk", ("MonitorBlind", "reference_shrank"))
-    stage.set("reference_rows", 10)
+def _blindness(stage):
+    customers = list(range(ROWS))
+    stage.add(
+        "weekly",
+        hours(30, id=customers),
+        predictions={"id": "id"},
+        **judged(table="outcomes", time="at", expect_every="7d"),
+    )
+    outcomes = {"id": customers, "at": instants([MONDAY + DAY] * ROWS), "truth": ["yes"] * ROWS}
+    stage.database.load("outcomes", outcomes)
 
-    stage.monitor("thin", ("MonitorBlind", "too_few_rows"))
-    stage.set("window_rows", 350)
-    stage.set("threshold", 500, "min_rows", "", "", "")
-
-    stage.monitor("silent", ("MonitorBlind", "no_rows"), ("LabelsStalled", "labels"))
-    stage.set("newest_row_timestamp_seconds", MORNING)
-    stage.set("expect_every_seconds", 7200, "predictions")
+    gone = period(MONDAY - 2 * DAY, MONDAY - DAY)
+    stage.add("purged", hours(30, failed=0), reference=gone, service={"error": "failed = 1"}, **LANGUAGE)
+    stage.add("shrunk", hours(30), reference=period(MONDAY - HOUR, MONDAY + 720), **LANGUAGE)
+    stage.add("thin", hours(9 * 24), every=25, **LANGUAGE)
+    stage.add("silent", hours(26), quiet=8 * HOUR, predictions={"expect_every": "2h"}, **judged())
+    stage.add("down", hours(24), **LANGUAGE)
 
 
 def _pages(stage):
-    findings = ("SLOBreach", "agreement"), ("InputDrift", "inputs"), ("OutputDrift", "outputs")
-    stage.monitor(
+    """The model was always wrong in half of the awkward language, which grows from 8% to 40% of rows."""
+    usual = {"language": some(4, AWKWARD, "en"), "answer": some(4, "maybe", "yes"), "version": "v6"}
+    moved = {"language": some(20, AWKWARD, "en"), "answer": some(20, "maybe", "yes")}
+    stage.add(
         "wrong",
-        *findings,
-        ("QualityAtRisk", "slow_burn"),
-        diagnosis=("weak_slice", "language", AWKWARD),
-        reviews=(476, 0.853, 0.818, 0.882),
+        hours(24, wrong=range(2), **usual)
+        + hours(24, wrong=range(10), version=["v7", "v7", "v7", "v6", "v6"] * 10, **moved)
+        + hours(25, reviewed=0, version="v8", **moved),
+        predictions={"version": "version"},
+        outputs={"answer": "categorical"},
+        **LANGUAGE,
+        **judged(time=None, expect_every="4d"),
     )
-    stage.slo("agreement", 0.9, fast=(3, 0, 0, 0.56))
-    stage.moved(("input", "language", "inputs"), 0.343, AWKWARD, 0.054, 0.249)
-    stage.set("disagreement_timestamp_seconds", MORNING, "main", "earliest")
-    stage.set("disagreement_timestamp_seconds", MORNING + 82_800, "main", "latest")
-    stage.slice("version", "v7", (300, 0.8, 0.75, 0.84))
-    stage.slice("version", "v6", (176, 166 / 176, 0.9, 0.97))
-    stage.set("version_rows", 1000, "v8")
-    stage.set("evidence_age_seconds", 2 * 86400 + 3600)
 
-    stage.monitor("failing", ("SLOBreach", "success"), ("InputDrift", "inputs"))
-    stage.slo("success", 0.9995, fast=(9000, 0.9971, 0.9958, 0.998))
+    stage.add(
+        "failing",
+        hours(24, failed=0, language=A_LITTLE_FRENCH)
+        + hours(6, failed=0, language="fr")
+        + hours(25, failed=some(1, 1, 0), language=A_LITTLE_FRENCH),
+        service={"error": "failed = 1"},
+        slo={"success": 0.9995},
+        **LANGUAGE,
+    )
 
 
-def every_situation():
-    stage = Stage()
-    for add in (_drift, _quality, _pages):
+def _replicas(stage):
+    """A replica that is six hours behind has other numbers for the share, and has not seen the drift."""
+    story = hours(24, human=some(10, 1, 0), language=A_LITTLE_FRENCH)
+    story += hours(12, human=some(40, 1, 0), language=A_LITTLE_FRENCH)
+    story += hours(6, human=some(40, 1, 0), language="fr")
+    stage.add("replicated", story, shares={"needs_human": "human = 1"}, **LANGUAGE)
+
+
+def every_situation(folder):
+    """This gives the states of two replicas. They differ only in the monitor `replicated`."""
+    stage = Situations(folder)
+    for add in (_drift, _quality, _blindness, _pages, _replicas):
         add(stage)
+    config = {"database": stage.database.settings, "monitors": stage.monitors}
+    (path := folder / "drift.yml").write_text(yaml.safe_dump(config, sort_keys=False))
+    with open_monitors(path) as opened:
+        monitors = {monitor.name: monitor for monitor in opened}
+
+        def state(name, lag=0):
+            return State(name, monitors[name].refresh(stage.times[name] - lag, once=True))
+
+        states, behind = {name: state(name) for name in monitors}, state("replicated", 6 * HOUR)
+    down = replace(states.pop("down"), error="the database is gone", succeeded_at=stage.times["down"])
     for name in ("down_a", "down_b"):
-        stage.monitor(name)
-        stage.set("up", 0)
-    return stage
+        states[name] = replace(down, name=name, snapshot=replace(down.snapshot, name=name, rendered={}))
+    return list(states.values()), list((states | {"replicated": behind}).values())
+
+
+@dataclass
+class Target:
+    address: str = ""
+    states: Sequence[State] = ()
+    published: bytes = b""
+
+    def publish(self, *withheld):
+        """Scrapes then see the states, but for the lines that hold all the texts of a withheld tuple."""
+        lines = exposition(self.states).decode().splitlines(keepends=True)
+        kept = (line for line in lines if not any(all(text in line for text in one) for one in withheld))
+        self.published = "".join(kept).encode()
 
 
 @contextmanager
-def serving(stage):
-    """Yields the address to scrape."""
+def serving():
+    """This yields a target that has published nothing yet."""
+    target = Target()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(200)
-            self.send_header("Content-Type", CONTENT_TYPE_PLAIN_0_0_4)
+            self.send_header("Content-Type", CONTENT_TYPE)
             self.end_headers()
-            self.wfile.write(stage.published)
+            self.wfile.write(target.published)
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        target.address = f"127.0.0.1:{server.server_port}"
         try:
-            yield f"127.0.0.1:{server.server_port}"
+            yield target
         finally:
             server.shutdown()

@@ -8,6 +8,7 @@ import math
 import re
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
@@ -22,6 +23,7 @@ from tests.stack.engines import PostgresDatabase
 from tests.stack.monitoring_servers import HttpServer
 from tests.stack.on_call import PATIENCE, on_call
 from tests.stack.servers import free_port, postgres_server, wait_for
+from tests.watching import Metrics
 
 pytestmark = pytest.mark.xdist_group("chain")
 
@@ -58,26 +60,20 @@ def save(config, path):
 @pytest.fixture(scope="module")
 def chain(tmp_path_factory):
     folder = tmp_path_factory.mktemp("chain")
+    path, port = folder / "drift.yml", free_port()
     with ExitStack() as stack:
-        postgres = stack.enter_context(postgres_server())
-        database = stack.enter_context(closing(PostgresDatabase(postgres)))
-        monitors = {name: tell(database, name, *moment) for name, moment in MOMENTS.items()}
+        # Prometheus takes seconds to find its targets, and the story loads meanwhile.
+        with ThreadPoolExecutor(1) as pool:
+            starting = pool.submit(stack.enter_context, on_call(folder / "on_call", f"127.0.0.1:{port}"))
+            postgres = stack.enter_context(postgres_server())
+            database = stack.enter_context(closing(PostgresDatabase(postgres)))
+            monitors = {name: tell(database, name, *moment) for name, moment in MOMENTS.items()}
+        watching = starting.result()
         config = {"database": database.settings, "refresh": "2s", "monitors": monitors}
-        path, port = folder / "drift.yml", free_port()
         save(config, path)
-        command = [
-            sys.executable,
-            "-m",
-            "drift_exporter",
-            "serve",
-            "-c",
-            path,
-            "--listen",
-            f"127.0.0.1:{port}",
-        ]
-        exporter = HttpServer(command, folder, port)
-        watching = stack.enter_context(on_call(folder / "on_call", exporter.address))
-        stack.enter_context(exporter)
+        options = ["-c", path, "--listen", f"127.0.0.1:{port}"]
+        command = [sys.executable, "-m", "drift_exporter", "serve", *options]
+        exporter = stack.enter_context(HttpServer(command, folder, port))
         watching.inbox.wait_for_chat("[PAGE] policy_silent")
         watching.inbox.wait_for_chat("french_new: the inputs changed")
         wait_for(lambda: watching.firing(monitor="french_reviewed") and watching.inbox.pages(), PATIENCE)
@@ -108,7 +104,7 @@ def test_only_policy_silent_tickets_page_and_they_show_no_drift(chain):
     [message] = chain.inbox.chat("[PAGE]")
     for part in (
         "The objective is 90%.",
-        "No watched feature explains",
+        "nothing that is watched explains it. Look for a new kind of case",
         "Wrong answers date from",
         "`v12` (",
     ):
@@ -128,16 +124,36 @@ def test_every_query_gives_plausible_series(chain, uid):
         assert all(defaults.get("min", -limit) <= value <= limit for value in values), panel["title"]
 
 
+def published(chain, metric, label, monitor):
+    return set(Metrics(chain.exporter.get("/metrics").text).by(label, metric, monitor=monitor))
+
+
+def headline(chain, view, monitor):
+    """The words change at a step end, so the panel may be a scrape behind the exporter."""
+
+    def the_exporters_headline():
+        shown = set(view.shown("Headline"))
+        return shown == published(chain, "status_info", "headline", monitor) and shown
+
+    [words] = wait_for(the_exporters_headline, interval=0.2)
+    return words
+
+
 def test_the_dashboards_tell_the_story(chain):
     french = View(chain.prometheus, "drift-overview", monitor="french_reviewed")
     assert french.shown("Verdict") == "Meets its objective"
-    assert french.shown("Diagnosis") == {"Inputs moved, quality held": 1}
+    assert "but it does no harm: agreement holds at" in headline(chain, french, "french_reviewed")
+    assert french.shown("Findings") == {"None": 1}
     assert french.shown("Alerts firing") == {"None": 1}
     assert french.shown("Exporter") == "Refreshing"
     assert french.shown("Inputs: PSI")["language"] > french.shown("Inputs: PSI")["large"] == 0.2
 
     silent = View(chain.prometheus, "drift-overview", monitor="policy_silent")
     assert silent.shown("Verdict") == "Objective breached"
+    assert headline(chain, silent, "policy_silent").startswith("Agreement fell from")
+    summaries = published(chain, "finding_info", "summary", "policy_silent")
+    assert "the model is wrong too often" in summaries
+    assert set(silent.shown("Findings")) == summaries
     agreement = silent.shown("Agreement with reviews")
     assert (
         agreement["lower bound"] < agreement["agreement"] < agreement["upper bound"] < agreement["objective"]
@@ -168,11 +184,14 @@ def test_the_page_outlives_the_exporter_and_the_dashboard_does_not_look_healthy(
     french = View(chain.prometheus, "drift-overview", monitor="french_reviewed")
     wait_for(lambda: french.shown("Verdict") == "Unknown: blind", PATIENCE, interval=0.2)
     assert french.shown("Exporter") == "Not scraped"
+    assert french.shown("Headline") == french.shown("Findings") == {"The exporter is blind": 1}
 
     def held():
         alerts = chain.prometheus.get("/api/v1/alerts").json()["data"]["alerts"]
         [page] = [alert for alert in alerts if alert["labels"]["alertname"] == "SLOBreach"]
-        return page["annotations"]["description"].startswith("No current numbers")
+        return page["annotations"]["description"].startswith("No current numbers") and page["annotations"]
 
-    wait_for(held, PATIENCE, interval=0.2)
+    words = wait_for(held, PATIENCE, interval=0.2)
+    assert words["summary"] == "policy_silent: the model is wrong too often"
+    assert words["action"].startswith("Check that the fault is still live")
     assert not chain.inbox.pages("resolve")

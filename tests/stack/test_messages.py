@@ -1,6 +1,8 @@
-"""What people receive, from the shipped rules and routes in a real Prometheus and Alertmanager."""
+"""These tests follow the exporter's own words through the shipped rules and routes to people."""
 
+import html
 import re
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -9,58 +11,70 @@ import yaml
 from tests.stack.on_call import PATIENCE, ROOT, on_call, shipped_rules
 from tests.stack.servers import wait_for
 from tests.stack.staged_metrics import AWKWARD, every_situation, serving
+from tests.watching import Metrics
 
 pytestmark = pytest.mark.xdist_group("messages")
 
 ESCAPED = "`&lt;!channel&gt; &amp; co`"
-FINE = "*Quality:* Above its objective overall. 95.8% of 495 recent reviews agree with the model"
+FINE = "*Quality:* Above its objective overall. 96% of 1200 recent reviews agree with the model"
+INHIBITED = {("wrong", "InputDrift"), ("wrong", "OutputDrift"), ("silent", "LabelsStalled")}
+WORDLESS = ("drift_finding_info", 'monitor="battery"', 'finding="QualityAtRisk"')
 
 # Every chat message that the situations give, by title, with lines that it must hold.
 EXPECTED = {
     "[Investigate] french: the inputs changed": [
-        "*What moved, against the reference:*\n"
-        f"• `language`: {ESCAPED} went from 5.4% to 24.9% of rows (PSI 0.34, p under 0.001)\n"
-        "• `message_chars`: the median went from 225 to 178.5 (PSI 0.25, p under 0.001)\n"
+        "*What moved, against the reference:*\n• `chars`: the median went from 224 to 204 (PSI ",
+        f"• `language`: {ESCAPED} went from 4% to 30% of rows (PSI 0.61, p under 0.001)\n"
         "• `text`: far from the reference\n"
-        "*How sure:* beyond chance on 1000 rows, and it has lasted.\n"
-        f"{FINE} (likely 93.6% to 97.2%; objective 90%). "
+        "*How sure:* beyond chance on 1200 rows, and it has lasted.\n"
+        f"{FINE} (likely 94.7% to 97%; objective 90%). "
         "Reviews come late, so these may be from before the change.\n*Do first:* Ask whether",
         'since good reviews of it end this alert: `drift-exporter sample -m "french"` lists the ids.\n',
     ],
     "[Investigate] decisions: the model's answers changed": [
-        "• `price4`: `120 to 180` went from 10% to 50% of rows",
+        "• `price0`: `dear` went from 10% to 50% of rows",
         "\n• and 2 more\n",
         "*Quality:* Unknown: there are no recent reviews.\n",
     ],
     "[Investigate] decisions: the share of needs_human rose": [
-        "`needs_human` went from 25% to 40% of predictions.",
-        "between 37% and 43.1% (95% confidence)",
+        "`needs_human` went from 20% to 40% of predictions.",
+        "between 37.3% and 42.8% (95% confidence)",
     ],
     "[Investigate] broken: bad values in the data (intake)": [
         "• `country` is gone, or cannot be read as its type\n",
         "• `order_total`: missing values went from 0% to 40% of rows\n",
     ],
     "[Investigate] sliced: the model is wrong too often in one slice": [
-        "where `language` is `a='@all' \"%s\\`, 50% of 60 reviews agree with the model.",
-        "between 37.7% and 62.3%",
+        "where `language` is `a='@all' \"%s\\`, 50% of 48 reviews agree with the model.",
+        "between 36.4% and 63.6%",
     ],
     "[Investigate] risky: the error rate stepped up (5 alerts)": [
-        "as noticed on Tue 10 Mar 08:00 UTC",
-        "scores predict 88% agreement, against 95.1% in the reference and an objective of 90%",
-        "ROC AUC went from 0.910 to 0.850",
-        "agreement is 89.5% over the slow window",
+        "as noticed on Tue 3 Mar 02:00 UTC",
+        "scores predict 76% agreement, against 96% in the reference and an objective of 80%",
+        "ROC AUC went from 0.969 to 0.143",
         "*Also:* `version=v7`",
+        "mostly where `version` is `v7`.\n",
+    ],
+    "[Investigate] burning: quality is slipping under its objective": [
+        "agreement is 90% over the slow window, against an objective of 90.5% (likely 88.2% to 91.6%).",
     ],
     "[Investigate] battery: the right answers have changed": [
-        "for the same kind of input. Agreement slipped from the reference's 95.1%.\n",
+        "for the same kind of input. Agreement slipped from the reference's 96%.\n",
         "within the values of `product` (p under 0.001",
-        "). The right answers have changed: `product` is `battery`.\n",
+        ": the right answers changed where `product` is `battery`.\n",
+    ],
+    # Its words are withheld from Prometheus, so the rule falls back on its own.
+    "[Investigate] battery: quality is at risk (error_rate)": [
+        "*No details:* Prometheus has no drift_finding_info for this finding.\n"
+        "*Do first:* Run `drift-exporter report`.\n"
     ],
     "[Investigate] unreviewed: reviews have stopped or thinned out": [
-        "from Tue 10 Mar 08:00 UTC. A silence of up to 4d is normal.",
-        "10% have one, against 50% in the reference. In the slow window, 12 count toward recall",
-        "is normal. Labels come late, so the newest labelled predictions are 8d old. Of the",
+        "from Wed 4 Mar 05:00 UTC. A silence of up to 4d is normal.",
+        "2% have one, against 100% in the reference. In the slow window, 24 count toward recall",
         "raise `labels.expect_every`.",
+    ],
+    "[Investigate] late: reviews have stopped or thinned out": [
+        "is normal. Labels come late, so the newest labelled predictions are 1d 6h old.",
     ],
     "[Investigate] weekly: labels cannot be matched to their predictions": [
         "*Do first:* Set `labels.horizon` to",
@@ -69,7 +83,7 @@ EXPECTED = {
     "[Investigate] purged: the reference is empty": ["*Do first:* Run `drift-exporter freeze`", "or move"],
     "[Investigate] shrunk: the reference has lost rows": ["down to 10 rows", "`drift-exporter freeze`"],
     "[Investigate] thin: too few predictions to measure drift": [
-        "hold only 350 rows, and drift scores need 500.\n*Do first:* Check",
+        "hold only 336 rows, and drift scores need 500.\n*Do first:* Check",
         "table. If this much is normal, lengthen the window.\n",
     ],
     "[Investigate] silent: no new predictions": [
@@ -79,32 +93,34 @@ EXPECTED = {
     ],
     "[Investigate] 2 monitors: not being watched, because the data cannot be read": [
         "*Monitors:* `down_a`, `down_b`\n",
-        "The last good refresh was on Tue 10 Mar 08:00 UTC.",
+        "The last good refresh was on Tue 3 Mar 00:00 UTC.",
     ],
     "[Investigate] wrong: retraining may help": [
         "\n*How sure:* this is a suggestion.",
-        "which pages. 85.3%",
-        "2d 1h old.",
+        "which pages. 80%",
+        "1d 1h old.",
     ],
     "[PAGE] wrong: the model is wrong too often": [
-        "*What moved:* 85.3% of the last 476 reviews agree with the model, against 95.1% in the reference. "
+        "*What moved:* 80% of the last 1200 reviews agree with the model, against 96% in the reference. "
         "The objective is 90%.\n"
-        "*How sure:* the true share is between 81.8% and 88.2% (95% confidence, main window), "
+        "*How sure:* the true share is between 77.6% and 82.2% (95% confidence, main window), "
         "so this is not bad luck.\n"
-        "*Age of the evidence:* Labels come late, so the newest labelled predictions are 2d 1h old.\n"
-        "*Likely cause:* Traffic moved toward cases where the model was always weak: "
-        f"`language` is {ESCAPED}.\n"
-        "*Also changed:*\n"
-        f"• `language`: {ESCAPED} went from 5.4% to 24.9% of rows (PSI 0.34, p under 0.001)\n"
-        "*Wrong answers date from:* Tue 10 Mar 08:00 to Wed 11 Mar 07:00 UTC.\n"
-        "*Versions behind them:* `v7` (wrong in 20% of 300 reviews), `v6` (wrong in 5.68% of 176 reviews).\n"
-        "*Versions in recent traffic:* `v8`.\n*Do first:* Check that the fault is still live"
+        "*Age of the evidence:* Labels come late, so the newest labelled predictions are 1d 1h old.\n"
+        "*Likely cause:* Agreement fell from 96.0% to 80.0%, under the objective of 90%: there is more "
+        f"traffic where `language` is {ESCAPED}, and the model was always weak there.\n"
+        "*Also changed:*\n",
+        f"• `language`: {ESCAPED} went from 8% to 40% of rows (PSI 0.65, p under 0.001)\n",
+        "*Wrong answers date from:* Tue 3 Mar 00:00 to Wed 4 Mar 00:00 UTC.\n"
+        "*Versions behind them:* `v7` (wrong in 20% of 720 reviews), `v6` (wrong in 20% of 480 reviews).\n"
+        "*Versions in recent traffic:* `v8`.\n*Do first:* Check that the fault is still live",
     ],
     "[PAGE] failing: too many requests fail": [
-        "99.71% of the last 9000 requests succeeded. The objective is 99.95%."
+        "98% of the last 1200 requests succeeded. The objective is 99.95%."
     ],
     # A page for failing requests says nothing about quality, so it inhibits nothing.
     "[Investigate] failing: the inputs changed": ["The latest numbers no longer show it."],
+    "[Investigate] replicated: the share of needs_human rose": ["`needs_human` went from 20% to "],
+    "[Investigate] replicated: the inputs changed": ["`fr` went from 2% to 26.5% of rows"],
 }
 
 
@@ -113,26 +129,45 @@ def monitors_with_alerts(stack):
 
 
 @pytest.fixture(scope="module")
-def stage():
-    return every_situation()
+def replicas():
+    with serving() as one, serving() as two:
+        yield one, two
 
 
 @pytest.fixture(scope="module")
-def stack(stage, tmp_path_factory):
-    """Two replicas, and the ticket receiver exactly as the docs give it."""
+def stack(replicas, tmp_path_factory):
+    """It scrapes two replicas, and has the ticket receiver exactly as the docs give it."""
     docs = (ROOT / "docs/deployment.md").read_text(encoding="utf-8")
     receiver = re.search(r"  - name: tickets\n(    .*\n)+", docs)[0]
     edits = {"  - name: tickets\n": re.sub(r"https://\S+", "http://inbox:8025/chat", receiver)}
     folder = tmp_path_factory.mktemp("messages")
-    with serving(stage) as one, serving(stage) as two, on_call(folder, one, two, edits=edits) as stack:
-        # What inhibits goes first, or a busy machine could reverse the order.
-        stage.publish(withheld=("InputDrift", "OutputDrift", "QualityAtRisk", "LabelsStalled"))
-        wait_for(lambda: {"wrong", "silent"} <= monitors_with_alerts(stack), PATIENCE)
-        stage.publish()
-        for title in EXPECTED:
-            stack.inbox.wait_for_chat(title)
-        wait_for(lambda: len(stack.inbox.pages()) >= 2, PATIENCE)
-        yield stack
+    with ThreadPoolExecutor(1) as pool:
+        # The monitors refresh while the servers start.
+        situations = pool.submit(every_situation, tmp_path_factory.mktemp("situations"))
+        with on_call(folder, *(replica.address for replica in replicas), edits=edits) as stack:
+            # What inhibits goes first, or a busy machine could reverse the order.
+            inhibited = [(f'monitor="{monitor}"', f'finding="{name}"') for monitor, name in INHIBITED]
+            for replica, states in zip(replicas, situations.result(), strict=True):
+                replica.states = states
+                replica.publish(WORDLESS, *inhibited)
+            wait_for(lambda: {"wrong", "silent"} <= monitors_with_alerts(stack), PATIENCE)
+            for replica in replicas:
+                replica.publish(WORDLESS)
+            for title in EXPECTED:
+                stack.inbox.wait_for_chat(title)
+            wait_for(lambda: len(stack.inbox.pages()) >= 2, PATIENCE)
+            yield stack
+
+
+def words_of(replica, **labels):
+    return [
+        sample.labels for sample in Metrics(replica.published.decode()).matching("finding_info", **labels)
+    ]
+
+
+def as_read(text):
+    """This undoes the bold lead-ins and the escapes of chat."""
+    return html.unescape(re.sub(r"(?m)^\*([^*\n]+:)\*", r"\1", text))
 
 
 @pytest.mark.parametrize("title", EXPECTED)
@@ -147,10 +182,52 @@ def test_a_message_says_what_happened(stack, title):
     assert re.findall(r"<http[^|>\s]+\|(\w+)>", links) == ["Dashboard", "Runbook", "Silence"]
 
 
+def test_chat_shows_the_sentences_that_the_exporter_publishes(stack, replicas):
+    """A message about several alerts gives only some in full, and the replicas differ on one monitor."""
+    published = [
+        words
+        for words in words_of(replicas[0])
+        if (words["monitor"], words["finding"]) not in INHIBITED
+        and words["monitor"] not in ("risky", "replicated")
+    ]
+    assert len(published) == 18
+    for words in published:
+        [message] = stack.inbox.chat(f"] {words['monitor']}: {words['summary']}")
+        lines = [words["description"], words.get("more")]
+        lines += [words.get("quality") and f"Quality: {words['quality']}", f"Do first: {words['action']}"]
+        assert as_read(message["text"]).splitlines()[:-1] == "\n".join(filter(None, lines)).splitlines()
+
+
+def test_replicas_that_differ_give_one_alert_in_the_words_of_one(stack, replicas):
+    ahead, behind = (
+        {words["finding"]: words["description"] for words in words_of(replica, monitor="replicated")}
+        for replica in replicas
+    )
+    assert ahead["ShareShift"] != behind["ShareShift"]
+    assert ahead.keys() - behind.keys() == {"InputDrift"}
+    seen = stack.prometheus.query('drift_finding{monitor="replicated",finding="InputDrift"}')
+    assert sorted(series["value"][1] for series in seen) == ["0", "1"]
+
+    alerts = [
+        alert for alert in stack.alertmanager.alerts() if alert["labels"].get("monitor") == "replicated"
+    ]
+    names = sorted(alert["labels"]["alertname"] for alert in alerts)
+    assert names == ["FeatureDrift", "InputDrift", "ShareShift"]
+    [share], [drift] = stack.inbox.chat("replicated: the share"), stack.inbox.chat("replicated: the inputs")
+    assert as_read(share["text"]).startswith((ahead["ShareShift"], behind["ShareShift"]))
+    assert as_read(drift["text"]).startswith(ahead["InputDrift"])
+
+    failures = re.findall(
+        r"(?m)^prometheus_(?:rule_evaluation|template_text_expansion)_failures_total\S* (\S+)$",
+        stack.prometheus.get("/metrics").text,
+    )
+    assert set(failures) == {"0"}
+
+
 def test_info_and_inhibited_alerts_notify_nobody(stack):
     assert stack.firing(monitor="noted") == {("FeatureDrift", "language"), ("TooLittleData", "reviews")}
-    assert {("InputDrift", "inputs"), ("QualityAtRisk", "slow_burn")} < stack.firing(monitor="wrong")
-    assert ("LabelsStalled", "labels") in stack.firing(monitor="silent")
+    for monitor, name in INHIBITED:
+        assert stack.firing(monitor=monitor, alertname=name)
     titles = [message["title"] for message in stack.inbox.chat() if "No longer" not in message["title"]]
     assert sorted(titles) == sorted(EXPECTED)
 
@@ -170,7 +247,7 @@ def test_the_pager_gets_only_breaches_and_as_plain_text(stack):
     assert sorted(pages) == ["failing", "wrong"]
     payload = pages["wrong"]["payload"]
     assert (payload["summary"], payload["severity"]) == ("wrong: the model is wrong too often", "critical")
-    assert f"`{AWKWARD}` went from 5.4% to 24.9%" in payload["custom_details"]["firing"]
+    assert f"`{AWKWARD}` went from 8% to 40%" in payload["custom_details"]["firing"]
     for page in pages.values():
         with pytest.raises(yaml.YAMLError):
             yaml.safe_load(page["payload"]["custom_details"]["firing"])
@@ -205,10 +282,10 @@ def test_the_inbox_shows_the_category_as_text(stack):
     assert "<code>&lt;!channel&gt; &amp; co</code> went from" in stack.inbox.get("/").text
 
 
-def test_messages_say_when_an_alert_is_no_longer_firing(stack, stage):
-    """Last in the file, since it changes the stage."""
-    stage.on("failing").set("finding", 0, "SLOBreach", "success")
-    stage.publish()
+def test_messages_say_when_an_alert_is_no_longer_firing(stack, replicas):
+    """This comes last in the file, since it changes what is published."""
+    for replica in replicas:
+        replica.publish(WORDLESS, ('monitor="failing"', 'finding="SLOBreach"'))
     ended = stack.inbox.wait_for_chat("[No longer firing] failing: too many requests fail")
     assert re.fullmatch(r"It fired from .* to .* UTC\.\n<\S+\|Dashboard>", ended["text"])
     [resolved] = wait_for(lambda: stack.inbox.pages("resolve"), PATIENCE)

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 import yaml
 
-from drift_exporter.publish.catalog import CATALOG
-from scripts.build_rules import TARGET, rule_files
+from drift_exporter.monitor.signal import TIERS
+from drift_exporter.serve.catalog import CATALOG
 from tests.stack.on_call import ROOT, shipped_rules
 from tests.stack.servers import require
 
@@ -23,15 +23,44 @@ def output_of(program, package, *arguments):
     return done.stdout
 
 
+def texts_of(rule):
+    return [rule["expr"], *rule["annotations"].values()]
+
+
 def receivers_of(**labels):
     pairs = (f"{name}={value}" for name, value in labels.items())
     arguments = "config", "routes", "test", f"--config.file={ROUTES}", *pairs
     return set(output_of("amtool", "prometheus-alertmanager", *arguments).strip().split(","))
 
 
-def test_the_committed_rules_are_current():
-    committed = {path.name: path.read_text(encoding="utf-8") for path in TARGET.iterdir()}
-    assert committed == rule_files(), "run: python -m scripts.build_rules"
+@pytest.mark.parametrize(("name", "tier"), TIERS.items())
+def test_each_finding_has_one_rule_with_its_tier(name, tier):
+    [rule] = [rule for rule in ALERTS if f'drift_finding{{finding="{name}"}}' in rule["expr"]]
+    severity = {"info": "info", "investigate": "warning", "page": "critical"}[tier]
+    assert (rule["alert"], rule["labels"]) == (name, {"tier": tier, "severity": severity})
+    # The rules are written by hand, so one that was copied could show another finding's words.
+    assert set(re.findall(r'(?:finding|alertname)="(\w+)"', " ".join(texts_of(rule)))) == {name}
+
+
+def test_the_only_other_alerts_are_about_an_exporter_that_cannot_speak_for_itself():
+    others = {
+        (rule["alert"], rule["labels"]["tier"]) for rule in ALERTS if "drift_finding" not in rule["expr"]
+    }
+    assert others == {("MonitorBlind", TIERS["MonitorBlind"]), ("Watchdog", "heartbeat")}
+    assert {rule["alert"] for rule in ALERTS} == {*TIERS, "Watchdog"}
+
+
+def test_the_rules_on_findings_differ_only_in_their_names():
+    shapes = {
+        rule["expr"].replace(rule["alert"], "")
+        for rule in ALERTS
+        if rule["alert"] in TIERS.keys() - {"MonitorBlind"}
+    }
+    assert len(shapes) == 1
+
+
+def test_no_expression_reads_words():
+    assert not [rule for rule in shipped_rules() if re.search("drift_(finding|status)_info", rule["expr"])]
 
 
 def test_promtool_accepts_the_config():
@@ -47,7 +76,7 @@ def test_promtool_scenarios(file):
 
 def test_rules_name_only_published_metrics():
     named = set(re.findall(r"(?<![:.\w])drift_[a-z]\w*", json.dumps(shipped_rules())))
-    assert "drift_change_value" in named
+    assert "drift_finding_info" in named
     assert named <= set(CATALOG)
 
 
