@@ -115,6 +115,11 @@ def _why() -> list[Any]:
 def _service_level() -> list[Any]:
     objective = gauge("drift_slo_objective_ratio", by="slo")
     good = gauge("drift_slo_ratio", by="slo, window")
+    allowed = gauge("drift_slo_objective_value", by="slo")
+    burn = (
+        f"(1 - {good}) / on (slo) group_left () (1 - {objective})\n"
+        f"or {gauge('drift_slo_value', by='slo, window')} / on (slo) group_left () {allowed}"
+    )
     return [
         lines(
             "Objectives",
@@ -124,14 +129,27 @@ def _service_level() -> list[Any]:
                 dashed(objective, "{{slo}} objective"),
             ],
             SHARE,
-            "No SLO in the config, or the exporter is blind",
+            "No SLO on a share, or the exporter is blind",
+            8,
         ),
         lines(
+            "Error objectives",
+            "A regression's MAE or RMSE in the main window, against its objective.",
+            [
+                Query(gauge("drift_slo_value", MAIN, by="slo"), "{{slo}}"),
+                dashed(allowed, "{{slo}} objective"),
+            ],
+            "short",
+            "No slo.mae or slo.rmse, or the exporter is blind",
+            8,
+        ).min(0),
+        lines(
             "Burn rate",
-            "Bad events as a multiple of what the objective allows. Above 1 the objective is being missed.",
-            [Query(f"(1 - {good}) / on (slo) group_left () (1 - {objective})", "{{slo}}, {{window}}")],
+            "Bad events, or the error, as a multiple of what the objective allows. Above 1 it is missed.",
+            [Query(burn, "{{slo}}, {{window}}")],
             "suffix:×",
             "No SLO in the config, or the exporter is blind",
+            8,
         ).min(0),
         lines(
             "Throughput",

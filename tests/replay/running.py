@@ -26,7 +26,7 @@ def messages(config, first_day, last_day):
     """For each finding that reaches a person, the times at which it stands, in days."""
     start, end = MONDAY + first_day * DAY, MONDAY + last_day * DAY
     with open_monitors(config) as (monitor,):
-        ends = np.array(step_ends(start, end, monitor.settings.step_seconds))
+        ends = np.array(step_ends(int(start), int(end), monitor.settings.step_seconds))
         findings = findings_along(monitor.timeline_at(end), ends)
     heard = {key: flags for key, flags in findings.items() if flags.any() and TIERS[key[0]] != "info"}
     return {key: (ends[flags] - MONDAY) / DAY for key, flags in heard.items()}

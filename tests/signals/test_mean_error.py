@@ -35,6 +35,9 @@ def watch_prices(database, watch, rows, slo, **more):
     at = instants(rows["at"])
     database.load("predictions", {key: part for key, part in rows.items() if key != "paid"} | {"at": at})
     database.load("labels", {"id": rows["id"], "at": at, "paid": rows["paid"]})
+    if database.engine == "sqlite":
+        database.execute("CREATE INDEX of_labels ON labels (id)")
+        database.execute("CREATE INDEX of_predictions ON predictions (id)")
     return watch(database, labels={"compare": {"price": "paid"}}, slo=slo, **more)
 
 
@@ -68,7 +71,8 @@ def test_a_few_prices_in_cents_are_one_page(sqlite_database, watch, reported, na
 
     (words,) = metrics_at(monitor, MONDAY + 4 * DAY).matching("finding_info", finding="SLOBreach")
     assert f"the {name.upper()} of the last 1000 reviews is" in words.labels["description"]
-    assert f"The objective is {objective}." in words.labels["description"]
+    assert f"The objective is {objective:,}." in words.labels["description"]
+    assert "Likely cause: Most of it comes from 20 errors of over" in words.labels["description"]
     for cut in ((), ("--windows", "1d")):
         report = reported(*cut, at=MONDAY + 4 * DAY)
         assert report["status"] == "page"

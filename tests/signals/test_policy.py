@@ -81,3 +81,22 @@ def test_the_benchmark_finds_pages_and_no_needless_alerts():
     alerts, plain_days = investigations.needless_alerts(7, seed=0, features=2)
     assert not alerts
     assert plain_days["p"]
+
+
+@pytest.mark.parametrize("lacking", [None, "inputs", "outputs", "a page about quality"])
+def test_retraining_is_suggested_only_when_both_sides_moved_and_quality_pages(tmp_path, lacking):
+    shop = Shop(5)
+    after = shop.day > 3
+    shop.columns["x0"] += 2 * after * (lacking != "inputs")
+    shop.columns["answer"][after & (lacking != "outputs")] = 1
+    shop.wrong |= after & (shop.random.random(len(after)) < 0.4) & (lacking != "a page about quality")
+    shop.columns["failed"] = after.astype(int)
+    # Without an objective that reviews could meet, nothing clears the drift.
+    slo = {"success": 0.99} | ({} if lacking == "a page about quality" else {"agreement": 0.9})
+    config = watched(
+        tmp_path, shop, outputs={"answer": "categorical"}, service={"error": "failed = 1"}, slo=slo
+    )
+    found = {name for name, _ in messages(config, 4.5, 5)}
+    assert "SLOBreach" in found
+    assert ("InputDrift" in found, "OutputDrift" in found) == (lacking != "inputs", lacking != "outputs")
+    assert ("RetrainCandidate" in found) == (lacking is None)

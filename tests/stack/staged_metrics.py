@@ -181,6 +181,13 @@ def _pages(stage):
         **LANGUAGE,
     )
 
+    stage.add(
+        "priced",
+        hours(24, paid=100, price=some(25, 95, 105)) + hours(24, paid=100, price=some(5, 9500, 105)),
+        labels={"compare": {"price": "paid"}},
+        slo={"mae": 10},
+    )
+
 
 def _replicas(stage):
     """A replica that is six hours behind has other numbers for the share, and has not seen the drift."""

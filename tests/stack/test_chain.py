@@ -17,7 +17,7 @@ import yaml
 
 from drift_exporter.demo.config import config_text
 from drift_exporter.demo.story import FRENCH, NORMAL, POLICY_SILENT, WINDOW, HelpDesk
-from drift_exporter.demo.tickets import Traffic, generate, join, split
+from drift_exporter.demo.tickets import TicketMix, generate, join, split
 from tests.stack.dashboard_queries import BOARDS, View, panels
 from tests.stack.engines import PostgresDatabase
 from tests.stack.monitoring_servers import HttpServer
@@ -69,6 +69,11 @@ def chain(tmp_path_factory):
             database = stack.enter_context(closing(PostgresDatabase(postgres)))
             monitors = {name: tell(database, name, *moment) for name, moment in MOMENTS.items()}
         watching = starting.result()
+        # A regression that predicts a message's length, where the right answer is always 0.
+        told = monitors["french_reviewed"]
+        labels = told["labels"] | {"compare": {"message_chars": {"sql": "0"}}}
+        kept = {key: told[key] for key in ("predictions", "reference", "window")}
+        monitors["lengths"] = kept | {"labels": labels, "slo": {"mae": 10_000}}
         config = {"database": database.settings, "refresh": "2s", "monitors": monitors}
         save(config, path)
         options = ["-c", path, "--listen", f"127.0.0.1:{port}"]
@@ -114,8 +119,9 @@ def test_only_policy_silent_tickets_page_and_they_show_no_drift(chain):
 @pytest.mark.parametrize("uid", BOARDS)
 def test_every_query_gives_plausible_series(chain, uid):
     view = View(chain.prometheus, uid, monitor="french_reviewed", feature="language", slice="language")
+    regression = View(chain.prometheus, "drift-quality", monitor="lengths")
     for panel in panels(view.board):
-        answers = view.answers(panel)
+        answers = (regression if panel["title"] == "Error objectives" else view).answers(panel)
         assert all(answers), panel["title"]
         legends, values = zip(*(series for answer in answers for series in answer), strict=True)
         assert all(legends) and len(set(legends)) == len(legends), panel["title"]
@@ -160,6 +166,11 @@ def test_the_dashboards_tell_the_story(chain):
     )
     assert silent.annotations()["Pages"] == ["SLOBreach: agreement"]
 
+    lengths = View(chain.prometheus, "drift-quality", monitor="lengths")
+    errors = lengths.shown("Error objectives")
+    assert 0 < errors["mae"] < errors["mae objective"] == 10_000
+    assert lengths.shown("Burn rate")["mae, main"] == pytest.approx(errors["mae"] / 10_000, rel=0.1)
+
     language = View(chain.prometheus, "drift-feature", monitor="french_new", feature="language")
     assert language.shown("Drift") == "Large"
     assert language.annotations()["Investigations"] == ["InputDrift: inputs"]
@@ -170,7 +181,7 @@ def test_the_dashboards_tell_the_story(chain):
 def test_a_new_version_and_a_new_reference_are_annotated(chain):
     view = View(chain.prometheus, "drift-overview", monitor="french_new")
     assert view.annotations()["New versions"] == view.annotations()["New references"] == []
-    tickets = generate(Traffic(), time.time(), time.time() + 1, count=20, first_id=10**6).tickets
+    tickets = generate(TicketMix(), time.time(), time.time() + 1, count=20, first_id=10**6).tickets
     tickets["prompt_version"][:] = "v14"
     chain.database.load("french_new", tickets)
     assert wait_for(lambda: view.annotations()["New versions"], PATIENCE, interval=0.5) == ["Version v14"]

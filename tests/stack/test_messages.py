@@ -114,6 +114,10 @@ EXPECTED = {
         "*Versions behind them:* `v7` (wrong in 20% of 720 reviews), `v6` (wrong in 20% of 480 reviews).\n"
         "*Versions in recent traffic:* `v8`.\n*Do first:* Check that the fault is still live",
     ],
+    "[PAGE] priced: the model's errors are too large": [
+        "the MAE of the last 1200 reviews is 944.5, against 5 in the reference. The objective is 10.",
+        "*Likely cause:* Most of it comes from 120 errors of over 500.",
+    ],
     "[PAGE] failing: too many requests fail": [
         "98% of the last 1200 requests succeeded. The objective is 99.95%."
     ],
@@ -155,7 +159,7 @@ def stack(replicas, tmp_path_factory):
                 replica.publish(WORDLESS)
             for title in EXPECTED:
                 stack.inbox.wait_for_chat(title)
-            wait_for(lambda: len(stack.inbox.pages()) >= 2, PATIENCE)
+            wait_for(lambda: len(stack.inbox.pages()) >= 3, PATIENCE)
             yield stack
 
 
@@ -190,7 +194,7 @@ def test_chat_shows_the_sentences_that_the_exporter_publishes(stack, replicas):
         if (words["monitor"], words["finding"]) not in INHIBITED
         and words["monitor"] not in ("risky", "replicated")
     ]
-    assert len(published) == 18
+    assert len(published) == 19
     for words in published:
         [message] = stack.inbox.chat(f"] {words['monitor']}: {words['summary']}")
         lines = [words["description"], words.get("more")]
@@ -244,7 +248,7 @@ def test_every_alert_is_staged_with_few_labels_and_working_templates(stack):
 
 def test_the_pager_gets_only_breaches_and_as_plain_text(stack):
     pages = {page["payload"]["source"]: page for page in stack.inbox.pages()}
-    assert sorted(pages) == ["failing", "wrong"]
+    assert sorted(pages) == ["failing", "priced", "wrong"]
     payload = pages["wrong"]["payload"]
     assert (payload["summary"], payload["severity"]) == ("wrong: the model is wrong too often", "critical")
     assert f"`{AWKWARD}` went from 8% to 40%" in payload["custom_details"]["firing"]

@@ -36,9 +36,6 @@ class TicketMix:
     battery_needs_human: bool = False
 
 
-Traffic = TicketMix
-
-
 @dataclass(frozen=True)
 class Batch:
     """Times are numpy datetimes in UTC. Each table is in order of time."""

@@ -84,7 +84,8 @@ def over_time(report: Report) -> tuple[list[Chart], list[Chart]]:
         for one in trends
         if isinstance(one.values, Interval)
     }
-    leading = [drawn.pop(_LEADING, None), _drift(report, times)]
+    stated = (one.chart for one in trends if one.level[0] == "objective" and one.level[1] is not None)
+    leading = [drawn.pop(next(stated, _LEADING), None), _drift(report, times)]
     return list(filter(None, leading)), list(filter(None, drawn.values()))
 
 

@@ -39,16 +39,16 @@ def quality_sentences(frame: Frame, finding: Finding, standing: set[tuple[str, s
 
 def lines_of_a_page(frame: Frame, objective: str, cause: str, at: int) -> Iterator[str]:
     one = frame[Objectives].by_name[objective]
+    length = frame[Objectives].strongest_window(one, at) or "main"
     if one.is_of_reviews:
         if lateness := frame[Coverage].lateness(at):
             yield f"Age of the evidence: {lateness}"
-        yield f"Likely cause: {cause}"
+        yield f"Likely cause: {one.cause(length, at) or cause}"
         if moved := frame[Columns].largest_moves(at):
             yield bulleted("Also changed", moved)
     if not frame.is_rolling:
         return
     if one.is_of_reviews:
-        length = frame[Objectives].strongest_window(one, at) or "main"
         earliest, latest = (bound[at] for bound in frame[ReviewAgreement].disagreement_dates[length])
         if not np.isnan(earliest):
             yield f"Wrong answers date from: {weekday_moment(earliest)} to {weekday_moment(latest)} UTC."

@@ -103,7 +103,7 @@ class ErrorRate(LabelSignal):
         return Words(
             "the error rate stepped up",
             f"reviews began to disagree more often{when}.{self.frame[ReviewAgreement].fall_sentence}",
-            f"the step is beyond chance{' (ADWIN)' * self.frame.is_rolling}, but no objective is breached.",
+            f"the step is beyond chance{' (ADWIN)' * self.frame.is_rolling}, which alone pages nobody.",
             READ_WRONG_ANSWERS,
         )
 

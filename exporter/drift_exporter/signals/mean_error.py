@@ -8,7 +8,10 @@ import numpy as np
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.cuts import Length
 from drift_exporter.monitor.plan import Group, Plan
+from drift_exporter.monitor.wording import formats
+from drift_exporter.signals.diagnosis import Diagnostics
 from drift_exporter.signals.objectives.objective import HasObjectives, Objective
+from drift_exporter.signals.regression import Regression
 from drift_exporter.sources.dimensions import Dimension, Numbers, Residual
 from drift_exporter.stats.counts import Edge
 from drift_exporter.stats.regression import CAP, STANDARD_ERRORS, mean_error
@@ -27,10 +30,6 @@ def _regression(plan: Plan) -> str:
 
 @dataclass
 class ErrorObjective(Objective):
-    @property
-    def confidence(self) -> str:
-        return f"{STANDARD_ERRORS} standard errors"
-
     def estimate(self, length: Length) -> Interval:
         assert self.target is not None
         frame, name = self.frame, _regression(self.frame.plan)
@@ -42,7 +41,25 @@ class ErrorObjective(Objective):
     def finding(self, length: Length, at: int) -> str:
         value, *_, reviews = (part[at] for part in self.estimates[length])
         spelled = self.spell(value) if np.isfinite(value) else "too large to add up"
-        return f"the {self.name.upper()} of the last {reviews:.0f} reviews is {spelled}"
+        before = self.frame[Regression].measures[self.name, _regression(self.frame.plan)][0][0]
+        against = f", against {self.spell(before)} in the reference" * bool(np.isfinite(before))
+        return f"the {self.name.upper()} of the last {reviews:.0f} reviews is {spelled}{against}"
+
+    def bounds(self, length: Length, at: int) -> tuple[str, str]:
+        least = self.spell(self.estimates[length].lower[at])
+        return f"the true {self.name.upper()} is at least {least}", f"{STANDARD_ERRORS} standard errors"
+
+    def cause(self, length: Length, at: int) -> str:
+        """Agreement hardly moves with a few huge errors, so its diagnosis would sound like good news."""
+        assert self.target is not None
+        losses = self.frame.current(self.group, self.name, length).filled[at]
+        huge, cap = losses[[0, -1]], self.spell(CAP ** (1 / _POWERS[self.name]) * self.target)
+        if 2 * np.abs(huge.total).sum() > np.abs(losses.total).sum():
+            return (
+                f"Most of it comes from {formats.counted(huge.rows.sum(), 'error')} of over {cap}. "
+                "Look for wrong units or placeholder values, in the predictions or the labels."
+            )
+        return "" if self.frame[Diagnostics].fell[at] else "Nothing that is watched explains it."
 
 
 class MeanError(HasObjectives):

@@ -30,7 +30,6 @@ class Objective(ABC):
 
     unit: ClassVar[str] = "value"
     """Its metrics' names end in this."""
-    noun: ClassVar[str] = "value"
     wrong_side: ClassVar[str] = "over"
 
     @abstractmethod
@@ -51,12 +50,18 @@ class Objective(ABC):
         return Interval(1 - value / self.target, 1 - upper / self.target, 1 - lower / self.target, events), 0
 
     def spell(self, value: float | None) -> str:
-        return formats.amount(value, 4)
+        return formats.amount(value, 3 if abs(value or 0) >= 1000 else 4)
 
-    @property
-    def confidence(self) -> str:
-        """This says how sure the bounds are."""
-        return f"{formats.brief_percent(self.frame.plan.thresholds.confidence)} confidence"
+    def bounds(self, length: Length, at: int) -> tuple[str, str]:
+        """This says where the truth lies, and how sure that is."""
+        _, lower, upper, _ = (self.spell(part[at]) for part in self.estimates[length])
+        confidence = formats.brief_percent(self.frame.plan.thresholds.confidence)
+        noun = "share" if self.unit == "ratio" else "value"
+        return f"the true {noun} is between {lower} and {upper}", f"{confidence} confidence"
+
+    def cause(self, length: Length, at: int) -> str:
+        """A page gives this cause of a breach in place of the diagnosis of agreement, if there is one."""
+        return ""
 
     @property
     def chart(self) -> str:
@@ -88,7 +93,7 @@ class ShareObjective(Objective):
     """Each cell of the dimension is a bad event (0), a good one (1), or none (-1)."""
     title: str = ""
 
-    unit, noun, wrong_side = "ratio", "share", "under"
+    unit, wrong_side = "ratio", "under"
 
     def events(self, length: Length) -> Counts:
         sums = self.frame.current(self.group, self.key, length).sums

@@ -134,6 +134,7 @@ class Objectives(Signal):
         if not strongest and estimate.rows[at] < self.thresholds.min_reviews:
             what = "the objective was breached a short while ago, and too little has been measured since."
             return Words(one.summary, what, action=action, quality="")
+        bounds, confidence = one.bounds(length, at)
         ending = (
             ", so this is not bad luck."
             if strongest
@@ -143,9 +144,7 @@ class Objectives(Signal):
         return Words(
             one.summary,
             f"{one.finding(length, at)}. The objective is {one.spell(one.target)}.",
-            f"the true {one.noun} is "
-            f"between {one.spell(estimate.lower[at])} and {one.spell(estimate.upper[at])} "
-            f"({one.confidence}{f', {length} window' * self.frame.is_rolling}){ending}",
+            f"{bounds} ({confidence}{f', {length} window' * self.frame.is_rolling}){ending}",
             action,
             quality="",
         )
