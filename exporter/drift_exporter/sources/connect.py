@@ -85,7 +85,6 @@ def _by_url(database: Database) -> Engine:
     if scheme == "duckdb":
         return _duck(database, database.folder / Path(address.partition(":///")[2]).expanduser())
     module, name = ENGINES.get(scheme, ("portable", "Portable"))
-    engine: Engine = getattr(import_module(f"drift_exporter.sources.engines.{module}"), name)(
-        database, address
-    )
+    engines = import_module(f"drift_exporter.sources.engines.{module}")
+    engine: Engine = getattr(engines, name)(database, address)
     return engine

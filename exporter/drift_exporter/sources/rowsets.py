@@ -16,7 +16,7 @@ from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import Kind
 from drift_exporter.sources.engines.engine import Engine
 from drift_exporter.sources.query import Query
-from drift_exporter.sources.requests import Key, Rows
+from drift_exporter.sources.requests import Key, RowKind, Rows
 from drift_exporter.sources.reviews.federated import FederatedReviews
 from drift_exporter.sources.reviews.joins import InlineReviews, JoinedReviews
 from drift_exporter.sources.reviews.labels import LabelRows
@@ -62,6 +62,12 @@ class Relations:
         if rows.kind == "training":
             return self.training
         return self.labels.table if rows.kind == "labels" else self.predictions
+
+    def selection(self, kind: RowKind, start: int, end: int) -> Selection:
+        """It chooses labels or predictions, joined to nothing."""
+        return (
+            self.labels.selection(start, end) if kind == "labels" else Selection(self.predictions, start, end)
+        )
 
     def cells(self, rows: Rows, key: Key = None, *, first_review: bool = False) -> CellSql:
         engine = self.engine(rows, first_review)
@@ -118,10 +124,6 @@ class Relations:
         if rows.kind == "training":
             columns = [f"{table.read(reading)} AS {name}" for reading, name in readings.items()]
             return f"SELECT {', '.join(['0 AS t', *columns])} FROM {table.source}"
-        selection = (
-            self.labels.selection(rows.start, rows.end)
-            if rows.kind == "labels"
-            else Selection(table, rows.start, rows.end)
-        )
+        selection = self.selection(rows.kind, rows.start, rows.end)
         columns = [f"{selection.read(reading)} AS {name}" for reading, name in readings.items()]
         return selection.select(query, [f"{selection.time} AS t", *columns])

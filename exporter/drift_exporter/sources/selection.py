@@ -19,12 +19,6 @@ def scrambled(dialect: Dialect, number: str) -> str:
     return dialect.modulo(f"{dialect.modulo(f'{residue} * {residue}', PRIME)} * 950706376", PRIME)
 
 
-def are_alike(one: Expression, other: Expression) -> bool:
-    """Ids that are alike can be compared as they are."""
-    same_type = one.kind == other.kind and (one.kind != "other" or one.type_name == other.type_name)
-    return same_type and one.collation == other.collation
-
-
 def comparable_id(table: Table, column: Expression, *, as_text: bool = False) -> str:
     return column.sql if column.kind == "integer" and not as_text else table.engine.text(column)
 
@@ -71,7 +65,9 @@ class Selection:
         engine = self.table.engine
         ours, theirs = [], []
         for own, other in zip(self.table.ids, self.drivers[0].table.ids, strict=True):
-            converted = other.sql if are_alike(own, other) else engine.as_id_of(other, own)
+            same_type = own.kind == other.kind and (own.kind != "other" or own.type_name == other.type_name)
+            alike = same_type and own.collation == other.collation
+            converted = other.sql if alike else engine.as_id_of(other, own)
             ours.append(own.sql if converted else engine.text(own))
             theirs.append(converted or engine.text(other))
         names = [f"drift_id{index}" for index in range(len(ours))]

@@ -1,12 +1,12 @@
 """This module implements the `Source` protocol in SQL."""
 
-import collections
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
 
-from drift_exporter.sources.count import frequent, samples
+from drift_exporter.sources.count import samples
 from drift_exporter.sources.count.counter import SqlCounter
 from drift_exporter.sources.dimensions import Checksum, Dimension, Field, Quantity
 from drift_exporter.sources.query import Query
@@ -23,9 +23,11 @@ from drift_exporter.sources.requests import (
 )
 from drift_exporter.sources.reviews.recurrence import measure_recurrence
 from drift_exporter.sources.rowsets import Relations
-from drift_exporter.sources.selection import PRIME, Selection
+from drift_exporter.sources.selection import PRIME
 from drift_exporter.sources.table import Table
 from drift_exporter.stats.counts import Floats, Integers
+
+_FIELDS_PER_STATEMENT = 20
 
 
 class SqlSource:
@@ -58,7 +60,7 @@ class SqlSource:
 
     def fingerprints(self, rows: Rows, key: Key = None) -> dict[int, Fingerprint]:
         tally = self.count(rows, [Checksum(self._relations.is_joined(rows))], key)
-        entries = collections.defaultdict(list)
+        entries = defaultdict(list)
         for under, origin, count, total in zip(
             *map(np.ndarray.tolist, (tally.key, tally.origin, *tally.sums[[0, -1]])), strict=True
         ):
@@ -68,8 +70,26 @@ class SqlSource:
     def recurrence(self, start: int, end: int) -> Recurrence:
         return measure_recurrence(self._relations, start, end)
 
-    def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[collections.Counter[str]]:
-        return frequent.count_values(self._relations, rows, fields, most)
+    def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
+        """One pass over the rows finds the most frequent values of many fields."""
+        engine, counters = self._relations.engine(rows), [Counter[str]() for _ in fields]
+        for first in range(0, len(fields), _FIELDS_PER_STATEMENT):
+            cells = self._relations.cells(rows)
+            texts = [cells.column("text", field) for field in fields[first : first + _FIELDS_PER_STATEMENT]]
+            spread = {"which": [str(first + index) for index in range(len(texts))], "named": texts}
+            with self._relations.rowset(rows, cells.readings) as (query, source):
+                values = query.stage(engine.unpivot(source, [], spread))
+                counted = query.stage(
+                    f"SELECT which, named, COUNT(*) AS n FROM {values} GROUP BY which, named"
+                )
+                # A test for NULL before the grouping would be copied into each field's expression.
+                order = f"CASE WHEN named IS NULL THEN 0 ELSE n END DESC, {engine.ascending('named')}"
+                place = f"ROW_NUMBER() OVER (PARTITION BY which ORDER BY {order})"
+                ranked = query.stage(f"SELECT which, named, n, {place} AS place FROM {counted}")
+                kept = f"SELECT which, named, n FROM {ranked} WHERE place <= {most} AND named IS NOT NULL"
+                for which, value, count in query.fetch(kept):
+                    counters[which][value] = int(count)
+        return counters
 
     def sample_numbers(self, rows: Rows, quantities: Sequence[Quantity], most: int) -> list[Floats]:
         return samples.sample_numbers(self._relations, rows, quantities, most)
@@ -92,22 +112,14 @@ class SqlSource:
         return Activity(keys.astype(np.int64), first, last)
 
     def newest(self, kind: Literal["predictions", "labels"], before: int) -> float | None:
-        def selection(start: int) -> Selection:
-            if kind == "labels":
-                return self._relations.labels.selection(start, before)
-            return Selection(self._relations.predictions, start, before)
-
-        everything = selection(0)
+        everything = self._relations.selection(kind, 0, before)
         engine, time_column = everything.table.engine, everything.table.time_column
         query = Query(engine)
-        found = query.fetch(
-            engine.limit(
-                f"{everything.select(query, [everything.time])} ORDER BY {time_column.column.sql} DESC", 1
-            )
-        )
+        select = everything.select(query, [everything.time])
+        found = query.fetch(f"{select} ORDER BY {time_column.column.sql} DESC LIMIT 1")
         if found and time_column.is_text:
             # Text with different offsets is not in order of time, but the last of it is close to the newest.
-            since = selection(int(found[0][0]))
+            since = self._relations.selection(kind, int(found[0][0]), before)
             found = query.fetch(since.select(query, [f"MAX({since.time})"]))
         return None if not found or found[0][0] is None else float(found[0][0])
 

@@ -129,9 +129,7 @@ class Table:
             time = Expression(engine.plain(time), "text")
         selected = ", ".join([time.sql, *(column.sql for column in ids if column.kind == "dynamic")])
         filled = f"{time.sql} IS NOT NULL" + ("" if time.kind in NUMERIC else f" AND {time.sql} <> ''")
-        rows = engine.fetch(
-            engine.limit(f"SELECT {selected} FROM {self.source} WHERE {filled}", _PROBED_ROWS)
-        )
+        rows = engine.fetch(f"SELECT {selected} FROM {self.source} WHERE {filled} LIMIT {_PROBED_ROWS}")
         forms = Counter((ticks_per_second(row[0]), isinstance(row[0], str)) for row in rows)
         readable = [(ticks, is_text) for (ticks, is_text), _ in forms.most_common() if ticks is not None]
         if rows and not readable:
@@ -151,6 +149,10 @@ class Table:
         ]
         self._probed = subject if rows else None
 
+    def id_texts(self) -> list[str]:
+        """The id's parts are selected as text, named drift_id0, drift_id1, …"""
+        return [f"{self.engine.text(column)} AS drift_id{index}" for index, column in enumerate(self.ids)]
+
     def kind(self, field: Field) -> Kind | None:
         return self.columns[field].kind if field in self.columns else None
 
@@ -169,9 +171,8 @@ class Table:
             return reading.null(engine)
         if form == "text":
             # A review that leaves a field blank has not filled it in.
-            return (
-                f"NULLIF({engine.text(column)}, '')" if reading.field.side == "label" else engine.text(column)
-            )
+            text = engine.text(column)
+            return f"NULLIF({text}, '')" if reading.field.side == "label" else text
         if form == "stored":
             return engine.exact(column.sql)
         if form == "present":

@@ -46,16 +46,14 @@ def sample_numbers(
         selected = ", ".join(f"{sql} AS x{index}" for index, sql in enumerate(values))
         with relations.rowset(rows, cells.readings) as (query, source):
             if total <= most:
-                sql = engine.limit(f"SELECT {selected} FROM {source} WHERE {arrived}", most)
+                sql = f"SELECT {selected} FROM {source} WHERE {arrived} LIMIT {most}"
             else:
                 # A few more than needed pass the cheap test, so that only those are sorted.
                 ceiling = round(PRIME * min(1, (most + 8 * most**0.5 + 50) / total))
                 seeded = query.stage(f"SELECT {seed} AS seed, {selected} FROM {source} WHERE {arrived}")
                 lot = scrambled(engine, "seed")
                 order = ", ".join([lot, *(engine.ascending(f"x{index}") for index in range(len(values)))])
-                sql = engine.limit(
-                    f"SELECT {names} FROM {seeded} WHERE {lot} <= {ceiling} ORDER BY {order}", most
-                )
+                sql = f"SELECT {names} FROM {seeded} WHERE {lot} <= {ceiling} ORDER BY {order} LIMIT {most}"
             samples += [column[np.isfinite(column)] for column in query.matrix(sql, len(values)).T]
     return samples
 
@@ -77,9 +75,8 @@ def sample_vectors(
     found = _drawn_vectors(relations, rows, field, key, most, last)
     sizes = Counter(k for k, _ in found)
     if any(drawn == _SPARE * most and sizes[k] < most for k, _, drawn in last):
-        found = _drawn_vectors(
-            relations, rows, field, key, most, _last_lots(relations, rows, key, most, field)
-        )
+        last = _last_lots(relations, rows, key, most, field)
+        found = _drawn_vectors(relations, rows, field, key, most, last)
     return np.array([k for k, _ in found], np.int64), [vector for _, vector in found]
 
 
@@ -139,5 +136,5 @@ def sample_unreviewed(
     listed, lot = ", ".join(ids), scrambled(cells.dialect, cells.column("seed"))
     with relations.rowset(rows, cells.readings, first_review=has_labels, audited=False) as (query, source):
         sql = f"SELECT {listed} FROM {source} WHERE {' AND '.join(tests)} GROUP BY {listed}"
-        sql += f" ORDER BY MIN({lot}), {listed}"
-        return [tuple(row) for row in query.fetch(query.engine.limit(sql, most))]
+        sql += f" ORDER BY MIN({lot}), {listed} LIMIT {most}"
+        return [tuple(row) for row in query.fetch(sql)]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drift_exporter.sources.dimensions import Checksum, Cross, Dimension, Numbers, ReviewedWithin
+from drift_exporter.sources.dimensions import Checksum, Cross, Dimension, Numbers, ReviewedWithin, axes_of
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import GroupBy, Key, Rows, Steps, Tally
 from drift_exporter.sources.rowsets import Relations
@@ -22,15 +22,12 @@ _BUNDLE_CELLS = 400
 
 
 def needs_first_review(dimension: Dimension) -> bool:
-    if isinstance(dimension, Cross):
-        return needs_first_review(dimension.outer) or needs_first_review(dimension.inner)
-    return isinstance(dimension, ReviewedWithin)
+    return any(isinstance(axis, ReviewedWithin) for axis in axes_of(dimension))
 
 
 def _is_summed(dimension: Dimension) -> bool:
-    if isinstance(dimension, Cross):
-        return _is_summed(dimension.outer)
-    return isinstance(dimension, Numbers) and dimension.summed
+    outermost = axes_of(dimension)[0]
+    return isinstance(outermost, Numbers) and outermost.summed
 
 
 def _size(bundle: Sequence[Numbered]) -> int:

@@ -45,6 +45,11 @@ class Dialect:
     bigint = "BIGINT"
     varchar = "VARCHAR"
     infinity = "1.7976931348623157e308"
+    quote_mark = '"'
+    # Spells an instant, given its time in UTC.
+    instant = "TIMESTAMP '{}'"
+    # Spells text that holds a NUL, given its bytes in hex, where text can hold one.
+    from_hex: str | None = None
     # Ends a subquery whose expressions the planner must not copy into each place that uses them.
     fence = ""
     # Precedes a stage whose cost must not sway how the rest is planned.
@@ -55,11 +60,14 @@ class Dialect:
     hashes_rows = False
 
     def quote(self, name: str) -> str:
-        return '"' + name.replace('"', '""') + '"'
+        mark = self.quote_mark
+        return mark + name.replace(mark, 2 * mark) + mark
 
     def literal(self, text: str) -> str:
         """This is the only way by which a value from the data enters SQL."""
-        return "NULL" if "\0" in text else "'" + text.replace("'", "''") + "'"
+        if "\0" in text:
+            return self.from_hex.format(text.encode().hex()) if self.from_hex else "NULL"
+        return "'" + text.replace("'", "''") + "'"
 
     def real(self, number: float) -> str:
         spelled = repr(max(-2 * HUGE * HUGE, min(float(number), 2 * HUGE * HUGE)))
@@ -68,7 +76,8 @@ class Dialect:
     def moment(self, wall: datetime, kind: Kind) -> str:
         if kind == "date":
             return f"DATE '{wall:%Y-%m-%d}'"
-        return f"TIMESTAMP '{wall:%Y-%m-%d %H:%M:%S}'"
+        spelled = f"{wall:%Y-%m-%d %H:%M:%S}"
+        return self.instant.format(spelled) if kind == "instant" else f"TIMESTAMP '{spelled}'"
 
     def to_double(self, sql: str) -> str:
         return f"CAST({sql} AS {self.double})"
@@ -110,9 +119,6 @@ class Dialect:
     def row_hash(self, columns: Sequence[Expression]) -> str:
         """The hash has at most 32 bits. It need not be the same on another server, or after a restart."""
         return "0"
-
-    def limit(self, select: str, rows: int) -> str:
-        return f"{select} LIMIT {rows}"
 
     def among(self, columns: Sequence[str], values: Sequence[str], source: str) -> str:
         return f"({', '.join(columns)}) IN (SELECT {', '.join(values)} FROM {source})"

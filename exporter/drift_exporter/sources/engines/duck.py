@@ -7,7 +7,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +39,8 @@ _MOST_MEMORY = "4GB"
 class Duck(Engine):
     double = "DOUBLE"
     infinity = "'inf'::DOUBLE"
+    instant = "TIMESTAMPTZ '{}+00'"
+    from_hex = "decode(unhex('{}'))"
     is_parallel = True
     hashes_rows = True
     # Its results come as arrays, not as Python objects.
@@ -97,10 +98,8 @@ class Duck(Engine):
     def relation(self, relation: Relation) -> tuple[str, object]:
         if relation.file is None:
             return super().relation(relation)
-        key, signature = (
-            (relation.file, relation.date_format, relation.decimal),
-            file_signature(relation.file),
-        )
+        key = relation.file, relation.date_format, relation.decimal
+        signature = file_signature(relation.file)
         with self._file_locks.setdefault(key, threading.Lock()):
             name, loaded = self._files.get(key) or (f"drift_file_{next(self._numbers)}", None)
             if loaded != signature:
@@ -153,14 +152,6 @@ class Duck(Engine):
         if self._memory and not self._running:
             self._memory.close()
         self._spill.cleanup()
-
-    def literal(self, text: str) -> str:
-        return f"decode(unhex('{text.encode().hex()}'))" if "\0" in text else super().literal(text)
-
-    def moment(self, wall: datetime, kind: Kind) -> str:
-        return (
-            f"TIMESTAMPTZ '{wall:%Y-%m-%d %H:%M:%S}+00'" if kind == "instant" else super().moment(wall, kind)
-        )
 
     def exact(self, text: str) -> str:
         return f'({text} COLLATE "binary")' if self._path else text

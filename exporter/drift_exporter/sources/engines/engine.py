@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _LONGEST_PAUSE_FOR_LOCK = 5
 BAD_VALUE = "an expression in the config failed on a value in the data"
 
 Row = Sequence[Any]
+T = TypeVar("T")
 
 
 class RefusedError(InputError):
@@ -107,34 +108,29 @@ class Engine(Dialect):
     def fetch(self, sql: str) -> list[Row]:
         return [row for rows in self.stream(sql, list) for row in rows]
 
-    def stream(self, sql: str, convert: Callable[[list[Row]], Any], size: int = ROWS_PER_FETCH) -> list[Any]:
+    def stream(self, sql: str, convert: Callable[[list[Row]], T], size: int = ROWS_PER_FETCH) -> list[T]:
         """Rows are converted a few at a time, so that they are never all Python objects at once."""
-        batches: list[Any] = self.run(
+        return self.run(
             sql, lambda cursor: [convert(rows) for rows in iter(lambda: list(cursor.fetchmany(size)), [])]
         )
-        return batches
 
     def matrix(self, sql: str, width: int) -> Floats:
         """The numbers are [row, column], with NaN for NULL."""
         return np.concatenate([np.empty((0, width)), *self.stream(sql, lambda rows: np.array(rows, float))])
 
     def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
-        described = self._description(f"SELECT {', '.join(expressions)} FROM {source}")
+        described = self.run(f"SELECT {', '.join(expressions)} FROM {source} LIMIT 0", self.read_description)
         return [self.column(sql, entry) for sql, entry in zip(expressions, described, strict=False)]
 
     def column_names(self, source: str) -> list[str]:
-        return [entry[0] for entry in self._description(f"SELECT * FROM {source}")]
-
-    def _description(self, select: str) -> list[Row]:
-        described: list[Row] = self.run(self.limit(select, 0), self.read_description)
-        return described
+        return [entry[0] for entry in self.run(f"SELECT * FROM {source} LIMIT 0", self.read_description)]
 
     def read_description(self, cursor: Any) -> list[Row]:
         cursor.fetchall()
         return list(cursor.description)
 
-    def run(self, sql: str, read: Callable[[Any], Any]) -> Any:
-        def work(connection: Any) -> Any:
+    def run(self, sql: str, read: Callable[[Any], T]) -> T:
+        def work(connection: Any) -> T:
             with self.cursor(connection, sql) as cursor:
                 return read(cursor)
 
@@ -154,7 +150,7 @@ class Engine(Dialect):
                 raise DriftError(f"{self.timed_out()}, waiting for a lock")
             self._closed.wait(min(waited, self.database.timeout - waited, _LONGEST_PAUSE_FOR_LOCK))
 
-    def attempt(self, work: Callable[[Any], Any]) -> Any:
+    def attempt(self, work: Callable[[Any], T]) -> T:
         """The work gets a connection and a deadline, and its errors are made fit to be shown."""
         aborted = threading.Event()
         try:

@@ -36,6 +36,7 @@ class MySQL(Pooled):
     double = "DOUBLE"
     bigint = "SIGNED"
     varchar = "CHAR"
+    quote_mark = "`"
     fence = " LIMIT 18446744073709551615"
     grace = 2.0
     extra = "mysql"
@@ -115,9 +116,6 @@ class MySQL(Pooled):
             return super().as_id_of(column, target)
         charset = target.collation.partition("_")[0]
         return f"(CONVERT({self.text(column)} USING {charset}) COLLATE {target.collation})"
-
-    def quote(self, name: str) -> str:
-        return "`" + name.replace("`", "``") + "`"
 
     def literal(self, text: str) -> str:
         # What a backslash means depends on the server's sql_mode.

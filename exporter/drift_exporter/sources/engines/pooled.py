@@ -144,16 +144,14 @@ class Pooled(Engine):
             return sorted(inspector.get_table_names() + inspector.get_view_names())
 
     def leading_index_columns(self, table: str) -> set[str] | None:
-        *_, schema, name = None, *table_parts(table)
+        *qualifiers, name = table_parts(table)
+        schema = qualifiers[-1] if qualifiers else None
         with self._inspector() as inspector, suppress(NoSuchTableError, NotImplementedError):
-            if str(name).lower() not in map(str.lower, inspector.get_view_names(schema)):
+            if name.lower() not in map(str.lower, inspector.get_view_names(schema)):
                 keys: list[Any] = [
-                    inspector.get_pk_constraint(str(name), schema)["constrained_columns"],
-                    *(
-                        unique["column_names"]
-                        for unique in inspector.get_unique_constraints(str(name), schema)
-                    ),
-                    *(index["column_names"] for index in inspector.get_indexes(str(name), schema)),
+                    inspector.get_pk_constraint(name, schema)["constrained_columns"],
+                    *(unique["column_names"] for unique in inspector.get_unique_constraints(name, schema)),
+                    *(index["column_names"] for index in inspector.get_indexes(name, schema)),
                 ]
                 return {key[0] for key in keys if key and key[0]}
         return None

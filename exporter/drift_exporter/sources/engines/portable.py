@@ -31,11 +31,11 @@ class Portable(Pooled):
         self._kinds: dict[tuple[str, str], Kind] = {}
 
     def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
-        rows = self.fetch(self.limit(f"SELECT {', '.join(expressions)} FROM {source}", _SAMPLED_ROWS))
+        rows = self.fetch(f"SELECT {', '.join(expressions)} FROM {source} LIMIT {_SAMPLED_ROWS}")
         for index, sql in enumerate(expressions):
             values = [row[index] for row in rows if row[index] is not None]
             if not values and len(rows) == _SAMPLED_ROWS and (source, sql) not in self._kinds:
-                found = self.fetch(self.limit(f"SELECT {sql} FROM {source} WHERE {sql} IS NOT NULL", 1))
+                found = self.fetch(f"SELECT {sql} FROM {source} WHERE {sql} IS NOT NULL LIMIT 1")
                 values = [row[0] for row in found]
             if values:
                 self._kinds[source, sql] = _kind_of(values[0])

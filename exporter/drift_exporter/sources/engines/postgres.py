@@ -4,7 +4,6 @@ import os
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from typing import Any
 
 import psycopg
@@ -64,6 +63,7 @@ _UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 class Postgres(Pooled):
     varchar = "text"
     infinity = "'Infinity'::float8"
+    instant = "TIMESTAMPTZ '{}+00'"
     fence = " OFFSET 0"
     # Beside the cost of finding reviews, sorting to group them looks as good as hashing, and is far slower.
     planned_apart = "MATERIALIZED "
@@ -163,11 +163,6 @@ class Postgres(Pooled):
 
     def real(self, number: float) -> str:
         return f"'{super().real(number)}'::float8"
-
-    def moment(self, wall: datetime, kind: Kind) -> str:
-        return (
-            f"TIMESTAMPTZ '{wall:%Y-%m-%d %H:%M:%S}+00'" if kind == "instant" else super().moment(wall, kind)
-        )
 
     def exact(self, text: str) -> str:
         return f'({text} COLLATE "C")'

@@ -53,6 +53,9 @@ class SQLite(Pooled):
     bigint = "INTEGER"
     varchar = "TEXT"
     infinity = "9e999"
+    # An unknown name in double quotes would be read as a string.
+    quote_mark = "`"
+    from_hex = "CAST(X'{}' AS TEXT)"
     fence = " LIMIT -1 OFFSET 0"
     rarely = "likelihood({}, 0.001)"
     hashes_rows = True
@@ -114,13 +117,6 @@ class SQLite(Pooled):
         return Expression(
             f"json_extract({sql}, '$')" if "->" in sql and is_json_path(sql) else sql, "dynamic"
         )
-
-    def quote(self, name: str) -> str:
-        # An unknown name in double quotes would be read as a string.
-        return "`" + name.replace("`", "``") + "`"
-
-    def literal(self, text: str) -> str:
-        return f"CAST(X'{text.encode().hex()}' AS TEXT)" if "\0" in text else super().literal(text)
 
     def real(self, number: float) -> str:
         return _exact_real(number)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -29,6 +28,8 @@ _ABOUT_THE_STATEMENT = re.compile(
 class Trino(Pooled):
     double = "DOUBLE"
     infinity = "infinity()"
+    instant = "TIMESTAMP '{} UTC'"
+    from_hex = "from_utf8(X'{}')"
     grace = 2.0
     extra = "trino"
     is_parallel = True
@@ -75,11 +76,8 @@ class Trino(Pooled):
         if name == "EXCEEDED_TIME_LIMIT":
             return self.timed_out()
         if _ABOUT_THE_STATEMENT.search(name):
-            return RefusedError(
-                re.sub(
-                    r"^line \d+:\d+: |\. Expecting: .*", "", self.scrubbed(getattr(error, "message", name))
-                )
-            )
+            message = self.scrubbed(getattr(error, "message", name))
+            return RefusedError(re.sub(r"^line \d+:\d+: |\. Expecting: .*", "", message))
         if getattr(error, "error_type", None) == "USER_ERROR" and "CANCEL" not in name and "KILL" not in name:
             return RefusedError(f"{BAD_VALUE} ({name})")
         return DriftError(f"the database failed: {name}")
@@ -92,14 +90,6 @@ class Trino(Pooled):
 
     def leading_index_columns(self, table: str) -> None:
         return None
-
-    def literal(self, text: str) -> str:
-        return f"from_utf8(X'{text.encode().hex()}')" if "\0" in text else super().literal(text)
-
-    def moment(self, wall: datetime, kind: Kind) -> str:
-        return (
-            f"TIMESTAMP '{wall:%Y-%m-%d %H:%M:%S} UTC'" if kind == "instant" else super().moment(wall, kind)
-        )
 
     def digest(self, text: str) -> str:
         return f"from_base(substr(to_hex(sha256(to_utf8({text}))), 1, 7), 16)"

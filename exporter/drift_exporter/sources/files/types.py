@@ -73,7 +73,7 @@ def typed_columns(
     date_format: str | None,
     decimal: str | None,
     *,
-    semicolons: bool = False,
+    semicolons: bool,
 ) -> dict[str, str]:
     """Each of these text columns gets an expression."""
     cells = {name: identifier(name) for name in names}

@@ -60,11 +60,8 @@ class FederatedReviews(JoinedReviews):
 
     def _by_time(self, selection: Selection) -> list[Selection]:
         """Rows are fetched in parts, since drivers hold a whole result in memory."""
-        parts = (
-            1
-            if Reading("batch") in self.readings
-            else np.clip((selection.end - selection.start) // 3600, 1, _MOST_TIME_PARTS)
-        )
+        hours = (selection.end - selection.start) // 3600
+        parts = 1 if Reading("batch") in self.readings else np.clip(hours, 1, _MOST_TIME_PARTS)
         bounds = np.linspace(selection.start, selection.end, parts + 1).astype(int).tolist()
         return [replace(selection, start=start, end=end) for start, end in pairwise(bounds)]
 
@@ -85,10 +82,7 @@ class FederatedReviews(JoinedReviews):
                 yield replace(selection, drivers=(driver,))
                 continue
             query = Query(engine)
-            ids = [
-                f"{engine.text(column)} AS {key}"
-                for key, column in zip(self.keys, driver.table.ids, strict=True)
-            ]
-            sql = query.ending(f"SELECT DISTINCT * FROM {query.stage(driver.select(query, ids))}")
+            ids = query.stage(driver.select(query, driver.table.id_texts()))
+            sql = query.ending(f"SELECT DISTINCT * FROM {ids}")
             for test in engine.stream(sql, lambda rows: has_one_of(selection.table, rows), IDS_PER_STATEMENT):
                 yield replace(selection, drivers=(), conditions=(*selection.conditions, test))

@@ -74,9 +74,6 @@ class InlineReviews(ReviewSql):
     """Each prediction's own row holds its label."""
 
     def first_reviews(self) -> str:
-        return self._rows()
-
-    def _rows(self) -> str:
         rows, label_time = self.rows, self.labels.table.time_column
         selection = Selection(self.predictions, rows.start, rows.end)
         real = self.labels.conditions(audited=self.audited)
@@ -110,7 +107,7 @@ class InlineReviews(ReviewSql):
         )
 
     def history(self) -> str:
-        own = self.stage(self._rows())
+        own = self.stage(self.first_reviews())
         if self.after is None:
             never = self.dialect.null(self.dialect.double)
             return f"SELECT pt, rt, {never} AS replaced{self.wanted} FROM {own} WHERE rt IS NOT NULL"
@@ -166,30 +163,23 @@ class JoinedReviews(ReviewSql):
         return [chosen, own, replace(labelled, conditions=(others,))]
 
     def columns(self, selection: Selection) -> list[str]:
-        is_label = selection.table is self.labels.table
+        is_label, engine = selection.table is self.labels.table, selection.table.engine
         columns = [f"{selection.time} AS t", f"{int(is_label)} AS side"]
         for name, column, textual in zip(self.keys, selection.table.ids, self.textual, strict=True):
             columns.append(f"{comparable_id(selection.table, column, as_text=textual)} AS {name}")
         for reading, name in self.readings.items():
             if reading.field.side == "label":
-                sql = (
-                    selection.read(reading)
-                    if is_label
-                    else self.labels.when_absent(reading, selection.table.engine)
-                )
+                sql = selection.read(reading) if is_label else self.labels.when_absent(reading, engine)
             elif is_label or (reading.form == "batch" and selection.drivers):
-                sql = reading.null(selection.table.engine)
+                sql = reading.null(engine)
             else:
                 sql = selection.read(reading)
             columns.append(f"{sql} AS {name}")
         return columns
 
     def stack(self) -> str:
-        return self.stage(
-            " UNION ALL ".join(
-                selection.select(self.query, self.columns(selection)) for selection in self.selections()
-            )
-        )
+        selects = [selection.select(self.query, self.columns(selection)) for selection in self.selections()]
+        return self.stage(" UNION ALL ".join(selects))
 
     def _matched(self) -> str:
         """Each row of the stack gains the time of the prediction that it belongs to."""

@@ -33,13 +33,6 @@ def measure_recurrence(relations: Relations, start: int, end: int) -> Recurrence
     return Recurrence(ids, len(delays), median(delays) if delays else None)
 
 
-def _id_columns(selection: Selection) -> list[str]:
-    return [
-        f"{selection.table.engine.text(column)} AS drift_id{index}"
-        for index, column in enumerate(selection.table.ids)
-    ]
-
-
 def _earliest(selection: Selection, most: int) -> list[Row]:
     """Each row gives its time and id. Ties go by id, in a second statement, as no index has that order."""
     order = [column.sql for column in [selection.table.time_column.column, *selection.table.ids]]
@@ -51,14 +44,14 @@ def _earliest(selection: Selection, most: int) -> list[Row]:
 
 def _first_rows(selection: Selection, order: list[str], most: int) -> list[Row]:
     query = Query(selection.table.engine)
-    select = selection.select(query, [f"{selection.time} AS drift_time", *_id_columns(selection)])
-    return query.fetch(query.engine.limit(f"{select} ORDER BY {', '.join(order)}", most))
+    select = selection.select(query, [f"{selection.time} AS drift_time", *selection.table.id_texts()])
+    return query.fetch(f"{select} ORDER BY {', '.join(order)} LIMIT {most}")
 
 
 def _spans(relations: Relations, start: int, end: int, ids: list[Row]) -> list[Row]:
     """Each result row has the first and last time at which an id was predicted, then the id."""
     table = relations.predictions
     selection, query = Selection(table, start, end, (has_one_of(table, ids),)), Query(table.engine)
-    rows = query.stage(selection.select(query, [f"{selection.time} AS t", *_id_columns(selection)]))
+    rows = query.stage(selection.select(query, [f"{selection.time} AS t", *table.id_texts()]))
     keys = ", ".join(f"drift_id{index}" for index in range(len(table.ids)))
     return query.fetch(f"SELECT MIN(t), MAX(t), {keys} FROM {rows} GROUP BY {keys}")
