@@ -2,24 +2,27 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
 from drift_exporter.errors import InputError
+from drift_exporter.monitor.cache.schedule import MAIN_PERIOD, OLDER_PERIOD
 from drift_exporter.monitor.cache.store import Cache
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.horizon import AMBIGUOUS, labels_are_ambiguous
 from drift_exporter.monitor.plan import Counted, Plan, needs_of
 from drift_exporter.monitor.reference.learning import inspect_training_set, learn_reference
 from drift_exporter.monitor.reference.profile import read_profile
-from drift_exporter.monitor.reference.stamp import reference_stamp
 from drift_exporter.monitor.report import History
-from drift_exporter.monitor.signal import Signal
+from drift_exporter.monitor.signal import Need, Signal
 from drift_exporter.monitor.snapshot import Snapshot, take_snapshot
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Field
-from drift_exporter.sources.requests import Schema, Source
+from drift_exporter.sources.requests import RowKind, Rows, Schema, Source
+
+_SMALL_REFERENCE_ROWS = 20_000
 
 
 class Monitor:
@@ -82,9 +85,8 @@ class Monitor:
                 last = timeline.now // plan.step - len(parts) * plan.steps_per_window
                 ends = (last - np.arange(plan.steps_per_window)[::-1]) * plan.step
                 parts.insert(0, History.of(Frame.at(timeline, ends)))
-                self._history = (
-                    History.joined(parts) if len(parts) == LONGEST_WINDOW_FACTOR else self._history
-                )
+                if len(parts) == LONGEST_WINDOW_FACTOR:
+                    self._history = History.joined(parts)
         return replace(snapshot, history=self._history)
 
     def _verified_snapshot(self, cache: Cache) -> Snapshot:
@@ -103,7 +105,10 @@ class Monitor:
     def _advance(self, now: int, *, is_checked: bool) -> Cache:
         """This brings the cache up to `now`, or starts a new one where checks could not vouch for the old."""
         schema, cache = self.source.inspect([(need.field, need.use) for need in self._needs]), self._cache
-        self._refuse_if_blind(schema)
+        lost = [need for need in self._needs if need.field in schema.unusable]
+        for need in lost:
+            if need.is_vital or len(lost) == len(self._needs):
+                raise InputError(schema.unusable[need.field])
         if now - self._learned_at >= self.recheck:
             self._timeline = None
         if (
@@ -123,25 +128,27 @@ class Monitor:
         self._schema = schema
         return cache
 
-    def _refuse_if_blind(self, schema: Schema) -> None:
-        lost = [need for need in self._needs if need.field in schema.unusable]
-        for need in lost:
-            if need.is_vital or len(lost) == len(self._needs):
-                raise InputError(schema.unusable[need.field])
-
     def _current_timeline(self, cache: Cache) -> Timeline:
         """This is the one that is held, unless something that its reference was learned from has changed."""
         ambiguous = labels_are_ambiguous(self.settings, cache, sparingly=not self._schema.hashes_rows)
         settings = self.settings.without_labels() if ambiguous else self.settings
-        stamp = (
-            ambiguous,
-            cache.is_checked and reference_stamp(settings, self._needs, cache, self._reference_rows),
-        )
+        stamp = ambiguous, cache.is_checked and self._reference_stamp(settings, cache)
         if self._timeline is None or stamp != self._stamp_when_learned:
             self._timeline = None
             self._timeline = self._relearn(settings, cache, ambiguous=ambiguous)
             self._stamp_when_learned, self._learned_at, self._learned_tick = stamp, cache.now, cache.tick
         return self._timeline
+
+    def _reference_stamp(self, settings: MonitorSettings, cache: Cache) -> object:
+        """The stamp changes when the rows or the file behind the reference do."""
+        if profile := settings.reference.profile:
+            return profile.exists() and (profile.stat().st_mtime_ns, profile.stat().st_ino)
+        has_ended = (settings.reference.end or 0) <= cache.now
+        # A new review may be about the reference, and to learn a small one again costs little.
+        is_small = has_ended and settings.labels and self._reference_rows <= _SMALL_REFERENCE_ROWS
+        key = "reference", has_ended, settings.labels is None, repr(settings.seasons)
+        ask = partial(_fingerprint, settings, self._needs, self.source)
+        return has_ended, cache.remember(key, ask, MAIN_PERIOD if is_small else OLDER_PERIOD)
 
     def _relearn(self, settings: MonitorSettings, cache: Cache, *, ambiguous: bool) -> Timeline:
         unusable, signals = dict(self._schema.unusable), [one for one in self.signals if one.is_on(settings)]
@@ -161,6 +168,21 @@ class Monitor:
         self.problems = tuple(filter(None, [*unusable.values(), AMBIGUOUS * ambiguous, reference.empty_part]))
         plan = Plan(self.name, settings, signals, reference.binning, reference.limits, unusable)
         return Timeline(cache, plan, reference, withholds_labels=ambiguous)
+
+
+def _fingerprint(settings: MonitorSettings, needs: Sequence[Need], source: Source, now: int) -> list[object]:
+    chosen = settings.reference
+    found: list[object] = []
+    if chosen.places:
+        found.append(inspect_training_set(source, needs))
+        if not chosen.file:
+            found.append(source.fingerprints(Rows("training")))
+    if chosen.period:
+        kinds: list[RowKind] = ["predictions", "labels", "reviewed"] if settings.labels else ["predictions"]
+        seasons = [season.reference for season in settings.seasons.values() if season.reference]
+        found += [source.fingerprints(Rows(kind, *chosen.period, now)) for kind in kinds]
+        found += [source.fingerprints(Rows("predictions", own.start, own.end, now)) for own in seasons]
+    return found
 
 
 def _main_windows(frame: Frame) -> list[range]:

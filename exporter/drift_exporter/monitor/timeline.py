@@ -1,6 +1,7 @@
 """A timeline reads a monitor's counts step by step, through its cache."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Literal, TypeVar
 
@@ -14,7 +15,7 @@ from drift_exporter.monitor.plan import Counted, Group, Plan
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.profile import reference_hash
 from drift_exporter.monitor.reference.seasons import expected, seasons_of
-from drift_exporter.monitor.tallies import within
+from drift_exporter.monitor.tallies import select
 from drift_exporter.monitor.windows import Windows
 from drift_exporter.sources.dimensions import Dimension, ReviewedWithin
 from drift_exporter.sources.requests import GroupBy, Rows, Steps, Tally
@@ -66,8 +67,11 @@ class Timeline:
         return self.cache.tally(counting, steps)
 
     def tally_of(self, group: Group, key: str, steps: range) -> Tally:
+        """Only the entries of one dimension stay, and its cells are numbered from 0 again."""
         layout = self.plan.layouts[group]
-        return within(self.tally(group.counted, layout.dimensions, steps), layout.cells[key])
+        whole, cells = self.tally(group.counted, layout.dimensions, steps), layout.cells[key]
+        part = select(whole, (whole.cell >= cells.start) & (whole.cell < cells.stop))
+        return replace(part, cell=part.cell - cells.start)
 
     def windows(self, times: Integers, seconds: int | None = None) -> Windows:
         return Windows.ending(times, seconds or self.plan.settings.window, self.plan.step)

@@ -11,7 +11,7 @@ from drift_exporter.replay.chunks import step_ends
 from drift_exporter.replay.episodes import Episode, firing_spans
 from drift_exporter.replay.openmetrics import Backfill
 from drift_exporter.replay.playback import play
-from drift_exporter.replay.prometheus import Prometheus, Samples
+from drift_exporter.replay.prometheus import Prometheus
 from drift_exporter.replay.rules import Rule, metrics_named
 from drift_exporter.serve.text_format import labelled
 
@@ -53,24 +53,16 @@ def _evaluate(
             found = prometheus.query(rule.expression, times)
         except InputError as error:
             raise InputError(f"the rule {rule.name} cannot be evaluated: {error}") from None
+        series = [({**dict(labels), **rule.labels}, samples) for labels, samples in found.items()]
         if rule.is_alert:
-            yield from _episodes(rule, found, times)
-        elif found:
+            for labels, samples in series:
+                for start, end in firing_spans({time for time, _ in samples}, times, rule.wait, rule.linger):
+                    yield Episode(rule.name, labels, start, end or times[-1], ongoing=end is None)
+        elif series:
             # Prometheus evaluates no rules over loaded blocks, so what a rule records is loaded too.
-            _write_recorded(scratch, rule, found)
+            with scratch.open("wb") as out:
+                for labels, samples in series:
+                    name = labelled(rule.name, labels)
+                    out.write("".join(f"{name} {value} {time}\n" for time, value in samples).encode())
+                out.write(b"# EOF\n")
             prometheus.load(scratch)
-
-
-def _episodes(rule: Rule, found: Samples, times: range) -> Iterator[Episode]:
-    for labels, samples in found.items():
-        for start, end in firing_spans({time for time, _ in samples}, times, rule.wait, rule.linger):
-            ongoing = end is None
-            yield Episode(rule.name, {**dict(labels), **rule.labels}, start, end or times[-1], ongoing)
-
-
-def _write_recorded(path: Path, rule: Rule, found: Samples) -> None:
-    with path.open("wb") as out:
-        for labels, samples in found.items():
-            name = labelled(rule.name, {**dict(labels), **rule.labels})
-            out.write("".join(f"{name} {value} {time}\n" for time, value in samples).encode())
-        out.write(b"# EOF\n")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.stats.counts import Integers
 
@@ -19,13 +18,10 @@ def step_ends(start: int, end: int, step: int) -> range:
     return range(-(-start // step) * step, end + 1, step)
 
 
-def _steps_at_once(plan: Plan) -> int:
-    return min(MOST_STEPS_AT_ONCE, max(plan.steps_per_window, CELLS_AT_ONCE // plan.cells_per_window))
-
-
 def chunks(timeline: Timeline, start: int, end: int) -> Iterator[Integers]:
     """A chunk is a run of consecutive step ends. The counts that it had no use for are dropped after it."""
-    ends, size = step_ends(start, end, timeline.plan.step), _steps_at_once(timeline.plan)
+    plan, ends = timeline.plan, step_ends(start, end, timeline.plan.step)
+    size = min(MOST_STEPS_AT_ONCE, max(plan.steps_per_window, CELLS_AT_ONCE // plan.cells_per_window))
     for low in range(0, len(ends), size):
         yield np.array(ends[low : low + size], dtype=np.int64)
         timeline.cache.sweep()

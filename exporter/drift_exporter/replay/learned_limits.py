@@ -39,9 +39,8 @@ def learn_limits(timeline: Timeline, start: int, end: int) -> dict[str, float]:
             usual = float(np.percentile(sizes, PERCENTILE))
             limit = usual**MARGIN if threshold == "share_factor" else usual * MARGIN
             if limit > (threshold == "share_factor"):
-                limits[limit_key(subject, threshold)] = float(
-                    f"{min(limit, _CEILINGS.get(threshold, np.inf)):.3g}"
-                )
+                limit = min(limit, _CEILINGS.get(threshold, np.inf))
+                limits[limit_key(subject, threshold)] = float(f"{limit:.3g}")
     return limits
 
 

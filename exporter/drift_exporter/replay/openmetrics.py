@@ -31,7 +31,8 @@ class Backfill:
 
     def __init__(self, spool: IO[bytes], target: Mapping[str, str]) -> None:
         self._spool, self._target = spool, tuple(target.items())
-        self._monitors: list[_Played] = []
+        self._families: dict[str, list[tuple[_Played, str, int]]] = defaultdict(list)
+        """Each metric's series have a monitor, a name and a row."""
 
     def add(self, monitor: str, stretches: Iterable[Stretch], offsets: Sequence[int], end: int) -> None:
         """Each step end's values are repeated at these `offsets` in seconds, up to `end`."""
@@ -46,18 +47,15 @@ class Backfill:
                 table[row] = values
             played.stretches.append((self._spool.tell(), len(table), stretch.times.tolist()))
             self._spool.write(table.tobytes())
-        self._monitors.append(played)
+        for (metric, name), row in played.rows.items():
+            self._families[metric].append((played, name, row))
 
     def write(self, out: IO[bytes]) -> None:
-        families = defaultdict(list)
-        for played in self._monitors:
-            for (metric, name), row in played.rows.items():
-                families[metric].append((played, name, row))
         for metric in CATALOG:
-            if metric in families:
+            if metric in self._families:
                 out.write(header(metric).encode())
-            for played, name, row in families.get(metric, ()):
-                self._write_series(out, played, name, row)
+                for played, name, row in self._families[metric]:
+                    self._write_series(out, played, name, row)
         out.write(b"# EOF\n")
 
     def _write_series(self, out: IO[bytes], played: _Played, name: str, row: int) -> None:

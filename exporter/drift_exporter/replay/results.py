@@ -77,10 +77,8 @@ def as_text(outcome: Outcome, incidents: Sequence[Incident], edited: Outcome | N
     if edited:
         for verb, these, those in (("adds", edited, outcome), ("removes", outcome, edited)):
             changed = [one for one in only_in(these.episodes, those.episodes) if one.tier != "info"]
-            yield from (
-                "",
-                f"Changing to {edited.config} {verb} {counted(len(changed), 'episode')}, info aside",
-            )
+            yield ""
+            yield f"Changing to {edited.config} {verb} {counted(len(changed), 'episode')}, info aside"
             yield from map(_line, changed)
         yield ""
         yield from _summary(edited, incidents)

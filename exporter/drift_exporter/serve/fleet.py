@@ -51,7 +51,7 @@ class Fleet:
         self.config = self._read()
         self._connections = Connections(self.config.database)
         self._runners: dict[str, Runner] = {}
-        self._sources: dict[str, tuple[object, Source]] = {}
+        self._sources: dict[str, Source] = {}
         # Unlike an Event, this is safe in a signal handler that interrupts another.
         self._requests: SimpleQueue[bool] = SimpleQueue()
         self._stopping = self._was_ready = False
@@ -136,16 +136,15 @@ class Fleet:
     def _apply(self, config: Config) -> None:
         moved = config.database != self.config.database
         connections = Connections(config.database) if moved else self._connections
-        sources = {}
+        sources, kept = {}, {} if moved else self._sources
         for name, settings in config.monitors.items():
-            kept = None if moved else self._sources.get(name)
-            unchanged = kept is not None and kept[0] == _rows_of(settings)
-            sources[name] = kept if kept and unchanged else (_rows_of(settings), connections.source(settings))
+            unchanged = name in kept and _rows_of(self.config.monitors[name]) == _rows_of(settings)
+            sources[name] = kept[name] if unchanged else connections.source(settings)
         connections.share_among(config.monitors.values())
 
         for name, runner in self._runners.items():
             if name in sources:
-                runner.reconfigure(config, sources[name][1])
+                runner.reconfigure(config, sources[name])
             else:
                 runner.stop()
         if moved:
@@ -154,6 +153,6 @@ class Fleet:
             runner.refresh_soon()
         self._runners = {
             name: self._runners.get(name) or Runner(name, config, source, self._prepare, self._clock)
-            for name, (_, source) in sources.items()
+            for name, source in sources.items()
         }
         self.config, self._connections, self._sources = config, connections, sources

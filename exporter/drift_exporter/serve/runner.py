@@ -59,7 +59,7 @@ class Runner:
     ) -> None:
         """`prepare` does, off the scrape's path, whatever a new snapshot needs before it is served."""
         self._state, self._name, self._prepare, self._clock = State(name), name, prepare, clock
-        self._in_use = self._wanted = config, source
+        self._wanted = config, source
         self._monitor = Monitor(name, config.monitors[name], SIGNALS, source, config.recheck)
         self._logged: dict[str, str] = {}
         self._withdrawn: float | None = None
@@ -96,7 +96,7 @@ class Runner:
     @property
     def _superseded(self) -> bool:
         """Its connections may have been closed under it, which is no fault to report."""
-        return self._stopping or self._wanted[1] is not self._in_use[1]
+        return self._stopping or self._wanted[1] is not self._monitor.source
 
     def _run(self) -> None:
         failures = 0
@@ -127,13 +127,12 @@ class Runner:
         return True
 
     def _adopt_config(self) -> None:
-        (before, _), (config, source) = self._in_use, (wanted := self._wanted)
+        config, source = self._wanted
         settings, monitor = config.monitors[self._name], self._monitor
         if source is not monitor.source or settings.step_seconds != monitor.settings.step_seconds:
             self._monitor = Monitor(self._name, settings, SIGNALS, source, config.recheck)
-        elif (settings, config.recheck) != (monitor.settings, before.recheck):
+        elif (settings, config.recheck) != (monitor.settings, monitor.recheck):
             monitor.retune(settings, config.recheck)
-        self._in_use = wanted
 
     def _fill_history(self, deadline: float) -> None:
         snapshot = self._state.snapshot

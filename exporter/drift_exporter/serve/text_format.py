@@ -1,7 +1,6 @@
 """These parts of Prometheus's text format stay the same from one refresh to the next."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import cache, lru_cache
 
 from prometheus_client import generate_latest
@@ -13,26 +12,25 @@ Target = tuple[tuple[str, str], ...]
 """Prometheus would add these labels when it scrapes."""
 
 
-@dataclass(frozen=True)
-class _Collector:
-    family: Metric
+class _Family(GaugeMetricFamily):
+    """It is its own collector, so that the client library can spell it."""
 
-    def collect(self) -> Iterable[Metric]:
-        return [self.family]
+    def collect(self) -> list[Metric]:
+        return [self]
 
 
 @cache
 def header(metric: str) -> str:
     """A header is the HELP and TYPE lines."""
     note = "." if metric in HEALTH else ". Cached from the last good refresh."
-    return generate_latest(_Collector(GaugeMetricFamily(metric, CATALOG[metric].help + note))).decode()
+    return generate_latest(_Family(metric, CATALOG[metric].help + note)).decode()
 
 
 def labelled(metric: str, labels: Mapping[str, str]) -> str:
     """This is a sample's line, up to its value."""
-    family = GaugeMetricFamily(metric, "")
+    family = _Family(metric, "")
     family.add_sample(metric, dict(labels), 0)
-    return generate_latest(_Collector(family)).decode().split("\n")[2].rpartition(" ")[0]
+    return generate_latest(family).decode().split("\n")[2].rpartition(" ")[0]
 
 
 # Escaping labels costs more than all of a refresh's statistics.

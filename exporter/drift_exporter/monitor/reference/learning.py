@@ -148,12 +148,8 @@ def _empty_parts(learning: Learning, by_season: Counts) -> Iterator[str]:
             )
     for index, (name, season) in enumerate(settings.seasons.items(), 1):
         if not by_season.rows[index].any():
-            where = (
-                "its reference"
-                if season.reference
-                else "the reference period; give it a reference of its own"
-            )
-            yield f"season {name} has no rows in {where}"
+            shared = "the reference period; give it a reference of its own"
+            yield f"season {name} has no rows in {'its reference' if season.reference else shared}"
 
 
 def _place_of(dimension: Dimension, learning: Learning) -> Rows | None:

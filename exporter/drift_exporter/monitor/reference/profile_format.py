@@ -53,12 +53,8 @@ def _counts_to_json(counts: Counts, *, sums: bool) -> Json:
 
 def _counts_from_json(counts: Json) -> Counts:
     rows = counts["rows"]
-    channels = [
-        rows,
-        counts.get("weight", rows),
-        counts.get("squares", rows),
-        counts.get("total", [0] * len(rows)),
-    ]
+    unstated = {"rows": rows, "weight": rows, "squares": rows, "total": [0] * len(rows)}
+    channels = [counts.get(name, default) for name, default in unstated.items()]
     return Counts(np.array(channels, dtype=np.float64).reshape(len(channels), *counts["shape"]))
 
 
