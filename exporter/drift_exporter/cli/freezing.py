@@ -29,9 +29,8 @@ def destinations(monitors: list[Monitor], config: Path, output: Path | None) -> 
 
 
 def _beside(config: Path, name: str) -> Path:
-    return config.parent / (
-        re.sub(r"[^\w .-]", lambda found: quote(found[0], safe=""), name) + ".profile.json"
-    )
+    stem = re.sub(r"[^\w .-]", lambda found: quote(found[0], safe=""), name)
+    return config.parent / f"{stem}.profile.json"
 
 
 def _holds_something_else(path: Path) -> bool:

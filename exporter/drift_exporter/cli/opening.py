@@ -34,9 +34,7 @@ def open_monitors(path: Path, only: str | None = None) -> Iterator[list[Monitor]
 
 def the_one(monitors: list[Monitor]) -> Monitor:
     if len(monitors) > 1:
-        raise InputError(
-            f"choose a monitor with --monitor: {', '.join(monitor.name for monitor in monitors)}"
-        )
+        raise InputError(f"choose a monitor with --monitor: {', '.join(one.name for one in monitors)}")
     return monitors[0]
 
 

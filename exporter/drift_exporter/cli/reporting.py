@@ -37,11 +37,12 @@ def print_reports(reports: Sequence["Report"], form: str, document: object) -> N
     typer.echo(written.encode(errors="backslashreplace"), nl=False)
 
 
-def passes(reports: Sequence["Report"], level: str | None) -> bool:
+def exit_at_level(reports: Sequence["Report"], level: str | None) -> None:
     from drift_exporter.monitor.wording.formats import printable
     from drift_exporter.report.gate import why_it_fails
 
     failed = [(one.name, why) for one in reports if level and (why := why_it_fails(one, level))]
     for name, why in failed:
         typer.echo(printable(f"--fail-on {level}: {name}: {why}"), err=True)
-    return not failed
+    if failed:
+        raise typer.Exit(1)

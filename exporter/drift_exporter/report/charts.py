@@ -67,33 +67,25 @@ def _listed(values: object) -> list[float | None]:
     return list(map(formats.defined, np.asarray(values).tolist()))
 
 
-def _psi(report: Report) -> dict[str, list[float | None]]:
-    trends = report.history.trends if report.history else []
-    return {one.name: _listed(one.values) for one in trends if one.chart == PSI_CHART}
-
-
 def over_time(report: Report) -> tuple[list[Chart], list[Chart]]:
     """This gives the charts that lead the page, and then the others."""
     if report.history is None:
         return [], []
     times, trends = report.history.times.tolist(), report.history.trends
-    drawn = {
-        one.chart: _banded(
-            report, times, one, [other for other in trends if other.chart == one.chart and other is not one]
-        )
-        for one in trends
-        if isinstance(one.values, Interval)
-    }
+    intervals = [one for one in trends if isinstance(one.values, Interval)]
+    drawn = {one.chart: _banded(report, times, one, trends) for one in intervals}
     stated = (one.chart for one in trends if one.level[0] == "objective" and one.level[1] is not None)
-    leading = [drawn.pop(next(stated, _LEADING), None), _drift(report, times)]
+    leading = [drawn.pop(next(stated, _LEADING), None), _drift(report, times, trends)]
     return list(filter(None, leading)), list(filter(None, drawn.values()))
 
 
-def _banded(report: Report, times: list[float], trend: Trend, beside: list[Trend]) -> Chart | None:
+def _banded(report: Report, times: list[float], trend: Trend, trends: list[Trend]) -> Chart | None:
     values, lower, upper, events = map(_listed, trend.values)
     if not (known := [value for value in values if value is not None]):
         return None
-    others, (level_name, level) = {one.name: _listed(one.values) for one in beside}, trend.level
+    beside = [one for one in trends if one.chart == trend.chart and one is not trend]
+    others = {one.name: _listed(one.values) for one in beside}
+    level_name, level = trend.level
     spell = formats.percent if trend.is_share else formats.amount
     # The band of a few reviews is wide, and would flatten the line; it is cut off instead.
     sides = [[bound for bound in side if bound is not None] for side in (lower, upper)]
@@ -106,22 +98,20 @@ def _banded(report: Report, times: list[float], trend: Trend, beside: list[Trend
     if level is not None:
         marks.append(Mark("limit", _level(level, scale), f"{level_name} {spell(level).replace('.0%', '%')}"))
     marks += [Mark("second", line(other, scale), name) for name, other in others.items() if any(other)]
+    texts = [f"{spell(value)} of {count or 0:,.0f}" for value, count in zip(values, events, strict=True)]
     return Chart(
         trend.chart,
         f"{spell(min(known))} to {spell(max(known))}, last {spell(known[-1])}",
         [*marks, Mark("first", line(values, scale), trend.name)],
         _time_ticks(times),
         scale.ticks(formats.setting if trend.is_share else formats.amount),
-        _tips(
-            times,
-            [f"{spell(value)} of {count or 0:,.0f}" for value, count in zip(values, events, strict=True)],
-        ),
+        _tips(times, texts),
     )
 
 
-def _drift(report: Report, times: list[float]) -> Chart | None:
+def _drift(report: Report, times: list[float], trends: list[Trend]) -> Chart | None:
     """It draws the columns that matter most now, and then those that drifted most before."""
-    psi = _psi(report)
+    psi = {one.name: _listed(one.values) for one in trends if one.chart == PSI_CHART}
     columns = [
         one
         for one in columns_in(report, "input", "output")
@@ -159,16 +149,8 @@ def spark(report: Report, column: ColumnRecord) -> list[Mark]:
         sides = [one.current or 0 for one in column.bins], [one.reference or 0 for one in column.bins]
         scale = Scale(0, max([*sides[0], *sides[1]], default=1) or 1)
         return [Mark("filled", skyline(sides[0], scale)), Mark("before", skyline(sides[1], scale))]
-    values = _listed(
-        next(
-            (
-                one.values
-                for one in report.history.trends
-                if (one.chart, one.name) == (PSI_CHART, column.name)
-            ),
-            [],
-        )
-    )
+    own = (one.values for one in report.history.trends if (one.chart, one.name) == (PSI_CHART, column.name))
+    values = _listed(next(own, []))
     if not any(value is not None for value in values):
         return []
     values = values[:: -math.ceil(len(values) / _SPARK_POINTS)][::-1]

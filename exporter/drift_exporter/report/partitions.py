@@ -88,8 +88,5 @@ def split_in_two(monitor: Monitor, split: int, since: int | None, now: int) -> P
 
 
 def _frame(timeline: Timeline, rows: Rows, key: Key, seen: Activity) -> Frame:
-    return Frame(
-        timeline.plan,
-        timeline.reference,
-        Partition(timeline.plan, timeline.source, rows, key, seen, timeline),
-    )
+    partition = Partition(timeline.plan, timeline.source, rows, key, seen, timeline)
+    return Frame(timeline.plan, timeline.reference, partition)

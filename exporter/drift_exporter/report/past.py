@@ -77,9 +77,9 @@ def report_of_past(past: Past) -> Report:
         report.method["Windows"] = f"Each {format_duration(past.key.seconds)} of UTC that has predictions."
     report.method |= {
         title: f"{period}, {formats.counted(frame.rows[at], 'row')}.",
-        "Reference"
-        if windows
-        else "Before": f"{reference.origin}, {formats.counted(reference.rows, 'row')}.",
+        (
+            "Reference" if windows else "Before"
+        ): f"{reference.origin}, {formats.counted(reference.rows, 'row')}.",
         "Findings": "What holds in these rows alone. Alerts also wait for a condition to last.",
     }
     statuses = Counter(window.status for window in windows)
@@ -121,12 +121,9 @@ def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
         key=lambda one: (one.level[at], one.psi[at] if isinstance(one, ColumnDrift) else 0),
         default=None,
     )
-    level, binned = level_of(top, at) if top else None, top if isinstance(top, ColumnDrift) else None
-    found, state, unsure = (
-        standing(findings, at),
-        diagnostics.explanation.causes[at].state,
-        diagnostics.is_unsure(at),
-    )
+    binned = top if isinstance(top, ColumnDrift) else None
+    found, unsure = standing(findings, at), diagnostics.is_unsure(at)
+    state = diagnostics.explanation.causes[at].state
     unmeasured: Status = "ok" if frame.has_enough_rows[at] else "blind"
     status = most_urgent([unmeasured, "info" if unsure else "ok", *(TIERS[name] for name, _ in found)])
     urgent = next(((name, subject) for name, subject in found if TIERS[name] == status), None)
@@ -148,7 +145,7 @@ def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
         status,
         verdict,
         top.column.name if top else None,
-        level,
+        level_of(top, at) if top else None,
         formats.value_at(binned.psi, at) if binned else None,
         formats.value_at(binned.p_value, at) if binned else None,
         what_moved(top, at, decimals=1) if top else "",

@@ -5,11 +5,9 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.columns.section import columns_in
 
-_TITLES = {"ok": "OK"}
-
 
 def title(status: str) -> str:
-    return _TITLES.get(status, status.title())
+    return "OK" if status == "ok" else status.title()
 
 
 def remarks(report: Report) -> list[str]:

@@ -3,22 +3,23 @@
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from drift_exporter.config.data import Predictions, Relation
+from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
 from drift_exporter.monitor.cache.store import Cache
 from drift_exporter.monitor.horizon import labels_are_ambiguous
 from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.monitor.timeline import Stream
 from drift_exporter.scaffold import roles
 from drift_exporter.scaffold.guess import Guesses, sort_columns
 from drift_exporter.scaffold.labels import FoundLabels, find_labels, name_of
+from drift_exporter.scaffold.lateness import Proposal, guess_horizon, propose_patience
 from drift_exporter.scaffold.origin import Origin
 from drift_exporter.scaffold.periods import Periods, propose_periods
 from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.signals import SIGNALS
 from drift_exporter.sources.connect import Connections
-from drift_exporter.tools.lateness import Proposal, guess_horizon, propose_patience
 
 MOST_FEATURES = 500
 _MOST_OUTPUTS = 50
@@ -36,14 +37,14 @@ class Draft:
     shares: dict[str, str] = field(default_factory=dict)
     score: dict[str, object] = field(default_factory=dict)
     service: dict[str, object] = field(default_factory=dict)
-    patience: dict[str, Proposal] = field(default_factory=dict)
+    patience: dict[Stream, Proposal | None] = field(default_factory=dict)
     """The predictions and the labels each have a proposal if they come late."""
     ids_recur: bool = False
     horizon: int | None = None
 
 
 def draft_monitor(origin: Origin, relation: Relation, time_name: str | None, now: int) -> Draft:
-    with closing(Connections(origin.database)) as connections:
+    with closing(Connections(Database.model_validate({"url": origin.url}))) as connections:
         if not relation.places:
             relation = _only_table(connections)
         time_name = _time_name(take_sample(connections, relation), time_name, name_of(relation))
@@ -51,7 +52,7 @@ def draft_monitor(origin: Origin, relation: Relation, time_name: str | None, now
         key, version = roles.find_id(columns, name_of(relation)), roles.find_version(columns)
         keys = {"id": key and key.name, "time": time_name, "version": version and version.name}
         rest = [column for column in columns if column.name not in keys.values()]
-        predictions = Predictions.model_validate(relation.model_dump() | {"time": time_name})
+        predictions = relation.model_dump() | {"time": time_name}
         settings = MonitorSettings.model_validate(
             {"predictions": predictions, "reference": {"start": "1970-01-01", "end": "1970-01-02"}}
         )
@@ -81,8 +82,7 @@ def _note_lateness(draft: Draft, connections: Connections, now: int) -> None:
     )
     monitor = Monitor("", settings, SIGNALS, source := connections.source(settings))
     source.inspect([])
-    proposals = propose_patience(settings, source, now, lambda: monitor.timeline_at(now))
-    draft.patience = {proposal.stream: proposal for proposal in proposals}
+    draft.patience = propose_patience(settings, source, now, lambda: monitor.timeline_at(now))
     if labels_are_ambiguous(settings, Cache(source, settings.step_seconds, now)):
         draft.ids_recur, draft.horizon = True, guess_horizon(source, now)
 
@@ -123,7 +123,8 @@ def _take_service(draft: Draft, columns: list[Sampled], origin: Origin) -> list[
 
 
 def _assign(draft: Draft, columns: list[Sampled], origin: Origin) -> None:
-    compared = [answer.predicted for answer in draft.labels.answers] if draft.labels else []
+    pairs = draft.labels.answers if draft.labels else []
+    compared, used = [pair.predicted for pair in pairs], [pair.actual.name for pair in pairs]
     score = roles.find_score([column for column in columns if not roles.is_truth(column)])
     inputs, outputs, answers = [], [], []
     for column in columns:
@@ -136,7 +137,6 @@ def _assign(draft: Draft, columns: list[Sampled], origin: Origin) -> None:
         elif not roles.is_handoff(column):
             inputs += list(roles.unpack_json(column, origin.json_value)) or [column]
     draft.features, draft.outputs = sort_columns(inputs), sort_columns(outputs)
-    used = [answer.actual.name for answer in draft.labels.answers] if draft.labels else []
     draft.features.left_out |= {name: "known only afterwards" for name in answers if name not in used}
     for guesses, most in ((draft.features, MOST_FEATURES), (draft.outputs, _MOST_OUTPUTS)):
         for name in list(guesses.columns)[most:]:

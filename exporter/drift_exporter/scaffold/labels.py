@@ -1,16 +1,15 @@
 """The right answers are found in a table or file of their own, or in the predictions' rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import quantiles
 
 from drift_exporter.config.data import Relation
 from drift_exporter.errors import DriftError
 from drift_exporter.scaffold import roles
 from drift_exporter.scaffold.guess import ID_NAME, is_time, type_of
-from drift_exporter.scaffold.sample import Sampled, take_sample, words_in
+from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.files.reader import format_of
 
@@ -85,16 +84,13 @@ def _candidates(connections: Connections, predictions: Relation) -> list[Relatio
     if predictions.file is None:
         others = [Relation(table=name) for name in connections.catalog(predictions).tables()]
     else:
-        others = [predictions.model_copy(update={"file": file}) for file in _siblings(predictions.file)]
+        folder = predictions.file.parent
+        files = sorted(filter(format_of, folder.iterdir())) if folder.is_dir() else []
+        others = [predictions.model_copy(update={"file": file}) for file in files if file.is_file()]
     own = name_of(predictions)
     hinted = [other for other in others if name_of(other) != own and _HINT.search(name_of(other).lower())]
     hinted.sort(key=lambda other: not re.search(roles.subject_of(own), name_of(other).lower()))
     return hinted[:_MOST_CANDIDATES]
-
-
-def _siblings(path: Path) -> Iterator[Path]:
-    if path.parent.is_dir():
-        yield from (file for file in sorted(path.parent.iterdir()) if format_of(file) and file.is_file())
 
 
 def _reference_to(key: Sampled, table: str, theirs: Sequence[Sampled]) -> Sampled | None:
@@ -133,7 +129,7 @@ def _pair(comparable: Sequence[Sampled], actual: Sequence[Sampled]) -> list[Answ
 
 
 def _core(column: Sampled) -> list[str]:
-    return [word for word in words_in(column.name) if not _FILLER.fullmatch(word)]
+    return [word for word in column.words if not _FILLER.fullmatch(word)]
 
 
 def _could_answer(ours: Sampled, theirs: Sampled) -> bool:

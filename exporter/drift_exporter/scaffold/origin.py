@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from drift_exporter.config.data import Database, Relation
+from drift_exporter.config.data import Relation
 from drift_exporter.errors import InputError
 
 URL_VARIABLE = "DATABASE_URL"
@@ -29,10 +29,6 @@ class Origin:
             raise InputError("SOURCE is neither a file nor a URL such as postgresql://user@host/name")
         scheme = _DATABASE_FILES.get(path.suffix.lower())
         return cls(f"{scheme}:///{path}", None) if scheme else cls(None, path)
-
-    @property
-    def database(self) -> Database:
-        return Database.model_validate({"url": self.url})
 
     def relation(self, table: str | None, date_format: str | None, decimal: str | None) -> Relation:
         """The relation holds the predictions. In a database it is empty until a table is named."""
@@ -77,8 +73,3 @@ def path_in(folder: Path, path: Path) -> str:
     """A path that lies in the folder is relative, so that the two can move together."""
     path, folder = path.absolute(), folder.absolute()
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-
-
-def place_in(folder: Path, relation: Relation) -> dict[str, object]:
-    keys = relation.model_dump(include=set(Relation.model_fields), exclude_none=True)
-    return keys | ({"file": path_in(folder, relation.file)} if relation.file else {})

@@ -5,15 +5,18 @@ import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import yaml
 
+from drift_exporter.config.data import Relation
 from drift_exporter.config.values import format_duration, format_instant
+from drift_exporter.monitor.wording.formats import counted
 from drift_exporter.scaffold.draft import Draft
 from drift_exporter.scaffold.guess import Guesses
 from drift_exporter.scaffold.labels import name_of
-from drift_exporter.scaffold.origin import URL_VARIABLE, Origin, place_in
+from drift_exporter.scaffold.origin import URL_VARIABLE, Origin, path_in
 
 SCHEMA_FILE = "drift.schema.json"
 
@@ -27,18 +30,24 @@ def render(draft: Draft, origin: Origin, folder: Path) -> str:
     if url := origin.url_in(folder):
         lines += ["database:", f"  url: {_value(url)}"]
     elif origin.url:
-        lines += [
-            "database:",
-            f"  url: ${{{URL_VARIABLE}}}  # from the environment, to keep secrets out of here",
-        ]
+        why = "from the environment, to keep secrets out of here"
+        lines += ["database:", f"  url: ${{{URL_VARIABLE}}}  # {why}"]
     name = re.sub(r"\W+", "_", name_of(draft.relation)).strip("_")[:200] or "predictions"
     lines += ["monitors:", f"  {_name(name)}:", *(f"    {line}" for line in _monitor(draft, folder))]
     return "\n".join(lines) + "\n"
 
 
+def summarize(draft: Draft) -> str:
+    counts = len(draft.features.columns), len(draft.outputs.columns), len(draft.shares)
+    words = "feature", "output", "share"
+    parts = [counted(count, word) for count, word in zip(counts, words, strict=True) if count]
+    parts.append(f"labels from {name_of(draft.labels.relation)}" if draft.labels else "no labels")
+    return ", ".join(parts)
+
+
 def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
     periods = draft.periods
-    keys = place_in(folder, draft.relation) | draft.keys
+    keys = _place_in(folder, draft.relation) | draft.keys
     if late := draft.patience.get("predictions"):
         keys["expect_every"] = format_duration(late.expect_every)
         yield f"# expect_every is how long a silence is normal: {late.reason}."
@@ -58,14 +67,11 @@ def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
 
 
 def _columns(key: str, meaning: str, guesses: Guesses) -> Iterator[str]:
-    yield from _block(
-        key,
-        meaning,
-        {
-            name: {"type": column.type, "sql": column.sql} if column.sql else column.type
-            for name, column in guesses.columns.items()
-        },
-    )
+    entries = {
+        name: {"type": column.type, "sql": column.sql} if column.sql else column.type
+        for name, column in guesses.columns.items()
+    }
+    yield from _block(key, meaning, entries)
     by_reason = defaultdict(list)
     for name, reason in guesses.left_out.items():
         by_reason[reason].append(_name(name))
@@ -76,7 +82,7 @@ def _columns(key: str, meaning: str, guesses: Guesses) -> Iterator[str]:
 
 def _labels(draft: Draft, folder: Path) -> Iterator[str]:
     if labels := draft.labels:
-        keys = place_in(folder, labels.relation) | labels.keys
+        keys = _place_in(folder, labels.relation) | labels.keys
         yield from _block("labels", "the right answers, compared as prediction column: label column", keys)
         if late := draft.patience.get("labels"):
             yield f"  expect_every: {format_duration(late.expect_every)}  # guess: {late.reason}"
@@ -92,6 +98,11 @@ def _labels(draft: Draft, folder: Path) -> Iterator[str]:
     yield "# slo: {agreement: 0.90}"
 
 
+def _place_in(folder: Path, relation: Relation) -> dict[str, object]:
+    keys = relation.model_dump(exclude_none=True)
+    return keys | ({"file": path_in(folder, relation.file)} if relation.file else {})
+
+
 def _block(key: str, meaning: str, entries: Mapping[str, object]) -> Iterator[str]:
     if entries:
         yield f"{key}:  # guess: {meaning}"
@@ -100,16 +111,10 @@ def _block(key: str, meaning: str, entries: Mapping[str, object]) -> Iterator[st
 
 def _name(text: str) -> str:
     """A name stays bare where any YAML reader would take it for this text."""
-    if re.fullmatch(r"[\w/][\w./-]*", text) and isinstance(_read(text), str):
-        return text
+    with suppress(ValueError):
+        if re.fullmatch(r"[\w/][\w./-]*", text) and isinstance(yaml.safe_load(text), str):
+            return text
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=10**9).strip()
-
-
-def _read(text: str) -> object:
-    try:
-        return yaml.safe_load(text)
-    except ValueError:
-        return None
 
 
 def _value(value: object) -> str:

@@ -1,13 +1,13 @@
 """`init` writes files without ever replacing one."""
 
-from collections.abc import Iterator
-from importlib.resources import files
-from importlib.resources.abc import Traversable
+import re
 from pathlib import Path
 
 from drift_exporter.errors import DriftError, InputError
 
 STACK_PARTS = ("prometheus", "alertmanager", "grafana")
+# Tests and build scripts are left out, since only the project needs them.
+_LEFT_OUT = re.compile(r"tests|secrets|__pycache__|.*\.py|\..*")
 
 
 def create(path: Path, content: bytes) -> bool:
@@ -28,7 +28,7 @@ def create(path: Path, content: bytes) -> bool:
 
 def write_stack(folder: Path) -> tuple[list[Path], list[Path]]:
     """The result lists the files written, then those that were there already and were kept."""
-    stack = files("drift_exporter") / "stack"
+    stack = Path(__file__).parents[1] / "stack"
     if missing := [part for part in STACK_PARTS if not (stack / part).is_dir()]:
         raise DriftError(
             f"this installation lacks its {missing[0]} files; was it checked out without symlinks?"
@@ -36,21 +36,8 @@ def write_stack(folder: Path) -> tuple[list[Path], list[Path]]:
     written: list[Path] = []
     kept: list[Path] = []
     for part in STACK_PARTS:
-        for source, target in _walk(stack / part, folder / part):
-            (written if create(target, source.read_bytes()) else kept).append(target)
+        for source in sorted((stack / part).rglob("*")):
+            name = source.relative_to(stack)
+            if source.is_file() and not any(map(_LEFT_OUT.fullmatch, name.parts)):
+                (written if create(folder / name, source.read_bytes()) else kept).append(folder / name)
     return written, kept
-
-
-def _walk(source: Traversable, target: Path) -> Iterator[tuple[Traversable, Path]]:
-    """Tests and build scripts are left out, since only the project needs them."""
-    for child in sorted(source.iterdir(), key=lambda child: child.name):
-        if (
-            child.name in ("tests", "secrets", "__pycache__")
-            or child.name.endswith(".py")
-            or child.name[0] == "."
-        ):
-            continue
-        if child.is_dir():
-            yield from _walk(child, target / child.name)
-        else:
-            yield child, target / child.name

@@ -4,21 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
 from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
+from drift_exporter.monitor.cache.schedule import MAIN_PERIOD, OLDER_PERIOD, RECENT_SECONDS, TICK_SECONDS
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.monitor.reference.learning import count_rows
 from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.timeline import Stream, Timeline
 from drift_exporter.monitor.wording.formats import listed
 from drift_exporter.replay.cycles import CYCLES, find_unrest
+from drift_exporter.scaffold.lateness import guess_horizon, propose_patience
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.baseline import Baseline
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.data_quality import DataQuality
 from drift_exporter.signals.silence import measure_silence
-from drift_exporter.tools.check_load import rows_scanned_a_day
-from drift_exporter.tools.lateness import guess_horizon, propose_patience
+from drift_exporter.sources.requests import RowKind, Rows
 
 _MOST_NAMED = 6
 
@@ -26,7 +29,10 @@ _MOST_NAMED = 6
 def check_monitor(monitor: Monitor, now: int, refresh: float) -> list[str]:
     timeline = monitor.timeline_at(now)
     if monitor.problems:
-        raise InputError("; ".join([*monitor.problems, *_horizon(timeline)]))
+        problems = list(monitor.problems)
+        if timeline.withholds_labels and (guess := guess_horizon(timeline.source, timeline.now)):
+            problems.append(f"the delay of each id's first label suggests horizon: {format_duration(guess)}")
+        raise InputError("; ".join(problems))
     frame, reference = Frame.along(timeline, np.array([now])), timeline.reference
     agreement = frame.get(ReviewAgreement)
     reviews = f" and {agreement.reference.rows[0]:,.0f} reviews" if agreement else ""
@@ -43,25 +49,43 @@ def check_monitor(monitor: Monitor, now: int, refresh: float) -> list[str]:
     return lines
 
 
-def _horizon(timeline: Timeline) -> Iterator[str]:
-    if timeline.withholds_labels and (guess := guess_horizon(timeline.source, timeline.now)):
-        yield f"the delay of each id's first label suggests horizon: {format_duration(guess)}"
-
-
 def _load(timeline: Timeline, refresh: float) -> str:
-    rows = float(f"{rows_scanned_a_day(timeline, refresh):.2g}")
+    rows = float(f"{_rows_scanned_a_day(timeline, refresh):.2g}")
     while_changing = " if the files keep changing" if timeline.plan.settings.predictions.file else ""
     return f"checks for late changes scan up to about {rows:,.0f} rows a day{while_changing}"
+
+
+def _rows_scanned_a_day(timeline: Timeline, refresh: float) -> float:
+    """The figure assumes that no check is put off for its cost."""
+    settings, reference, now = timeline.plan.settings, timeline.reference, timeline.now
+
+    def checks(period: int) -> float:
+        return 86400 / refresh * min(1, max(1, refresh // TICK_SECONDS) / period)
+
+    def scanned(kind: RowKind) -> tuple[float, float]:
+        """The main window's rows come first, then those before it."""
+        edge = now - settings.window
+        main, older = (
+            count_rows(timeline.source, Rows(kind, start, end, now))
+            for start, end in ((edge, now), (edge - LONGEST_WINDOW_FACTOR * settings.window, edge))
+        )
+        recent = checks(1) * 2 * RECENT_SECONDS / settings.window
+        return main * (checks(MAIN_PERIOD) + recent), older * checks(OLDER_PERIOD)
+
+    main, older = scanned("predictions")
+    of_reference = 0 if settings.reference.profile else reference.rows * checks(OLDER_PERIOD)
+    if settings.labels is None:
+        return main + older + of_reference
+    # Reviews are checked with their predictions, and the main window's predictions with their reviews.
+    return 3 * main + older + 2 * of_reference + 3 * sum(scanned("labels"))
 
 
 def _lateness(timeline: Timeline) -> Iterator[str]:
     settings, times = timeline.plan.settings, np.array([timeline.now])
     streams: list[Stream] = ["predictions", "labels"] if settings.labels else ["predictions"]
-    proposals = {
-        one.stream: one for one in propose_patience(settings, timeline.source, timeline.now, lambda: timeline)
-    }
+    proposals = propose_patience(settings, timeline.source, timeline.now, lambda: timeline)
     for stream in streams:
-        silence, proposal = measure_silence(timeline, stream, times), proposals.get(stream)
+        silence, proposal = measure_silence(timeline, stream, times), proposals[stream]
         alert = "MonitorBlind" if stream == "predictions" else "LabelsStalled"
         is_unstated = getattr(settings, stream).expect_every is None
         if proposal and proposal.expect_every > silence.expect_every and (is_unstated or silence.too_long[0]):

@@ -1,7 +1,7 @@
 """One file is held against another, with no config. Each is counted as a training set would be."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -38,19 +38,19 @@ _FEW_VALUES = 200
 _SIGNALS = Columns, DataQuality, ConceptShift, Diagnostics
 
 
-@dataclass(frozen=True)
-class Choices:
-    """Choices are what the user said of the columns, by name."""
-
-    target: str | None = None
-    types: Mapping[str, str] = field(default_factory=dict)
-    ignored: Sequence[str] = ()
-
-
-def compare_files(connections: Connections, files: tuple[Relation, Relation], choices: Choices) -> Report:
-    samples = [_sample(connections, relation) for relation in files]
-    types, left_out, vanished = _choose_columns(samples[0], samples[1], choices)
-    target = None if choices.target is None else _find_target(samples, choices)
+def compare_files(
+    connections: Connections,
+    files: Sequence[Relation],
+    target_name: str | None,
+    stated: Mapping[str, str],
+    ignored: Sequence[str],
+) -> Report:
+    """The reference is the first file. `stated` has the types that the user gave, by column."""
+    before, after = (_sample(connections, relation) for relation in files)
+    stated = {_require(name, before, "the reference").name: kind for name, kind in stated.items()}
+    ignored = [_require(name, [*before, *after], "either file").name for name in ignored]
+    target = None if target_name is None else _find_target(before, after, target_name, stated)
+    types, left_out, vanished = _choose_columns(before, after, target_name, stated, ignored)
     if types.keys() <= vanished.keys() and not target:
         reasons = ", ".join(
             f"{name} ({reason})" for name, reason in [*vanished.items(), *left_out.items()][:6]
@@ -76,23 +76,19 @@ def compare_files(connections: Connections, files: tuple[Relation, Relation], ch
         f"{paths[1].name} against {paths[0].name}", settings[0], _SIGNALS, reference.binning, None, unusable
     )
     whole = Activity(np.zeros(1, np.int64), np.zeros(1), np.zeros(1))
-    return _report(
-        Frame(plan, reference, Partition(plan, sources[1], TRAINING, None, whole)), paths, left_out
-    )
+    frame = Frame(plan, reference, Partition(plan, sources[1], TRAINING, None, whole))
+    return _report(frame, paths, left_out)
 
 
 def _report(frame: Frame, paths: Sequence[Path], left_out: Mapping[str, str]) -> Report:
     report = Report(frame.plan.name, findings=word(frame, judge(frame)))
     for name, reason in left_out.items():
         leave_out(report, name, reason)
-    small = []
-    for side, path, rows in zip(
-        ("Reference", "Current"), paths, (frame.reference.rows, frame.rows[0]), strict=True
-    ):
+    small, sizes = [], (frame.reference.rows, frame.rows[0])
+    for side, path, rows in zip(("Reference", "Current"), paths, sizes, strict=True):
         report.method[side] = f"{path}, {formats.counted(rows, 'row')}."
-        small += [f"the {side.lower()} has {formats.counted(rows, 'row')}"] * bool(
-            rows < Thresholds().min_rows
-        )
+        if rows < Thresholds().min_rows:
+            small.append(f"the {side.lower()} has {formats.counted(rows, 'row')}")
     report.method["Types"] = (
         "Guessed from the reference's values. Columns are matched by name, in any letter case."
     )
@@ -130,20 +126,18 @@ def _require(name: str, columns: Sequence[Sampled], where: str) -> Sampled:
     )
 
 
-def _stated_types(reference: Sequence[Sampled], choices: Choices) -> dict[str, str]:
-    return {_require(name, reference, "the reference").name: kind for name, kind in choices.types.items()}
-
-
 def _choose_columns(
-    reference: Sequence[Sampled], current: Sequence[Sampled], choices: Choices
+    reference: Sequence[Sampled],
+    current: Sequence[Sampled],
+    target: str | None,
+    stated: Mapping[str, str],
+    ignored: Sequence[str],
 ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
     """Each feature gets a type and each other column a reason. The features that vanished come last."""
-    stated = _stated_types(reference, choices)
-    ignored = {_require(name, [*reference, *current], "either file").name for name in choices.ignored}
     types, vanished, left_out = {}, dict[str, str](), {}
     for column in reference:
         name, other = column.name, _find(column.name, current)
-        if choices.target is not None and name.lower() == choices.target.lower():
+        if target is not None and name.lower() == target.lower():
             continue
         # A column that was empty and is now filled has drifted, too.
         guess = sort_columns(
@@ -169,13 +163,14 @@ def _enough_of(column: Sampled) -> Sampled:
     return replace(column, values=first) if fractional else column
 
 
-def _find_target(samples: Sequence[Sequence[Sampled]], choices: Choices) -> tuple[str, str]:
+def _find_target(
+    reference: Sequence[Sampled], current: Sequence[Sampled], name: str, stated: Mapping[str, str]
+) -> tuple[str, str]:
     """The result is its name and type. A few whole numbers are classes."""
-    assert choices.target is not None
-    column = _require(choices.target, samples[0], "the reference")
-    _require(choices.target, samples[1], "the current file")
+    column = _require(name, reference, "the reference")
+    _require(name, current, "the current file")
     guessed = "categorical" if len(column.distinct) <= _MOST_CLASSES else type_of(column)
-    return column.name, _stated_types(samples[0], choices).get(column.name, guessed)
+    return column.name, stated.get(column.name, guessed)
 
 
 def _settings(

@@ -1,9 +1,13 @@
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated
 
 import typer
 
 from drift_exporter.cli.options import DEFAULT_CONFIG, ConfigOption, MonitorOption, time_option
+from drift_exporter.errors import DriftError, InputError
 
 
 def backfill(
@@ -27,7 +31,6 @@ def backfill(
     from tempfile import TemporaryFile
 
     from drift_exporter.cli.opening import Failures, now_or, open_monitors, progress
-    from drift_exporter.cli.replaying import destination
     from drift_exporter.config.values import parse_whole_seconds
     from drift_exporter.replay.openmetrics import Backfill, offsets_within
     from drift_exporter.replay.playback import check_period, play
@@ -39,7 +42,7 @@ def backfill(
     failures = Failures()
     with open_monitors(config, monitor) as monitors, TemporaryFile() as spool:
         check_period(monitors, start, end, now_or(None))
-        with destination(output) as out:
+        with _destination(output) as out:
             history = Backfill(spool, {"job": job, "instance": instance})
             for one in monitors:
                 with failures.of(one):
@@ -49,3 +52,21 @@ def backfill(
             failures.exit_if_any()
             with progress("Writing"):
                 history.write(out)
+
+
+@contextmanager
+def _destination(path: Path | None) -> Iterator[IO[bytes]]:
+    """Output goes to standard output, or to a file that appears only once it is whole."""
+    from drift_exporter.saving import replacing
+
+    if path is None:
+        yield sys.stdout.buffer
+        return
+    path = path.resolve()
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise InputError(f"cannot write {path}: --output must be a file in a folder that exists")
+    try:
+        with replacing(path) as file:
+            yield file
+    except OSError as error:
+        raise DriftError(f"cannot write {path}: {error.strerror}") from None

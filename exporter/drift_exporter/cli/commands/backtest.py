@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from drift_exporter.cli.options import DEFAULT_CONFIG, ConfigOption, MonitorOption, time_option
+from drift_exporter.errors import InputError
 
 
 def backtest(
@@ -31,8 +32,8 @@ def backtest(
     from contextlib import ExitStack
 
     from drift_exporter.cli.opening import now_or, open_monitors, progress, warn_of_problems
-    from drift_exporter.cli.replaying import read_incident
     from drift_exporter.replay.backtest import run_backtest
+    from drift_exporter.replay.episodes import Incident
     from drift_exporter.replay.playback import check_period
     from drift_exporter.replay.prometheus import find_program
     from drift_exporter.replay.results import Outcome, as_json, as_text
@@ -44,7 +45,7 @@ def backtest(
         opened = [stack.enter_context(open_monitors(path, monitor)) for path in paths]
         check_period([one for monitors in opened for one in monitors], start, end, now_or(None))
         window = max(one.settings.window for one in opened[0])
-        incidents = [read_incident(text, window, start, end) for text in incident or ()]
+        incidents = [Incident(*_read_incident(text, window, start, end)) for text in incident or ()]
         find_program("prometheus")
         chosen = read_rules(rules or SHIPPED)
         for path, monitors in zip(paths, opened, strict=True):
@@ -57,3 +58,19 @@ def backtest(
         typer.echo(json.dumps(as_json(outcomes[0], incidents, edited), indent=2))
     else:
         typer.echo("\n".join(as_text(outcomes[0], incidents, edited)))
+
+
+def _read_incident(text: str, window: int, start: int, end: int) -> tuple[int, int]:
+    from drift_exporter.config.values import parse_instant
+
+    first, _, last = text.partition("/")
+    try:
+        began = parse_instant(first)
+        ended = parse_instant(last) if last else began + 2 * window
+    except ValueError as error:
+        raise InputError(f"--incident: {error}") from None
+    if ended <= began:
+        raise InputError(f"--incident {text} must end after it starts")
+    if not start <= began <= end:
+        raise InputError(f"--incident {text} does not start between --start and --end")
+    return began, ended

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from drift_exporter.cli.reporting import FailOnOption, FormatOption, passes, print_reports
+from drift_exporter.cli.reporting import FailOnOption, FormatOption, exit_at_level, print_reports
 from drift_exporter.errors import InputError
 
 # Files are read once and to the end, so there is no busy database to spare.
@@ -45,7 +45,7 @@ def compare(
     from drift_exporter.config.data import Database, Relation
     from drift_exporter.monitor.wording.formats import printable
     from drift_exporter.sources.connect import Connections
-    from drift_exporter.tools.compare import Choices, compare_files
+    from drift_exporter.tools.compare import compare_files
 
     def relation(path: Path) -> Relation:
         try:
@@ -65,9 +65,8 @@ def compare(
         closing(Connections(Database.model_validate({"timeout": _TIMEOUT}))) as connections,
     ):
         try:
-            report = compare_files(
-                connections, (relation(reference), relation(current)), Choices(target, types, ignore or ())
-            )
+            files = relation(reference), relation(current)
+            report = compare_files(connections, files, target, types, ignore or ())
         except InputError as error:
             # The reader names the config's keys, which are options here.
             message = re.sub(
@@ -75,5 +74,4 @@ def compare(
             )
             raise InputError(printable(message)) from None
     print_reports([report], form, report)
-    if not passes([report], fail_on):
-        raise typer.Exit(1)
+    exit_at_level([report], fail_on)

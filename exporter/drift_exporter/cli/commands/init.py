@@ -2,15 +2,12 @@ import os
 import shlex
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from drift_exporter.cli.options import DEFAULT_CONFIG
 from drift_exporter.errors import InputError
-
-if TYPE_CHECKING:
-    from drift_exporter.scaffold.draft import Draft
 
 
 def init(
@@ -60,7 +57,7 @@ def _write_config(source: str, path: Path, time_column: str | None, **place: str
     from drift_exporter.config.schema import json_schema
     from drift_exporter.scaffold.draft import draft_monitor
     from drift_exporter.scaffold.origin import URL_VARIABLE, Origin
-    from drift_exporter.scaffold.render import SCHEMA_FILE, render
+    from drift_exporter.scaffold.render import SCHEMA_FILE, render, summarize
     from drift_exporter.scaffold.writing import create
 
     taken = InputError(f"{path} exists already and was left alone; name another file with -c")
@@ -71,7 +68,7 @@ def _write_config(source: str, path: Path, time_column: str | None, **place: str
     if not create(path, render(draft, origin, path.parent).encode()):
         raise taken
     create(path.parent / SCHEMA_FILE, json_schema().encode())
-    typer.echo(f"Wrote {path}: {_summary(draft)}.")
+    typer.echo(f"Wrote {path}: {summarize(draft)}.")
     if draft.ids_recur:
         typer.echo("Its ids recur, so set labels.horizon; the file proposes a value.")
     typer.echo("Look over its guesses, then run:\n")
@@ -83,18 +80,3 @@ def _write_config(source: str, path: Path, time_column: str | None, **place: str
         day = time.strftime("%Y-%m-%d", time.gmtime(draft.periods.newest))
         typer.echo(f"The newest row is from {day}. To look at that time:\n")
         typer.echo(f"  drift-exporter report{option} --at {day}\n")
-
-
-def _summary(draft: "Draft") -> str:
-    from drift_exporter.monitor.wording.formats import counted
-    from drift_exporter.scaffold.labels import name_of
-
-    counts = {
-        "feature": len(draft.features.columns),
-        "output": len(draft.outputs.columns),
-        "share": len(draft.shares),
-    }
-    parts = [counted(count, word) for word, count in counts.items() if count]
-    return ", ".join(
-        [*parts, f"labels from {name_of(draft.labels.relation)}" if draft.labels else "no labels"]
-    )

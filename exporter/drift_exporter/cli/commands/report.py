@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from drift_exporter.cli.options import DEFAULT_CONFIG, AtOption, ConfigOption, MonitorOption, time_option
-from drift_exporter.cli.reporting import FailOnOption, FormatOption, passes, print_reports
+from drift_exporter.cli.reporting import FailOnOption, FormatOption, exit_at_level, print_reports
 from drift_exporter.errors import InputError
 
 if TYPE_CHECKING:
@@ -56,8 +56,7 @@ def report(
                 reports.append(made or State(one.name, error=failures.last).report(None))
     print_reports(reports, form, {"monitors": reports})
     failures.exit_if_any()
-    if not passes(reports, fail_on):
-        raise typer.Exit(1)
+    exit_at_level(reports, fail_on)
 
 
 def _parse_size(text: str) -> "Batches | Steps":

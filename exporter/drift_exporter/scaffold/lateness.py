@@ -1,7 +1,7 @@
 """One look tells roughly how late rows and labels land, and which settings suit that."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,10 +12,10 @@ from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.monitor.evidence import labelled_until
 from drift_exporter.monitor.reference.learning import count_rows
 from drift_exporter.monitor.timeline import Stream, Timeline
+from drift_exporter.scaffold.periods import DAY, HOUR, WEEK
 from drift_exporter.signals.silence import measure_silence
 from drift_exporter.sources.requests import Rows, Source, Steps
 
-HOUR, DAY, WEEK = 3600, 86400, 604800
 _LOADS = {HOUR: "hourly", DAY: "daily", WEEK: "weekly"}
 _MARGIN = 1.5
 # With this many rows due, a silence is chance once in 20,000 looks.
@@ -23,26 +23,25 @@ _FEWEST_DUE = 10
 
 
 class Proposal(NamedTuple):
-    stream: Stream
     expect_every: int
     reason: str
 
 
 def propose_patience(
     settings: MonitorSettings, source: Source, now: int, timeline: Callable[[], Timeline]
-) -> Iterator[Proposal]:
+) -> dict[Stream, Proposal | None]:
     """Each stream that is late gets an `expect_every`. Only labels without a time need the timeline."""
-    if loaded := _for_loads(source, "predictions", now):
-        yield loaded
+    loaded, labels = _for_loads(source, "predictions", now), None
     if settings.labels_are_untimed:
         read, times = timeline(), np.array([now])
         age = now - labelled_until(read, times)[0]
         if age > (0 if loaded else measure_silence(read, "labels", times).expect_every):
             reason = f"the newest labelled predictions are about {format_duration(_rounded(age))} old"
             # They may come in daily loads, of which one has just run.
-            yield Proposal("labels", _rounded(max(_MARGIN * age, age + _MARGIN * DAY), math.ceil), reason)
-    elif settings.labels and settings.labels.time and (loaded := _for_loads(source, "labels", now)):
-        yield loaded
+            labels = Proposal(_rounded(max(_MARGIN * age, age + _MARGIN * DAY), math.ceil), reason)
+    elif settings.labels and settings.labels.time:
+        labels = _for_loads(source, "labels", now)
+    return {"predictions": loaded, "labels": labels}
 
 
 def _for_loads(source: Source, stream: Stream, now: int) -> Proposal | None:
@@ -70,7 +69,7 @@ def _for_loads(source: Source, stream: Stream, now: int) -> Proposal | None:
     longest_gap = np.max(past.first[1:] - past.last[:-1], initial=0)
     reason = f"the newest row is from {format_instant(newest)}, as if {stream} were loaded {_LOADS[every]}"
     patience = max(_MARGIN * every + longest_gap, _MARGIN * longest_gap)
-    return Proposal(stream, _rounded(patience, math.ceil), reason)
+    return Proposal(_rounded(patience, math.ceil), reason)
 
 
 def guess_horizon(source: Source, now: int) -> int | None:
