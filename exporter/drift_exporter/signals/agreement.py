@@ -55,13 +55,11 @@ class ReviewAgreement(LabelSignal, HasObjectives):
     def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
         labels = settings.labels
         assert labels is not None
-        yield (
-            "labels.compare",
-            [
-                {"column": name} | answer.model_dump(include={"label", "sql", "within"}, exclude_none=True)
-                for name, answer in labels.compare.items()
-            ],
-        )
+        compared = [
+            {"column": name} | answer.model_dump(include={"label", "sql", "within"}, exclude_none=True)
+            for name, answer in labels.compare.items()
+        ]
+        yield "labels.compare", compared
         horizon = {"horizon": format_duration(labels.horizon)} if labels.horizon else {}
         yield "labels", labels.model_dump(include={"audit", "absent"}, exclude_none=True) | horizon
 
@@ -113,15 +111,9 @@ class ReviewAgreement(LabelSignal, HasObjectives):
         if self.reference.rows[0]:
             good_events += f", against {formats.brief_percent(self.reference.share[0])} in the reference"
         target, summary = self.settings.slo.agreement, "the model is wrong too often"
+        outcomes = np.array([0, 1, -1])
         return ShareObjective(
-            self.frame,
-            "agreement",
-            target,
-            Group.OUTCOMES,
-            summary,
-            good_events,
-            "agreement",
-            np.array([0, 1, -1]),
+            self.frame, "agreement", target, Group.OUTCOMES, summary, good_events, "agreement", outcomes
         )
 
     def objectives(self) -> list[ShareObjective]:
@@ -133,11 +125,8 @@ class ReviewAgreement(LabelSignal, HasObjectives):
 
         This asks only how large the fall is. The sign that it goes with has its own test against chance.
         """
-        before, objective, stated = (
-            self.reference.share,
-            self.settings.slo.agreement,
-            self.settings.thresholds,
-        )
+        before, objective = self.reference.share, self.settings.slo.agreement
+        stated = self.settings.thresholds
         room = np.maximum(before - objective, 0) if objective else 1 - before
         drop = np.minimum(stated.agreement_drop, room / 2)
         if "agreement_drop" not in stated.model_fields_set:
@@ -148,11 +137,9 @@ class ReviewAgreement(LabelSignal, HasObjectives):
     @property
     def fall_sentence(self) -> str:
         share = formats.value_at(self.reference.share, 0)
-        return (
-            ""
-            if share is None
-            else f" Agreement slipped from the reference's {formats.brief_percent(share)}."
-        )
+        if share is None:
+            return ""
+        return f" Agreement slipped from the reference's {formats.brief_percent(share)}."
 
     @property
     def is_healthy(self) -> Flags:
@@ -167,10 +154,8 @@ class ReviewAgreement(LabelSignal, HasObjectives):
 
     def of_predictions(self, predicted: Windows) -> Counts:
         """This counts [window, (disagree, agree)] of the reviews, so far, of each window's predictions."""
-        agreement = self.plan.agreement
-        return sum_over(predicted, self._by_prediction(predicted.steps), agreement.size)[
-            :, : filled_cells(agreement)
-        ]
+        counts = sum_over(predicted, self._by_prediction(predicted.steps), self.plan.agreement.size)
+        return counts[:, : filled_cells(self.plan.agreement)]
 
     @cached_property
     def disagreement_dates(self) -> dict[Length, list[Floats]]:
@@ -195,9 +180,8 @@ class ReviewAgreement(LabelSignal, HasObjectives):
     def review_sizes(self) -> Iterator[Size]:
         """A fall that chance explains counts as 0, since findings have their own tests against chance."""
         p_value = p_under(self.frame.current(Group.QUALITY, "agreement").filled, self.reference.lower)
-        fall = (self.reference.share - self.current.share) * (
-            p_value < self.thresholds.p_value / LOOKS_PER_WINDOW
-        )
+        is_sure = p_value < self.thresholds.p_value / LOOKS_PER_WINDOW
+        fall = (self.reference.share - self.current.share) * is_sure
         yield Size("reviews", "agreement_drop", fall[self.is_healthy])
 
     def series(self) -> Iterator[Series]:

@@ -16,7 +16,7 @@ from drift_exporter.monitor.signal import Finding, Metric, Series, Signal
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words, quoted
 from drift_exporter.signals.columns.watched import COLUMN
-from drift_exporter.signals.silence import UNWATCHED
+from drift_exporter.signals.silence import UNWATCHED, what_happened
 from drift_exporter.sources.dimensions import Field, Numbers
 from drift_exporter.sources.requests import Rows, Steps
 from drift_exporter.stats.counts import Edge, Flags
@@ -50,17 +50,11 @@ class Baseline(Signal):
     def is_too_small(self) -> Flags:
         """The reference is under `min_rows`, and has far fewer than today's traffic would give it."""
         frame, rows, chosen = self.frame, self.frame.reference.rows, self.settings.reference
-        if (
-            chosen.profile
-            or (chosen.end or 0) > frame.timeline.now
-            or not 0 < rows < self.thresholds.min_rows
-        ):
+        is_unfinished = (chosen.end or 0) > frame.timeline.now
+        if chosen.profile or is_unfinished or not 0 < rows < self.thresholds.min_rows:
             return frame.never
-        seconds = (
-            self.settings.window
-            if chosen.places or not chosen.period
-            else chosen.period[1] - chosen.period[0]
-        )
+        period = None if chosen.places else chosen.period
+        seconds = period[1] - period[0] if period else self.settings.window
         steps = frame.cut.steps
         return frame.rows * seconds / ((steps.stop - steps.first) * self.plan.step) >= _SHRUNK_BY * rows
 
@@ -70,9 +64,8 @@ class Baseline(Signal):
 
     def findings(self) -> Iterator[Finding]:
         frame, always = self.frame, ~self.frame.never
-        shrank = (self.is_too_small if frame.is_rolling else frame.never) | bool(
-            frame.reference.deleted_start
-        )
+        too_small = self.is_too_small if frame.is_rolling else frame.never
+        shrank = too_small | bool(frame.reference.deleted_start)
         for subject, holds, words in (
             ("ambiguous_labels", always & frame.timeline.withholds_labels, Baseline._ambiguous),
             ("no_reference", always & bool(frame.reference.empty_part), Baseline._empty),
@@ -81,14 +74,13 @@ class Baseline(Signal):
             yield Finding("MonitorBlind", subject, holds, words, is_transient=True)
 
     def _ambiguous(self, _: str, at: int) -> Words:
-        return Words(
+        return what_happened(
             "labels cannot be matched to their predictions",
             "most labelled ids are predicted again after their label, as in a recurring batch, so it is not "
             "known which prediction a label is about. All that rests on labels is withheld.",
-            action="Set `labels.horizon` to how long after its prediction a label comes, or give "
+            "Set `labels.horizon` to how long after its prediction a label comes, or give "
             "`predictions.id` and `labels.id` a fuller id, such as the customer and the run.",
-            quality=UNWATCHED,
-            lead="What happened",
+            UNWATCHED,
         )
 
     def _empty(self, _: str, at: int) -> Words:
@@ -96,9 +88,7 @@ class Baseline(Signal):
             "the reference, or a season of it, has no rows, as when retention deletes them. Drift cannot be "
             "measured against it. The objectives are still watched."
         )
-        return Words(
-            "the reference is empty", what, action=_KEEP_THE_REFERENCE, quality="", lead="What happened"
-        )
+        return what_happened("the reference is empty", what, _KEEP_THE_REFERENCE)
 
     def _shrank(self, _: str, at: int) -> Words:
         reference = self.frame.reference
@@ -106,9 +96,7 @@ class Baseline(Signal):
             f"the reference ({quoted(reference.origin)}) is down to {reference.rows} rows, as when retention "
             "deletes them. With too few, drift goes unseen."
         )
-        return Words(
-            "the reference has lost rows", what, action=_KEEP_THE_REFERENCE, quality="", lead="What happened"
-        )
+        return what_happened("the reference has lost rows", what, _KEEP_THE_REFERENCE)
 
     def series(self) -> Iterator[Series]:
         yield Series("drift_reference_info", (self._identity[0], self.frame.reference.origin), 1)

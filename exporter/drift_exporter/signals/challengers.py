@@ -52,10 +52,8 @@ class Challengers(Signal):
 
     def series(self) -> Iterator[Series]:
         for column in watched_columns(self.plan):
-            if column.name in self._disagreement:
-                yield Series(
-                    "drift_challenger_disagreement_ratio", column.labels, self._disagreement[column.name]
-                )
+            if (values := self._disagreement.get(column.name)) is not None:
+                yield Series("drift_challenger_disagreement_ratio", column.labels, values)
 
     def report(self, report: Report, at: int) -> None:
         for name, values in self._disagreement.items():

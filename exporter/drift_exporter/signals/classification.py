@@ -34,9 +34,8 @@ _OBJECTIVES = {
 
 
 def _stated_positive(settings: MonitorSettings) -> str | None:
-    return (
-        (settings.labels and settings.labels.positive) or (settings.score and settings.score.positive) or None
-    )
+    labels, score = settings.labels, settings.score
+    return (labels and labels.positive) or (score and score.positive) or None
 
 
 @once_per_plan
@@ -103,10 +102,8 @@ class Classification(QualitySignal, HasObjectives):
                     precision_recall_f1(Counts(side.sums * is_filled), 0 if len(classes) == 1 else None)
                     for side in self.frame.sides(Group.QUALITY, f"confusion:{name}")
                 )
-                found |= {
-                    (title, name): (was, is_now)
-                    for title, was, is_now in zip(now._fields, before, now, strict=True)
-                }
+                for title, was, is_now in zip(now._fields, before, now, strict=True):
+                    found[title, name] = was, is_now
         return found
 
     def objectives(self) -> Iterator[Objective]:

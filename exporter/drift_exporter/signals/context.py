@@ -63,7 +63,5 @@ def lines_of_a_page(frame: Frame, objective: str, cause: str, at: int) -> Iterat
             ]
             yield from [f"Versions behind them: {', '.join(behind)}."] * bool(behind)
     serving = sorted((-rows[at], name) for name, rows in frame[Traffic].versions.items() if rows[at] > 0)
-    if serving:
-        yield (
-            f"Versions in recent traffic: {', '.join(quoted(name) for _, name in serving[:_MOST_VERSIONS])}."
-        )
+    if names := [quoted(name) for _, name in serving[:_MOST_VERSIONS]]:
+        yield f"Versions in recent traffic: {', '.join(names)}."

@@ -17,7 +17,7 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.objectives.signal import Objectives
-from drift_exporter.signals.silence import Silence, learn_longest_gap, measure_silence
+from drift_exporter.signals.silence import Silence, learn_longest_gap, measure_silence, what_happened
 from drift_exporter.sources.dimensions import Delay, Dimension, Numbers, ReviewedWithin, filled_cells
 from drift_exporter.stats.counts import Floats, Integers, ratio
 from drift_exporter.stats.location import quantile
@@ -53,15 +53,11 @@ class Coverage(LabelSignal):
     def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
         learn_longest_gap(learning, reference, "labels")
         labels = plan.settings.labels
-        if (
-            labels
-            and not labels.absent
-            and reference.reviews["agreement"].rows.sum() >= plan.thresholds.min_reviews
-        ):
+        has_reviews = reference.reviews["agreement"].rows.sum() >= plan.thresholds.min_reviews
+        if labels and not labels.absent and has_reviews:
             reference.maturity = (int(reference_delay(reference, 0.95)) // plan.step + 1) * plan.step
-            reference.reviews |= learning.count(
-                learning.period, Layout({"matured": ReviewedWithin(reference.maturity)})
-            )
+            matured = Layout({"matured": ReviewedWithin(reference.maturity)})
+            reference.reviews |= learning.count(learning.period, matured)
 
     @cached_property
     def _silence(self) -> Silence:
@@ -83,10 +79,8 @@ class Coverage(LabelSignal):
         if maturity is None:
             return None
         windows = frame.timeline.windows(frame.rolling.review_times // step * step - maturity)
-        counts = sum_over(
-            windows, frame.timeline.tally("predictions", (ReviewedWithin(maturity),), windows.steps), 2
-        )
-        return frame.interval(frame.reference.reviews["matured"]), frame.interval(counts)
+        tally = frame.timeline.tally("predictions", (ReviewedWithin(maturity),), windows.steps)
+        return frame.interval(frame.reference.reviews["matured"]), frame.interval(sum_over(windows, tally, 2))
 
     def _delay(self, share: float) -> Floats:
         return quantile(self.frame.current(Group.QUALITY, "delay").filled, _DELAYS.edges, share)
@@ -105,11 +99,7 @@ class Coverage(LabelSignal):
         if not frame.is_rolling:
             return
         after = labels.absent.after if labels and labels.absent else 0
-        too_few = frame.never
-        for one in frame[Objectives].of_reviews:
-            too_few = too_few | (
-                (one.estimates["slow"].rows < self.thresholds.min_reviews) & bool(one.target)
-            )
+        too_few = frame[Objectives].lack_reviews(frame[Objectives].stated(of_reviews=True))
         if too_few.any():
             too_few &= frame.timeline.began_before("labels", frame.times - slow - after)
         useless = too_few | ((frame[ReviewAgreement].objective.estimates["slow"].rows == 0) & (after == 0))
@@ -120,11 +110,9 @@ class Coverage(LabelSignal):
     def lateness(self, at: int) -> str:
         """This sentence is empty unless labels without a time lag behind."""
         age = round(self._evidence_age[at] / 60) * 60 if self.frame.is_rolling else 0
-        return (
-            f"Labels come late, so the newest labelled predictions are {formats.exactly(age)} old."
-            if age
-            else ""
-        )
+        if not age:
+            return ""
+        return f"Labels come late, so the newest labelled predictions are {formats.exactly(age)} old."
 
     def _stalled(self, _: str, at: int) -> Words:
         said = [self._silence.sentences("review", at), self.lateness(at)]
@@ -134,37 +122,27 @@ class Coverage(LabelSignal):
                 f"Of the predictions old enough for a review, {formats.brief_percent(now)} have one, "
                 f"against {formats.brief_percent(before)} in the reference."
             )
-        stated = [
-            (one.estimates["slow"].rows[at], one.name)
-            for one in self.frame[Objectives].of_reviews
-            if one.target
-        ]
-        if stated and min(stated)[0] < self.thresholds.min_reviews:
-            said.append(
-                "In the slow window, {:.0f} count toward {}, which is too few to page.".format(*min(stated))
-            )
-        return Words(
+        stated = self.frame[Objectives].stated(of_reviews=True)
+        rows, name = min(((one.estimates["slow"].rows[at], one.name) for one in stated), default=(np.inf, ""))
+        if rows < self.thresholds.min_reviews:
+            said.append(f"In the slow window, {rows:.0f} count toward {name}, which is too few to page.")
+        return what_happened(
             "reviews have stopped or thinned out",
             " ".join(filter(None, said)),
-            action="Ask whether people are still reviewing, then check the job that loads their reviews, "
+            "Ask whether people are still reviewing, then check the job that loads their reviews, "
             "and that their ids match those of the predictions. "
             "If labels are always this late, raise `labels.expect_every`.",
-            quality="Uncertain. Without reviews, a model that goes wrong cannot page.",
-            lead="What happened",
+            "Uncertain. Without reviews, a model that goes wrong cannot page.",
         )
 
     def series(self) -> Iterator[Series]:
         yield Series("drift_newest_review_timestamp_seconds", (), self._silence.newest)
         yield Series("drift_expect_every_seconds", ("labels",), self._silence.expect_every)
-        yield Series(
-            "drift_evidence_age_seconds",
-            (),
-            np.where(self.settings.labels_are_untimed, self._evidence_age, np.nan),
-        )
+        age = np.where(self.settings.labels_are_untimed, self._evidence_age, np.nan)
+        yield Series("drift_evidence_age_seconds", (), age)
         yield Series("drift_label_coverage_ratio", (), self._coverage)
-        yield from period_series(
-            "drift_matured_coverage_ratio", (), *(side.share for side in self._matured or ())
-        )
+        matured = (side.share for side in self._matured or ())
+        yield from period_series("drift_matured_coverage_ratio", (), *matured)
         is_dated = self.settings.labels and self.settings.labels.time
         for percentile in (50, 95) if is_dated else ():
             yield Series("drift_review_delay_seconds", (str(percentile),), self._delay(percentile / 100))
@@ -176,17 +154,12 @@ class Coverage(LabelSignal):
             )
             return
         report.notes += filter(None, [self.lateness(at)])
-        if (newest := formats.value_at(self._silence.newest, at)) is not None:
-            counted_by = (
-                "their prediction's time" if self.settings.labels_are_untimed else "when they arrived"
-            )
-            coverage, delay = formats.value_at(self._coverage, at), self._delay(0.5)[at]
-            report.method["Reviews"] = (
-                f"Counted by {counted_by}, the newest at {formats.moment(newest)} UTC."
-                + (f" Half come within {formats.roughly(delay)}." if delay >= 1 else "")
-                + (
-                    ""
-                    if coverage is None
-                    else f" {formats.percent(coverage, 0)} of the window's rows have one."
-                )
-            )
+        if (newest := formats.value_at(self._silence.newest, at)) is None:
+            return
+        counted_by = "their prediction's time" if self.settings.labels_are_untimed else "when they arrived"
+        said = f"Counted by {counted_by}, the newest at {formats.moment(newest)} UTC."
+        if (delay := self._delay(0.5)[at]) >= 1:
+            said += f" Half come within {formats.roughly(delay)}."
+        if (coverage := formats.value_at(self._coverage, at)) is not None:
+            said += f" {formats.percent(coverage, 0)} of the window's rows have one."
+        report.method["Reviews"] = said

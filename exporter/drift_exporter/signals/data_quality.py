@@ -1,6 +1,5 @@
 """This signal finds values that are gone, unreadable, NULL throughout, or bad far more often than before."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -36,12 +35,8 @@ class Unusable(NamedTuple):
 
 def leave_out(report: Report, name: str, reason: str, group: str | None = None) -> None:
     """`group` is that of a column that should have been measured."""
-    report.add(
-        "left_out",
-        {"name": name, "reason": reason, "group": group},
-        "Left out",
-        {"Column": name, "Why": reason},
-    )
+    record = {"name": name, "reason": reason, "group": group}
+    report.add("left_out", record, "Left out", {"Column": name, "Why": reason})
 
 
 class DataQuality(Signal):
@@ -50,10 +45,9 @@ class DataQuality(Signal):
     @cached_property
     def unreadable(self) -> list[Unusable]:
         plan, always, columns = self.plan, ~self.frame.never, watched_columns(self.plan)
+        unseen = "the reference holds no usable value of it"
         found = [
-            Unusable(
-                *one.labels, plan.unusable.get(one.field, "the reference holds no usable value of it"), always
-            )
+            Unusable(*one.labels, plan.unusable.get(one.field, unseen), always)
             for one in columns
             if not one.is_measured
         ]
@@ -87,14 +81,12 @@ class DataQuality(Signal):
 
     def findings(self) -> Iterator[Finding]:
         frame = self.frame
-        bad = defaultdict(
-            lambda: frame.never, {column.group: frame.never for column in watched_columns(self.plan)}
-        )
+        bad = {column.group: frame.never for column in watched_columns(self.plan)}
         for one in frame[Columns].of_predictions:
             for kind in one.bad_values.values():
                 bad[one.column.group] = bad[one.column.group] | (kind.risen & frame.has_enough_rows)
         for lost in [*self._all_null, *self.unreadable]:
-            bad[lost.group] = bad[lost.group] | lost.holds
+            bad[lost.group] = bad.get(lost.group, frame.never) | lost.holds
         return (Finding("DataQuality", group, holds, DataQuality._bad) for group, holds in bad.items())
 
     def _bad(self, group: str, at: int) -> Words:

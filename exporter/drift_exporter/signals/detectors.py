@@ -69,10 +69,8 @@ class ErrorRate(LabelSignal):
     @cached_property
     def _event_ends(self) -> dict[str, Floats]:
         """Each detector has [window, event] of when its events' steps ended, NaN outside the slow window."""
-        slow, closed = (
-            self.frame.rolling.windows("reviews", "slow"),
-            self.frame.rolling.review_times // self.plan.step,
-        )
+        slow = self.frame.rolling.windows("reviews", "slow")
+        closed = self.frame.rolling.review_times // self.plan.step
         found = detect(self.frame.timeline, range(slow.steps.start, int(closed[-1])))
         return {
             name: np.where(
@@ -93,9 +91,8 @@ class ErrorRate(LabelSignal):
         else:
             rose = frame[Diagnostics].fell  # Fixed windows have no order of arrival to run a detector on.
         # A detector also sees each evening's rush, so the window around its event has to be worse too.
-        yield frame[Objectives].risk(
-            "error_rate", rose & frame[ReviewAgreement].has_fallen_enough, ErrorRate._rose
-        )
+        holds = rose & frame[ReviewAgreement].has_fallen_enough
+        yield frame[Objectives].risk("error_rate", holds, ErrorRate._rose)
 
     def _rose(self, _: str, at: int) -> Words:
         noticed = formats.value_at(self._last_event("adwin"), at) if self.frame.is_rolling else None
@@ -108,8 +105,6 @@ class ErrorRate(LabelSignal):
         )
 
     def series(self) -> Iterator[Series]:
-        for detector, ends in self._event_ends.items():
-            yield Series("drift_detector_events", (detector,), np.isfinite(ends).sum(axis=-1))
-            yield Series(
-                "drift_detector_last_event_timestamp_seconds", (detector,), self._last_event(detector)
-            )
+        for name, ends in self._event_ends.items():
+            yield Series("drift_detector_events", (name,), np.isfinite(ends).sum(axis=-1))
+            yield Series("drift_detector_last_event_timestamp_seconds", (name,), self._last_event(name))

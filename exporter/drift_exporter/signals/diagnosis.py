@@ -96,16 +96,14 @@ class Diagnostics(Signal):
             assert one.bins is not None
             (before, now), answers = concept.agreement_by_bin(one), concept.answers_by_bin(one)
             yield one.name, bin_names(one.bins), Candidate(before, now, *answers)
-        slices = self.frame.get(Slices)
-        for name, current in slices.grouped("extended").items() if slices else ():
+        if (slices := self.frame.get(Slices)) is None:
+            return
+        for name, current in slices.grouped("extended").items():
             known = self.frame.reference.slices.get(name)
             values = tuple(dict.fromkeys(known.names + current.names)) if known else ()
-            if slices and known and values and name not in (one.name for one in features):
-                yield (
-                    name,
-                    slice_names(name, values),
-                    Candidate(slices.filled(known, values), slices.filled(current, values)),
-                )
+            if known and values and name not in (one.name for one in features):
+                candidate = Candidate(slices.filled(known, values), slices.filled(current, values))
+                yield name, slice_names(name, values), candidate
 
     def _reviews_saw_the_drift(self) -> Flags:
         """The reviewed predictions moved at least half as far, the same way, as each large drift."""
@@ -120,12 +118,8 @@ class Diagnostics(Signal):
         return saw
 
     def sentence(self, at: int) -> str:
-        columns, agreement, cause = (
-            self.frame[Columns],
-            self.frame.get(ReviewAgreement),
-            self.explanation.causes[at],
-        )
-        drift = columns.clause(at)
+        columns, agreement = self.frame[Columns], self.frame.get(ReviewAgreement)
+        cause, drift = self.explanation.causes[at], columns.clause(at)
         if agreement is None:
             return f"{drift}." if columns.of_predictions else ""
         before, now = (Rate.of(self.plan, side, at) for side in (agreement.reference, agreement.current))
@@ -150,25 +144,20 @@ class Diagnostics(Signal):
         )
 
     def conclusions(self, standing: Mapping[tuple[str, str], Finding]) -> Iterator[Finding]:
-        pages = {("SLOBreach", one.name) for one in self.frame[Objectives].of_reviews}
+        inputs, outputs = (
+            [key for key in standing if key[0] == name] for name in ("InputDrift", "OutputDrift")
+        )
+        pages = standing.keys() & {("SLOBreach", one.name) for one in self.frame[Objectives].of_reviews}
         holds = ~self.frame.never
-        for counts in (
-            lambda key: key[0] == "InputDrift",
-            lambda key: key[0] == "OutputDrift",
-            pages.__contains__,
-        ):
-            holds &= np.any(
-                [self.frame.never, *(one.holds for key, one in standing.items() if counts(key))], axis=0
-            )
+        for keys in (inputs, outputs, pages):
+            holds &= np.any([self.frame.never, *(standing[key].holds for key in keys)], axis=0)
         yield Finding("RetrainCandidate", "model", holds, Diagnostics._retrain, is_transient=True)
 
     def _retrain(self, _: str, at: int) -> Words:
-        moved = self.frame[Columns].largest_moves(at)
+        what = "the inputs and the model's answers both changed, and quality is under its objective"
         return Words(
             "retraining may help",
-            bulleted(
-                "the inputs and the model's answers both changed, and quality is under its objective", moved
-            ),
+            bulleted(what, self.frame[Columns].largest_moves(at)),
             "this is a suggestion. Nothing has been retrained or rolled back.",
             "Deal with the page, and rule out broken data and a bad release. "
             "If the new traffic is here to stay, plan to retrain on it.",
@@ -193,9 +182,7 @@ class Diagnostics(Signal):
         yield Series("drift_agreement_change_ratio", ("rest",), rest)
 
     def is_unsure(self, at: int) -> bool:
-        return (
-            self.frame.get(ReviewAgreement) is not None and self.explanation.causes[at].state == "unverified"
-        )
+        return ReviewAgreement in self.plan.signals and self.explanation.causes[at].state == "unverified"
 
     def report(self, report: Report, at: int) -> None:
         columns, cause, sentence = self.frame[Columns], self.explanation.causes[at], plain(self.sentence(at))
@@ -238,11 +225,9 @@ def _is_told(finding: WordedFinding, *, fell: bool, drifted: bool) -> bool:
 
 
 def _fall(before: float | None, now: float | None, objective: float | None) -> str:
-    under = (
-        f", under the objective of {formats.setting(objective)}"
-        if objective and (now or 0) < objective
-        else ""
-    )
+    under = ""
+    if objective and (now or 0) < objective:
+        under = f", under the objective of {formats.setting(objective)}"
     if now is not None and before is not None and round(before - now, 3) > 0:
         return f"Agreement fell from {formats.percent(before)} to {formats.percent(now)}{under}"
     return f"Agreement is {formats.percent(now)}{under}"

@@ -9,7 +9,7 @@ from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 NEWEST_VERSIONS = 5
 
 
-def _top(size: Floats, most: int) -> Flags:
+def largest(size: Floats, most: int) -> Flags:
     top: Flags = np.argsort(np.argsort(-size, kind="stable"), kind="stable") < most
     return top
 
@@ -18,7 +18,7 @@ def worth_showing(counts: Counts, plan: Plan, *, newest_too: bool) -> Flags:
     """This marks [window, value], given `Grouped.counts`."""
     summed = counts.sum(-1)
     nameable = summed.rows >= FEWEST_ROWS_NAMED
-    shown = _top(summed.rows, plan.settings.max_slice_values)
+    shown = largest(summed.rows, plan.settings.max_slice_values)
     if newest_too:
-        shown |= _top(np.where(nameable, ratio(summed.total, summed.weight), -np.inf), NEWEST_VERSIONS)
+        shown |= largest(np.where(nameable, ratio(summed.total, summed.weight), -np.inf), NEWEST_VERSIONS)
     return shown & nameable

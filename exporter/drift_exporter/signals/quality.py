@@ -55,7 +55,5 @@ class QualitySignal(LabelSignal):
 
     def report(self, report: Report, at: int) -> None:
         for (measure, name), sides in self.measures.items():
-            title = _TITLES.get(measure, measure.replace("_", " ")) + f" of {name}" * (
-                len(self.plan.compared) > 1
-            )
-            add_measure(report, title, *sides, at)
+            title = _TITLES.get(measure, measure.replace("_", " "))
+            add_measure(report, f"{title} of {name}" if len(self.plan.compared) > 1 else title, *sides, at)

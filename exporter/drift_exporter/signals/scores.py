@@ -51,10 +51,8 @@ class Scores(QualitySignal):
 
     @classmethod
     def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
-        yield (
-            "score",
-            settings.score and settings.score.model_dump(include={"column", "positive"}, exclude_none=True),
-        )
+        assert settings.score is not None
+        yield "score", settings.score.model_dump(include={"column", "positive"}, exclude_none=True)
 
     @classmethod
     def learn_bins(cls, learning: Learning) -> None:
@@ -70,11 +68,8 @@ class Scores(QualitySignal):
             summed = Numbers(_field(plan.settings), plan.binning.score.edges, summed=True)
             yield Group.QUALITY, "score", Cross(summed, plan.agreement)
             if (positive := plan.settings.score.positive) is not None:
-                yield (
-                    Group.QUALITY,
-                    "score_class",
-                    Cross(summed, Categories(plan.agreement.pairs[0].actual, (positive,))),
-                )
+                actual = Categories(plan.agreement.pairs[0].actual, (positive,))
+                yield Group.QUALITY, "score_class", Cross(summed, actual)
 
     @classmethod
     def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
@@ -87,10 +82,8 @@ class Scores(QualitySignal):
     def _by_outcome(self) -> list[Counts]:
         """Each side is [window, score bin, (negative, positive)], or (disagree, agree) for a confidence."""
         if self.settings.score and self.settings.score.positive is not None:
-            return [
-                side.filled.merged(np.array([1, 0, 0]))
-                for side in self.frame.sides(Group.QUALITY, "score_class")
-            ]
+            sides = self.frame.sides(Group.QUALITY, "score_class")
+            return [side.filled.merged(np.array([1, 0, 0])) for side in sides]
         return [side.filled for side in self.frame.sides(Group.QUALITY, "score")]
 
     @cached_property
@@ -126,25 +119,21 @@ class Scores(QualitySignal):
     def review_findings(self) -> Iterator[Finding]:
         if self.plan.compared:
             fallen = fell(*self._roc_auc, self.thresholds.roc_auc_drop, self.thresholds.p_value)
-            yield self.frame[Objectives].risk(
-                "roc_auc", self.frame.has_enough_reviews & fallen, Scores._less_apart
-            )
+            holds = self.frame.has_enough_reviews & fallen
+            yield self.frame[Objectives].risk("roc_auc", holds, Scores._less_apart)
 
     def _less_sure(self, _: str, at: int) -> Words:
         summary = "the model is less sure of its answers"
         action = f"Have recent predictions reviewed now: {sample_command(self.plan.name)}"
         if self._expected is None or np.isnan(self._expected[at]):
             return Words(summary, action=action)
-        numbers = (
-            self._expected[at],
-            self.frame[ReviewAgreement].reference.share[0],
-            self.settings.slo.agreement or 0,
-        )
+        before, percent = self.frame[ReviewAgreement].reference.share[0], formats.brief_percent
         what = (
-            "the model's own scores predict {} agreement, against {} in the reference and an objective of {}."
+            f"the model's own scores predict {percent(self._expected[at])} agreement, "
+            f"against {percent(before)} in the reference "
+            f"and an objective of {percent(self.settings.slo.agreement or 0)}."
         )
-        how_sure = "this is a forecast. Only reviews can confirm it."
-        return Words(summary, what.format(*map(formats.brief_percent, numbers)), how_sure, action)
+        return Words(summary, what, "this is a forecast. Only reviews can confirm it.", action)
 
     def _less_apart(self, _: str, at: int) -> Words:
         before, now = (formats.score(formats.value_at(side.area, at)) for side in self._roc_auc)

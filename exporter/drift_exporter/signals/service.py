@@ -19,6 +19,7 @@ from drift_exporter.stats.location import quantile
 from drift_exporter.stats.numeric_bins import log_edges
 
 PERCENTILES = (50, 95, 99)
+# These are the last fields of a `ShareObjective`, from its summary on.
 _OBJECTIVES = {
     "success": (
         "too many requests fail",
@@ -64,21 +65,16 @@ class ServiceLevel(HasObjectives):
             yield Group.SERVICE, "error", Condition(Field("service.error", service.error))
         if service.latency:
             field, unit = field_named(plan.settings, service.latency.column), SECONDS_IN[service.latency.unit]
-            yield (
-                Group.SERVICE,
-                "latency",
-                Numbers(field, log_edges(1e-5 / unit, 1e4 / unit, 30), summed=True),
-            )
+            edges = log_edges(1e-5 / unit, 1e4 / unit, 30)
+            yield Group.SERVICE, "latency", Numbers(field, edges, summed=True)
             if slo.latency:
                 yield Group.SERVICE, "late", Numbers(field, (Edge(round(slo.latency.under / unit, 9)),))
 
     @cached_property
     def _errors(self) -> Floats | None:
-        return (
-            self.frame.current(Group.SERVICE, "error", "plain").filled.shares[:, 1]
-            if self.settings.service.error
-            else None
-        )
+        if not self.settings.service.error:
+            return None
+        return self.frame.current(Group.SERVICE, "error", "plain").filled.shares[:, 1]
 
     @cached_property
     def _latency(self) -> dict[int, Floats]:
@@ -91,11 +87,9 @@ class ServiceLevel(HasObjectives):
         return {p: quantile(cells.filled, cells.dimension.edges, p / 100) * unit for p in PERCENTILES}
 
     def objectives(self) -> Iterator[Objective]:
-        for name, (summary, good_events, key, outcomes, title) in _OBJECTIVES.items():
+        for name, described in _OBJECTIVES.items():
             if target := self.settings.slo.objectives.get(name):
-                yield ShareObjective(
-                    self.frame, name, target, Group.SERVICE, summary, good_events, key, outcomes, title
-                )
+                yield ShareObjective(self.frame, name, target, Group.SERVICE, *described)
 
     def series(self) -> Iterator[Series]:
         if self._errors is not None:
@@ -112,6 +106,5 @@ class ServiceLevel(HasObjectives):
         if self._errors is not None and self._errors[at] >= 0:
             said.append(f"errors {formats.percent(self._errors[at])}")
         if said:
-            report.method["Service"] = (
-                f"{formats.amount(self.frame[Traffic].per_second[at])} a second, {', '.join(said)}."
-            )
+            rate = formats.amount(self.frame[Traffic].per_second[at])
+            report.method["Service"] = f"{rate} a second, {', '.join(said)}."

@@ -49,13 +49,8 @@ class Shares(Signal):
     @classmethod
     def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
         for name, share in settings.shares.items():
-            yield Need(
-                Field(name, share.sql),
-                "condition",
-                "shares",
-                "output",
-                counted_in=(Group.PREDICTIONS, _key(name)),
-            )
+            counted_in = Group.PREDICTIONS, _key(name)
+            yield Need(Field(name, share.sql), "condition", "shares", "output", counted_in=counted_in)
 
     @classmethod
     def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
@@ -79,23 +74,19 @@ class Shares(Signal):
         return {name: self._compare(name) for name in self.settings.shares}
 
     def _compare(self, name: str) -> ShareDrift:
-        frame = self.frame
-        limits = in_force(
-            self.thresholds, self.plan.limits, _key(name), self.settings.shares[name].thresholds
-        )
+        frame, stated = self.frame, self.settings.shares[name].thresholds
+        limits = in_force(self.thresholds, self.plan.limits, _key(name), stated)
         before, now = (frame.interval(side.filled) for side in frame.sides(Group.PREDICTIONS, _key(name)))
         # Between the intervals, since any share is many times a reference that happened to hold none.
         factor = np.maximum(ratio(now.lower, before.upper), ratio(before.lower, now.upper))
         shift = np.maximum(now.lower - before.share, before.share - now.upper) * (factor > 1)
         shift, factor = (np.where(frame.has_enough_rows, size, np.nan) for size in (shift, factor))
-        return ShareDrift(
-            before, now, (shift >= limits.share_shift) | (factor >= limits.share_factor), shift, factor
-        )
+        shifted = (shift >= limits.share_shift) | (factor >= limits.share_factor)
+        return ShareDrift(before, now, shifted, shift, factor)
 
     def findings(self) -> Iterator[Finding]:
-        return (
-            Finding("ShareShift", name, one.shifted, Shares._shifted) for name, one in self.drifts.items()
-        )
+        for name, one in self.drifts.items():
+            yield Finding("ShareShift", name, one.shifted, Shares._shifted)
 
     def _shifted(self, name: str, at: int) -> Words:
         one, percent = self.drifts[name], formats.brief_percent

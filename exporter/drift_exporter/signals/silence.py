@@ -10,6 +10,7 @@ from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.timeline import Stream, Timeline
 from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.words import Words
 from drift_exporter.sources.requests import Steps
 from drift_exporter.stats.counts import Flags, Floats, Integers
 
@@ -25,13 +26,15 @@ class Silence:
     too_long: Flags
 
     def sentences(self, noun: str, at: int) -> str:
-        newest = formats.value_at(self.newest, at)
-        last = (
-            f"the newest {noun} is from {formats.weekday_moment(newest)} UTC"
-            if newest
-            else f"there are no recent {noun}s"
-        )
+        last = f"there are no recent {noun}s"
+        if newest := formats.value_at(self.newest, at):
+            last = f"the newest {noun} is from {formats.weekday_moment(newest)} UTC"
         return f"{last}. A silence of up to {formats.exactly(self.expect_every)} is normal."
+
+
+def what_happened(summary: str, what: str, action: str, quality: str = "") -> Words:
+    """These words are of something that the monitor lacks, and not of a change in the model."""
+    return Words(summary, what, action=action, quality=quality, lead="What happened")
 
 
 def learn_longest_gap(learning: Learning, reference: Reference, stream: Stream) -> None:
@@ -49,16 +52,12 @@ def measure_silence(timeline: Timeline, stream: Stream, times: Integers) -> Sile
     labels = settings.labels if stream == "labels" else None
     gap = timeline.reference.longest_gaps.get(stream)
     learned = settings.window if gap is None else max(_GAP_MARGIN * gap, 2 * timeline.plan.step)
-    newest, limit = (
-        timeline.last_seen(stream, times),
-        (labels or settings.predictions).expect_every or learned,
-    )
+    limit = (labels or settings.predictions).expect_every or learned
+    newest = timeline.last_seen(stream, times)
     latest = labelled_until(timeline, times) if labels and settings.labels_are_untimed else newest
     too_long = ~(times - latest <= limit)
     if labels and np.isnan(latest[0]):
         # The first label is overdue only once some prediction has waited for it.
-        waiting_since = (
-            times - int(limit) - max(labels.horizon or 0, labels.absent.after if labels.absent else 0)
-        )
-        too_long &= ~np.isnan(latest) | timeline.began_before("predictions", waiting_since)
+        wait = int(limit) + max(labels.horizon or 0, labels.absent.after if labels.absent else 0)
+        too_long &= ~np.isnan(latest) | timeline.began_before("predictions", times - wait)
     return Silence(times, newest, limit, too_long)

@@ -87,9 +87,8 @@ class Slices(Signal):
         if learning.reviewed is None:
             return
         for name, field in _fields(plan.settings).items():
-            tally = learning.source.count(
-                learning.reviewed, [plan.agreement], None, GroupBy(field, VALUES_PER_KEY)
-            )
+            by_value = GroupBy(field, VALUES_PER_KEY)
+            tally = learning.source.count(learning.reviewed, [plan.agreement], None, by_value)
             names, counts = sum_grouped(ONE_WINDOW, tally, plan.agreement.size)
             common = counts.rows.sum(axis=(0, 2)) >= FEWEST_ROWS_NAMED
             reference.slices[name] = Grouped(tuple(compress(names, common)), counts[:, common])
@@ -145,10 +144,9 @@ class Slices(Signal):
         """Holm's correction runs across all values of all slices."""
         if not (counts and self.settings.slo.agreement):
             return {name: np.zeros(one.rows.shape[:-1], dtype=bool) for name, one in counts.items()}
+        fewest = self.thresholds.min_reviews
         tests = [
-            np.where(
-                one.rows.sum(axis=-1) >= self.thresholds.min_reviews, p_under(one, self._objective), np.nan
-            )
+            np.where(one.rows.sum(axis=-1) >= fewest, p_under(one, self._objective), np.nan)
             for one in counts.values()
         ]
         under = holm(np.concatenate(tests, axis=-1)) < self.thresholds.p_value
@@ -196,31 +194,25 @@ class Slices(Signal):
             for length, every in part.current.items():
                 for index in np.flatnonzero(every.rows.any(axis=0)):
                     labels, interval = (name, part.values[index], length), _column(every, int(index))
-                    yield Series(
-                        "drift_slice_reviews", labels, np.where(interval.rows > 0, interval.rows, np.nan)
-                    )
+                    reviews = np.where(interval.rows > 0, interval.rows, np.nan)
+                    yield Series("drift_slice_reviews", labels, reviews)
                     yield from interval_series("drift_slice_agreement", labels, interval)
 
     def report(self, report: Report, at: int) -> None:
-        fewest, found = self.thresholds.min_reviews, []
+        frame, fewest, found = self.frame, self.thresholds.min_reviews, []
         # As the window itself reaches back when it is thin.
-        is_thin = (
-            self.frame.is_rolling
-            and self.frame[ReviewAgreement].objective.estimates["main"].rows[at] < fewest
-        )
+        is_thin = frame.is_rolling and frame[ReviewAgreement].objective.estimates["main"].rows[at] < fewest
         for name, part in self.by_name.items():
             for index, value in enumerate(part.values):
                 weak = bool(part.weak[at, index])
                 far_back = is_thin or (weak and part.current["main"].rows[at, index] < fewest)
                 sides = part.reference, part.current["slow" if far_back else "main"]
                 before, now = (Rate.of(self.plan, _column(side, index), at) for side in sides)
-                # The upper bound ranks them, so that a slice with three reviews does not lead.
-                found += [((not weak, now.upper, now.share), name, value, before, now, weak)] * bool(
-                    now.events
-                )
-        for _, name, value, before, now, weak in sorted(found, key=lambda entry: entry[0])[
-            :MOST_SLICES_REPORTED
-        ]:
+                if now.events:
+                    # The upper bound ranks them, so that a slice with three reviews does not lead.
+                    found.append(((not weak, now.upper, now.share), name, value, before, now, weak))
+        found.sort(key=lambda entry: entry[0])
+        for _, name, value, before, now, weak in found[:MOST_SLICES_REPORTED]:
             row: Row = {
                 "Slice": f"{name} = {value}",
                 "#Agree": now.fraction,

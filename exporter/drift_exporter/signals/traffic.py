@@ -26,7 +26,13 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.names import slice_names
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.grouping import worth_showing
-from drift_exporter.signals.silence import UNWATCHED, Silence, learn_longest_gap, measure_silence
+from drift_exporter.signals.silence import (
+    UNWATCHED,
+    Silence,
+    learn_longest_gap,
+    measure_silence,
+    what_happened,
+)
 from drift_exporter.sources.dimensions import Everything
 from drift_exporter.stats.counts import Floats
 
@@ -60,9 +66,8 @@ class Traffic(Signal):
         settings, now = frame.plan.settings, frame.timeline.now
         if period := settings.reference.period:
             longest = LONGEST_WINDOW_FACTOR * settings.window
-            rows = (
-                frame.reference.predictions["rows"].rows.sum() * longest / (min(period[1], now) - period[0])
-            )
+            seconds = min(period[1], now) - period[0]
+            rows = frame.reference.predictions["rows"].rows.sum() * longest / seconds
             if rows < frame.plan.thresholds.min_rows:
                 why = (
                     f"at the reference's rate {format_duration(longest)} hold {rows:.0f} rows, under min_rows"
@@ -102,10 +107,8 @@ class Traffic(Signal):
         thin = ~frame.has_enough_rows & (frame.rows > 0)
         if frame.is_rolling and thin.any() and (settings.features or settings.outputs or settings.shares):
             # No silence shows this, and waiting will not end it.
-            thin &= frame.timeline.began_before(
-                "predictions", frame.times - LONGEST_WINDOW_FACTOR * settings.window
-            )
-            thin &= ~self.silence.too_long
+            since = frame.times - LONGEST_WINDOW_FACTOR * settings.window
+            thin &= frame.timeline.began_before("predictions", since) & ~self.silence.too_long
             yield Finding("MonitorBlind", "too_few_rows", thin, Traffic._too_few_rows, is_transient=True)
 
     def sudden_findings(self) -> Iterator[Finding]:
@@ -115,25 +118,20 @@ class Traffic(Signal):
         return Words("too few rows to judge", "the window has, or lately had, too few rows to measure drift.")
 
     def _too_few_rows(self, _: str, at: int) -> Words:
-        return Words(
+        return what_happened(
             "too few predictions to measure drift",
             f"even seven windows hold only {self.frame.rows[at]:.0f} rows, "
             f"and drift scores need {self.thresholds.min_rows}.",
-            action=f"{_LOOK_AT_THE_SERVICE} If this much is normal, lengthen the window.",
-            quality="",
-            lead="What happened",
+            f"{_LOOK_AT_THE_SERVICE} If this much is normal, lengthen the window.",
         )
 
     def _no_rows(self, _: str, at: int) -> Words:
-        return Words(
+        return what_happened(
             "no new predictions",
             self.silence.sentences("prediction", at),
-            action=(
-                f"{_LOOK_AT_THE_SERVICE} If the table is filled by periodic loads, raise "
-                "`predictions.expect_every`."
-            ),
-            quality=UNWATCHED,
-            lead="What happened",
+            f"{_LOOK_AT_THE_SERVICE} If the table is filled by periodic loads, raise "
+            "`predictions.expect_every`.",
+            UNWATCHED,
         )
 
     def series(self) -> Iterator[Series]:

@@ -16,12 +16,9 @@ from drift_exporter.stats.numeric_bins import numeric_bins
 def learn_columns(learning: Learning) -> None:
     settings, binning = learning.settings, learning.binning
     watched = settings.features | settings.outputs
+    fields = [field_named(settings, name) for name in watched]
     for rows in [*learning.totals, None]:
-        here = [
-            one
-            for one in (field_named(settings, name) for name in watched)
-            if learning.places.get(one) == rows
-        ]
+        here = [one for one in fields if learning.places.get(one) == rows]
         numeric, categorical, embedded = (
             [one for one in here if watched[one.name].type == kind]
             for kind in ("numeric", "categorical", "embedding")
@@ -34,9 +31,8 @@ def learn_columns(learning: Learning) -> None:
             vectors = learning.source.sample_vectors(rows, one, None, SAMPLE_VECTORS)[1] if rows else []
             for length, count in Counter(len(vector) for vector in vectors if len(vector)).most_common(1):
                 if count > 1:
-                    binning.embeddings[one.name] = fit_embedding(
-                        np.array([v for v in vectors if len(v) == length])
-                    )
+                    alike = np.array([vector for vector in vectors if len(vector) == length])
+                    binning.embeddings[one.name] = fit_embedding(alike)
 
 
 def learn_targets(learning: Learning) -> None:
@@ -46,9 +42,8 @@ def learn_targets(learning: Learning) -> None:
             actual, residual = learning.numbers(learning.reviewed, [pair.actual, Residual(pair)])
             binning.targets[name] = numeric_bins(actual)
             if learning.reviewed != TRAINING:  # A file's target has no prediction beside it.
-                binning.residuals[name] = numeric_bins(
-                    residual, minimum=0
-                )  # An edge at 0 makes the MAE exact.
+                # An edge at 0 makes the MAE exact.
+                binning.residuals[name] = numeric_bins(residual, minimum=0)
         elif learning.reviewed:
             answers, _ = learning.classes(pair)
             binning.targets[name] = categorical_bins(answers, answers.total())

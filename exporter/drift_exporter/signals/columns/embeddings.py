@@ -76,9 +76,7 @@ def _summarize_steps(
             sample = [vectors[index] for index in np.flatnonzero(keys == key)]
             summary = _summarize(fitted, sample, traffic.sums[1, traffic.key == key].sum() / len(sample))
             # Moments may be negative, so they go in the channel for totals.
-            sums, under = (
-                np.vstack([np.ones((CHANNELS - 1, len(summary))), summary]),
-                np.full(len(summary), key),
-            )
+            sums = np.vstack([np.ones((CHANNELS - 1, len(summary))), summary])
+            under = np.full(len(summary), key)
             tallies.append(Tally(under, under, np.arange(len(summary)), sums))
     return join(tallies)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drift_exporter.monitor.wording.names import AVERAGES, FEWEST_ROWS_NAMED, MISSING, OTHER, range_names
+from drift_exporter.signals.grouping import largest
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 from drift_exporter.stats.numeric_bins import NumericBins
 
@@ -21,13 +22,12 @@ class NamedShares:
     reference: Floats
     current: Floats
 
+    def only(self, shown: Flags) -> "NamedShares":
+        before, now = (np.where(shown, side, np.nan) for side in (self.reference, self.current))
+        return NamedShares(self.names, before, now)
 
-def _shown(names: list[str], reference: Floats, current: Floats, shown: Flags) -> NamedShares:
-    return NamedShares(names, np.where(shown, reference, np.nan), np.where(shown, current, np.nan))
-
-
-def _without_empty_extras(names: list[str], reference: Floats, current: Floats, shown: Flags) -> NamedShares:
-    return _shown(names, reference, current, shown & ((reference > 0) | (current > 0)))
+    def without_empty(self) -> "NamedShares":
+        return self.only((self.reference > 0) | (self.current > 0))
 
 
 def numeric_histogram(bins: NumericBins, reference: Counts, current: Counts) -> NamedShares:
@@ -41,7 +41,7 @@ def numeric_histogram(bins: NumericBins, reference: Counts, current: Counts) -> 
         groups = np.cumsum([0, *(edge in edges for edge in bins.coarse), 1])
         reference, current = reference.merged(groups), current.merged(groups)
     names = [f"{place:02}: {name}" for place, name in enumerate(range_names(tuple(edges)), 1)]
-    return _without_empty_extras([*names, MISSING], reference.shares, current.shares, np.array(True))
+    return NamedShares([*names, MISSING], reference.shares, current.shares).without_empty()
 
 
 def categorical_histogram(names: list[str], reference: Counts, current: Counts) -> NamedShares:
@@ -49,12 +49,14 @@ def categorical_histogram(names: list[str], reference: Counts, current: Counts) 
     before, now = np.broadcast_arrays(reference.shares, current.shares)
     other = len(names) - len((OTHER, MISSING))
     size = np.nan_to_num(np.fmax(before, now))[:, :other]
-    named = np.argsort(np.argsort(-size, kind="stable"), kind="stable") < MOST_BINS_SHOWN - 2
+    named = largest(size, MOST_BINS_SHOWN - 2)
     named &= (reference.rows + current.rows)[:, :other] >= FEWEST_ROWS_NAMED
     sides = before.copy(), now.copy()
     for shares in sides:
         shares[:, other] += np.where(named, 0, shares[:, :other]).sum(axis=-1)
-    return _without_empty_extras(names, *sides, np.pad(named, [(0, 0), (0, 2)], constant_values=True))
+    return (
+        NamedShares(names, *sides).without_empty().only(np.pad(named, [(0, 0), (0, 2)], constant_values=True))
+    )
 
 
 def largest_move(histogram: NamedShares, medians: BothSides | None, means: BothSides | None) -> NamedShares:
@@ -64,7 +66,7 @@ def largest_move(histogram: NamedShares, medians: BothSides | None, means: BothS
     most = np.where(np.isnan(histogram.current), -1, surprise).argmax(axis=-1)
     chosen = np.arange(len(histogram.names)) == most[:, None]
     if medians is None or means is None:
-        return _shown(histogram.names, histogram.reference, histogram.current, chosen)
+        return histogram.only(chosen)
 
     averages = np.broadcast_arrays(*medians, *means)
     was, is_now = np.column_stack(averages[::2]), np.column_stack(averages[1::2])
@@ -73,12 +75,9 @@ def largest_move(histogram: NamedShares, medians: BothSides | None, means: BothS
     middle_moved = np.abs((np.cumsum(now - before, axis=-1) * _holds_median(before)).sum(axis=-1))
     by_median = middle_moved >= np.abs(now - before).max(axis=-1) / 3
     average = np.column_stack([by_median, by_mean]) & (np.abs(is_now - was) > 0) & ~chosen[:, -1:]
-    return _shown(
-        [*histogram.names, *AVERAGES],
-        np.hstack([histogram.reference, was]),
-        np.hstack([histogram.current, is_now]),
-        np.hstack([chosen & ~average.any(axis=-1, keepdims=True), average]),
-    )
+    sides = np.hstack([histogram.reference, was]), np.hstack([histogram.current, is_now])
+    shown = np.hstack([chosen & ~average.any(axis=-1, keepdims=True), average])
+    return NamedShares([*histogram.names, *AVERAGES], *sides).only(shown)
 
 
 def _holds_median(shares: Floats) -> Flags:

@@ -1,7 +1,7 @@
 """These measures say how far each column has drifted, in any number of windows at once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -63,7 +63,7 @@ class ColumnDrift:
     p_value: Floats
     level: Floats
     coarse_distances: Mapping[str, Floats]
-    own_measures: Mapping[str, Measure] = field(default_factory=dict)
+    own_measures: Mapping[str, Measure]
 
     @property
     def scored(self) -> Flags:
@@ -135,11 +135,7 @@ class ColumnDrift:
 
     @cached_property
     def change(self) -> NamedShares:
-        moved = largest_move(self.histogram, self.medians, self.means)
-        shown = self.scored[:, None]
-        return NamedShares(
-            moved.names, np.where(shown, moved.reference, np.nan), np.where(shown, moved.current, np.nan)
-        )
+        return largest_move(self.histogram, self.medians, self.means).only(self.scored[:, None])
 
     def _if_scored(self, values: Floats) -> Floats:
         return np.where(self.scored, values, np.nan)

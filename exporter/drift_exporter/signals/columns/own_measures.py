@@ -20,17 +20,15 @@ def import_measures(addresses: Mapping[str, str], folder: Path | None = None) ->
     """Measures come from installed packages or, failing that, from modules in the folder."""
     if addresses and folder and str(folder) not in sys.path:
         sys.path.append(str(folder))
-    return {name: _import_measure(name, address) for name, address in addresses.items()}
-
-
-def _import_measure(name: str, address: str) -> Measure:
-    try:
-        measure: Measure = resolve_name(address)
-    except Exception as error:
-        raise InputError(f"measure {name}: cannot import {address}: {error}") from None
-    if not callable(measure):
-        raise InputError(f"measure {name}: {address} is not a function")
-    return measure
+    measures = {}
+    for name, address in addresses.items():
+        try:
+            measures[name] = resolve_name(address)
+        except Exception as error:
+            raise InputError(f"measure {name}: cannot import {address}: {error}") from None
+        if not callable(measures[name]):
+            raise InputError(f"measure {name}: {address} is not a function")
+    return measures
 
 
 def apply_measure(name: str, measure: Measure, reference: Counts, current: Counts, wanted: Flags) -> Floats:

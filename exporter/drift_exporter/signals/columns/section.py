@@ -71,9 +71,8 @@ def ranked(columns: Sequence[AnyDrift], impacts: Mapping[str, Floats], at: int) 
     """Those that cost the most agreement come first, then those that drifted most."""
 
     def rank(one: AnyDrift) -> tuple[float, ...]:
-        impact = (
-            impacts[one.column.name][at] if one.column.role == "input" and one.column.name in impacts else 0
-        )
+        name = one.column.name
+        impact = impacts[name][at] if one.column.role == "input" and name in impacts else 0
         psi = formats.value_at(one.psi, at) if isinstance(one, ColumnDrift) else None
         risen = sum(bool(kind.risen[at]) for kind in one.bad_values.values())
         return impact if impact <= _NOTABLE_IMPACT else 0, -(level_of(one, at) or 0), -risen, -(psi or 0)
@@ -181,19 +180,12 @@ def what_moved(one: AnyDrift, at: int, decimals: int = 0) -> str:
     return ""
 
 
-def _beyond(one: ColumnDrift, at: int) -> Floats:
-    """These shares of a numeric column lie under, and over, all that the reference held."""
-    return np.asarray(_window(one.finite[1].shares, at)[[0, -1]])
-
-
 def _sides(one: ColumnDrift, sides: NamedShares, at: int) -> list[Change]:
-    shown = zip(
-        sides.names, _window(sides.reference, at).tolist(), _window(sides.current, at).tolist(), strict=True
-    )
+    reference, current = (_window(side, at).tolist() for side in (sides.reference, sides.current))
     return [
         # A numeric bin's name starts with its place, for dashboards to sort by.
         Change(name.split(": ")[-1] if one.numeric else name, formats.defined(before), now)
-        for name, before, now in shown
+        for name, before, now in zip(sides.names, reference, current, strict=True)
         if formats.defined(now) is not None
     ]
 
@@ -257,4 +249,5 @@ def _curves(one: ColumnDrift, at: int) -> Curves | None:
         cumulative.append(shares[:-1])
     widest = np.abs(cumulative[1] - cumulative[0]).argmax()
     gap = float(edges[widest]), float(cumulative[0][widest]), float(cumulative[1][widest])
-    return Curves(corners[0], corners[1], gap, float(sum(_beyond(one, at)))) if all(corners) else None
+    under, *_, over = _window(one.finite[1].shares, at)
+    return Curves(corners[0], corners[1], gap, float(under + over)) if all(corners) else None

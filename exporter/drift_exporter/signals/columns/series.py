@@ -7,7 +7,7 @@ import numpy as np
 from drift_exporter.monitor.series import period_series
 from drift_exporter.monitor.signal import Metric, Series
 from drift_exporter.signals.columns.embeddings import VectorDrift
-from drift_exporter.signals.columns.measures import ColumnDrift
+from drift_exporter.signals.columns.section import AnyDrift
 from drift_exporter.signals.columns.watched import COLUMN
 
 METRICS = {
@@ -31,7 +31,7 @@ METRICS = {
 }
 
 
-def of_column(one: ColumnDrift | VectorDrift) -> Iterator[Series]:
+def of_column(one: AnyDrift) -> Iterator[Series]:
     labels = one.column.labels
     if one.column.role == "input":
         yield Series("drift_importance_ratio", labels, one.column.importance)

@@ -16,8 +16,9 @@ from drift_exporter.monitor.windows import Windows
 from drift_exporter.monitor.wording.words import EASING, Words, quoted, sample_command
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns import bins, section, series
-from drift_exporter.signals.columns.embeddings import VectorDrift, compare_embedding
+from drift_exporter.signals.columns.embeddings import compare_embedding
 from drift_exporter.signals.columns.measures import ColumnDrift, compare_columns
+from drift_exporter.signals.columns.section import AnyDrift
 from drift_exporter.signals.columns.watched import Role, target_columns, watched_columns
 from drift_exporter.signals.concept import ConceptShift
 from drift_exporter.signals.shares import NOT_IN_THE_REFERENCE, Shares
@@ -40,19 +41,15 @@ class Columns(Signal):
     @classmethod
     def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
         for name, column in (settings.features | settings.outputs).items():
-            is_input = name in settings.features
-            yield Need(
-                field_named(settings, name), _USES[column.type], "columns", "input" if is_input else "output"
-            )
+            field, use = field_named(settings, name), _USES[column.type]
+            yield Need(field, use, "columns", "input" if name in settings.features else "output")
 
     @classmethod
     def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
         for role, columns in (("feature", settings.features), ("output", settings.outputs)):
             for name, column in columns.items():
-                yield (
-                    f"{role} {name}",
-                    column.model_dump(include={"type", "sql", "min", "max"}, exclude_none=True),
-                )
+                defined = column.model_dump(include={"type", "sql", "min", "max"}, exclude_none=True)
+                yield f"{role} {name}", defined
 
     @classmethod
     def learn_bins(cls, learning: Learning) -> None:
@@ -61,10 +58,11 @@ class Columns(Signal):
 
     @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
-        yield from (
-            (Group.PREDICTIONS, one.key, one.dimension()) for one in watched_columns(plan) if one.is_measured
-        )
-        yield from ((Group.QUALITY, one.key, one.dimension()) for one in target_columns(plan))
+        for one in watched_columns(plan):
+            if one.is_measured:
+                yield Group.PREDICTIONS, one.key, one.dimension()
+        for one in target_columns(plan):
+            yield Group.QUALITY, one.key, one.dimension()
 
     @classmethod
     def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
@@ -84,9 +82,8 @@ class Columns(Signal):
                     Lack.REFERENCE, f"{one.role.title()}Drift for {one.name}", NOT_IN_THE_REFERENCE
                 )
             elif not one.matters:
-                yield SilentAlert(
-                    Lack.REFERENCE, f"InputDrift for {one.name}", "its importance is under min_importance"
-                )
+                why = "its importance is under min_importance"
+                yield SilentAlert(Lack.REFERENCE, f"InputDrift for {one.name}", why)
 
     @cached_property
     def binned(self) -> list[ColumnDrift]:
@@ -94,17 +91,15 @@ class Columns(Signal):
         return compare_columns(self.frame, Group.PREDICTIONS, columns, self.thresholds.min_rows)
 
     @cached_property
-    def of_predictions(self) -> list[ColumnDrift | VectorDrift]:
+    def of_predictions(self) -> list[AnyDrift]:
         embedded = (one for one in watched_columns(self.plan) if one.embedding)
         return [*self.binned, *(compare_embedding(self.frame, one) for one in embedded)]
 
     @cached_property
-    def every(self) -> list[ColumnDrift | VectorDrift]:
+    def every(self) -> list[AnyDrift]:
         """These include the labels themselves, and a regression's residuals."""
-        targets = compare_columns(
-            self.frame, Group.QUALITY, target_columns(self.plan), self.thresholds.min_reviews
-        )
-        return [*self.of_predictions, *targets]
+        targets, fewest = target_columns(self.plan), self.thresholds.min_reviews
+        return [*self.of_predictions, *compare_columns(self.frame, Group.QUALITY, targets, fewest)]
 
     @cached_property
     def impacts(self) -> dict[str, Floats]:
@@ -112,10 +107,8 @@ class Columns(Signal):
         frame, fewest = self.frame, self.thresholds.min_reviews
         if (agreement := frame.get(ReviewAgreement)) is None:
             return {}
-        is_known, by_bin = (
-            frame.has_enough_rows & (agreement.reference.rows >= fewest),
-            frame[ConceptShift].agreement_by_bin,
-        )
+        is_known = frame.has_enough_rows & (agreement.reference.rows >= fewest)
+        by_bin = frame[ConceptShift].agreement_by_bin
         return {
             one.column.name: np.where(is_known, impact(by_bin(one.column)[0][0], *one.coarse, fewest), np.nan)
             for one in self.binned
@@ -143,14 +136,12 @@ class Columns(Signal):
         for group, large in self._large.items():
             if objective and large.any():
                 agreement = frame[ReviewAgreement]
-                reviews = (
-                    frame.interval(agreement.of_predictions(self._since_large(group)))
-                    if frame.is_rolling
-                    else agreement.current
-                )
-                cleared[group] = (
-                    large & (reviews.rows >= self.thresholds.min_reviews) & (reviews.lower >= objective)
-                )
+                if frame.is_rolling:
+                    reviews = frame.interval(agreement.of_predictions(self._since_large(group)))
+                else:
+                    reviews = agreement.current
+                has_enough = reviews.rows >= self.thresholds.min_reviews
+                cleared[group] = large & has_enough & (reviews.lower >= objective)
         return cleared
 
     def _since_large(self, group: tuple[Role, str]) -> Windows:
@@ -173,9 +164,8 @@ class Columns(Signal):
         """Like a finding, this is decided at the last step end."""
         frame, found = self.frame, dict[str, Flags]()
         if self.settings.slo.agreement:
-            for (_, group), flags in (
-                frame.at_step_ends()[Columns] if frame.is_rolling else self
-            )._cleared.items():
+            decided = frame.at_step_ends()[Columns] if frame.is_rolling else self
+            for (_, group), flags in decided._cleared.items():
                 found[group] = found.get(group, frame.never) | flags[-len(frame.times) :]
         return found
 
@@ -193,26 +183,22 @@ class Columns(Signal):
         shifts = [one.shifted for one in shares.drifts.values()] if shares else []
         decisions_moved = np.any([self.is_large("output"), *shifts], axis=0)
         for (role, group), large in self._large.items():
-            waits, cleared = (
-                role == "input" and self.settings.investigate_needs_output,
-                self._cleared[role, group],
-            )
+            waits = role == "input" and self.settings.investigate_needs_output
+            cleared = self._cleared[role, group]
             holds = large & ~cleared & (decisions_moved if waits else True)
             words = Columns._inputs_changed if role == "input" else Columns._outputs_changed
             yield Finding(f"{role.title()}Drift", group, holds, words, ended=cleared)
 
-    def _ranked(self, at: int) -> list[ColumnDrift | VectorDrift]:
+    def _ranked(self, at: int) -> list[AnyDrift]:
         return section.ranked(self.every, self.impacts, at)
 
     def clause(self, at: int) -> str:
         """This begins a sentence on the inputs and outputs that drifted most."""
-        return section.drift_clause(
-            [one for role in ("input", "output") for one in self._ranked(at) if one.column.role == role], at
-        )
+        ranked = self._ranked(at)
+        columns = [one for role in ("input", "output") for one in ranked if one.column.role == role]
+        return section.drift_clause(columns, at)
 
-    def largest_moves(
-        self, at: int, chosen: Callable[[ColumnDrift | VectorDrift], bool] = bool
-    ) -> Sequence[str]:
+    def largest_moves(self, at: int, chosen: Callable[[AnyDrift], bool] = bool) -> Sequence[str]:
         large = [one for one in self.every if one.level[at] == 2 and chosen(one)]
         large.sort(key=lambda one: -one.psi[at] if isinstance(one, ColumnDrift) else 0)
         more = [f"and {len(large) - _MOST_MOVES} more"] * (len(large) > _MOST_MOVES)
@@ -220,18 +206,15 @@ class Columns(Signal):
 
     def _differs(self, name: str, at: int) -> Words:
         drifted = [one for one in self.of_predictions if one.column.name == name and one.level[at] >= 1]
-        return (
-            Words(section.drift_clause(drifted, at), "")
-            if drifted
-            else Words(f"there was drift in {quoted(name)}")
-        )
+        if drifted:
+            return Words(section.drift_clause(drifted, at), "")
+        return Words(f"there was drift in {quoted(name)}")
 
     def _group_changed(self, role: Role, group: str, at: int, summary: str, action: str) -> Words:
         moves = self.largest_moves(at, lambda one: (one.column.role, one.column.group) == (role, group))
         how_sure = f"beyond chance on {self.frame.rows[at]:.0f} rows{self.frame.has_lasted}" if moves else ""
-        return Words(
-            summary + f" ({quoted(group)})" * (group != f"{role}s"), moves or EASING, how_sure, action
-        )
+        which = "" if group == f"{role}s" else f" ({quoted(group)})"
+        return Words(summary + which, moves or EASING, how_sure, action)
 
     def _inputs_changed(self, group: str, at: int) -> Words:
         why = ", since good reviews of it end this alert" if self.settings.slo.agreement else ""
@@ -255,9 +238,8 @@ class Columns(Signal):
         for one in self.every:
             yield from series.of_column(one)
             if one.column.role == "input":
-                yield Series(
-                    "drift_impact_ratio", one.column.labels, self.impacts.get(one.column.name, np.nan)
-                )
+                change = self.impacts.get(one.column.name, np.nan)
+                yield Series("drift_impact_ratio", one.column.labels, change)
         for group, cleared in self._cleared_by_name.items():
             yield Series("drift_cleared", (group,), cleared)
 

@@ -51,9 +51,8 @@ class Watched:
 
     def dimension(self, *, coarse: bool = False) -> Dimension:
         if isinstance(self.bins, NumericBins):
-            return Numbers(
-                self.residual or self.field, self.bins.coarse if coarse else self.bins.edges, not coarse
-            )
+            edges = self.bins.coarse if coarse else self.bins.edges
+            return Numbers(self.residual or self.field, edges, summed=not coarse)
         if self.bins is None:
             return Categories(self.field, ())  # Of an embedding, only the NULLs are counted.
         return Categories(self.field, self.bins.values, None if coarse else self.bins.known)
@@ -97,6 +96,9 @@ def watched_columns(plan: Plan) -> list[Watched]:
 def _watched(plan: Plan, name: str, role: Role, column: Column, top_importance: float) -> Watched:
     key, field = f"column:{name}", field_named(plan.settings, name)
     is_usable = field not in plan.unusable
+    importance = (
+        1.0 if column.importance is None or not top_importance else column.importance / top_importance
+    )
     return Watched(
         name,
         role,
@@ -106,9 +108,7 @@ def _watched(plan: Plan, name: str, role: Role, column: Column, top_importance: 
         in_force(plan.thresholds, plan.limits, key, column.thresholds),
         plan.binning.columns.get(name) if is_usable else None,
         plan.binning.embeddings.get(name) if is_usable else None,
-        importance=1.0
-        if column.importance is None or not top_importance
-        else column.importance / top_importance,
+        importance=importance,
         minimum=column.min,
         maximum=column.max,
     )

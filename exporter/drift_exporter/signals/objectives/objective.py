@@ -1,7 +1,7 @@
 """An objective is an estimate with bounds in each SLO window, a target and a direction."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -111,11 +111,8 @@ class ShareObjective(Objective):
         return self.estimates[length], self.target
 
     def spell(self, value: float | None) -> str:
-        return (
-            formats.UNDEFINED
-            if value is None
-            else formats.brief_percent(value, 5 if (self.target or 0) > 0.99 else 3)
-        )
+        digits = 5 if (self.target or 0) > 0.99 else 3
+        return formats.UNDEFINED if value is None else formats.brief_percent(value, digits)
 
     @property
     def chart(self) -> str:
@@ -136,9 +133,3 @@ class HasObjectives(Signal):
 
     def objectives(self) -> Iterable[Objective]:
         raise NotImplementedError
-
-
-def objectives_of(frame: Frame) -> Iterator[Objective]:
-    return (
-        one for signal in frame.signals if isinstance(signal, HasObjectives) for one in signal.objectives()
-    )

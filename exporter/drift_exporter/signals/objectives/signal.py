@@ -12,7 +12,7 @@ from drift_exporter.monitor.report import Cell, Report, Row, Trend
 from drift_exporter.monitor.series import interval_metrics, interval_series
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Persistence, Series, Signal, SilentAlert
 from drift_exporter.monitor.wording.words import EASING, Words
-from drift_exporter.signals.objectives.objective import Objective, objectives_of
+from drift_exporter.signals.objectives.objective import HasObjectives, Objective
 from drift_exporter.stats.counts import Flags
 from drift_exporter.stats.persistence import held
 from drift_exporter.stats.slo import breached, fast_breached, surely_under
@@ -49,13 +49,14 @@ class Objectives(Signal):
 
     @cached_property
     def by_name(self) -> dict[str, Objective]:
-        return {one.name: one for one in objectives_of(self.frame)}
+        signals = (signal for signal in self.frame.signals if isinstance(signal, HasObjectives))
+        return {one.name: one for signal in signals for one in signal.objectives()}
 
     @property
     def of_reviews(self) -> list[Objective]:
         return [one for one in self.by_name.values() if one.is_of_reviews]
 
-    def _stated(self, *, of_reviews: bool | None = None) -> list[Objective]:
+    def stated(self, *, of_reviews: bool | None = None) -> list[Objective]:
         return [
             one for one in self.by_name.values() if one.target and of_reviews in (None, one.is_of_reviews)
         ]
@@ -63,13 +64,18 @@ class Objectives(Signal):
     def is_surely_missed(self, one: Objective, length: Length) -> Flags:
         return surely_under(*one.compliance(length), self.thresholds.min_reviews)
 
+    def lack_reviews(self, objectives: list[Objective]) -> Flags:
+        """Even the slow window has too few reviews for one of these objectives."""
+        too_few = (one.estimates["slow"].rows < self.thresholds.min_reviews for one in objectives)
+        return np.asarray(np.any([self.frame.never, *too_few], axis=0))
+
     def _breaches(self, *, of_reviews: bool, earlier_steps: int = 0) -> dict[str, Flags]:
         """The flags begin so many steps before this frame's, if its windows roll."""
-        stated, window = self._stated(of_reviews=of_reviews), self.plan.steps_per_window
+        stated, window = self.stated(of_reviews=of_reviews), self.plan.steps_per_window
         if not (stated and self.frame.is_rolling):
             return {one.name: self.is_surely_missed(one, "main") for one in stated}
         longer, found = Frame.along(self.frame.timeline, self.frame.times, window + earlier_steps), {}
-        for one in longer[Objectives]._stated(of_reviews=of_reviews):
+        for one in longer[Objectives].stated(of_reviews=of_reviews):
             (fast, target), (main, _), (slow, _) = map(one.compliance, SLO_LENGTHS)
             found[one.name] = breached(fast, main, slow, target, self.thresholds.min_reviews, window)[window:]
         return found
@@ -90,9 +96,8 @@ class Objectives(Signal):
         return Finding("QualityAtRisk", subject, holds, words, **more)
 
     def _page(self, name: str, flags: Flags) -> Finding:
-        return Finding(
-            "SLOBreach", name, flags[-len(self.frame.times) :], Objectives._breach, Persistence.HELD
-        )
+        holds = flags[-len(self.frame.times) :]
+        return Finding("SLOBreach", name, holds, Objectives._breach, Persistence.HELD)
 
     def findings(self) -> Iterator[Finding]:
         return (self._page(*breach) for breach in self._breaches(of_reviews=False).items())
@@ -100,18 +105,14 @@ class Objectives(Signal):
     def review_findings(self) -> Iterator[Finding]:
         yield from (self._page(*breach) for breach in self._review_breaches.items())
         if self.of_reviews:
-            too_few = [one.estimates["slow"].rows < self.thresholds.min_reviews for one in self.of_reviews]
-            yield Finding(
-                "TooLittleData", "reviews", np.any(too_few, axis=0), Objectives._too_few, Persistence.HELD
-            )
-        if stated := self._stated(of_reviews=True):
-            yield self.risk(
-                "slow_burn", np.any([self._burns(one) for one in stated], axis=0), Objectives._slow_burn
-            )
+            too_few = self.lack_reviews(self.of_reviews)
+            yield Finding("TooLittleData", "reviews", too_few, Objectives._too_few, Persistence.HELD)
+        if burning := [self._burns(one) for one in self.stated(of_reviews=True)]:
+            yield self.risk("slow_burn", np.any(burning, axis=0), Objectives._slow_burn)
 
     def sudden_findings(self) -> Iterator[Finding]:
         """An outage does not wait for a step end."""
-        for one in self._stated():
+        for one in self.stated():
             yield self._page(one.name, fast_breached(*one.compliance("fast"), self.thresholds.min_reviews))
 
     def _burns(self, one: Objective) -> Flags:
@@ -154,7 +155,7 @@ class Objectives(Signal):
 
     def _slow_burn(self, _: str, at: int) -> Words:
         said = []
-        for one in self._stated(of_reviews=True):
+        for one in self.stated(of_reviews=True):
             (scaled, target), slow = one.compliance("slow"), one.estimates["slow"]
             if scaled.share[at] < target:
                 said.append(
@@ -168,7 +169,7 @@ class Objectives(Signal):
         )
 
     def series(self) -> Iterator[Series]:
-        for one in self._stated():
+        for one in self.stated():
             yield Series(f"drift_slo_objective_{one.unit}", (one.name,), one.target or np.nan)
             for length, estimate in one.estimates.items():
                 yield Series("drift_slo_events", (one.name, length), estimate.rows)
@@ -176,9 +177,8 @@ class Objectives(Signal):
 
     def trends(self) -> Iterator[Trend]:
         for one in self.by_name.values():
-            yield Trend(
-                one.chart, "measured", one.estimate("main"), ("objective", one.target), one.unit == "ratio"
-            )
+            level = "objective", one.target
+            yield Trend(one.chart, "measured", one.estimate("main"), level, one.unit == "ratio")
 
     def report(self, report: Report, at: int) -> None:
         standing = {finding.subject for finding in report.findings if finding.name == "SLOBreach"}
@@ -200,8 +200,6 @@ class Objectives(Signal):
             return Cell("no events", "blind")
         if scaled.share[at] >= target:
             return Cell("met", "ok")
-        return (
-            Cell("breached", "page")
-            if is_breached and scaled.upper[at] < target
-            else Cell(one.wrong_side, "info")
-        )
+        if is_breached and scaled.upper[at] < target:
+            return Cell("breached", "page")
+        return Cell(one.wrong_side, "info")
