@@ -1,6 +1,7 @@
 """A small help desk whose right numbers are known, and stay so for hours."""
 
 import math
+import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -125,6 +126,8 @@ def sessions(database):
         "END FROM information_schema.processlist LEFT JOIN information_schema.innodb_trx "
         f"ON trx_mysql_thread_id = id WHERE user = '{user}'",
     }[database.engine]
+    if database.engine == "mariadb":
+        time.sleep(0.15)  # InnoDB refreshes its list of transactions only after 0.1 s without a reader.
     with suppress(psycopg.OperationalError, pymysql.OperationalError):  # The server may be down.
         return [state for (state,) in database.execute(query)]
     return []
