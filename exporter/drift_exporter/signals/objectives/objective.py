@@ -39,6 +39,10 @@ class Objective(ABC):
     def finding(self, length: Length, at: int) -> str:
         """This says what was measured, such as `80% of the last 500 requests succeeded`."""
 
+    @abstractmethod
+    def bounds(self, length: Length, at: int) -> tuple[str, str]:
+        """This says where the truth lies, and how sure that is."""
+
     @cached_property
     def estimates(self) -> dict[Length, Interval]:
         return {length: self.estimate(length) for length in SLO_LENGTHS}
@@ -51,13 +55,6 @@ class Objective(ABC):
 
     def spell(self, value: float | None) -> str:
         return formats.amount(value, 3 if abs(value or 0) >= 1000 else 4)
-
-    def bounds(self, length: Length, at: int) -> tuple[str, str]:
-        """This says where the truth lies, and how sure that is."""
-        _, lower, upper, _ = (self.spell(part[at]) for part in self.estimates[length])
-        confidence = formats.brief_percent(self.frame.plan.thresholds.confidence)
-        noun = "share" if self.unit == "ratio" else "value"
-        return f"the true {noun} is between {lower} and {upper}", f"{confidence} confidence"
 
     def cause(self, length: Length, at: int) -> str:
         """A page gives this cause of a breach in place of the diagnosis of agreement, if there is one."""
@@ -105,6 +102,11 @@ class ShareObjective(Objective):
     def finding(self, length: Length, at: int) -> str:
         estimate = self.estimates[length]
         return f"{self.spell(estimate.share[at])} of the last {estimate.rows[at]:.0f} {self.good_events}"
+
+    def bounds(self, length: Length, at: int) -> tuple[str, str]:
+        _, lower, upper, _ = (self.spell(part[at]) for part in self.estimates[length])
+        confidence = formats.brief_percent(self.frame.plan.thresholds.confidence)
+        return f"the true share is between {lower} and {upper}", f"{confidence} confidence"
 
     def compliance(self, length: Length) -> tuple[Interval, float]:
         assert self.target is not None
