@@ -171,6 +171,10 @@ class ReferenceSettings(Relation):
             raise ValueError("give start and end, one of table, query and file, or a profile")
         return self
 
+    def has_ended(self, now: int) -> bool:
+        """A reference that has no period is whole at any time."""
+        return (self.end or 0) <= now
+
     @property
     def period(self) -> tuple[int, int] | None:
         return None if self.start is None or self.end is None else (self.start, self.end)

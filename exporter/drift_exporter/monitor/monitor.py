@@ -143,7 +143,7 @@ class Monitor:
         """The stamp changes when the rows or the file behind the reference do."""
         if profile := settings.reference.profile:
             return profile.exists() and (profile.stat().st_mtime_ns, profile.stat().st_ino)
-        has_ended = (settings.reference.end or 0) <= cache.now
+        has_ended = settings.reference.has_ended(cache.now)
         # A new review may be about the reference, and to learn a small one again costs little.
         is_small = has_ended and settings.labels and self._reference_rows <= _SMALL_REFERENCE_ROWS
         key = "reference", has_ended, settings.labels is None, repr(settings.seasons)

@@ -38,7 +38,7 @@ class Baseline(Signal):
     @classmethod
     def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
         period = learning.period
-        has_ended = (plan.settings.reference.end or 0) <= learning.now
+        has_ended = plan.settings.reference.has_ended(learning.now)
         if period and has_ended and (oldest := _oldest_row_if_late(learning, period)):
             reference.deleted_start = (
                 f"the reference starts at {format_instant(period.start)}, but the oldest prediction is from "
@@ -50,7 +50,7 @@ class Baseline(Signal):
     def is_too_small(self) -> Flags:
         """The reference is under `min_rows`, and has far fewer than today's traffic would give it."""
         frame, rows, chosen = self.frame, self.frame.reference.rows, self.settings.reference
-        is_unfinished = (chosen.end or 0) > frame.timeline.now
+        is_unfinished = not chosen.has_ended(frame.timeline.now)
         if chosen.profile or is_unfinished or not 0 < rows < self.thresholds.min_rows:
             return frame.never
         period = None if chosen.places else chosen.period

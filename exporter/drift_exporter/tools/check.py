@@ -118,7 +118,7 @@ def _warnings(frame: Frame) -> Iterator[str]:
     reference, plan = frame.reference, frame.plan
     if reference.rows < plan.thresholds.min_rows:
         yield "the reference has fewer than min_rows rows, so only gross drift will show"
-    if (plan.settings.reference.end or 0) > frame.timeline.now:
+    if not plan.settings.reference.has_ended(frame.timeline.now):
         yield "the reference period has not ended, so it still grows"
     if reference.deleted_start:
         yield reference.deleted_start
