@@ -110,7 +110,7 @@ class Scores(QualitySignal):
         groups = np.minimum(np.arange(now.dimension.size), filled_cells(now.dimension))
         reviews = frame.before(Group.QUALITY, "score").filled_on(-1)[0].swapped().merged(groups).swapped()
         is_known = frame.has_enough_rows & now.filled.rows.any(axis=-1) & (reviews.rows.sum() >= fewest)
-        return np.where(is_known, expected_agreement(reviews, now.merged(groups), fewest).share, np.nan)
+        return np.where(is_known, expected_agreement(reviews, now.merged(groups), fewest), np.nan)
 
     def findings(self) -> Iterator[Finding]:
         if self._expected is not None and (objective := self.settings.slo.agreement):

@@ -1,13 +1,8 @@
 """The reference's reviews [bin, (disagree, agree)] predict the agreement of a new mix."""
 
 import numpy as np
-from scipy.special import ndtri
 
-from drift_exporter.stats.counts import Counts, Floats, Integers, ratio
-from drift_exporter.stats.effective_size import effective_rows
-from drift_exporter.stats.wilson import Interval
-
-Z_95 = float(ndtri(0.975))
+from drift_exporter.stats.counts import Counts, Floats, Integers
 
 
 def impact(reviews: Counts, reference: Counts, current: Counts, min_reviews: int) -> Floats:
@@ -24,30 +19,19 @@ def impact(reviews: Counts, reference: Counts, current: Counts, min_reviews: int
     return change
 
 
-def expected_agreement(reviews: Counts, current: Counts, min_reviews: int) -> Interval:
+def expected_agreement(reviews: Counts, current: Counts, min_reviews: int) -> Floats:
     """It is `Σ c × the bin's reference agreement` over the score's bins, the last of which is missing.
 
-    Neighbours are pooled until they hold `min_reviews` reviews. The 95% bounds add the uncertainty of each
-    pool's agreement to that of the current mix. They assume that a score still means what it did.
+    Neighbours are pooled until they hold `min_reviews` reviews. It assumes that a score means what it did.
 
     >>> reviews = Counts.of([[20, 20], [0, 60], [0, 0]])
-    >>> expected_agreement(reviews, Counts.of([50, 50, 0]), 30).share.item()
+    >>> expected_agreement(reviews, Counts.of([50, 50, 0]), 30).item()
     0.75
     """
     pools = _pools(reviews.rows.sum(axis=-1), min_reviews)
     reviews, current = reviews.swapped().merged(pools).swapped(), current.merged(pools)
-    agreement, mix = _agreement(reviews, min_reviews), current.shares
-    share = (mix * agreement).sum(axis=-1)
-
-    enough = reviews.rows.sum(axis=-1) >= min_reviews
-    rows = np.where(enough, effective_rows(reviews), effective_rows(reviews.sum(-2))[..., None])
-    tempered = (agreement * rows + 1) / (rows + 2)  # A pool that always agreed is not certain to.
-    of_pools = (mix**2 * tempered * (1 - tempered) / rows).sum(axis=-1)
-    scatter = (current.squares * (agreement - share[..., None]) ** 2).sum(axis=-1)
-    reach = Z_95 * np.sqrt(of_pools + ratio(scatter, current.weight.sum(axis=-1) ** 2))
-    return Interval(
-        share, np.maximum(share - reach, 0), np.minimum(share + reach, 1), current.rows.sum(axis=-1)
-    )
+    share: Floats = (current.shares * _agreement(reviews, min_reviews)).sum(axis=-1)
+    return share
 
 
 def _agreement(reviews: Counts, min_reviews: int) -> Floats:
