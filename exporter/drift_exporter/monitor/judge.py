@@ -8,7 +8,7 @@ import numpy as np
 
 from drift_exporter.monitor.evidence import evidence_times
 from drift_exporter.monitor.frame import Frame
-from drift_exporter.monitor.signal import Finding, Persistence, Signal
+from drift_exporter.monitor.signal import Finding, Signal
 from drift_exporter.stats.counts import Integers
 from drift_exporter.stats.persistence import held, persisted
 
@@ -58,5 +58,5 @@ def _persisted(frame: Frame, ends: Integers, ask: Callable[[Signal], Iterable[Fi
     plan, longer = frame.plan, frame.at_step_ends(ends)
     asked = np.searchsorted(longer.times, ends)
     for one in _declared(longer, ask):
-        steps = plan.thresholds.persist if one.persistence is Persistence.LASTING else 1
+        steps = plan.thresholds.persist if one.must_last else 1
         yield replace(one, holds=held(persisted(one.holds, steps), plan.hold_steps, one.ended)[asked])

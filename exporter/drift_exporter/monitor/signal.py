@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, auto
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -52,13 +52,6 @@ class Need(NamedTuple):
     """These counts show whether it is NULL in every row."""
 
 
-class Persistence(Enum):
-    LASTING = auto()
-    """The condition must hold at `persist` step ends in a row. The finding is then held."""
-    HELD = auto()
-    """The finding starts at once, and stands for a quarter of a window after its condition."""
-
-
 @dataclass(frozen=True)
 class Finding:
     name: str
@@ -67,7 +60,8 @@ class Finding:
     """It has a flag for each window: from a signal the condition, and from `judge` whether it stands."""
     words: Callable[[Any, str, int], Words]
     """This is a method of the signal that takes the subject and a window's index."""
-    persistence: Persistence = Persistence.LASTING
+    must_last: bool = True
+    """It starts only after `persist` step ends in a row. Either way, it is held for a quarter of a window."""
     ended: Flags | None = None
     """These flags cut its hold short."""
     is_transient: bool = False
@@ -156,8 +150,7 @@ class Signal:
     def learn(cls, learning: "Learning", plan: "Plan", reference: "Reference") -> None:
         """This adds to the reference whatever its dimensions' counts do not hold."""
 
-    @classmethod
-    def silent_alerts(cls, frame: "Frame") -> Iterable[SilentAlert]:
+    def silent_alerts(self) -> Iterable[SilentAlert]:
         return ()
 
     def findings(self) -> Iterable[Finding]:

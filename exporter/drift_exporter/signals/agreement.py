@@ -9,7 +9,6 @@ import numpy as np
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import format_duration
 from drift_exporter.monitor.cuts import SLO_LENGTHS, Length
-from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Group, Plan, compared_pairs
 from drift_exporter.monitor.reference.limits import limit_key
 from drift_exporter.monitor.report import Rate, Report
@@ -71,9 +70,8 @@ class ReviewAgreement(LabelSignal, HasObjectives):
             longest = max(labels.longest_delay, labels.absent.after if labels.absent else 0)
             yield Group.OUTCOMES, "lag", Cross(Lag(longest // plan.step + 2), plan.agreement)
 
-    @classmethod
-    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
-        settings, fewest = frame.plan.settings, frame.plan.thresholds.min_reviews
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        settings, fewest = self.settings, self.thresholds.min_reviews
         if not settings.labels:
             yield SilentAlert(
                 Lack.CONFIG, "QualityAtRisk, ConceptDrift, LabelsStalled", "there are no labels"
@@ -83,13 +81,13 @@ class ReviewAgreement(LabelSignal, HasObjectives):
             yield SilentAlert(
                 Lack.CONFIG, "QualityAtRisk for a slice or expected agreement", "there is no slo.agreement"
             )
-        if (reviews := frame[cls].reference.rows[0]) < fewest:
+        if (reviews := self.reference.rows[0]) < fewest:
             why = f"the reference has {reviews:.0f} reviews, under min_reviews"
             yield SilentAlert(
                 Lack.REFERENCE, "ConceptDrift, and QualityAtRisk for expected agreement and ROC AUC", why
             )
         if settings.slo.agreement and (period := settings.reference.period):
-            reviews *= settings.slo_windows["slow"] / (min(period[1], frame.timeline.now) - period[0])
+            reviews *= settings.slo_windows["slow"] / (min(period[1], self.frame.timeline.now) - period[0])
             if 0 < reviews < fewest:
                 why = (
                     f"at the reference's rate the slow window holds {reviews:.0f} reviews, under min_reviews"

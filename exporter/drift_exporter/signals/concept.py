@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from drift_exporter.monitor.frame import Cells, Frame
+from drift_exporter.monitor.frame import Cells
 from drift_exporter.monitor.plan import Group, Plan
 from drift_exporter.monitor.signal import Finding, LabelSignal, Lack, Series, SilentAlert
 from drift_exporter.monitor.wording import formats
@@ -44,9 +44,8 @@ class ConceptShift(LabelSignal):
                 crossed = Cross(feature.dimension(coarse=True), Cross(answer, plan.agreement))
                 yield Group.QUALITY, _key(feature, name), crossed
 
-    @classmethod
-    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
-        if frame.plan.settings.labels and not frame.plan.settings.features:
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        if self.settings.labels and not self.settings.features:
             yield SilentAlert(Lack.CONFIG, "ConceptDrift", "there are no features")
 
     def _sides(self, feature: Watched, compared: str) -> tuple[Cells, Cells]:

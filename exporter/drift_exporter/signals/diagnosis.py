@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.report import Rate, Report, WordedFinding, most_urgent
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Series, Signal, SilentAlert
@@ -52,9 +51,8 @@ class Diagnostics(Signal):
         "drift_agreement_change_ratio": Metric("Change in agreement due to the mix, and the rest", ("part",)),
     }
 
-    @classmethod
-    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
-        settings = frame.plan.settings
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        settings = self.settings
         if not (settings.features and settings.outputs and settings.slo.objectives):
             yield SilentAlert(Lack.CONFIG, "RetrainCandidate", "it needs features, outputs and an slo")
 

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
-from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Group, Plan, field_named
 from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.report import Report, Trend
@@ -71,9 +70,8 @@ class Scores(QualitySignal):
                 actual = Categories(plan.agreement.pairs[0].actual, (positive,))
                 yield Group.QUALITY, "score_class", Cross(summed, actual)
 
-    @classmethod
-    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
-        if frame.plan.settings.labels and not frame.plan.settings.score:
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        if self.settings.labels and not self.settings.score:
             yield SilentAlert(
                 Lack.CONFIG, "QualityAtRisk for expected agreement and ROC AUC", "there is no score"
             )

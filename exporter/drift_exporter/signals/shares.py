@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
-from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Group, Plan
 from drift_exporter.monitor.reference.limits import in_force
 from drift_exporter.monitor.report import Cell, Rate, Report, Row, Trend
@@ -61,12 +60,11 @@ class Shares(Signal):
         for name, share in plan.settings.shares.items():
             yield Group.PREDICTIONS, _key(name), Condition(Field(name, share.sql))
 
-    @classmethod
-    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
-        if not frame.plan.settings.shares:
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        if not self.settings.shares:
             yield SilentAlert(Lack.CONFIG, "ShareShift", "there are no shares")
-        for name in frame.plan.settings.shares:
-            if not frame.before(Group.PREDICTIONS, _key(name)).filled.rows.any():
+        for name in self.settings.shares:
+            if not self.frame.before(Group.PREDICTIONS, _key(name)).filled.rows.any():
                 yield SilentAlert(Lack.REFERENCE, f"ShareShift for {name}", NOT_IN_THE_REFERENCE)
 
     @cached_property

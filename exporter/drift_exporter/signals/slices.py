@@ -9,7 +9,6 @@ import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.cuts import VALUES_PER_KEY, Length
-from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Plan, field_named
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.learning import Learning
@@ -93,9 +92,8 @@ class Slices(Signal):
             common = counts.rows.sum(axis=(0, 2)) >= FEWEST_ROWS_NAMED
             reference.slices[name] = Grouped(tuple(compress(names, common)), counts[:, common])
 
-    @classmethod
-    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
-        if frame.plan.settings.labels and not _fields(frame.plan.settings):
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        if self.settings.labels and not _fields(self.settings):
             yield SilentAlert(Lack.CONFIG, "QualityAtRisk for a slice", "there are no slices and no version")
 
     def grouped(self, length: Length) -> dict[str, Grouped]:

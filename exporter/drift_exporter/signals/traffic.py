@@ -7,21 +7,11 @@ import numpy as np
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
 from drift_exporter.config.values import format_duration
-from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Group, Plan, field_named
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.report import Report
-from drift_exporter.monitor.signal import (
-    Finding,
-    Lack,
-    Metric,
-    Need,
-    Persistence,
-    Series,
-    Signal,
-    SilentAlert,
-)
+from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.names import slice_names
 from drift_exporter.monitor.wording.words import Words
@@ -61,14 +51,12 @@ class Traffic(Signal):
     def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
         learn_longest_gap(learning, reference, "predictions")
 
-    @classmethod
-    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
-        settings, now = frame.plan.settings, frame.timeline.now
-        if period := settings.reference.period:
-            longest = LONGEST_WINDOW_FACTOR * settings.window
-            seconds = min(period[1], now) - period[0]
-            rows = frame.reference.predictions["rows"].rows.sum() * longest / seconds
-            if rows < frame.plan.thresholds.min_rows:
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        if period := self.settings.reference.period:
+            longest = LONGEST_WINDOW_FACTOR * self.settings.window
+            seconds = min(period[1], self.frame.timeline.now) - period[0]
+            rows = self.frame.reference.predictions["rows"].rows.sum() * longest / seconds
+            if rows < self.thresholds.min_rows:
                 why = (
                     f"at the reference's rate {format_duration(longest)} hold {rows:.0f} rows, under min_rows"
                 )
@@ -103,7 +91,7 @@ class Traffic(Signal):
 
     def findings(self) -> Iterator[Finding]:
         frame, settings = self.frame, self.settings
-        yield Finding("TooLittleData", "rows", ~frame.has_enough_rows, Traffic._too_little, Persistence.HELD)
+        yield Finding("TooLittleData", "rows", ~frame.has_enough_rows, Traffic._too_little, must_last=False)
         thin = ~frame.has_enough_rows & (frame.rows > 0)
         if frame.is_rolling and thin.any() and (settings.features or settings.outputs or settings.shares):
             # No silence shows this, and waiting will not end it.

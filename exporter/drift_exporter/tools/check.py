@@ -43,7 +43,7 @@ def check_monitor(monitor: Monitor, now: int, refresh: float) -> list[str]:
     if statements := monitor.source.missing_indexes():
         lines.append("  warning: refreshes scan whole tables, since an index is missing. To mend that, run:")
         lines += [f"    {statement}" for statement in statements]
-    silent = [alert for signal in monitor.signals for alert in signal.silent_alerts(frame)]
+    silent = [alert for signal in monitor.signals for alert in frame[signal].silent_alerts()]
     silent.sort(key=lambda one: (one.lack, list(TIERS).index(one.alerts.split()[0].rstrip(","))))
     lines += ["  can never fire:"] * bool(silent) + [f"    {one.alerts}: {one.why}" for one in silent]
     return lines

@@ -10,7 +10,7 @@ from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Group, Plan, field_named
 from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.report import Report, Trend
-from drift_exporter.monitor.signal import Finding, Lack, Need, Persistence, Series, Signal, SilentAlert, Size
+from drift_exporter.monitor.signal import Finding, Lack, Need, Series, Signal, SilentAlert, Size
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.windows import Windows
 from drift_exporter.monitor.wording.words import EASING, Words, quoted, sample_command
@@ -64,9 +64,8 @@ class Columns(Signal):
         for one in target_columns(plan):
             yield Group.QUALITY, one.key, one.dimension()
 
-    @classmethod
-    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
-        settings = frame.plan.settings
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        settings = self.settings
         if not settings.features:
             yield SilentAlert(Lack.CONFIG, "InputDrift", "there are no features")
         elif settings.investigate_needs_output and not (settings.outputs or settings.shares):
@@ -76,8 +75,8 @@ class Columns(Signal):
             yield SilentAlert(Lack.CONFIG, "OutputDrift", "there are no outputs")
         if not (settings.features or settings.outputs):
             yield SilentAlert(Lack.CONFIG, "FeatureDrift", "there are no features or outputs")
-        for one in (one for one in watched_columns(frame.plan) if one.bins):
-            if not frame.reference.predictions[one.key].rows.any():
+        for one in (one for one in watched_columns(self.plan) if one.bins):
+            if not self.frame.reference.predictions[one.key].rows.any():
                 yield SilentAlert(
                     Lack.REFERENCE, f"{one.role.title()}Drift for {one.name}", NOT_IN_THE_REFERENCE
                 )
@@ -178,7 +177,7 @@ class Columns(Signal):
 
     def findings(self) -> Iterator[Finding]:
         for one in self.of_predictions:
-            yield Finding("FeatureDrift", one.column.name, one.level >= 1, Columns._differs, Persistence.HELD)
+            yield Finding("FeatureDrift", one.column.name, one.level >= 1, Columns._differs, must_last=False)
         shares = self.frame.get(Shares)
         shifts = [one.shifted for one in shares.drifts.values()] if shares else []
         decisions_moved = np.any([self.is_large("output"), *shifts], axis=0)

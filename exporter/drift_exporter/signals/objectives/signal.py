@@ -10,7 +10,7 @@ from drift_exporter.monitor.cuts import SLO_LENGTHS, Length
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.report import Cell, Report, Row, Trend
 from drift_exporter.monitor.series import interval_metrics, interval_series
-from drift_exporter.monitor.signal import Finding, Lack, Metric, Persistence, Series, Signal, SilentAlert
+from drift_exporter.monitor.signal import Finding, Lack, Metric, Series, Signal, SilentAlert
 from drift_exporter.monitor.wording.words import EASING, Words
 from drift_exporter.signals.objectives.objective import HasObjectives, Objective
 from drift_exporter.stats.counts import Flags
@@ -42,9 +42,8 @@ class Objectives(Signal):
         "drift_slo_upper_value": Metric("Upper bound of that value", SLO),
     }
 
-    @classmethod
-    def silent_alerts(cls, frame: Frame) -> Iterator[SilentAlert]:
-        if not frame.plan.settings.slo.objectives:
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        if not self.settings.slo.objectives:
             yield SilentAlert(Lack.CONFIG, "SLOBreach", "there is no slo, so nothing will ever page")
 
     @cached_property
@@ -97,7 +96,7 @@ class Objectives(Signal):
 
     def _page(self, name: str, flags: Flags) -> Finding:
         holds = flags[-len(self.frame.times) :]
-        return Finding("SLOBreach", name, holds, Objectives._breach, Persistence.HELD)
+        return Finding("SLOBreach", name, holds, Objectives._breach, must_last=False)
 
     def findings(self) -> Iterator[Finding]:
         return (self._page(*breach) for breach in self._breaches(of_reviews=False).items())
@@ -106,7 +105,7 @@ class Objectives(Signal):
         yield from (self._page(*breach) for breach in self._review_breaches.items())
         if self.of_reviews:
             too_few = self.lack_reviews(self.of_reviews)
-            yield Finding("TooLittleData", "reviews", too_few, Objectives._too_few, Persistence.HELD)
+            yield Finding("TooLittleData", "reviews", too_few, Objectives._too_few, must_last=False)
         if burning := [self._burns(one) for one in self.stated(of_reviews=True)]:
             yield self.risk("slow_burn", np.any(burning, axis=0), Objectives._slow_burn)
 
