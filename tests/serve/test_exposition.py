@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 from pytest import approx
 
-from drift_exporter.serve.catalog import CATALOG, HEALTH
-from drift_exporter.serve.exposition import exposition
+from drift_exporter.serve.exposition import CATALOG, HEALTH, exposition
 from drift_exporter.serve.state import State
 from tests.demo.published import published_days
 from tests.stack.servers import require

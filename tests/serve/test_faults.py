@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from drift_exporter.serve.catalog import HEALTH
+from drift_exporter.serve.exposition import HEALTH
 from tests.serve import desk
 from tests.serve.exporter import serve, throughout
 from tests.serve.relay import Relay

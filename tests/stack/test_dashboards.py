@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from drift_exporter.serve.catalog import CATALOG
+from drift_exporter.serve.exposition import CATALOG
 from tests.stack.dashboard_queries import BOARDS, panels, variables
 from tests.stack.on_call import shipped_rules
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from drift_exporter.monitor.signal import TIERS
-from drift_exporter.serve.catalog import CATALOG
+from drift_exporter.serve.exposition import CATALOG
 from tests.stack.on_call import ROOT, shipped_rules
 from tests.stack.servers import require
 

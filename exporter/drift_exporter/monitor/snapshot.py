@@ -1,8 +1,8 @@
 """A snapshot is all that one refresh publishes. Other threads may read it, and it queries nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from drift_exporter.monitor.report import History, Report, complete, word
 from drift_exporter.monitor.series import WORD_LABELS, series_of
 from drift_exporter.monitor.signal import Series
 from drift_exporter.monitor.timeline import Timeline
+
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,13 @@ class Snapshot:
     check_ages: Mapping[str, float] = field(default_factory=dict)
     history: History | None = None
     rendered: dict[str, Any] = field(default_factory=dict, compare=False)
-    """Publishers keep what they made of the snapshot here."""
+
+    def kept(self, name: str, make: Callable[[], Made], basis: object = None) -> Made:
+        """What a publisher makes of the snapshot is made once, and again only if its `basis` changes."""
+        if name not in self.rendered or self.rendered[name][0] != basis:
+            self.rendered[name] = basis, make()
+        made: Made = self.rendered[name][1]
+        return made
 
     def report(self, blind: Sequence[str] = ()) -> Report:
         """This report has the latest numbers. `blind` gives reasons that only the caller knows."""

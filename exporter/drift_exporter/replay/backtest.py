@@ -13,7 +13,7 @@ from drift_exporter.replay.openmetrics import Backfill
 from drift_exporter.replay.playback import play
 from drift_exporter.replay.prometheus import Prometheus
 from drift_exporter.replay.rules import Rule, metrics_named
-from drift_exporter.serve.text_format import labelled
+from drift_exporter.serve.exposition import labelled
 
 _TARGET = {"job": "drift-exporter", "instance": "backtest"}
 

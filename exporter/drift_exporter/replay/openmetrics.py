@@ -9,8 +9,7 @@ from typing import IO
 import numpy as np
 
 from drift_exporter.replay.playback import Stretch
-from drift_exporter.serve.catalog import CATALOG
-from drift_exporter.serve.text_format import header, series_name
+from drift_exporter.serve.exposition import CATALOG, header, series_name
 
 _BYTES_PER_VALUE = 8
 

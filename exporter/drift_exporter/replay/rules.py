@@ -10,7 +10,7 @@ import yaml
 from drift_exporter.config.values import SECONDS_IN
 from drift_exporter.errors import InputError
 from drift_exporter.replay.prometheus import promtool
-from drift_exporter.serve.catalog import CATALOG
+from drift_exporter.serve.exposition import CATALOG
 
 SHIPPED = Path(__file__).parents[1] / "stack" / "prometheus" / "rules"
 _UNITS = SECONDS_IN | {"y": 365 * SECONDS_IN["d"]}

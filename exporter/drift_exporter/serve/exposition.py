@@ -1,23 +1,69 @@
-"""Monitors' states are published in Prometheus's text format."""
+"""The catalog lists every metric, and monitors' states are published in Prometheus's text format."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 
 import numpy as np
+from prometheus_client import generate_latest
+from prometheus_client.metrics_core import GaugeMetricFamily
 
 from drift_exporter import __version__
-from drift_exporter.monitor.signal import Series
+from drift_exporter.monitor.signal import Metric, Series
 from drift_exporter.monitor.snapshot import Snapshot
 from drift_exporter.monitor.wording.words import fitted
-from drift_exporter.serve.catalog import CATALOG
 from drift_exporter.serve.state import State
-from drift_exporter.serve.text_format import header, series_name
+from drift_exporter.signals import MEASURED
+
+# These say whether the exporter can see. They stay when everything else is withdrawn.
+HEALTH = {
+    "drift_up": Metric("1 if the last refresh succeeded"),
+    "drift_stale": Metric("1 if findings are withdrawn, or there are none yet, for want of a good refresh"),
+    "drift_last_success_timestamp_seconds": Metric("When the last good refresh ended"),
+    "drift_refresh_duration_seconds": Metric("How long the last refresh took"),
+    "drift_config_reload_success": Metric("0 if the config file's last edit was rejected"),
+    "drift_build_info": Metric("The exporter's version", ("version",)),
+    "drift_status_info": Metric("1, with the monitor's status and headline", ("status", "headline")),
+}
+
+CATALOG = HEALTH | MEASURED
+
+Target = tuple[tuple[str, str], ...]
+"""Prometheus would add these labels when it scrapes."""
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 Families = Mapping[str, bytes]
 """Each metric maps to one monitor's samples of it."""
+
+
+class _Family(GaugeMetricFamily):
+    """It is its own collector, so that the client library can spell it."""
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        return [self]
+
+
+@cache
+def header(metric: str) -> str:
+    """A header is the HELP and TYPE lines."""
+    note = "." if metric in HEALTH else ". Cached from the last good refresh."
+    return generate_latest(_Family(metric, CATALOG[metric].help + note)).decode()
+
+
+def labelled(metric: str, labels: Mapping[str, str]) -> str:
+    """This is a sample's line, up to its value."""
+    family = _Family(metric, "")
+    family.add_sample(metric, dict(labels), 0)
+    return generate_latest(family).decode().split("\n")[2].rpartition(" ")[0]
+
+
+# Escaping labels costs more than all of a refresh's statistics.
+@lru_cache(maxsize=50_000)
+def series_name(monitor: str, metric: str, labels: tuple[str, ...], target: Target = ()) -> str:
+    named = {name: value for name, value in zip(CATALOG[metric].labels, labels, strict=False) if value}
+    return labelled(metric, {"monitor": monitor} | named | dict(target))
 
 
 def _render(monitor: str, every: Iterable[Series]) -> Families:
@@ -47,14 +93,8 @@ def _status(state: State, current: Snapshot | None, reload_succeeded: bool) -> S
 
 def prepare(snapshot: Snapshot) -> Families:
     """A snapshot is rendered once, so that a scrape only joins bytes."""
-    if "families" not in snapshot.rendered:
-        ages = (
-            Series("drift_check_age_seconds", (steps,), age) for steps, age in snapshot.check_ages.items()
-        )
-        every = [*ages, *snapshot.series]
-        snapshot.rendered["families"] = _render(snapshot.name, every)
-    families: Families = snapshot.rendered["families"]
-    return families
+    ages = (Series("drift_check_age_seconds", (steps,), age) for steps, age in snapshot.check_ages.items())
+    return snapshot.kept("families", lambda: _render(snapshot.name, [*ages, *snapshot.series]))
 
 
 def exposition(states: Sequence[State], *, reload_succeeded: bool = True) -> bytes:
