@@ -10,7 +10,7 @@ from rich.text import Text
 from scipy.stats import chi2_contingency
 
 from drift_exporter.config.values import format_instant
-from drift_exporter.report import partitions
+from drift_exporter.report import past
 from drift_exporter.report.past import report_of_past
 from drift_exporter.report.text import as_text
 from drift_exporter.sources.requests import Batches
@@ -65,7 +65,7 @@ def test_a_window_that_has_just_begun_is_listed_but_not_judged(reported):
 
 @pytest.mark.usefixtures("story")
 def test_small_windows_are_scored_and_only_the_newest_kept(run, monkeypatch):
-    monkeypatch.setattr(partitions, "MOST_WINDOWS", 12)
+    monkeypatch.setattr(past, "MOST_WINDOWS", 12)
     (report,) = run("report", "--windows", 100, "--format", "json", at=END).json["monitors"]
     assert [window["rows"] for window in report["windows"]] == [100] * 12
     assert all(window["psi"] is not None for window in report["windows"])
@@ -157,7 +157,7 @@ def test_windows_that_await_reviews_hide_neither_a_breach_nor_drift(sqlite_datab
 
 def test_a_narrow_terminal_breaks_no_cell(sqlite_database, watch):
     monitor = watch_the_story(sqlite_database, watch)
-    report = report_of_past(partitions.cut_into_windows(monitor, Batches(1000), None, END))
+    report = report_of_past(past.cut_into_windows(monitor, Batches(1000), None, END))
     printed = Text.from_ansi(as_text([report], Console(width=70))).plain
     assert max(map(len, printed.splitlines())) <= 70
     assert all(cell in printed for cell in ["fr 5.4% → 24.9%", "81.8% to 88.2%", "page: unexplained fall"])

@@ -39,7 +39,7 @@ def print_reports(reports: Sequence["Report"], form: str, document: object) -> N
 
 def exit_at_level(reports: Sequence["Report"], level: str | None) -> None:
     from drift_exporter.monitor.wording.formats import printable
-    from drift_exporter.report.gate import why_it_fails
+    from drift_exporter.report.summary import why_it_fails
 
     failed = [(one.name, why) for one in reports if level and (why := why_it_fails(one, level))]
     for name, why in failed:

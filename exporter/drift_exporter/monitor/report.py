@@ -18,6 +18,8 @@ from drift_exporter.stats.wilson import Interval
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 """They run from the least urgent to the most."""
+DRAWN_ONLY = {"drawn_only": True}
+"""The JSON format has every field of a report and of its records, but those with this metadata."""
 
 
 def most_urgent(statuses: Iterable[Status]) -> Status:
@@ -116,19 +118,19 @@ class Report:
     blind: list[str] = field(default_factory=list)
     """These say why the rest cannot be trusted to show a problem."""
     notes: list[str] = field(default_factory=list)
-    findings: list[WordedFinding] = field(default_factory=list)
-    method: dict[str, str] = field(default_factory=dict)
     rows: int | None = None
     enough_rows: bool = False
     reference_rows: int | None = None
     confidence: float | None = None
+    method: dict[str, str] = field(default_factory=dict)
+    findings: list[WordedFinding] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
-    """These are the signals' own fields of the JSON format. The rest below is only drawn."""
-    remarks: list[str] = field(default_factory=list)
-    tiles: list[tuple[str, str, str]] = field(default_factory=list)
+    """These are the signals' own fields of the JSON format."""
+    remarks: list[str] = field(default_factory=list, metadata=DRAWN_ONLY)
+    tiles: list[tuple[str, str, str]] = field(default_factory=list, metadata=DRAWN_ONLY)
     """Each of the few numbers to see first has a name, a value and a note."""
-    tables: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
-    history: History | None = None
+    tables: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list), metadata=DRAWN_ONLY)
+    history: History | None = field(default=None, metadata=DRAWN_ONLY)
 
     def add(self, fact: str, record: object, table: str, *rows: Row) -> None:
         """This lists a record in the JSON format, and shows it as rows of a table."""

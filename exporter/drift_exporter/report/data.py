@@ -4,22 +4,8 @@ import json
 from dataclasses import fields
 from typing import Any
 
-from drift_exporter.monitor.report import Report, WordedFinding
+from drift_exporter.monitor.report import DRAWN_ONLY, Report, WordedFinding
 
-_OWN_FIELDS = (
-    "name",
-    "time",
-    "status",
-    "headline",
-    "scope",
-    "blind",
-    "notes",
-    "rows",
-    "enough_rows",
-    "reference_rows",
-    "confidence",
-    "method",
-)
 # Readers may count on these, even where the signal that fills one is off.
 _LISTS = "windows", "features", "outputs", "targets", "left_out", "objectives", "shares", "slices", "quality"
 
@@ -30,14 +16,11 @@ def as_json(value: object) -> str:
 
 
 def _plain(part: Any) -> dict[str, object]:
-    if not isinstance(part, Report):
-        return {
-            one.name: getattr(part, one.name) for one in fields(part) if not one.metadata.get("drawn_only")
-        }
-    own = {name: getattr(part, name) for name in _OWN_FIELDS} | {
-        "findings": list(map(_finding, part.findings))
-    }
-    return own | {"diagnosis": None, "agreement": None, **dict.fromkeys(_LISTS, ())} | part.facts
+    own = {one.name: getattr(part, one.name) for one in fields(part) if one.metadata != DRAWN_ONLY}
+    if isinstance(part, Report):
+        own["findings"] = list(map(_finding, part.findings))
+        own |= {"diagnosis": None, "agreement": None, **dict.fromkeys(_LISTS, ())} | own.pop("facts")
+    return own
 
 
 def _finding(one: WordedFinding) -> dict[str, str]:

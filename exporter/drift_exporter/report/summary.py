@@ -1,9 +1,11 @@
-"""These parts stand at the top of a report, around its headline."""
+"""A report comes down to the parts around its headline, and to whether it fails a scheduled job."""
 
-from drift_exporter.monitor.report import Report, WordedFinding
+from drift_exporter.monitor.report import STATUSES, Report, WordedFinding
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.columns.section import columns_in
+
+_DRIFT_LEVELS = {"1": 1, "small": 1, "2": 2, "large": 2}
 
 
 def title(status: str) -> str:
@@ -25,3 +27,17 @@ def findings(report: Report) -> list[WordedFinding]:
     )
     others = [finding for finding in report.findings if finding.name != "FeatureDrift"]
     return [*others, WordedFinding("FeatureDrift", "", "info", Words(f"Drift in {names}", ""))]
+
+
+def why_it_fails(report: Report, level: str) -> str | None:
+    """A blind report fails at any level, since it cannot show that the level was not reached."""
+    if report.blind:
+        return "it is blind"
+    if level in _DRIFT_LEVELS:
+        if lost := [one["name"] for one in report.facts.get("left_out", ()) if one["group"]]:
+            return f"{lost[0]} could not be measured"
+        levels = [(one.name, one.level) for one in columns_in(report)]
+        levels += [(one.column, one.level) for one in report.facts.get("windows", ()) if one.column][-1:]
+        reached = [(name, its) for name, its in levels if (its or 0) >= _DRIFT_LEVELS[level]]
+        return "{} is at drift level {}".format(*reached[0]) if reached else None
+    return f"it is at {report.status}" if STATUSES.index(report.status) >= STATUSES.index(level) else None

@@ -35,8 +35,7 @@ def report(
     cut = None if windows is None else _parse_size(windows)
 
     from drift_exporter.cli.opening import Failures, now_or, open_monitors
-    from drift_exporter.report.partitions import cut_into_windows, split_in_two
-    from drift_exporter.report.past import report_of_past
+    from drift_exporter.report.past import cut_into_windows, report_of_past, split_in_two
     from drift_exporter.serve.state import State
 
     now, failures, reports = now_or(at), Failures(), []

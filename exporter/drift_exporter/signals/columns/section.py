@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from drift_exporter.monitor.plan import Plan
-from drift_exporter.monitor.report import Change, Report
+from drift_exporter.monitor.report import DRAWN_ONLY, Change, Report
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.names import AVERAGES, MISSING, OTHER
 from drift_exporter.monitor.wording.words import quoted
@@ -60,7 +60,7 @@ class ColumnRecord:
     bad_values: list[Change] = field(default_factory=list)
     bad_values_risen: list[str] = field(default_factory=list)
     bins: list[Change] = field(default_factory=list)
-    curves: Curves | None = field(default=None, metadata={"drawn_only": True})
+    curves: Curves | None = field(default=None, metadata=DRAWN_ONLY)
 
 
 def columns_in(report: Report, *roles: str) -> list[ColumnRecord]:
