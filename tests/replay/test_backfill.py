@@ -11,8 +11,7 @@ from drift_exporter.errors import InputError
 from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.signal import Series
 from drift_exporter.replay import chunks
-from drift_exporter.replay.openmetrics import Backfill
-from drift_exporter.replay.playback import Stretch, play
+from drift_exporter.replay.backfill import Backfill, Stretch, play
 from drift_exporter.serve.exposition import HEALTH
 from drift_exporter.sources.source import SqlSource
 from tests.replay.running import day, run

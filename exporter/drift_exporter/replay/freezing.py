@@ -1,18 +1,22 @@
-"""Freezing makes a monitor's reference, with its learned limits, ready for a profile."""
+"""`freeze` writes a monitor's reference, with its learned limits, to a profile."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote
 
 from drift_exporter.config.data import ReferenceSettings
-from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.thresholds import Thresholds
 from drift_exporter.config.values import SECONDS_IN, format_duration, format_instant, parse_instant
 from drift_exporter.errors import InputError
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference.content import Reference
-from drift_exporter.monitor.reference.profile import open_profile, write_profile
+from drift_exporter.monitor.reference.profile import open_profile, reference_hash, write_profile
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording.names import FEWEST_ROWS_NAMED
 from drift_exporter.replay.chunks import chunks
@@ -25,15 +29,8 @@ from drift_exporter.stats.categorical_bins import CategoricalBins
 Period = tuple[int, int]
 
 
-@dataclass(frozen=True)
-class Frozen:
-    settings: MonitorSettings
-    reference: Reference
-    warnings: list[str]
-
-
-def freeze_monitor(monitor: Monitor, path: Path, period: Period | None, now: int) -> Frozen:
-    """If anything fails, from reading the rows to writing the profile, `path` is left as it was."""
+def freeze_monitor(monitor: Monitor, path: Path, period: Period | None, now: int) -> list[str]:
+    """The lines say what was written. If anything fails, `path` is left as it was."""
     chosen = _what_to_read(monitor.settings.reference, period)
     if chosen.end is not None and chosen.end > now:
         raise InputError(f"the period ends at {format_instant(chosen.end)}, which is yet to come")
@@ -46,7 +43,12 @@ def freeze_monitor(monitor: Monitor, path: Path, period: Period | None, now: int
     reference = replace(_without_identifiers(timeline.reference, timeline.plan), limits=limits)
     warnings = list(_warnings(timeline, chosen.period))
     write_profile(path, timeline.plan, reference, now)
-    return Frozen(reader.settings, reference, warnings)
+    return [
+        f"{monitor.name}: wrote {path}",
+        f"  reference {reference_hash(reference)}: {reference.rows:,} rows, {reference.origin}",
+        *_raised(reference.limits, reader.settings.thresholds),
+        *(f"  warning: {warning}" for warning in warnings),
+    ]
 
 
 def _what_to_read(chosen: ReferenceSettings, period: Period | None) -> ReferenceSettings:
@@ -77,6 +79,19 @@ def _without_identifiers(reference: Reference, plan: Plan) -> Reference:
     return replace(reference, binning=replace(reference.binning, columns=columns))
 
 
+def _raised(limits: Mapping[str, float], thresholds: Thresholds) -> Iterator[str]:
+    by_subject: dict[str, list[str]] = {}
+    for key, limit in limits.items():
+        subject, threshold = key.rsplit(" ", 1)
+        if limit > getattr(thresholds, threshold):
+            by_subject.setdefault(subject.replace(":", " ", 1), []).append(f"{threshold} {limit:g}")
+    if by_subject:
+        yield "  learned limits above the thresholds:"
+        yield from (f"    {subject}: {', '.join(raised)}" for subject, raised in by_subject.items())
+    elif limits:
+        yield "  no learned limit is above its threshold"
+
+
 def _warnings(timeline: Timeline, period: Period | None) -> Iterator[str]:
     window = timeline.plan.settings.window
     if period is None:
@@ -97,3 +112,36 @@ def _warnings(timeline: Timeline, period: Period | None) -> Iterator[str]:
                 breached.setdefault(name, (one.wrong_side, int(ends[missed][0])))
     for name, (side, time) in breached.items():
         yield f"the period is not wholly healthy: {name} was {side} its objective at {format_instant(time)}"
+
+
+def destinations(monitors: list[Monitor], config: Path, output: Path | None) -> list[Path]:
+    paths = [output or one.settings.reference.profile or _beside(config, one.name) for one in monitors]
+    for one, path in zip(monitors, paths, strict=True):
+        if paths.count(path) > 1:
+            raise InputError(f"several monitors use {path}; choose the one to freeze with --monitor")
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+        if path != one.settings.reference.profile and _holds_something_else(path):
+            raise InputError(f"{path} exists and is not a profile; choose another --output")
+    return paths
+
+
+def _beside(config: Path, name: str) -> Path:
+    stem = re.sub(r"[^\w .-]", lambda found: quote(found[0], safe=""), name)
+    return config.parent / f"{stem}.profile.json"
+
+
+def _holds_something_else(path: Path) -> bool:
+    if not path.is_file():
+        return path.exists()
+    # A profile that was damaged in a merge may be replaced, so this does not parse it.
+    with path.open("rb") as file:
+        head = file.read(4096)
+    return bool(head) and not (b'"format"' in head and b'"hash"' in head)
+
+
+def how_to_use(monitor: Monitor, path: Path, config: Path) -> Iterator[str]:
+    used = monitor.settings.reference.profile
+    if used is None or used.resolve() != path.resolve():
+        name = json.dumps(os.path.relpath(path, config.parent), ensure_ascii=False)
+        yield f"  to use it, set  reference: {{profile: {name}}}"

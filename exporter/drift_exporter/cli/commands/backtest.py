@@ -32,12 +32,10 @@ def backtest(
     from contextlib import ExitStack
 
     from drift_exporter.cli.opening import now_or, open_monitors, progress, warn_of_problems
-    from drift_exporter.replay.backtest import run_backtest
-    from drift_exporter.replay.episodes import Incident
-    from drift_exporter.replay.playback import check_period
+    from drift_exporter.replay.backfill import check_period
+    from drift_exporter.replay.backtest import SHIPPED, read_rules, run_backtest
+    from drift_exporter.replay.episodes import Incident, Outcome, as_json, as_text
     from drift_exporter.replay.prometheus import find_program
-    from drift_exporter.replay.results import Outcome, as_json, as_text
-    from drift_exporter.replay.rules import SHIPPED, read_rules
 
     outcomes = []
     with ExitStack() as stack:

@@ -22,19 +22,20 @@ def freeze(
     monitor: MonitorOption = None,
 ) -> None:
     """Save the reference as a profile. It includes limits learned from the period's history."""
-    from drift_exporter.cli.freezing import describe, destinations
-    from drift_exporter.cli.opening import Failures, now_or, open_monitors
+    from drift_exporter.cli.opening import Failures, now_or, open_monitors, the_one
     from drift_exporter.errors import InputError
-    from drift_exporter.replay.freezing import freeze_monitor
+    from drift_exporter.replay.freezing import destinations, freeze_monitor, how_to_use
 
     period = None if start is None or end is None else (start, end)
     if (start is None) != (end is None) or (period and period[1] <= period[0]):
         raise InputError("give both --start and --end, with the end after the start")
     failures, lines = Failures(), list[str]()
     with open_monitors(config, monitor) as monitors:
-        for one, path in zip(monitors, destinations(monitors, config, output), strict=True):
+        chosen = [the_one(monitors)] if output else monitors
+        for one, path in zip(chosen, destinations(chosen, config, output), strict=True):
             with failures.of(one):
-                lines += describe(one, freeze_monitor(one, path, period, now_or(None)), path, config)
+                lines += freeze_monitor(one, path, period, now_or(None))
+                lines += how_to_use(one, path, config)
     if lines:
         typer.echo("\n".join(lines))
     failures.exit_if_any()
