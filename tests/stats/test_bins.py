@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from drift_exporter.stats.categorical_bins import categorical_bins
 from drift_exporter.stats.counts import Edge
+from drift_exporter.stats.divergences import psi
 from drift_exporter.stats.numeric_bins import log_edges, numeric_bins, score_bins
-from drift_exporter.stats.psi import psi
 from tests.stats.samples import SHAPES, bin_of, binned, seeded
 
 

@@ -4,10 +4,9 @@ from hypothesis import given
 from scipy.stats import chi2_contingency
 from statsmodels.stats.multitest import multipletests
 
-from drift_exporter.stats.chi_square import chi_square
 from drift_exporter.stats.counts import Counts
-from drift_exporter.stats.g_test import g_test
 from drift_exporter.stats.holm import holm
+from drift_exporter.stats.homogeneity import chi_square, g_test
 from tests.stats.samples import seeded, seeds, stratified
 
 

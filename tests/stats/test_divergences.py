@@ -4,12 +4,9 @@ from hypothesis import given
 from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
-from drift_exporter.stats.chi_square import chi_square
 from drift_exporter.stats.counts import Counts
-from drift_exporter.stats.entropy import entropy
-from drift_exporter.stats.js import js
-from drift_exporter.stats.kl import kl
-from drift_exporter.stats.psi import psi
+from drift_exporter.stats.divergences import entropy, js, kl, psi
+from drift_exporter.stats.homogeneity import chi_square
 from tests.stats.samples import seeded, seeds
 
 

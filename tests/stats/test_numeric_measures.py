@@ -5,10 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from drift_exporter.stats.counts import Counts, Edge
-from drift_exporter.stats.ks import ks
-from drift_exporter.stats.location import mean, quantile
+from drift_exporter.stats.numeric import ks, mean, quantile, wasserstein
 from drift_exporter.stats.numeric_bins import log_edges, numeric_bins
-from drift_exporter.stats.wasserstein import wasserstein
 from tests.stats.samples import SHAPES, binned, pairs, seeded, stratified
 
 

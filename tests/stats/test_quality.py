@@ -6,12 +6,10 @@ from scipy.special import expit
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from drift_exporter.stats.calibration import calibration_error
-from drift_exporter.stats.classification import precision_recall_f1
+from drift_exporter.stats.classification import calibration_error, fell, precision_recall_f1, roc_auc
 from drift_exporter.stats.counts import Counts, Edge
 from drift_exporter.stats.numeric_bins import score_bins
 from drift_exporter.stats.regression import mae, rmse
-from drift_exporter.stats.roc_auc import fell, roc_auc
 from tests.stats.samples import SHAPES, bin_of, binned, seeded, seeds, stratified, tally
 
 SCORES = {

@@ -21,8 +21,8 @@ from drift_exporter.signals.objectives.objective import HasObjectives, ShareObje
 from drift_exporter.signals.quality import add_measure, needs_of_pair
 from drift_exporter.sources.dimensions import Agreement, Cross, Dimension, Lag, filled_cells
 from drift_exporter.sources.requests import Tally
+from drift_exporter.stats.classification import LOOKS_PER_WINDOW
 from drift_exporter.stats.counts import Counts, Flags, Floats
-from drift_exporter.stats.roc_auc import LOOKS_PER_WINDOW
 from drift_exporter.stats.wilson import Interval, p_under, reviews_needed
 
 _WINDOW, _FIELD = ("window",), ("field",)

@@ -20,7 +20,7 @@ from drift_exporter.signals.objectives.signal import Objectives
 from drift_exporter.signals.silence import Silence, learn_longest_gap, measure_silence, what_happened
 from drift_exporter.sources.dimensions import Delay, Dimension, Numbers, ReviewedWithin, filled_cells
 from drift_exporter.stats.counts import Floats, Integers, ratio
-from drift_exporter.stats.location import quantile
+from drift_exporter.stats.numeric import quantile
 from drift_exporter.stats.numeric_bins import log_edges
 from drift_exporter.stats.wilson import Interval
 

@@ -16,11 +16,10 @@ from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.objectives.signal import READ_WRONG_ANSWERS, Objectives
 from drift_exporter.signals.quality import Measures, QualitySignal
 from drift_exporter.sources.dimensions import Categories, Cross, Dimension, Field, Numbers, filled_cells
-from drift_exporter.stats.calibration import calibration_error
+from drift_exporter.stats.classification import RocAuc, calibration_error, fell, roc_auc
 from drift_exporter.stats.counts import Counts, Floats, ratio
 from drift_exporter.stats.numeric_bins import score_bins
 from drift_exporter.stats.reweighting import expected_agreement
-from drift_exporter.stats.roc_auc import RocAuc, fell, roc_auc
 
 
 def _field(settings: MonitorSettings) -> Field:

@@ -15,7 +15,7 @@ from drift_exporter.signals.objectives.objective import HasObjectives, Objective
 from drift_exporter.signals.traffic import Traffic
 from drift_exporter.sources.dimensions import Condition, Dimension, Field, Numbers
 from drift_exporter.stats.counts import Edge, Floats
-from drift_exporter.stats.location import quantile
+from drift_exporter.stats.numeric import quantile
 from drift_exporter.stats.numeric_bins import log_edges
 
 PERCENTILES = (50, 95, 99)

@@ -1,10 +1,20 @@
-"""Precision, recall and F1 come from square counts [..., predicted, actual]."""
+"""These measures say how good a classifier and its scores are.
+
+A confusion is counted as [..., predicted, actual], and scores as [..., score bin, (negative, positive)].
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
-from drift_exporter.stats.counts import Counts, Floats, ratio
+from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
+
+LOOKS_PER_WINDOW = 24
+RANDOM_RANK_VARIANCE = 1 / 12
+
+BANDS = 10
+ROUNDING = 1e-9
 
 
 class PrecisionRecall(NamedTuple):
@@ -29,3 +39,56 @@ def precision_recall_f1(confusion: Counts, positive: int | None) -> PrecisionRec
         return PrecisionRecall(*(score[..., positive] for score in by_class))
     classes = (predicted + actual > 0).sum(axis=-1)
     return PrecisionRecall(*(ratio(np.nansum(score, axis=-1), classes) for score in by_class))
+
+
+class RocAuc(NamedTuple):
+    area: Floats
+    error: Floats
+
+
+def roc_auc(counts: Counts) -> RocAuc:
+    """The area is the chance that a positive outscores a negative, rows in one bin counting half.
+
+    The standard error is that of DeLong, DeLong and Clarke-Pearson (1988), with the variance of one more
+    row of random rank in each class, so that a handful of positives never looks certain.
+
+    >>> roc_auc(Counts.of([[8, 2], [2, 8]])).area.round(6).item()
+    0.8
+    """
+    negatives, positives = counts[..., 0], counts[..., 1]
+    negative, positive = negatives.shares, positives.shares
+    beaten = negative.cumsum(axis=-1) - negative / 2
+    beating = 1 - positive.cumsum(axis=-1) + positive / 2
+    area = np.clip((positive * beaten).sum(axis=-1), 0, 1)
+    variance = _variance(positives, beaten - area[..., None]) + _variance(
+        negatives, beating - area[..., None]
+    )
+    return RocAuc(area, np.sqrt(variance))
+
+
+def fell(reference: RocAuc, current: RocAuc, drop: float, p_value: float) -> Flags:
+    """The area must fall by `drop`, and beyond chance though it is tested at every step of a window."""
+    fall = reference.area - current.area
+    chance = -ndtri(p_value / LOOKS_PER_WINDOW) * np.hypot(reference.error, current.error)
+    surely: Flags = (fall >= drop) & (fall > chance)
+    return surely
+
+
+def _variance(counts: Counts, deviation: Floats) -> Floats:
+    extra = RANDOM_RANK_VARIANCE * ratio(counts.squares.sum(axis=-1), counts.rows.sum(axis=-1))
+    return ratio((counts.squares * deviation**2).sum(axis=-1) + extra, counts.weight.sum(axis=-1) ** 2)
+
+
+def calibration_error(counts: Counts) -> Floats:
+    """The error is `Σ share × |positive rate − mean score|` over ten bands of equal width.
+
+    A bin falls in the band of its mean score. Naeini, Cooper and Hauskrecht (2015).
+
+    >>> calibration_error(Counts.of([[5, 5]], total=[[4, 4]])).round(6).item()
+    0.3
+    """
+    weight, scores = counts.weight.sum(axis=-1), counts.total.sum(axis=-1)
+    band = np.clip(np.floor(ratio(scores, weight) * BANDS + ROUNDING), 0, BANDS - 1)
+    excess = counts.weight[..., 1] - scores
+    gaps = sum(np.abs(np.where(band == index, excess, 0).sum(axis=-1)) for index in range(BANDS))
+    return ratio(gaps, weight.sum(axis=-1))

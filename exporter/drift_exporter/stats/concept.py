@@ -6,7 +6,7 @@ import numpy as np
 
 from drift_exporter.stats.counts import Counts, Floats, ratio
 from drift_exporter.stats.effective_size import effective_counts, row_weights
-from drift_exporter.stats.g_test import GTest, g_test
+from drift_exporter.stats.homogeneity import GTest, g_test
 
 NOISE_FLOOR = 3
 

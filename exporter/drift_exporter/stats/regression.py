@@ -3,7 +3,7 @@
 import numpy as np
 
 from drift_exporter.stats.counts import Counts, Floats, ratio
-from drift_exporter.stats.location import mean
+from drift_exporter.stats.numeric import mean
 from drift_exporter.stats.wilson import Interval
 
 CAP = 50

@@ -19,17 +19,12 @@ from drift_exporter.signals.columns.histograms import (
 from drift_exporter.signals.columns.own_measures import Measure, apply_measure, import_measures
 from drift_exporter.signals.columns.watched import Watched
 from drift_exporter.stats.categorical_bins import CategoricalBins
-from drift_exporter.stats.chi_square import chi_square
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
-from drift_exporter.stats.entropy import entropy
+from drift_exporter.stats.divergences import entropy, js, kl, psi
 from drift_exporter.stats.holm import holm
-from drift_exporter.stats.js import js
-from drift_exporter.stats.kl import kl
-from drift_exporter.stats.ks import Ks, ks
-from drift_exporter.stats.location import mean, quantile
+from drift_exporter.stats.homogeneity import chi_square
+from drift_exporter.stats.numeric import Ks, ks, mean, quantile, wasserstein
 from drift_exporter.stats.numeric_bins import NumericBins
-from drift_exporter.stats.psi import psi
-from drift_exporter.stats.wasserstein import wasserstein
 from drift_exporter.stats.wilson import wilson
 
 # Distances on the coarse bins, by their published name.

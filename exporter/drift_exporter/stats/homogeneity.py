@@ -1,9 +1,9 @@
-"""The chi-square test of homogeneity asks whether two samples have the same shares."""
+"""These tests ask whether two samples have the same shares. G suits tables too sparse for chi-square."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, rel_entr
 
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 from drift_exporter.stats.effective_size import row_weights
@@ -18,7 +18,7 @@ class ChiSquare(NamedTuple):
 
 
 def chi_square(reference: Counts, current: Counts) -> ChiSquare:
-    """The test pools thin bins, and does without Yates' correction.
+    """Chi-square pools thin bins, and does without Yates' correction.
 
     With d the differences of the shares, p the pooled shares and `v = p (a₁ / W₁ + a₂ / W₂)` from each
     side's row weights a and total weight W, the statistic is `Σ d²/v − (Σ d p/v)² / Σ p²/v`. That is
@@ -64,3 +64,36 @@ def _side(counts: Counts, pooled: Flags) -> tuple[Floats, Floats, Floats]:
     weight = merged.weight.sum(axis=-1, keepdims=True)
     size = ratio(weight**2, merged.squares.sum(axis=-1, keepdims=True))
     return ratio(merged.weight, weight), ratio(row_weights(merged), weight), size
+
+
+class GTest(NamedTuple):
+    statistic: Floats
+    freedom: Floats
+
+    @property
+    def p_value(self) -> Floats:
+        p_value: Floats = chdtrc(np.maximum(self.freedom, 1), self.statistic)
+        return p_value
+
+
+def g_test(first: Floats, second: Floats) -> GTest:
+    """G is `2 Σ O ln(O / E)` over two rows of counts, with the small-sample correction of Williams (1976).
+
+    Where a row is empty, or only one class occurs, there is no evidence and no degree of freedom.
+
+    >>> g_test(np.array([95.0, 5]), np.array([75.0, 25])).statistic.round(1).item()
+    16.6
+    """
+    classes = first + second
+    used = classes > 0
+    one, other = first.sum(axis=-1), second.sum(axis=-1)
+    freedom = np.where((one > 0) & (other > 0), used.sum(axis=-1) - 1.0, 0.0)
+    one, other = np.where(freedom > 0, one, 1), np.where(freedom > 0, other, 1)
+    rows = one + other
+    part = (one / rows)[..., None]
+    statistic = 2 * (rel_entr(first, classes * part) + rel_entr(second, classes * (1 - part))).sum(axis=-1)
+    rarity = (used / np.where(used, classes, 1)).sum(axis=-1) * rows - 1
+    correction = 1 + (rows / one + rows / other - 1) * np.maximum(rarity, 0) / (
+        6 * rows * np.maximum(freedom, 1)
+    )
+    return GTest(np.where(freedom > 0, np.maximum(statistic, 0) / correction, 0.0), freedom)
