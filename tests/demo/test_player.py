@@ -2,8 +2,8 @@ import pytest
 
 from drift_exporter.config.loader import load_bytes
 from drift_exporter.demo import story
-from drift_exporter.demo.config import config_text
 from drift_exporter.demo.player import Player
+from drift_exporter.demo.run import config_text
 from drift_exporter.demo.tables import KEEP_SECONDS, Tables
 from drift_exporter.demo.tickets import TicketMix, generate, join
 from drift_exporter.errors import DriftError, InputError

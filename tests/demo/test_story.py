@@ -9,7 +9,7 @@ import yaml
 
 from drift_exporter.config.loader import load_bytes
 from drift_exporter.demo import story
-from drift_exporter.demo.config import config_text
+from drift_exporter.demo.run import config_text
 from drift_exporter.demo.tables import Tables
 from drift_exporter.demo.tickets import TICKETS_PER_SECOND, generate, join
 from drift_exporter.monitor.frame import Frame

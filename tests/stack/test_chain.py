@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from drift_exporter.demo.config import config_text
+from drift_exporter.demo.run import config_text
 from drift_exporter.demo.story import FRENCH, NORMAL, POLICY_SILENT, WINDOW, HelpDesk
 from drift_exporter.demo.tickets import TicketMix, generate, join, split
 from tests.stack.dashboard_queries import BOARDS, View, panels

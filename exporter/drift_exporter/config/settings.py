@@ -6,10 +6,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from drift_exporter.config.base import ConfigPath, Mistake, Section
 from drift_exporter.config.data import Database, Labels, Predictions, ReferenceSettings
-from drift_exporter.config.seasons import Season
 from drift_exporter.config.thresholds import Thresholds
 from drift_exporter.config.values import Duration, Name, Names, Seconds, Zone
-from drift_exporter.config.watched import Column, Score, Service, ShareSettings, Slo
+from drift_exporter.config.watched import Column, Score, Season, Service, ShareSettings, Slo
 
 STEPS_PER_WINDOW = 24
 LONGEST_WINDOW_FACTOR = 7

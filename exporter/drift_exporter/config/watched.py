@@ -1,12 +1,15 @@
-"""What a monitor watches: columns, shares, the score, the service and its objectives."""
+"""What a monitor watches: columns, shares, the score, the service, its objectives and its seasons."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from drift_exporter.config.base import Section
+from drift_exporter.config.data import Period
 from drift_exporter.config.thresholds import Thresholds
 from drift_exporter.config.values import Category, Duration, Name, Seconds, Share, Sql
+
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
 class Column(Section):
@@ -104,3 +107,20 @@ class Slo(Section):
             "latency": self.latency.objective if self.latency else None,
         }
         return {name: objective for name, objective in stated.items() if objective is not None}
+
+
+class Season(Section):
+    """A step is in the first season whose conditions it meets, in the monitor's time zone."""
+
+    weekdays: tuple[Weekday, ...] = ()
+    hours: tuple[Annotated[int, Field(ge=0, le=23)], ...] = ()
+    dates: tuple[Period, ...] = ()
+    """Local dates."""
+    reference: Period | None = None
+    """Where to learn this season from. Defaults to its own steps of the monitor's reference period."""
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if not (self.weekdays or self.hours or self.dates):
+            raise ValueError("give weekdays, hours or dates")
+        return self

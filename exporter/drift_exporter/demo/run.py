@@ -1,16 +1,33 @@
 """The help desk and the exporter run in one process, and share nothing but the database."""
 
+import json
 import os
 from collections.abc import Callable
 from contextlib import closing, suppress
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
 
-from drift_exporter.demo.config import URL_VARIABLE, config_text
 from drift_exporter.demo.player import Player
-from drift_exporter.demo.story import CHAPTERS
+from drift_exporter.demo.story import CHAPTERS, WINDOW
 from drift_exporter.demo.tables import Tables
+
+URL_VARIABLE = "DATABASE_URL"
+_STEP = 2
+
+
+def config_text(speed: float = 1, url: str | None = None) -> str:
+    """drift.yml is edited as text, to keep its comments. Without `url`, it takes one from the environment."""
+    text = files("drift_exporter.demo").joinpath("drift.yml").read_text(encoding="utf-8")
+    if url is not None:
+        text = text.replace(f"${{{URL_VARIABLE}}}", json.dumps(url, ensure_ascii=False))
+    if speed != 1:
+        step = max(1, round(_STEP / speed))
+        window = step * round(WINDOW / speed / step)
+        text = text.replace(f"window: {WINDOW}s", f"window: {window}s\n    step: {step}s")
+        text = text.replace(f"refresh: {_STEP}s", f"refresh: {step}s")
+    return text
 
 
 def run(chapter: str, speed: float, url: str | None, listen: str | None, say: Callable[[str], None]) -> None:

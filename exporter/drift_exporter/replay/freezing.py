@@ -22,7 +22,7 @@ from drift_exporter.monitor.wording.names import FEWEST_ROWS_NAMED
 from drift_exporter.replay.chunks import chunks
 from drift_exporter.replay.learned_limits import FEWEST_WINDOWS, learn_limits
 from drift_exporter.signals.columns.watched import watched_columns
-from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.dimensions import filled_cells
 from drift_exporter.stats.categorical_bins import CategoricalBins
 

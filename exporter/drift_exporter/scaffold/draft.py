@@ -12,12 +12,11 @@ from drift_exporter.monitor.horizon import labels_are_ambiguous
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.timeline import Stream
 from drift_exporter.scaffold import roles
-from drift_exporter.scaffold.guess import Guesses, sort_columns
+from drift_exporter.scaffold.guess import Guesses, Sampled, sort_columns, take_sample
 from drift_exporter.scaffold.labels import FoundLabels, find_labels, name_of
 from drift_exporter.scaffold.lateness import Proposal, guess_horizon, propose_patience
 from drift_exporter.scaffold.origin import Origin
 from drift_exporter.scaffold.periods import Periods, propose_periods
-from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.signals import SIGNALS
 from drift_exporter.sources.connect import Connections
 

@@ -1,15 +1,25 @@
-"""This module guesses which columns can be watched, and as what."""
+"""A sample of a relation's rows suggests which columns can be watched, and as what."""
 
+import json
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal
 
+from drift_exporter.config.data import Relation
+from drift_exporter.config.values import spell
 from drift_exporter.config.watched import Column
-from drift_exporter.scaffold.sample import Sampled
+from drift_exporter.sources.catalog import NeutralKind
+from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.times import ticks_per_second
+
+SAMPLE_ROWS = 2000
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 ID_NAME = r"(.*_)?(id|uuid|guid|pk)"
 _PERSON = "user|customer|client|account|member|patient|person|employee|agent|session|device|visitor"
@@ -22,6 +32,74 @@ _CODE_NAME = r"(.*_)?(id|code|type|class|category|label|target|status|zip|cluste
 _WITH_UNIT = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?([$€£¥%]|[A-Za-z]{1,3})")
 _MOST_CODES = 100
 _SHORTEST_EMBEDDING = 4
+
+
+def words_in(name: str) -> tuple[str, ...]:
+    """`createdAt`, `Created At` and `created_at` are all (created, at)."""
+    return tuple(word.lower() for word in _WORD.findall(name)) or (name,)
+
+
+@dataclass(frozen=True, eq=False)
+class Sampled:
+    """This is one column of a sample."""
+
+    name: str
+    kind: NeutralKind
+    values: Sequence[Any]
+    """Each row has one, which is None for NULL."""
+    sql: str | None = None
+    """A value inside a JSON column is read by this expression."""
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return words_in(self.name)
+
+    def is_named(self, pattern: str) -> bool:
+        """The name is matched in lower case, with underscores."""
+        return re.fullmatch(pattern, "_".join(self.words)) is not None
+
+    def mentions(self, pattern: str) -> bool:
+        return self.is_named(f"(.*_)?({pattern})(_.*)?")
+
+    @cached_property
+    def filled(self) -> list[Any]:
+        return [value for value in self.values if value is not None and value != ""]
+
+    @cached_property
+    def distinct(self) -> set[str]:
+        return {spell(value if isinstance(value, int | float) else str(value)) for value in self.filled}
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        """Only finite values count, and they may be written as text."""
+        found = []
+        for value in self.filled:
+            with suppress(TypeError, ValueError, OverflowError):
+                found.append(float(value))
+        return [number for number in found if math.isfinite(number)]
+
+    @cached_property
+    def structures(self) -> list[Any]:
+        """Objects and lists count, even if they are written as JSON text."""
+        found = []
+        for value in self.filled:
+            with suppress(ValueError):
+                found.append(json.loads(value) if isinstance(value, str) and value[0] in "[{" else value)
+        return [value for value in found if isinstance(value, dict | list)]
+
+    @property
+    def is_flag(self) -> bool:
+        return self.kind == "boolean" or self.distinct == {"0", "1"}
+
+
+def take_sample(connections: Connections, relation: Relation, newest_by: str | None = None) -> list[Sampled]:
+    """A sample has the first rows and, given a time column, the newest too."""
+    catalog = connections.catalog(relation)
+    kinds, rows = catalog.columns(), catalog.sample(SAMPLE_ROWS)
+    if newest_by and len(rows) == SAMPLE_ROWS:
+        seen = set(map(repr, rows))
+        rows += [row for row in catalog.sample(SAMPLE_ROWS, newest_by) if repr(row) not in seen]
+    return [Sampled(name, kind, [row[at] for row in rows]) for at, (name, kind) in enumerate(kinds.items())]
 
 
 @dataclass

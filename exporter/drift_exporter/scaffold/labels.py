@@ -8,8 +8,7 @@ from statistics import quantiles
 from drift_exporter.config.data import Relation
 from drift_exporter.errors import DriftError
 from drift_exporter.scaffold import roles
-from drift_exporter.scaffold.guess import ID_NAME, is_time, type_of
-from drift_exporter.scaffold.sample import Sampled, take_sample
+from drift_exporter.scaffold.guess import ID_NAME, Sampled, is_time, take_sample, type_of
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.files.reader import format_of
 

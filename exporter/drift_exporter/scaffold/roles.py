@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from drift_exporter.scaffold.guess import is_time, type_of, why_not
-from drift_exporter.scaffold.sample import Sampled, words_in
+from drift_exporter.scaffold.guess import Sampled, is_time, type_of, why_not, words_in
 
 PREDICTED = "predicted|predictions?|preds?|decision|output|forecast|yhat|hat"
 TRUE = "actual|true|truth|ground|correct|corrected|observed|reviewed|gold|human|final"

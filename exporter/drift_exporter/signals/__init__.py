@@ -13,7 +13,7 @@ from drift_exporter.signals.data_quality import DataQuality
 from drift_exporter.signals.detectors import ErrorRate
 from drift_exporter.signals.diagnosis import Diagnostics
 from drift_exporter.signals.mean_error import MeanError
-from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.signals.objectives import Objectives
 from drift_exporter.signals.regression import Regression
 from drift_exporter.signals.scores import Scores
 from drift_exporter.signals.service import ServiceLevel

@@ -9,7 +9,7 @@ from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.errors import InputError
 from drift_exporter.monitor.plan import Group, Plan, compared_pairs, once_per_plan
 from drift_exporter.monitor.reference.learning import Learning
-from drift_exporter.signals.objectives.objective import HasObjectives, Objective, ShareObjective
+from drift_exporter.signals.objectives import HasObjectives, Objective, ShareObjective
 from drift_exporter.signals.quality import Measures, QualitySignal
 from drift_exporter.sources.dimensions import Categories, Cross, Dimension, Pair, filled_cells
 from drift_exporter.stats.classification import precision_recall_f1

@@ -11,7 +11,7 @@ from drift_exporter.monitor.wording.words import bulleted, quoted
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.coverage import Coverage
-from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.signals.objectives import Objectives
 from drift_exporter.signals.slices import Slices
 from drift_exporter.signals.traffic import Traffic
 

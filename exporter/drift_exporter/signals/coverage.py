@@ -16,7 +16,7 @@ from drift_exporter.monitor.windows import sum_over
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.agreement import ReviewAgreement
-from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.signals.objectives import Objectives
 from drift_exporter.signals.silence import Silence, learn_longest_gap, measure_silence, what_happened
 from drift_exporter.sources.dimensions import Delay, Dimension, Numbers, ReviewedWithin, filled_cells
 from drift_exporter.stats.counts import Floats, Integers, ratio

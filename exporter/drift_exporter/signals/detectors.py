@@ -13,7 +13,7 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.diagnosis import Diagnostics
-from drift_exporter.signals.objectives.signal import READ_WRONG_ANSWERS, Objectives
+from drift_exporter.signals.objectives import READ_WRONG_ANSWERS, Objectives
 from drift_exporter.sources.dimensions import Arrival, Cross, Dimension, filled_cells
 from drift_exporter.stats.counts import Floats, Integers
 from drift_exporter.stats.detectors import DETECTORS, Detectors, replay

@@ -18,7 +18,7 @@ from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import binned_features
 from drift_exporter.signals.concept import ConceptShift
 from drift_exporter.signals.context import lines_of_a_page, quality_sentences
-from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.signals.objectives import Objectives
 from drift_exporter.signals.slices import Slices
 from drift_exporter.stats.counts import Flags, Floats
 from drift_exporter.stats.diagnosis import STATES, Candidate, diagnose

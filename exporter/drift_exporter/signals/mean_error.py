@@ -10,7 +10,7 @@ from drift_exporter.monitor.cuts import Length
 from drift_exporter.monitor.plan import Group, Plan
 from drift_exporter.monitor.wording import formats
 from drift_exporter.signals.diagnosis import Diagnostics
-from drift_exporter.signals.objectives.objective import HasObjectives, Objective
+from drift_exporter.signals.objectives import HasObjectives, Objective
 from drift_exporter.signals.regression import Regression
 from drift_exporter.sources.dimensions import Dimension, Numbers, Residual
 from drift_exporter.stats.counts import Edge

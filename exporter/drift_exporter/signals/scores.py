@@ -13,7 +13,7 @@ from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, S
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words, sample_command
 from drift_exporter.signals.agreement import ReviewAgreement
-from drift_exporter.signals.objectives.signal import READ_WRONG_ANSWERS, Objectives
+from drift_exporter.signals.objectives import READ_WRONG_ANSWERS, Objectives
 from drift_exporter.signals.quality import Measures, QualitySignal
 from drift_exporter.sources.dimensions import Categories, Cross, Dimension, Field, Numbers, filled_cells
 from drift_exporter.stats.classification import RocAuc, calibration_error, fell, roc_auc

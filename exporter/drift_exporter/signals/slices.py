@@ -21,7 +21,7 @@ from drift_exporter.monitor.wording.names import FEWEST_ROWS_NAMED, OTHER, slice
 from drift_exporter.monitor.wording.words import Words, quoted
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.grouping import worth_showing
-from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.dimensions import Agreement, Field, filled_cells
 from drift_exporter.sources.requests import GroupBy
 from drift_exporter.stats.counts import Counts, Flags

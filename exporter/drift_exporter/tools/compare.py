@@ -19,8 +19,7 @@ from drift_exporter.monitor.plan import Plan, compared_pairs, needs_of
 from drift_exporter.monitor.reference.learning import TRAINING, learn_reference
 from drift_exporter.monitor.report import Report, complete, word
 from drift_exporter.monitor.wording import formats
-from drift_exporter.scaffold.guess import sort_columns, type_of
-from drift_exporter.scaffold.sample import Sampled, take_sample
+from drift_exporter.scaffold.guess import Sampled, sort_columns, take_sample, type_of
 from drift_exporter.signals.columns.section import columns_in
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.concept import ConceptShift

@@ -10,7 +10,7 @@ from drift_exporter.monitor.reference.content import Binning, Reference
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.replay.chunks import chunks
 from drift_exporter.signals.agreement import ReviewAgreement
-from drift_exporter.signals.objectives.signal import Objectives
+from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.requests import Tally
 from drift_exporter.stats.counts import Counts
 from drift_exporter.stats.persistence import held

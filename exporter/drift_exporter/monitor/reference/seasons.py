@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from drift_exporter.config.seasons import Season, Weekday
 from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.watched import Season, Weekday
 from drift_exporter.stats.counts import Counts, Floats, Integers, ratio
 
 

@@ -1,21 +1,25 @@
-"""This signal decides when each objective's page stands, and says why."""
+"""An objective is an estimate with bounds in each SLO window, a target and a direction."""
 
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from drift_exporter.monitor.cuts import SLO_LENGTHS, Length
 from drift_exporter.monitor.frame import Frame
-from drift_exporter.monitor.report import Cell, Report, Row, Trend
+from drift_exporter.monitor.plan import Group
+from drift_exporter.monitor.report import Cell, Rate, Report, Row, Trend
 from drift_exporter.monitor.series import interval_metrics, interval_series
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Series, Signal, SilentAlert
+from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words
-from drift_exporter.signals.objectives.objective import HasObjectives, Objective
-from drift_exporter.stats.counts import Flags
+from drift_exporter.stats.counts import Counts, Flags, Integers
 from drift_exporter.stats.persistence import held
 from drift_exporter.stats.slo import breached, fast_breached, surely_under
+from drift_exporter.stats.wilson import Interval
 
 SLO = ("slo", "window")
 READ_WRONG_ANSWERS = (
@@ -31,7 +35,130 @@ _AFTER_AN_OUTAGE = (
 )
 
 
+@dataclass
+class Objective(ABC):
+    """Unless a subclass says otherwise, it is an amount that must stay under its target."""
+
+    frame: Frame
+    name: str
+    target: float | None
+    """Agreement is measured even where no objective is set."""
+    group: Group
+    summary: str
+    """A page has this title."""
+
+    unit: ClassVar[str] = "value"
+    """Its metrics' names end in this."""
+    wrong_side: ClassVar[str] = "over"
+
+    @abstractmethod
+    def estimate(self, length: Length) -> Interval: ...
+
+    @abstractmethod
+    def finding(self, length: Length, at: int) -> str:
+        """This says what was measured, such as `80% of the last 500 requests succeeded`."""
+
+    @abstractmethod
+    def bounds(self, length: Length, at: int) -> tuple[str, str]:
+        """This says where the truth lies, and how sure that is."""
+
+    @cached_property
+    def estimates(self) -> dict[Length, Interval]:
+        return {length: self.estimate(length) for length in SLO_LENGTHS}
+
+    def compliance(self, length: Length) -> tuple[Interval, float]:
+        """This puts the estimate and the target on a share's scale, where more is better and 1 is perfect."""
+        assert self.target is not None
+        value, lower, upper, events = self.estimates[length]
+        return Interval(1 - value / self.target, 1 - upper / self.target, 1 - lower / self.target, events), 0
+
+    def spell(self, value: float | None) -> str:
+        return formats.amount(value, 3 if abs(value or 0) >= 1000 else 4)
+
+    def cause(self, length: Length, at: int) -> str:
+        """A page gives this cause of a breach in place of the diagnosis of agreement, if there is one."""
+        return ""
+
+    @property
+    def chart(self) -> str:
+        return f"{self.name.upper()} over time"
+
+    @property
+    def is_of_reviews(self) -> bool:
+        return self.group.counted == "reviews"
+
+    def describe(self, length: Length, at: int, interval_heading: str) -> tuple[object, Row]:
+        """This gives a window's record for the JSON format, and its cells of the table."""
+        value, lower, upper, events = (formats.value_at(part, at) for part in self.estimates[length])
+        record = {"value": value, "lower": lower, "upper": upper, "events": round(events or 0)}
+        return record, {
+            "#Events": f"{events:,.0f}",
+            "#Value": self.spell(value),
+            "Bounds": "" if value is None else f"{self.spell(lower)} to {self.spell(upper)}",
+            "#Objective": self.spell(self.target),
+        }
+
+
+@dataclass
+class ShareObjective(Objective):
+    """It is a share of good events that must stay over its target."""
+
+    good_events: str
+    key: str
+    outcomes: Integers
+    """Each cell of the dimension is a bad event (0), a good one (1), or none (-1)."""
+    title: str = ""
+
+    unit, wrong_side = "ratio", "under"
+
+    def events(self, length: Length) -> Counts:
+        sums = self.frame.current(self.group, self.key, length).sums
+        return Counts(sums.reshape(*sums.shape[:2], -1)).merged(self.outcomes.ravel())
+
+    def estimate(self, length: Length) -> Interval:
+        return self.frame.interval(self.events(length))
+
+    def finding(self, length: Length, at: int) -> str:
+        estimate = self.estimates[length]
+        return f"{self.spell(estimate.share[at])} of the last {estimate.rows[at]:.0f} {self.good_events}"
+
+    def bounds(self, length: Length, at: int) -> tuple[str, str]:
+        _, lower, upper, _ = (self.spell(part[at]) for part in self.estimates[length])
+        confidence = formats.brief_percent(self.frame.plan.thresholds.confidence)
+        return f"the true share is between {lower} and {upper}", f"{confidence} confidence"
+
+    def compliance(self, length: Length) -> tuple[Interval, float]:
+        assert self.target is not None
+        return self.estimates[length], self.target
+
+    def spell(self, value: float | None) -> str:
+        digits = 5 if (self.target or 0) > 0.99 else 3
+        return formats.UNDEFINED if value is None else formats.brief_percent(value, digits)
+
+    @property
+    def chart(self) -> str:
+        return self.title or f"{self.name.capitalize()} over time"
+
+    def describe(self, length: Length, at: int, interval_heading: str) -> tuple[object, Row]:
+        rate = Rate.of(self.frame.plan, self.estimates[length], at)
+        return rate, {
+            "#Good": rate.fraction,
+            "#Share": formats.percent(rate.share),
+            interval_heading: rate.bounds,
+            "#Objective": "" if self.target is None else formats.setting(self.target),
+        }
+
+
+class HasObjectives(Signal):
+    """The objectives of this kind of signal are judged, worded, published and reported for it."""
+
+    def objectives(self) -> Iterable[Objective]:
+        raise NotImplementedError
+
+
 class Objectives(Signal):
+    """This signal holds estimates to their targets, and is the only one that pages."""
+
     metrics = {
         "drift_slo_objective_ratio": Metric("The share of good events that is promised", ("slo",)),
         "drift_slo_events": Metric("Events that count toward the SLO", SLO),
