@@ -24,7 +24,6 @@ from drift_exporter.serve.state import State
 from drift_exporter.stats.counts import Integers
 
 MOST_STEPS = 1_000_000
-
 _BYTES_PER_VALUE = 8
 
 

@@ -20,7 +20,6 @@ from drift_exporter.serve.exposition import CATALOG, labelled
 
 SHIPPED = Path(__file__).parents[1] / "stack" / "prometheus" / "rules"
 _UNITS = SECONDS_IN | {"y": 365 * SECONDS_IN["d"]}
-
 _TARGET = {"job": "drift-exporter", "instance": "backtest"}
 
 

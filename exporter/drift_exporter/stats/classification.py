@@ -13,7 +13,7 @@ from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 LOOKS_PER_WINDOW = 24
 RANDOM_RANK_VARIANCE = 1 / 12
 
-BANDS = 10
+CALIBRATION_BANDS = 10
 ROUNDING = 1e-9
 
 
@@ -88,7 +88,7 @@ def calibration_error(counts: Counts) -> Floats:
     0.3
     """
     weight, scores = counts.weight.sum(axis=-1), counts.total.sum(axis=-1)
-    band = np.clip(np.floor(ratio(scores, weight) * BANDS + ROUNDING), 0, BANDS - 1)
+    band = np.clip(np.floor(ratio(scores, weight) * CALIBRATION_BANDS + ROUNDING), 0, CALIBRATION_BANDS - 1)
     excess = counts.weight[..., 1] - scores
-    gaps = sum(np.abs(np.where(band == index, excess, 0).sum(axis=-1)) for index in range(BANDS))
+    gaps = sum(np.abs(np.where(band == index, excess, 0).sum(axis=-1)) for index in range(CALIBRATION_BANDS))
     return ratio(gaps, weight.sum(axis=-1))

@@ -18,6 +18,7 @@ LEAST_FALL = 0.02
 # The question is asked at every step. Overlapping windows amount to about this many looks a window.
 LOOKS = 5
 
+# These decide whether a bin accounts for a fall.
 STANDS_OUT = 2.5
 FEWEST_REVIEWS = 5
 MOST = 0.5

@@ -9,7 +9,7 @@ from scipy.special import kolmogorov
 from drift_exporter.stats.counts import Counts, Edge, Floats, ratio
 from drift_exporter.stats.numeric_bins import NumericBins
 
-MOST_ROWS = 10_000
+KS_MOST_ROWS = 10_000
 
 
 def mean(counts: Counts) -> Floats:
@@ -75,7 +75,7 @@ def _cumulative(counts: Counts) -> tuple[Floats, Floats]:
     below = ratio(weight, weight[..., -1:])
     noise = (squares * (1 - below) ** 2 + (squares[..., -1:] - squares) * below**2).max(axis=-1)
     per_row = np.where(noise > 0, ratio(noise, (below * (1 - below)).max(axis=-1)), squares[..., -1])
-    return below, np.minimum(ratio(weight[..., -1] ** 2, per_row), MOST_ROWS)
+    return below, np.minimum(ratio(weight[..., -1] ** 2, per_row), KS_MOST_ROWS)
 
 
 def wasserstein(reference: Counts, current: Counts, bins: NumericBins) -> Floats:
