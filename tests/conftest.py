@@ -39,6 +39,12 @@ def mariadb():
 
 
 @pytest.fixture(scope="session")
+def firebird():
+    with servers.firebird_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def trino():
     with servers.trino_server() as server:
         yield server

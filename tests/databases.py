@@ -14,7 +14,7 @@ import pytest
 
 from tests.stack import engines
 
-ENGINES = ("sqlite", "files", "postgres", "mariadb", "trino")
+ENGINES = ("sqlite", "files", "postgres", "mariadb", "trino", "firebird")
 
 
 @pytest.fixture(params=ENGINES)
@@ -49,3 +49,8 @@ def mariadb_database(mariadb):
 def trino_database(trino):
     with closing(engines.TrinoDatabase(trino)) as database:
         yield database
+
+
+@pytest.fixture
+def firebird_database(firebird):
+    return engines.FirebirdDatabase(firebird)

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from drift_exporter.monitor.evidence import evidence_times
-from tests.watching import DAY, HOUR, MONDAY, evenly, findings_along, instants, metrics_at, spread
+from tests.watching import DAY, HOUR, MONDAY, evenly, findings_along, instants, load_days, metrics_at, spread
 
 PAGE, STALLED = ("SLOBreach", "agreement"), ("LabelsStalled", "labels")
 UNTIMED = {"table": "predictions", "time": None, "compare": {"answer": "truth"}}
@@ -171,3 +171,9 @@ def test_thirty_days_of_delay_are_no_stall_before_the_first_label(sqlite_databas
     feed = late_labels(sqlite_database, 5, lambda *_: 30, lambda _: 0.05)
     (seen,) = feed.watched_by(untimed(watch, sqlite_database, expect_every="32d"), [MONDAY + 5 * DAY])
     assert seen.messages == set()
+
+
+def test_labels_without_a_time_have_a_report_between_step_ends(sqlite_database, watch):
+    end = load_days(sqlite_database, *[{"answer": [1] * 200, "truth": [1] * 200}] * 2)
+    report = watch(sqlite_database, labels=UNTIMED).refresh(end + 600).report()
+    assert report.method["Reviews"].startswith("Counted by their prediction's time")

@@ -19,6 +19,7 @@ class Event:
     label: dict | None = None
     reviewed: float | None = None
     sign: int = 1
+    first: float | None = None
 
     def value(self, field):
         return (self.label if field.side == "label" else self.prediction).get(field.name)
@@ -61,9 +62,11 @@ class Event:
                 filled = [pair for pair in pairs if self.value(pair.actual) is not None]
                 return int(all(map(self._agrees, filled))) if filled else 2
             case d.ReviewedWithin(seconds):
-                return int(self.reviewed is not None and self.reviewed - self.prediction["at"] < seconds)
-            case d.Lag(size):
-                return int(np.clip(self.reviewed // step - self.prediction["at"] // step, 0, size - 1))
+                return int(self.first is not None and self.first - self.prediction["at"] < seconds)
+            case d.Lag(size, early):
+                return int(
+                    np.clip(self.reviewed // step - self.prediction["at"] // step + early, 0, size - 1)
+                )
             case d.Arrival(size):
                 return int(self.reviewed % step * size // step)
         return 0
@@ -120,7 +123,15 @@ class Oracle:
                 ripe = row["at"] + self.absent[1]
                 reviews[ripe] = dict.fromkeys(self.compared, self.absent[0])
             reviews |= {max(label["seen"], ripe): label for label in labels.get(identity, [])}
-            yield row, [(time, label) for time, label in reviews.items() if time < as_of]
+            first = min((label["seen"] for label in labels.get(identity, [])), default=None)
+            yield (
+                row,
+                [
+                    (time, label, first if "seen" in label else None)
+                    for time, label in reviews.items()
+                    if time < as_of
+                ],
+            )
 
     def events(self, rows):
         events = []
@@ -133,13 +144,13 @@ class Oracle:
             ]
         else:
             for row, reviews in self._histories(rows.as_of):
-                for index, (time, label) in enumerate(reviews):
+                for index, (time, label, first) in enumerate(reviews):
                     replaced = reviews[index + 1][0] if index + 1 < len(reviews) else None
                     if rows.kind == "reviews":
-                        events.append(Event(time, row, label, time))
-                        events += [Event(replaced, row, label, time, -1)] if replaced else []
+                        events.append(Event(time, row, label, time, 1, first))
+                        events += [Event(replaced, row, label, time, -1, first)] if replaced else []
                     elif not replaced:
-                        events.append(Event(row["at"], row, label, time))
+                        events.append(Event(row["at"], row, label, time, 1, first))
         return [event for event in events if rows.start <= event.time < min(rows.end, rows.as_of)]
 
     def _key(self, rows, key, event, time):

@@ -17,8 +17,8 @@ def test_a_bad_field_stops_only_itself(database):
     good, gone, broken = Field("price"), Field("teem"), Field("x", "no_such(team)")
     with opened(database, uses=[(good, "number"), (gone, "text"), (broken, "number")]) as source:
         assert set(source.schema.unusable) == {gone, broken}
-        assert source.schema.unusable[gone].endswith("did you mean team?")
-        assert "no_such" in source.schema.unusable[broken]
+        assert source.schema.unusable[gone].lower().endswith("did you mean team?")
+        assert "no_such" in source.schema.unusable[broken].lower()
         assert cells(source, Numbers(good, ())) == [1, 0, 0]
         assert cells(source, Categories(gone, ("a",))) == [0, 0, 0, 1]
         database.execute("DROP TABLE p")
@@ -37,7 +37,7 @@ def test_what_a_monitor_cannot_do_without(database):
         ({"time": "att"}, {}, "no column att .* did you mean at"),
         ({}, {"labels": labels}, "no column teams .* did you mean team"),
     ]:
-        with pytest.raises(InputError, match=message), opened(database, predictions, **monitor):
+        with pytest.raises(InputError, match=f"(?i){message}"), opened(database, predictions, **monitor):
             pass
 
 
@@ -109,10 +109,10 @@ def test_catalog(database):
     database.load("p", ONE_ROW)
     with opened(database) as source:
         catalog = source.connections.catalog(Relation.model_validate(database.place("p")))
-        kinds = list(catalog.columns().values())
+        names, kinds = map(list, zip(*catalog.columns().items(), strict=True))
         assert kinds == ["integer", "text" if database.engine == "sqlite" else "time", "number", "text"]
-        assert [row[2:] for row in catalog.sample(5, "at")] == [(2.5, "a")]
-        assert catalog.tables() == ([] if database.engine == "files" else ["p"])
+        assert [row[2:] for row in catalog.sample(5, names[1])] == [(2.5, "a")]
+        assert list(map(str.lower, catalog.tables())) == ([] if database.engine == "files" else ["p"])
 
 
 @pytest.mark.parametrize("labels_in", ["postgres_database", "files_database"])

@@ -28,7 +28,9 @@ TEAMS = d.Categories(TEAM, ("a", "A"), ("a ",))
 BINS = d.Numbers(PRICE, (Edge(0), Edge(0, above=True), Edge(2.25), Edge(4, above=True)), summed=True)
 AGREEMENT = d.Agreement((d.Pair(TEAM, RIGHT_TEAM), PRICES))
 OF_PREDICTIONS = [d.Everything(), BINS, TEAMS, d.Condition(URGENT), d.Cross(BINS, TEAMS)]
+TIMELY = d.ReviewedWithin(12 * HOUR)
 OF_REVIEWS = [
+    d.Cross(TIMELY, d.Lag(9, early=2)),
     d.Cross(d.Cross(AGREEMENT, TEAMS), d.Lag(10**9)),
     d.Numbers(d.Residual(PRICES, squared=True), (Edge(1),), summed=True),
     d.Numbers(d.Delay(), (Edge(HOUR), Edge(DAY)), summed=True),
@@ -107,8 +109,7 @@ def oracle_of(predictions, labels, absent):
 def check_reviews(source, oracle):
     for kind, dimensions, key in [
         ("reviews", OF_REVIEWS, Steps(6 * HOUR)),
-        ("reviewed", [AGREEMENT, BINS], Batches(25) if oracle.absent else Steps(DAY)),
-        ("predictions", [d.Cross(d.ReviewedWithin(12 * HOUR), TEAMS)], Steps(DAY)),
+        ("reviewed", [AGREEMENT, BINS, TIMELY], Batches(25) if oracle.absent else Steps(DAY)),
     ]:
         rows = Rows(kind, *RANGE)
         assert_same(source.count(rows, dimensions, key), oracle.count(rows, dimensions, key))

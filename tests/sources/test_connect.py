@@ -37,7 +37,7 @@ def at_url(url):
     return SimpleNamespace(settings={"url": url}, place=lambda table: {"table": table})
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgres", "mariadb", "trino"], indirect=True)
+@pytest.mark.parametrize("database", ["sqlite", "postgres", "mariadb", "trino", "firebird"], indirect=True)
 def test_a_query_cannot_write(database):
     database.load("p", ONE_ROW)
     queries = [
@@ -82,6 +82,7 @@ def test_a_missing_file_is_not_created(tmp_path, scheme):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("database", SLOW, indirect=True)
 def test_a_slow_statement_times_out_and_closing_cancels_one(database):
     database.load("p", ONE_ROW)
     slow = Field("slow", SLOW[database.engine])
@@ -152,6 +153,14 @@ def test_errors_quote_no_row(database):
         source.count(EVER, [Numbers(field, ()), Everything()])
     assert "hunter2" not in str(raised.value)
     assert "\n" not in str(raised.value)
+
+
+def test_errors_of_an_unknown_driver_quote_no_row(firebird_database):
+    firebird_database.load("p", ONE_ROW)
+    field = Field("bad", "CAST(secret AS INTEGER)")
+    with opened(firebird_database, uses=[(field, "number")]) as source:
+        assert "failed on a value" in source.schema.unusable[field]
+        assert "hunter2" not in source.schema.unusable[field]
 
 
 @pytest.mark.parametrize("password", ["p@ss/w0rd", "a:b?c=d#e&f", "12/ab@x", "100%", "sp ace[1]"])

@@ -60,6 +60,8 @@ def test_every_way_to_store_a_time(database):
     database.load("p", columns, {"instant": "TIMESTAMP(6) NULL"} if database.engine == "mariadb" else None)
     start, end = SPRING - 10 * HOUR, SPRING + 9 * HOUR
     expected = Counter(time // HOUR for time in INSTANTS if start <= time < end)
+    if database.engine == "firebird":
+        del columns["instant"]  # Version 3 has no time with a zone.
     for name in columns:
         with opened(database, {"time": name}, connection={"timezone": "Europe/Paris"}) as source:
             found = per_step(source, Rows("predictions", start, end, end))
@@ -85,7 +87,9 @@ def test_minutes_of_iso_text_do_not_read_days(sqlite_database, monkeypatch):
     sqlite_database.load("p", {"at": [at(START + 10 * n) for n in range(20_000)]})
     sqlite_database.execute("CREATE INDEX by_time ON p (at)")
     statements, run = [], Engine.run
-    monkeypatch.setattr(Engine, "run", lambda self, sql, read: statements.append(sql) or run(self, sql, read))
+    monkeypatch.setattr(
+        Engine, "run", lambda self, sql, *more: statements.append(sql) or run(self, sql, *more)
+    )
     with opened(sqlite_database) as source:
         assert total(source, Rows("predictions", START + DAY, START + DAY + 60, START + DAY + 60)) == 6
     thousands = []
@@ -131,7 +135,9 @@ def test_months_of_steps_take_few_statements(database, monkeypatch):
     times = [START + n * 3 * HOUR for n in range(2333)]
     database.load("p", {"at": list(map(local, times))})
     statements, run = [], Engine.run
-    monkeypatch.setattr(Engine, "run", lambda self, sql, read: statements.append(sql) or run(self, sql, read))
+    monkeypatch.setattr(
+        Engine, "run", lambda self, sql, *more: statements.append(sql) or run(self, sql, *more)
+    )
     with opened(database, connection={"timezone": "Europe/Paris"}) as source:
         found = per_step(source, Rows("predictions", START, START + 7000 * HOUR, START + 7000 * HOUR))
     assert found == {time // HOUR: 1 for time in times}
@@ -147,7 +153,7 @@ def test_a_live_refresh_scans_no_table(sqlite_database, monkeypatch):
             sqlite_database.execute(statement)
         statements, run = [], Engine.run
         monkeypatch.setattr(
-            Engine, "run", lambda self, sql, read: statements.append(sql) or run(self, sql, read)
+            Engine, "run", lambda self, sql, *more: statements.append(sql) or run(self, sql, *more)
         )
         assert total(source, Rows("reviews", START, START + 60, START + 60)) == 1
         assert source.newest("predictions", START + 60) == START

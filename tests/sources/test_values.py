@@ -13,7 +13,9 @@ from drift_exporter.sources.requests import GroupBy
 from drift_exporter.stats.counts import Edge
 from tests.sources.harness import EVER, START, at, cells, opened
 
+# A driver that the project does not know cannot tell it that a float has four bytes.
 SINGLE = {"postgres": "float4", "files": "FLOAT", "mariadb": "FLOAT", "trino": "real", "sqlite": "REAL"}
+SINGLE["firebird"] = "DOUBLE PRECISION"
 JSON_TYPE = {"postgres": "jsonb", "files": "JSON", "mariadb": "JSON", "trino": "varchar", "sqlite": "TEXT"}
 
 
@@ -135,6 +137,7 @@ def test_edges_compare_exactly(database):
         )
 
 
+@pytest.mark.parametrize("database", JSON_TYPE, indirect=True)
 def test_json_paths(database):
     values = [2.0, "a", None, True, "N/A", 1.5, "7"]
     load(

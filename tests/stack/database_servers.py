@@ -1,4 +1,4 @@
-"""PostgreSQL, MariaDB and Trino, each in a temporary folder and tuned for speed over durability."""
+"""Database servers, each in a temporary folder and tuned for speed over durability."""
 
 import os
 import signal
@@ -6,6 +6,7 @@ import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import firebird.driver
 import psycopg
 import pymysql
 import trino
@@ -178,4 +179,54 @@ def trino_server(heap_mb=1536, quick_start=True):
         command = [*launcher, "run", "--etc-dir", folder / "etc", "--data-dir", folder / "data"]
         with_its_java = {**os.environ, "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
         with Trino(command, folder, port, env=with_its_java) as server:
+            yield server
+
+
+class Firebird(Server):
+    """The project has no code for it. A database is a file in the server's folder."""
+
+    def url(self, database):
+        return f"firebird+firebird://sysdba:tests@{self.address}/{self.folder / database}?charset=UTF8"
+
+    def connect(self, database, how=firebird.driver.connect):
+        place = f"127.0.0.1/{self.port}:{self.folder / database}"
+        return how(place, user="sysdba", password="tests", charset="UTF8")
+
+    def create(self, database):
+        self.connect(database, firebird.driver.create_database).close()
+
+
+@contextmanager
+def firebird_server():
+    how = "apt-get install firebird3.0-server"
+    daemon, shell, port = require("firebird", how), require("isql-fb", how), free_port()
+    installed = next(Path("/usr/lib").glob("*/firebird/*/plugins")).parent
+    with scratch_folder("firebird") as folder:
+        for name in ("plugins", "intl", "firebird.msg"):
+            (folder / name).symlink_to(installed / name)
+        (folder / "databases.conf").touch()
+        (folder / "firebird.conf").write_text(
+            f"RemoteBindAddress = 127.0.0.1\nRemoteServicePort = {port}\nWireCrypt = Disabled\n"
+            f"SecurityDatabase = {folder}/users.fdb\n"
+        )
+        env = {**os.environ, "FIREBIRD": str(folder), "FIREBIRD_LOCK": str(folder), "ISC_USER": "sysdba"}
+        setup = f"CREATE DATABASE '{folder}/users.fdb'; CREATE USER sysdba PASSWORD 'tests'; COMMIT;"
+        run([shell, "-bail", "-quiet"], input=setup, env=env)
+        with Firebird([daemon], folder, port, env=env) as server:
+            yield server
+
+
+@contextmanager
+def pgbouncer_server(postgres):
+    """It pools by transaction, and has one connection to the server for all its clients."""
+    account, port = unprivileged(), free_port()
+    with scratch_folder("pgbouncer", **account) as folder:
+        (folder / "users").write_text('"postgres" ""\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {port}\nunix_socket_dir =\nauth_type = trust\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        command = [require("pgbouncer", "apt-get install pgbouncer"), "pgbouncer.ini"]
+        with Server(command, folder, port, **account) as server:
             yield server

@@ -79,9 +79,12 @@ class Database:
         columns = {name: _plain(values) for name, values in columns.items()}
         types = {name: self.native_types[_kind(values)] for name, values in columns.items()} | (types or {})
         declared = ", ".join(f"{self.quote(name)} {types[name]}" for name in columns)
-        self.execute(f"CREATE TABLE IF NOT EXISTS {self.quote(table)} ({declared})")
+        self._create(self.quote(table), declared)
         if rows := list(zip(*columns.values(), strict=True)):
             self._insert(table, list(columns), rows)
+
+    def _create(self, table, declared):
+        self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({declared})")
 
     def _target(self, table, names):
         return f"{self.quote(table)} ({', '.join(map(self.quote, names))})"
@@ -240,3 +243,50 @@ class TrinoDatabase(ServerDatabase):
                 f"{insert} FROM (VALUES '{literal}') AS batch (texts) "
                 "CROSS JOIN UNNEST(CAST(json_parse(texts) AS array(array(varchar)))) AS staged (r)"
             )
+
+
+class FirebirdDatabase(Database):
+    """Aware times are stored as UTC, and NaN and the infinities as NULL. Ids get an index."""
+
+    engine = "firebird"
+    native_types = _native_types(
+        "TIMESTAMP",
+        "TIMESTAMP",
+        "DATE",
+        "BOOLEAN",
+        "BIGINT",
+        "DOUBLE PRECISION",
+        "DECIMAL(18,6)",
+        "VARCHAR(80)",
+    )
+
+    def __init__(self, server):
+        self.server, self.name = server, f"test_{next(_serial)}.fdb"
+        self.url = server.url(self.name)
+        server.create(self.name)
+
+    def quote(self, name):
+        """A plain name is stored in capitals, as it is when written without quotes."""
+        return super().quote(name.upper() if name.isascii() and name.isidentifier() else name)
+
+    def execute(self, sql, rows=None):
+        with self.server.connect(self.name) as connection, connection.cursor() as cursor:
+            cursor.executemany(sql, rows) if rows else cursor.execute(sql)
+            found = cursor.fetchall() if cursor.description else []
+            connection.commit()
+            return found
+
+    def _create(self, table, declared):
+        if not self.execute(f"SELECT 1 FROM rdb$relations WHERE rdb$relation_name = '{table[1:-1]}'"):
+            self.execute(f"CREATE TABLE {table} ({declared})")
+            if '"ID" ' in declared:
+                self.execute(f"CREATE INDEX i{next(_serial)} ON {table} (id)")
+
+    def _insert(self, table, names, rows):
+        def stored(value):
+            if isinstance(value, datetime):
+                return value.replace(tzinfo=None)
+            return None if isinstance(value, float) and not math.isfinite(value) else value
+
+        insert = f"INSERT INTO {self._target(table, names)} VALUES ({', '.join('?' * len(names))})"
+        self.execute(insert, [list(map(stored, row)) for row in rows])

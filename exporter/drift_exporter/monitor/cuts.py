@@ -10,11 +10,11 @@ import numpy as np
 from drift_exporter.config.values import format_duration
 from drift_exporter.monitor.cache.spans import Counting
 from drift_exporter.monitor.plan import Counted, Group, Layout, Plan
-from drift_exporter.monitor.tallies import compact
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.windows import Grouped, Windows, sum_grouped, sum_over
 from drift_exporter.sources.dimensions import Arrival, Dimension, Field, Lag, axes_of
 from drift_exporter.sources.requests import Activity, GroupBy, Key, Rows, Source
+from drift_exporter.sources.tallies import compact
 from drift_exporter.stats.counts import Counts, Flags, Integers
 
 Length = Literal["plain", "extended", "fast", "main", "slow"]
@@ -138,4 +138,5 @@ class Partition(Cut):
     def sampled(self, counting: Counting, width: int) -> Counts:
         if self.timeline:
             return super().sampled(counting, width)
-        return sum_over(self._parts, compact(counting.read(self._rows["predictions"], None)), width)
+        assert counting.sample is not None
+        return sum_over(self._parts, compact(counting.sample(self._rows["predictions"], None)), width)

@@ -71,6 +71,8 @@ class Monitor:
         except BaseException:
             cache.epoch += 1  # A verdict that was never verified must not be kept.
             raise
+        finally:
+            self.source.release()
         self._stood, cache.main_windows = set(snapshot.standing), _main_windows(snapshot.frame)
         snapshot.frame.seal()
         return replace(snapshot, problems=self.problems, check_ages=cache.ages(), history=self._history)
@@ -85,6 +87,7 @@ class Monitor:
                 last = timeline.now // plan.step - len(parts) * plan.steps_per_window
                 ends = (last - np.arange(plan.steps_per_window)[::-1]) * plan.step
                 parts.insert(0, History.of(Frame.at(timeline, ends)))
+                self.source.release()
                 if len(parts) == LONGEST_WINDOW_FACTOR:
                     self._history = History.joined(parts)
         return replace(snapshot, history=self._history)
@@ -123,7 +126,13 @@ class Monitor:
             is_static = unchanged and self.settings.predictions.file is not None
             cache.advance(now, self.recheck, is_static=is_static, check_all=not unchanged)
         else:
-            cache = Cache(self.source, self.settings.step_seconds, now, is_checked=is_checked)
+            cache = Cache(
+                self.source,
+                self.settings.step_seconds,
+                now,
+                is_checked=is_checked,
+                sees_updates=schema.hashes_rows,
+            )
             self._cache, self._timeline = cache, None
         self._schema = schema
         return cache

@@ -15,10 +15,10 @@ from drift_exporter.monitor.plan import Counted, Group, Plan
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.profile import reference_hash
 from drift_exporter.monitor.reference.seasons import expected, seasons_of
-from drift_exporter.monitor.tallies import select
 from drift_exporter.monitor.windows import Windows
-from drift_exporter.sources.dimensions import Dimension, ReviewedWithin
+from drift_exporter.sources.dimensions import Dimension
 from drift_exporter.sources.requests import GroupBy, Rows, Steps, Tally
+from drift_exporter.sources.tallies import select
 from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
 
 Stream = Literal["predictions", "labels"]
@@ -57,13 +57,7 @@ class Timeline:
     def tally(
         self, counted: Counted, dimensions: Sequence[Dimension], steps: range, group_by: GroupBy | None = None
     ) -> Tally:
-        counting = Counting(
-            (counted, dimensions, group_by),
-            counted,
-            lambda rows, key: self.source.count(rows, dimensions, key, group_by),
-            None if group_by else len(dimensions),
-            max((one.seconds for one in dimensions if isinstance(one, ReviewedWithin)), default=0),
-        )
+        counting = Counting((counted, dimensions, group_by), counted, None, dimensions, group_by)
         return self.cache.tally(counting, steps)
 
     def tally_of(self, group: Group, key: str, steps: range) -> Tally:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drift_exporter.monitor.tallies import changes, compact, select
 from drift_exporter.sources.requests import Tally
+from drift_exporter.sources.tallies import changes, compact, select
 from drift_exporter.stats.counts import CHANNELS, Counts, Flags, Floats, Integers
 
 _BLOCK_CELLS = 500_000

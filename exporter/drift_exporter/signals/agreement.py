@@ -14,13 +14,13 @@ from drift_exporter.monitor.reference.limits import limit_key
 from drift_exporter.monitor.report import Rate, Report
 from drift_exporter.monitor.series import interval_metrics, interval_series
 from drift_exporter.monitor.signal import LabelSignal, Lack, Metric, Need, Series, SilentAlert, Size
-from drift_exporter.monitor.tallies import compact
 from drift_exporter.monitor.windows import Windows, sum_over
 from drift_exporter.monitor.wording import formats
 from drift_exporter.signals.objectives import HasObjectives, ShareObjective
 from drift_exporter.signals.quality import add_measure, needs_of_pair
 from drift_exporter.sources.dimensions import Agreement, Cross, Dimension, Lag, filled_cells
 from drift_exporter.sources.requests import Tally
+from drift_exporter.sources.tallies import compact
 from drift_exporter.stats.classification import LOOKS_PER_WINDOW
 from drift_exporter.stats.counts import Counts, Flags, Floats
 from drift_exporter.stats.wilson import Interval, p_under, reviews_needed

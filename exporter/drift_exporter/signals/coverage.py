@@ -18,8 +18,20 @@ from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.signals.silence import Silence, learn_longest_gap, measure_silence, what_happened
-from drift_exporter.sources.dimensions import Delay, Dimension, Numbers, ReviewedWithin, filled_cells
-from drift_exporter.stats.counts import Floats, Integers, ratio
+from drift_exporter.sources.dimensions import (
+    Cross,
+    Delay,
+    Dimension,
+    Everything,
+    Lag,
+    Numbers,
+    ReviewedWithin,
+    filled_cells,
+)
+from drift_exporter.sources.requests import Tally
+from drift_exporter.sources.reviews.joins import EARLY
+from drift_exporter.sources.tallies import compact, select
+from drift_exporter.stats.counts import Counts, Floats, Integers, ratio
 from drift_exporter.stats.numeric import quantile
 from drift_exporter.stats.numeric_bins import log_edges
 from drift_exporter.stats.wilson import Interval
@@ -30,6 +42,10 @@ _DELAYS = Numbers(Delay(), log_edges(1, 1000 * SECONDS_IN["d"], 20), summed=True
 def reference_delay(reference: Reference, share: float) -> float:
     """That share of the reference's reviews came within this many seconds."""
     return float(quantile(reference.reviews["delay"][0, : filled_cells(_DELAYS)], _DELAYS.edges, share))
+
+
+def _no_and_yes(everything: Counts, yes: Counts) -> Counts:
+    return Counts(np.concatenate([np.maximum(0, everything.sums - yes.sums), yes.sums], axis=-1))
 
 
 class Coverage(LabelSignal):
@@ -56,8 +72,11 @@ class Coverage(LabelSignal):
         has_reviews = reference.reviews["agreement"].rows.sum() >= plan.thresholds.min_reviews
         if labels and not labels.absent and has_reviews:
             reference.maturity = (int(reference_delay(reference, 0.95)) // plan.step + 1) * plan.step
-            matured = Layout({"matured": ReviewedWithin(reference.maturity)})
-            reference.reviews |= learning.count(learning.period, matured)
+            timely, layout = ReviewedWithin(reference.maturity), Layout({"rows": Everything()})
+            reviewed = learning.count(learning.period and learning.reviewed, Layout({"timely": timely}))
+            reference.reviews["matured"] = _no_and_yes(
+                learning.count(learning.period, layout)["rows"], reviewed["timely"][:, 1:]
+            )
 
     @cached_property
     def _silence(self) -> Silence:
@@ -78,9 +97,26 @@ class Coverage(LabelSignal):
         frame, step, maturity = self.frame, self.plan.step, self.frame.reference.maturity
         if maturity is None:
             return None
-        windows = frame.timeline.windows(frame.rolling.review_times // step * step - maturity)
-        tally = frame.timeline.tally("predictions", (ReviewedWithin(maturity),), windows.steps)
-        return frame.interval(frame.reference.reviews["matured"]), frame.interval(sum_over(windows, tally, 2))
+        ends = frame.rolling.review_times // step * step - maturity
+        now = frame.timeline.settled(("matured", ends.tobytes()), lambda: self._count_timely(ends, maturity))
+        return frame.interval(frame.reference.reviews["matured"]), frame.interval(now)
+
+    def _count_timely(self, ends: Integers, maturity: int) -> Counts:
+        """Reviews are counted by arrival, as always, and then moved to their prediction's step."""
+        timeline, early, late = self.frame.timeline, -(-EARLY // self.plan.step), maturity // self.plan.step
+        windows, lag = timeline.windows(ends), Lag(early + late + 2, early)
+        steps = range(windows.steps.start - early, windows.steps.stop + late)
+        tally = timeline.tally("reviews", (Cross(ReviewedWithin(maturity), lag),), steps)
+        tally = select(tally, tally.cell >= lag.size)
+        predicted = tally.origin - (tally.cell - lag.size - early)
+        timely = sum_over(windows, compact(Tally(predicted, predicted, 0 * predicted, tally.sums)), 1)
+        return _no_and_yes(
+            sum_over(windows, timeline.tally_of(Group.PREDICTIONS, "rows", windows.steps), 1), timely
+        )
+
+    @property
+    def _is_dated(self) -> bool:
+        return bool(self.settings.labels and self.settings.labels.time)
 
     def _delay(self, share: float) -> Floats:
         return quantile(self.frame.current(Group.QUALITY, "delay").filled, _DELAYS.edges, share)
@@ -143,8 +179,7 @@ class Coverage(LabelSignal):
         yield Series("drift_label_coverage_ratio", (), self._coverage)
         matured = (side.share for side in self._matured or ())
         yield from period_series("drift_matured_coverage_ratio", (), *matured)
-        is_dated = self.settings.labels and self.settings.labels.time
-        for percentile in (50, 95) if is_dated else ():
+        for percentile in (50, 95) if self._is_dated else ():
             yield Series("drift_review_delay_seconds", (str(percentile),), self._delay(percentile / 100))
 
     def report(self, report: Report, at: int) -> None:
@@ -158,7 +193,7 @@ class Coverage(LabelSignal):
             return
         counted_by = "their prediction's time" if self.settings.labels_are_untimed else "when they arrived"
         said = f"Counted by {counted_by}, the newest at {formats.moment(newest)} UTC."
-        if (delay := self._delay(0.5)[at]) >= 1:
+        if self._is_dated and (delay := self._delay(0.5)[at]) >= 1:
             said += f" Half come within {formats.roughly(delay)}."
         if (coverage := formats.value_at(self._coverage, at)) is not None:
             said += f" {formats.percent(coverage, 0)} of the window's rows have one."

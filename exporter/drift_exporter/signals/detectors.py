@@ -7,7 +7,6 @@ import numpy as np
 
 from drift_exporter.monitor.plan import Group, Plan
 from drift_exporter.monitor.signal import Finding, LabelSignal, Metric, Series
-from drift_exporter.monitor.tallies import by_key
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
@@ -15,6 +14,7 @@ from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.diagnosis import Diagnostics
 from drift_exporter.signals.objectives import READ_WRONG_ANSWERS, Objectives
 from drift_exporter.sources.dimensions import Arrival, Cross, Dimension, filled_cells
+from drift_exporter.sources.tallies import by_key
 from drift_exporter.stats.counts import Floats, Integers
 from drift_exporter.stats.detectors import DETECTORS, Detectors, replay
 

@@ -48,7 +48,7 @@ class Catalog:
         sql = f"SELECT {', '.join(map(self._portable, columns))} FROM {self._finder.source}"
         if newest_by:
             sql += f" WHERE {engine.quote(newest_by)} IS NOT NULL ORDER BY {engine.quote(newest_by)} DESC"
-        return [tuple(map(_decoded, columns, row)) for row in engine.fetch(f"{sql} LIMIT {most}")]
+        return [tuple(map(_decoded, columns, row)) for row in engine.fetch(engine.limited(sql, most))]
 
     def _portable(self, column: Expression) -> str:
         engine = self._engine

@@ -20,8 +20,9 @@ def title(relation: Relation) -> str:
 
 
 def _suggestion(name: str, names: Sequence[str]) -> str:
-    nearest = get_close_matches(name, names, n=1)
-    return f"; did you mean {nearest[0]}?" if nearest else ""
+    spelled = {other.lower(): other for other in names}
+    nearest = get_close_matches(name.lower(), spelled, n=1)
+    return f"; did you mean {spelled[nearest[0]]}?" if nearest else ""
 
 
 def _in_any_case(name: str, names: Sequence[str]) -> str | None:
@@ -102,6 +103,8 @@ class Finder:
         table = self.relation.table
         tables = self.engine.table_names() if table else []
         actual = _in_any_case(table or "", tables)
+        if table and table != table.upper() and self.engine.folds_to_upper and (actual or "." in table):
+            actual = table.upper()
         if actual is None or actual == table:
             hint = _suggestion(table, tables) if table and actual is None else ""
             raise InputError(f"cannot read {title(self.relation)}: {refusal}{hint}")

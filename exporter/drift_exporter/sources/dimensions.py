@@ -1,4 +1,4 @@
-"""A dimension sorts rows into numbered cells. It says what to count; an engine says that in SQL."""
+"""A dimension sorts rows into numbered cells. It says what to count, and a counter how."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -110,7 +110,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class ReviewedWithin:
-    """A prediction's cell says whether it was reviewed in under this many seconds: no, then yes."""
+    """A review's cell says whether its prediction's first label took under so many seconds: no, then yes."""
 
     seconds: int
     size = 2
@@ -121,6 +121,8 @@ class Lag:
     """A review's cell is the number of steps since its prediction's step, clamped to the cells."""
 
     size: int
+    early: int = 0
+    """So many cells come first, for reviews that are dated before their prediction."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """These types say what can be asked of a monitor's data, and what comes back. Times are epoch seconds."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from drift_exporter.sources.dimensions import Dimension, Field, Quantity
 from drift_exporter.stats.counts import Floats, Integers
 
 Use = Literal["number", "text", "condition", "vector"]
-RowKind = Literal["predictions", "training", "labels", "reviewed", "reviews"]
+RowKind = Literal["predictions", "training", "labels", "reviewed", "reviews", "unreviewed"]
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,19 @@ class Rows:
     reviewed     reviewed predictions, by their own time, each with its latest review
     reviews      reviews by arrival, each with its prediction. A correction also brings the review that
                  it replaces, with every sum negated, under the correction's key.
+    unreviewed   predictions that have no label row, audited or not
     """
 
     kind: RowKind
     start: int = 0
     end: int = 0
     as_of: int = 0
+    last_lot: int | None = None
+    """Unreviewed predictions whose lot is higher may be left out."""
+
+    @property
+    def seen(self) -> "Rows":
+        return replace(self, end=min(self.end, self.as_of))
 
 
 @dataclass(frozen=True)
@@ -95,6 +102,12 @@ class Fingerprint(NamedTuple):
     """Cancelled reviews are subtracted."""
     digest: int
 
+    def plus(self, other: "Fingerprint") -> "Fingerprint":
+        return Fingerprint(self.rows + other.rows, self.digest + other.digest)
+
+
+NO_ROWS = Fingerprint(0, 0)
+
 
 @dataclass(frozen=True)
 class Recurrence:
@@ -131,6 +144,17 @@ class Source(Protocol):
     def count(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, group_by: GroupBy | None = None
     ) -> Tally: ...
+
+    def count_steps(
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Steps, *, fingerprinted: bool
+    ) -> Iterator[tuple[Tally, dict[int, Fingerprint]]]:
+        """Counts come a few whole keys at a time, oldest first, with fingerprints that are no newer."""
+
+    def release(self) -> None:
+        """Each refresh ends with this, which lets go of the rows that it fetched."""
+
+    @property
+    def rows_fetched(self) -> int: ...
 
     def fingerprints(self, rows: Rows, key: Key = None) -> dict[int, Fingerprint]:
         """Each key that has rows gets a fingerprint of all the fields that were inspected."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +11,6 @@ from drift_exporter.errors import InputError
 from drift_exporter.sources.columns import Finder
 from drift_exporter.sources.count.cell_sql import CellSql
 from drift_exporter.sources.dimensions import Field
-from drift_exporter.sources.engines.dialect import Kind
 from drift_exporter.sources.engines.engine import Engine
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Key, RowKind, Rows
@@ -45,6 +42,9 @@ class Relations:
                 Finder(engine_of(reference), reference, prefer_columns=True), weight=ours.weight
             )
 
+        places = [ours, theirs, reference if reference.places else None]
+        self.engines = {engine_of(place) for place in places if place}
+
     @property
     def labels(self) -> LabelRows:
         if self._labels is None:
@@ -69,54 +69,45 @@ class Relations:
             self.labels.selection(start, end) if kind == "labels" else Selection(self.predictions, start, end)
         )
 
-    def cells(self, rows: Rows, key: Key = None, *, first_review: bool = False) -> CellSql:
-        engine = self.engine(rows, first_review)
-        return CellSql(engine, partial(self._kind_of, rows), key, self.settings.step_seconds)
+    def cells(self, rows: Rows, key: Key = None) -> CellSql:
+        engine, step = self.engine(rows), self.settings.step_seconds
+        return CellSql(engine, lambda field: self.table_of(rows, field).kind(field), key, step)
 
-    def _kind_of(self, rows: Rows, field: Field) -> Kind | None:
-        is_label = field.side == "label" and rows.kind != "training"
-        return (self.labels.table if is_label else self.table(rows)).kind(field)
+    def table_of(self, rows: Rows, field: Field) -> Table:
+        return self.labels.table if field.side == "label" and rows.kind != "training" else self.table(rows)
 
     def types(self, rows: Rows) -> object:
         """The result changes when the SQL for these rows would."""
         return self.table(rows).types, self._labels and self._labels.table.types
 
-    def is_joined(self, rows: Rows, first_review: bool = False) -> bool:
-        return rows.kind in ("reviewed", "reviews") or (first_review and rows.kind == "predictions")
+    def is_joined(self, rows: Rows) -> bool:
+        return rows.kind in ("reviewed", "reviews") or (
+            rows.kind == "unreviewed" and self._labels is not None
+        )
 
-    def _is_federated(self, rows: Rows, first_review: bool) -> bool:
-        return self.is_joined(rows, first_review) and self.predictions.engine is not self.labels.table.engine
+    def _is_federated(self, rows: Rows) -> bool:
+        return self.is_joined(rows) and self.predictions.engine is not self.labels.table.engine
 
-    def engine(self, rows: Rows, first_review: bool = False) -> Engine:
-        """This engine does the counting."""
-        return self._scratch() if self._is_federated(rows, first_review) else self.table(rows).engine
+    def engine(self, rows: Rows) -> Engine:
+        """This engine runs the statement for these rows."""
+        return self._scratch() if self._is_federated(rows) else self.table(rows).engine
 
     @contextmanager
     def rowset(
-        self,
-        rows: Rows,
-        readings: Mapping[Reading, str],
-        *,
-        first_review: bool = False,
-        audited: bool = True,
-        fenced: bool = True,
+        self, rows: Rows, readings: Mapping[Reading, str], *, fenced: bool = True
     ) -> Iterator[tuple[Query, str]]:
-        """The result is a statement so far, and the name of its last stage.
-
-        With `first_review`, predictions come with `pt` and `rt`, which is NULL for the unreviewed.
-        """
-        rows = replace(rows, end=min(rows.end, rows.as_of))
-        query = Query(self.engine(rows, first_review))
+        """The result is a statement so far, and the name of its last stage."""
+        rows, query = rows.seen, Query(self.engine(rows))
         with ExitStack() as cleanup:
-            if not self.is_joined(rows, first_review):
+            if not self.is_joined(rows):
                 select = self._alone(query, rows, readings)
-            elif self._is_federated(rows, first_review):
-                federated = FederatedReviews(query, self.predictions, self.labels, rows, readings, audited)
+            elif self._is_federated(rows):
+                federated = FederatedReviews(query, self.predictions, self.labels, rows, readings)
                 federated.folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="drift-exporter-")))
                 select = federated.select()
             else:
                 shape = InlineReviews if self.settings.labels_are_inline else JoinedReviews
-                select = shape(query, self.predictions, self.labels, rows, readings, audited).select()
+                select = shape(query, self.predictions, self.labels, rows, readings).select()
             yield query, query.stage(select + query.engine.fence * fenced)
 
     def _alone(self, query: Query, rows: Rows, readings: Mapping[Reading, str]) -> str:
@@ -124,6 +115,6 @@ class Relations:
         if rows.kind == "training":
             columns = [f"{table.read(reading)} AS {name}" for reading, name in readings.items()]
             return f"SELECT {', '.join(['0 AS t', *columns])} FROM {table.source}"
-        selection = self.selection(rows.kind, rows.start, rows.end)
+        selection = self.selection(rows.kind, rows.start, rows.end).drawn(rows.last_lot)
         columns = [f"{selection.read(reading)} AS {name}" for reading, name in readings.items()]
         return selection.select(query, [f"{selection.time} AS t", *columns])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from drift_exporter.sources.engines.dialect import Dialect, Expression
 from drift_exporter.sources.engines.engine import Row
@@ -55,13 +55,20 @@ class Selection:
     def time(self) -> str:
         return self.table.time_column.seconds(self.start, self.end)
 
-    def select(self, query: Query, columns: Sequence[str]) -> str:
-        tests = [self.table.time_column.between(self.start, self.end), *self.conditions]
-        if self.drivers:
-            tests.append(self._driven(query))
-        return f"SELECT {', '.join(columns)} FROM {self.table.source} WHERE {' AND '.join(tests)}"
+    def drawn(self, last_lot: int | None) -> "Selection":
+        if last_lot is None:
+            return self
+        return replace(self, conditions=(f"{self.read(Reading('lot'))} <= {last_lot}",))
 
-    def _driven(self, query: Query) -> str:
+    @property
+    def tests(self) -> list[str]:
+        return [self.table.time_column.between(self.start, self.end), *self.conditions]
+
+    def select(self, query: Query, columns: Sequence[str]) -> str:
+        source, *driven = self._driven(query) if self.drivers else [self.table.source]
+        return f"SELECT {', '.join(columns)} FROM {source} WHERE {' AND '.join([*self.tests, *driven])}"
+
+    def _driven(self, query: Query) -> tuple[str, str]:
         engine = self.table.engine
         ours, theirs = [], []
         for own, other in zip(self.table.ids, self.drivers[0].table.ids, strict=True):
@@ -73,13 +80,15 @@ class Selection:
         names = [f"drift_id{index}" for index in range(len(ours))]
         columns = [f"{sql} AS {name}" for sql, name in zip(theirs, names, strict=True)]
         ids = query.stage(" UNION ALL ".join(driver.select(query, columns) for driver in self.drivers))
-        return engine.among(ours, names, ids)
+        return engine.among(self.table.source, ours, names, ids)
 
     def read(self, reading: Reading) -> str:
         table, engine = self.table, self.table.engine
         if reading.form == "batch":
             order = [self.time, *(engine.ascending(comparable_id(table, column)) for column in table.ids)]
             return f"ROW_NUMBER() OVER (ORDER BY {', '.join(order)})"
+        if reading.form == "lot":
+            return scrambled(engine, self.read(Reading("seed")))
         if reading.form != "seed":
             return table.read(reading)
         seed = engine.modulo(engine.floor(f"{self.time} * 1000 + 0.5"), PRIME)

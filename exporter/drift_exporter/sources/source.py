@@ -1,16 +1,17 @@
 """This module implements the `Source` protocol in SQL."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 
 from drift_exporter.sources.count import samples
-from drift_exporter.sources.count.counter import SqlCounter
-from drift_exporter.sources.dimensions import Checksum, Dimension, Field, Quantity
+from drift_exporter.sources.count.counter import RowCounter
+from drift_exporter.sources.dimensions import Checksum, Dimension, Everything, Field, Quantity
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import (
+    NO_ROWS,
     Activity,
     Fingerprint,
     GroupBy,
@@ -18,25 +19,25 @@ from drift_exporter.sources.requests import (
     Recurrence,
     Rows,
     Schema,
+    Steps,
     Tally,
     Use,
 )
 from drift_exporter.sources.reviews.recurrence import measure_recurrence
 from drift_exporter.sources.rowsets import Relations
-from drift_exporter.sources.selection import PRIME
 from drift_exporter.sources.table import Table
+from drift_exporter.sources.tallies import join, select
 from drift_exporter.stats.counts import Floats, Integers
-
-_FIELDS_PER_STATEMENT = 20
 
 
 class SqlSource:
     def __init__(self, relations: Relations) -> None:
         self._relations = relations
-        self._counter = SqlCounter(relations)
+        self._counter = RowCounter(relations)
 
     def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
         relations = self._relations
+        self.release()
         if training:
             tables = [relations.training]
             relations.training.inspect(uses)
@@ -56,43 +57,39 @@ class SqlSource:
     def count(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, group_by: GroupBy | None = None
     ) -> Tally:
-        return self._counter.count(rows, dimensions, key, group_by)
+        return join(list(self._counter.count(rows.seen, dimensions, key, group_by)))
+
+    def count_steps(
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Steps, *, fingerprinted: bool
+    ) -> Iterator[tuple[Tally, dict[int, Fingerprint]]]:
+        checksum, size = [Checksum(self._relations.is_joined(rows))], sum(one.size for one in dimensions)
+        for tally in self._counter.count(rows.seen, [*dimensions, *checksum * fingerprinted], key, None):
+            yield select(tally, tally.cell < size), _fingerprints(select(tally, tally.cell == size))
 
     def fingerprints(self, rows: Rows, key: Key = None) -> dict[int, Fingerprint]:
-        tally = self.count(rows, [Checksum(self._relations.is_joined(rows))], key)
-        entries = defaultdict(list)
-        for under, origin, count, total in zip(
-            *map(np.ndarray.tolist, (tally.key, tally.origin, *tally.sums[[0, -1]])), strict=True
-        ):
-            entries[under].append((origin, int(count), int(total)))
-        return {under: _fingerprint(found) for under, found in entries.items()}
+        # Counts must not come from rows that are older than their fingerprint.
+        self._relations.engine(rows).held.forget(self._counter.stream, rows)
+        return _fingerprints(self.count(rows, [Checksum(self._relations.is_joined(rows))], key))
+
+    def release(self) -> None:
+        for engine in self._relations.engines:
+            engine.held.forget(self._counter.stream)
+
+    @property
+    def rows_fetched(self) -> int:
+        return self._counter.stream.rows_fetched
 
     def recurrence(self, start: int, end: int) -> Recurrence:
         return measure_recurrence(self._relations, start, end)
 
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
-        """One pass over the rows finds the most frequent values of many fields."""
-        engine, counters = self._relations.engine(rows), [Counter[str]() for _ in fields]
-        for first in range(0, len(fields), _FIELDS_PER_STATEMENT):
-            cells = self._relations.cells(rows)
-            texts = [cells.column("text", field) for field in fields[first : first + _FIELDS_PER_STATEMENT]]
-            spread = {"which": [str(first + index) for index in range(len(texts))], "named": texts}
-            with self._relations.rowset(rows, cells.readings) as (query, source):
-                values = query.stage(engine.unpivot(source, [], spread))
-                counted = query.stage(
-                    f"SELECT which, named, COUNT(*) AS n FROM {values} GROUP BY which, named"
-                )
-                # A test for NULL before the grouping would be copied into each field's expression.
-                order = f"CASE WHEN named IS NULL THEN 0 ELSE n END DESC, {engine.ascending('named')}"
-                place = f"ROW_NUMBER() OVER (PARTITION BY which ORDER BY {order})"
-                ranked = query.stage(f"SELECT which, named, n, {place} AS place FROM {counted}")
-                kept = f"SELECT which, named, n FROM {ranked} WHERE place <= {most} AND named IS NOT NULL"
-                for which, value, count in query.fetch(kept):
-                    counters[which][value] = int(count)
-        return counters
+        return self._counter.count_values(rows.seen, fields, most)
 
     def sample_numbers(self, rows: Rows, quantities: Sequence[Quantity], most: int) -> list[Floats]:
-        return samples.sample_numbers(self._relations, rows, quantities, most)
+        total = int(self.count(rows, [Everything()]).sums[0].sum())
+        return samples.sample_numbers(
+            self._relations, self._counter.stream, rows.seen, quantities, most, total
+        )
 
     def sample_vectors(self, rows: Rows, field: Field, key: Key, most: int) -> tuple[Integers, list[Floats]]:
         return samples.sample_vectors(self._relations, rows, field, key, most)
@@ -100,7 +97,9 @@ class SqlSource:
     def sample_unreviewed(
         self, rows: Rows, dimension: Dimension, cells: Collection[int], most: int
     ) -> list[tuple[str, ...]]:
-        return samples.sample_unreviewed(self._relations, rows, dimension, cells, most)
+        return samples.sample_unreviewed(
+            self._relations, self._counter.stream, rows.seen, dimension, cells, most
+        )
 
     def activity(self, rows: Rows, key: Key) -> Activity:
         cells = self._relations.cells(rows, key)
@@ -116,7 +115,7 @@ class SqlSource:
         engine, time_column = everything.table.engine, everything.table.time_column
         query = Query(engine)
         select = everything.select(query, [everything.time])
-        found = query.fetch(f"{select} ORDER BY {time_column.column.sql} DESC LIMIT 1")
+        found = query.fetch(engine.limited(f"{select} ORDER BY {time_column.column.sql} DESC", 1))
         if found and time_column.is_text:
             # Text with different offsets is not in order of time, but the last of it is close to the newest.
             since = self._relations.selection(kind, int(found[0][0]), before)
@@ -130,10 +129,11 @@ class SqlSource:
         return list(dict.fromkeys(sql for table in tables for sql in _missing_indexes(table, joined)))
 
 
-def _fingerprint(entries: list[tuple[int, int, int]]) -> Fingerprint:
-    """A fingerprint is a sum, since the same rows may come in any number of entries."""
-    digest = sum((count + total * PRIME) * (2 * origin + 1) for origin, count, total in entries)
-    return Fingerprint(sum(count for _, count, _ in entries), digest)
+def _fingerprints(checksums: Tally) -> dict[int, Fingerprint]:
+    found: dict[int, Fingerprint] = {}
+    for key, rows, total in zip(checksums.key.tolist(), *checksums.sums[[0, -1]].tolist(), strict=True):
+        found[key] = found.get(key, NO_ROWS).plus(Fingerprint(int(rows), int(total)))
+    return found
 
 
 def _missing_indexes(table: Table, joined: bool) -> list[str]:

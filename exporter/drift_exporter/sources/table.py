@@ -13,7 +13,7 @@ from drift_exporter.sources.times import TimeColumn, ticks_per_second
 
 Form = Literal[
     "number",
-    "widened",
+    "raw",
     "has_text",
     "text",
     "stored",
@@ -23,8 +23,10 @@ Form = Literal[
     "id",
     "weight",
     "seed",
+    "lot",
     "batch",
     "hash",
+    "joined_hash",
 ]
 
 _IMPOSSIBLE: dict[Use, tuple[Kind, ...]] = {
@@ -38,19 +40,23 @@ _PROBED_ROWS = 25
 
 
 class Reading(NamedTuple):
-    """A reading is a field in the form a query needs. Weight, seed, batch and hash are the whole row's."""
+    """A reading is a field in the form a query needs. Those from `weight` on are the whole row's."""
 
     form: Form
     field: Field = Field("")
 
+    @property
+    def is_text(self) -> bool:
+        return self.form in ("text", "stored", "id", "vector")
+
     def sql_type(self, dialect: Dialect) -> str:
-        if self.form in ("text", "stored", "id", "vector"):
+        if self.is_text:
             return dialect.varchar
-        return dialect.double if self.form in ("number", "widened", "weight") else dialect.bigint
+        return dialect.double if self.form in ("number", "raw", "weight") else dialect.bigint
 
     def null(self, dialect: Dialect) -> str:
         null = dialect.null(self.sql_type(dialect))
-        return dialect.exact(null) if self.sql_type(dialect) == dialect.varchar else null
+        return dialect.exact(null) if self.is_text else null
 
 
 class Table:
@@ -60,6 +66,7 @@ class Table:
         self.finder = finder
         self.engine = finder.engine
         self.time_name, self.id_names, self._weight_name = time, ids, weight
+        self.uses: dict[tuple[Field, Use], None] = {}
         self.columns: dict[Field, Expression] = {}
         self.unusable: dict[Field, str] = {}
         self.ids: list[Expression] = []
@@ -86,7 +93,8 @@ class Table:
         ids = [Field(name) for name in self.id_names]
         weight = [Field(self._weight_name)] if self._weight_name else []
         asked = [field for field, _ in uses]
-        uses = [*uses, *needed, *((field, "number") for field in weight)]
+        self.uses = dict.fromkeys([*uses, *needed])
+        uses = [*self.uses, *((field, "number") for field in weight)]
         found = self.finder.find(list(dict.fromkeys([*time, *ids, *(field for field, _ in uses)])))
         for field, use in uses:
             column = found[field]
@@ -129,7 +137,9 @@ class Table:
             time = Expression(engine.plain(time), "text")
         selected = ", ".join([time.sql, *(column.sql for column in ids if column.kind == "dynamic")])
         filled = f"{time.sql} IS NOT NULL" + ("" if time.kind in NUMERIC else f" AND {time.sql} <> ''")
-        rows = engine.fetch(f"SELECT {selected} FROM {self.source} WHERE {filled} LIMIT {_PROBED_ROWS}")
+        rows = engine.fetch(
+            engine.limited(f"SELECT {selected} FROM {self.source} WHERE {filled}", _PROBED_ROWS)
+        )
         forms = Counter((ticks_per_second(row[0]), isinstance(row[0], str)) for row in rows)
         readable = [(ticks, is_text) for (ticks, is_text), _ in forms.most_common() if ticks is not None]
         if rows and not readable:
@@ -173,15 +183,13 @@ class Table:
             # A review that leaves a field blank has not filled it in.
             text = engine.text(column)
             return f"NULLIF({text}, '')" if reading.field.side == "label" else text
-        if form == "stored":
-            return engine.exact(column.sql)
         if form == "present":
             value = engine.plain(column) if column.kind == "json" else column.sql
             return f"CASE WHEN {value} IS NULL THEN 0 ELSE 1 END"
-        if form == "widened":
-            return engine.finite(engine.to_double(column.sql))
         readers = {
             "number": engine.number,
+            "raw": engine.raw,
+            "stored": engine.stored,
             "has_text": engine.has_text,
             "flag": engine.flag,
             "vector": engine.vector,

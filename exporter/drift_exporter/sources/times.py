@@ -96,7 +96,7 @@ class TimeColumn:
         wall = sql.wall_clock(column.sql) if self.is_text else sql.epoch(column)
         offset = self._local_offset(wall, _offsets(self.zone, *_bounded(start, end)))
         if self.is_text:
-            offset = self._stated_offset(offset)
+            offset = sql.stated_offset(column.sql, offset)
         return wall if offset == "0" else f"({wall} - ({offset}))"
 
     def _local_offset(self, wall: str, offsets: Sequence[tuple[int, int]]) -> str:
@@ -108,20 +108,16 @@ class TimeColumn:
         later = " ".join(f"WHEN {since(moment)} THEN {offset}" for moment, offset in offsets[:0:-1])
         return f"CASE {later} ELSE {offsets[0][1]} END" if later else str(offsets[0][1])
 
-    def _stated_offset(self, otherwise: str) -> str:
-        sql = self.dialect
-        zone = sql.zone_of(self.column.sql)
-        hours = sql.to_integer(f"SUBSTR({zone}, 2, 2)")
-        minutes = sql.to_integer(f"COALESCE(NULLIF(SUBSTR(REPLACE({zone}, ':', ''), 4, 2), ''), '0')")
-        size = f"({hours} * 3600 + {minutes} * 60)"
-        signed = f"CASE SUBSTR({zone}, 1, 1) WHEN '+' THEN {size} WHEN '-' THEN -{size} END"
-        stated = f"CASE WHEN {sql.is_offset(zone)} THEN {signed} END"
-        universal = " ".join(f"WHEN '{name}' THEN 0" for name in ("Z", "+00:00", "UTC"))
-        return f"CASE {zone} WHEN '' THEN {otherwise} {universal} ELSE {stated} END"
-
     def between(self, start: int, end: int) -> str:
         """The condition is a range on the bare column and, where that is too wide, the exact test."""
         start, end = _bounded(start, end)
+        indexed, exact = self._indexed(start, end)
+        return indexed if exact else f"{indexed} AND {self.exactly_between(start, end)}"
+
+    def roughly_between(self, start: int, end: int) -> str:
+        return self._indexed(*_bounded(start, end))[0]
+
+    def _indexed(self, start: int, end: int) -> tuple[str, bool]:
         kind, exact = self.column.kind, True
         if self.ticks and self.is_text:
             # As text, only numbers with equally many digits are in order.
@@ -148,7 +144,7 @@ class TimeColumn:
                 for first, last in _spellings(start, end)
             )
             indexed += f" AND ({' OR '.join(ranges)})"
-        return indexed if exact else f"{indexed} AND {self.exactly_between(start, end)}"
+        return indexed, exact
 
     def exactly_between(self, start: int, end: int) -> str:
         """The exact test alone draws no planner to the time's index."""

@@ -1,26 +1,33 @@
 """A span holds the counts of a stretch of time, with a fingerprint of the rows that they were made from."""
 
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import groupby
 from typing import NamedTuple
 
 from drift_exporter.monitor.cache.schedule import Checked
-from drift_exporter.monitor.tallies import EMPTY, by_key, compact
-from drift_exporter.sources.requests import Fingerprint, RowKind, Rows, Source, Steps, Tally
+from drift_exporter.sources.dimensions import Dimension
+from drift_exporter.sources.requests import NO_ROWS, Fingerprint, GroupBy, RowKind, Rows, Source, Steps, Tally
+from drift_exporter.sources.tallies import EMPTY, by_key, compact, join
+
+# Until a span has been checked, the time that it took to count is the only guide to what that costs.
+_CHECKS_PER_COUNT = 5
 
 
 class Counting(NamedTuple):
-    """A counting is one way of counting rows."""
+    """A counting is one way of counting rows: by dimensions, or by a function that samples them."""
 
     identity: Hashable
     kind: RowKind
-    read: Callable[[Rows, Steps | None], Tally]
-    cells_per_row: int | None = None
-    """It is None unless each row is counted in the same number of cells."""
-    reviewed_within: int = 0
-    """Where counts of predictions depend on their reviews, those may come this long after them."""
+    sample: Callable[[Rows, Steps | None], Tally] | None = None
+    dimensions: Sequence[Dimension] = ()
+    group_by: GroupBy | None = None
+
+    @property
+    def counts_every_row(self) -> bool:
+        return not (self.sample or self.group_by)
 
 
 class Grid(NamedTuple):
@@ -28,19 +35,14 @@ class Grid(NamedTuple):
 
     kind: RowKind
     key: Steps
-    reviewed_within: int
-
-    @property
-    def kinds(self) -> tuple[RowKind, ...]:
-        return (self.kind, "reviewed") if self.reviewed_within else (self.kind,)
 
 
 @dataclass(eq=False, kw_only=True)
 class Span(Checked):
     grid: Grid
     index: int
-    fingerprints: tuple[Fingerprint | None, ...] = ()
-    """Each kind has one, or None if it has no rows. They are never newer than the tallies."""
+    fingerprint: Fingerprint | None = None
+    """It is never newer than the tallies."""
     is_whole: bool = False
     """It had ended when it was last checked, and nothing since has put the check in doubt."""
     counted_tick: int = 0
@@ -59,46 +61,99 @@ class Span(Checked):
 
     @property
     def rows(self) -> int:
-        return self.fingerprints[0].rows if self.fingerprints and self.fingerprints[0] else 0
+        return self.fingerprint.rows if self.fingerprint else 0
+
+    def stamp(self, fingerprint: Fingerprint, now: int, tick: int) -> None:
+        self.fingerprint, self.checked_tick, self.checked_at = fingerprint, tick, now
+        self.is_whole = self.end <= now
+
+    def keep(self, counting: Counting, tally: Tally, tick: int) -> None:
+        self.counted_tick = min(self.counted_tick, tick) if self.tallies else tick
+        self.tallies[counting.identity] = tally
+        if counting.counts_every_row and tally.sums[0].sum() != self.rows * len(counting.dimensions):
+            # Rows that went between the check and the count may come back, as in a reload, unnoticed.
+            self.fingerprint, self.is_whole = None, False
 
 
 def _runs(spans: Iterable[Span]) -> Iterator[list[Span]]:
     """A run is of neighbours, which one statement can read."""
-    ordered = sorted(
-        spans, key=lambda span: (span.grid.kind, span.grid.reviewed_within, span.grid.key.parts, span.index)
-    )
+    ordered = sorted(spans, key=lambda span: (span.grid.kind, span.grid.key.parts, span.index))
     for _, run in groupby(enumerate(ordered), lambda entry: (entry[1].grid, entry[1].index - entry[0])):
         yield [span for _, span in run]
+
+
+def _share_cost(run: list[Span], seconds: float) -> None:
+    per_row = seconds / sum(1 + abs(span.rows) for span in run)
+    for span in run:
+        span.cost = (1 + abs(span.rows)) * per_row
 
 
 def check_spans(source: Source, spans: Iterable[Span], now: int, tick: int) -> Iterator[Span]:
     """A span is yielded as soon as its tallies are dropped."""
     for run in _runs(spans):
-        kinds, key, started = run[0].grid.kinds, run[0].grid.key, time.monotonic()
-        found = [source.fingerprints(Rows(kind, run[0].start, run[-1].end, now), key) for kind in kinds]
+        (kind, key), started = run[0].grid, time.monotonic()
+        found = source.fingerprints(Rows(kind, run[0].start, run[-1].end, now), key)
         seconds = time.monotonic() - started
         for span in run:
-            fingerprints = tuple(each.get(span.index) for each in found)
-            if span.tallies and fingerprints != span.fingerprints:
+            fingerprint = found.get(span.index, NO_ROWS)
+            if span.tallies and fingerprint != span.fingerprint:
                 span.tallies = {}
                 yield span
-            span.fingerprints = fingerprints
-            span.checked_tick, span.checked_at, span.is_whole = tick, now, span.end <= now
-        shares = [1 + abs(span.rows) for span in run]
-        per_share = seconds / sum(shares)
-        for span, share in zip(run, shares, strict=True):
-            span.cost = share * per_share
+            span.stamp(fingerprint, now, tick)
+        _share_cost(run, seconds)
 
 
-def count_spans(counting: Counting, spans: Iterable[Span], now: int, tick: int) -> None:
+def count_spans(
+    source: Source, counting: Counting, spans: Iterable[Span], now: int, tick: int, *, fingerprinted: bool
+) -> None:
+    """Spans are filled in as their counts come, so that a failure loses little."""
     for run in _runs(spans):
-        counted = {}
-        if not all(span.fingerprints and span.fingerprints[0] is None for span in run):
-            rows = Rows(counting.kind, run[0].start, min(run[-1].end, now), now)
-            counted = by_key(compact(counting.read(rows, run[0].grid.key)))
-        for span in run:
-            span.counted_tick = span.counted_tick if span.tallies else tick
-            span.tallies[counting.identity] = tally = counted.get(span.index, EMPTY)
-            if counting.cells_per_row and tally.sums[0].sum() != span.rows * counting.cells_per_row:
-                # Rows that went between the check and the count may come back, as in a reload, unnoticed.
-                span.fingerprints, span.is_whole = (), False
+        key, started, left = run[0].grid.key, time.monotonic(), {span.index: span for span in run}
+        rows = Rows(counting.kind, run[0].start, min(run[-1].end, now), now)
+        parts: Iterable[tuple[Tally, dict[int, Fingerprint]]]
+        if not fingerprinted and all(span.fingerprint == NO_ROWS for span in run):
+            parts = []
+        elif counting.sample:
+            parts = [(counting.sample(rows, key), {})]
+        elif counting.group_by:
+            parts = [(source.count(rows, counting.dimensions, key, counting.group_by), {})]
+        else:
+            parts = source.count_steps(rows, counting.dimensions, key, fingerprinted=fingerprinted)
+
+        def fill(span: Span, tally: Tally, fingerprint: Fingerprint) -> None:
+            if fingerprinted:
+                span.stamp(fingerprint, now, tick)
+            span.keep(counting, tally, tick)
+
+        for tally, fingerprints in parts:
+            for index, counts in by_key(compact(tally)).items():
+                fill(left.pop(index), counts, fingerprints.get(index, NO_ROWS))
+        for span in left.values():
+            fill(span, EMPTY, NO_ROWS)
+        if fingerprinted:
+            _share_cost(run, (time.monotonic() - started) / _CHECKS_PER_COUNT)
+
+
+def summed(tallies: Sequence[Tally], each: int) -> Tally:
+    """The tallies of parts become those of spans that are `each` times as long."""
+    whole = join(tallies)
+    return compact(replace(whole, key=whole.key // each, origin=whole.origin // each))
+
+
+def add_up(span: Span, counting: Counting, parts: Sequence[Span], now: int, tick: int) -> None:
+    """The span takes the counts of its parts, just checked, if that is what counting it would give."""
+    fingerprints = [part.fingerprint for part in parts if part.fingerprint]
+    fingerprint = reduce(Fingerprint.plus, fingerprints, NO_ROWS)
+    tally = summed([part.tallies[counting.identity] for part in parts], len(parts))
+    may_lack_values = (
+        counting.group_by and tally.name is not None and len(set(tally.name)) >= counting.group_by.most
+    )
+    if (
+        len(fingerprints) < len(parts)
+        or may_lack_values
+        or (span.tallies and span.fingerprint != fingerprint)
+    ):
+        return
+    span.stamp(fingerprint, now, tick)
+    span.keep(counting, tally, min(part.counted_tick for part in parts))
+    span.cost = sum(part.cost for part in parts)

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from drift_exporter.monitor.cache.schedule import (
@@ -13,12 +14,12 @@ from drift_exporter.monitor.cache.schedule import (
     Budget,
     Checked,
 )
-from drift_exporter.monitor.cache.spans import Counting, Grid, Span, check_spans, count_spans
-from drift_exporter.monitor.tallies import compact, join
+from drift_exporter.monitor.cache.spans import Counting, Grid, Span, add_up, check_spans, count_spans, summed
 from drift_exporter.sources.requests import Source, Steps, Tally
+from drift_exporter.sources.tallies import join
 
 MOST_PARTS = 20
-"""The open step is held in parts, so that a refresh counts again only those that got rows."""
+_FINEST_SECONDS = 60
 
 Answer = TypeVar("Answer")
 
@@ -29,8 +30,18 @@ class _Memo(Checked):
     answer: Any = None
 
 
+def _levels(step: int) -> list[Steps]:
+    """The open step is held in parts, and its open part by the minute, so that few rows are read twice."""
+    parts = max(n for n in range(1, MOST_PARTS + 1) if step % n == 0)
+    length = step // parts
+    finer = max(n for n in range(1, max(1, length // _FINEST_SECONDS) + 1) if length % n == 0)
+    return [Steps(step, n) for n in sorted({1, parts, parts * finer})]
+
+
 class Cache:
-    def __init__(self, source: Source, step: int, now: int, *, is_checked: bool = False) -> None:
+    def __init__(
+        self, source: Source, step: int, now: int, *, is_checked: bool = False, sees_updates: bool = True
+    ) -> None:
         """A cache that is not checked takes no fingerprints, and serves only its first `now`."""
         self.source, self.is_checked, self.tick = source, is_checked, 1
         self.now = self.created_at = now
@@ -40,8 +51,8 @@ class Cache:
         """This counts the times that anything held was found to be out of date."""
         self.epoch = 0
         """This goes up when a closed step changes, and at each sweep."""
-        self._steps = Steps(step)
-        self._parts = Steps(step, max(parts for parts in range(1, MOST_PARTS + 1) if step % parts == 0))
+        self._steps, *_ = levels = _levels(step)
+        self._finer, self._sees_updates = dict(pairwise(levels)), sees_updates
         self._spans: dict[tuple[Grid, int], Span] = {}
         self._tokens: dict[Hashable, object] = {}
         self._memos: dict[Hashable, _Memo] = {}
@@ -56,11 +67,10 @@ class Cache:
         open_step, into_it = divmod(self.now, self._steps.seconds)
         found = self._tallies(counting, self._steps, range(steps.start, min(steps.stop, open_step)))
         if into_it and open_step in steps:
-            parts = self._tallies(counting, self._parts, self._open_parts)
+            parts = {key: self._tallies(counting, key, some) for key, some in self._open_parts.items()}
             if counting.identity not in self._open_steps:
-                whole, each = join(parts), self._parts.parts
-                whole = replace(whole, key=whole.key // each, origin=whole.origin // each)
-                self._open_steps[counting.identity] = compact(whole)
+                by_level = [summed(tallies, key.parts) for key, tallies in parts.items()]
+                self._open_steps[counting.identity] = summed(by_level, 1)
             found.append(self._open_steps[counting.identity])
         return join(found)
 
@@ -81,14 +91,15 @@ class Cache:
         Predictions that are `static` are in a file that has not changed since the last refresh.
         """
         before, self.now, self._is_static = self.now, now, is_static
+        # Parts outlive the open step by one refresh, in which the closed step takes their counts.
+        first = {key: before // coarser.length * coarser.length for coarser, key in self._finer.items()}
+        self._spans = {
+            at: one for at, one in self._spans.items() if one.start >= first.get(one.grid.key, one.start)
+        }
         if now // self._steps.seconds != before // self._steps.seconds:
             self.sweep()
         self._open_steps.clear()
         self.tick += max(1, (now - before) // TICK_SECONDS)
-        for grid in {
-            grid for grid, index in self._spans if grid.key == self._parts and index in self._open_parts
-        }:
-            self._held(grid, self._open_parts)
 
         for span in self._spans.values():
             span.period = self._period(span)
@@ -110,13 +121,13 @@ class Cache:
         self._budget.charge(sum(one.cost for one in unchecked))
 
     def sweep(self) -> None:
-        """The cache forgets what was not asked for since the last sweep, and the parts of a closed step."""
+        """The cache forgets what was not asked for since the last sweep."""
         self.epoch += 1
         for place, span in list(self._spans.items()):
             span.tallies = {
                 identity: span.tallies[identity] for identity in span.wanted & span.tallies.keys()
             }
-            if not span.wanted or (span.grid.key.parts > 1 and span.index not in self._open_parts):
+            if not span.wanted:
                 del self._spans[place]
             span.wanted = set()
         in_use = {token for span in self._spans.values() for token in span.tallies}
@@ -135,19 +146,24 @@ class Cache:
         }
 
     @property
-    def _open_parts(self) -> range:
-        return range(self.now // self._steps.seconds * self._parts.parts, -(-self.now // self._parts.length))
+    def _open_parts(self) -> dict[Steps, range]:
+        """Each level covers what the one above leaves open. Only the finest has a part that has not ended."""
+        return {
+            key: range(
+                self.now // coarser.length * (key.parts // coarser.parts),
+                self.now // key.length if key in self._finer else -(-self.now // key.length),
+            )
+            for coarser, key in (self._finer or {self._steps: self._steps}).items()
+        }
 
     def _period(self, span: Span) -> int:
-        if span.grid.reviewed_within:
-            return OLDER_PERIOD  # It is dear to check, and goes anyway when a span that it draws on changes.
         if span.end > self.now - RECENT_SECONDS:
             return 1
         is_main = any(span.start < window.stop and window.start < span.end for window in self.main_windows)
         return MAIN_PERIOD if is_main else OLDER_PERIOD
 
     def _needs_no_scan(self, span: Span) -> bool:
-        return self._is_static and span.is_whole and span.grid.kinds == ("predictions",)
+        return self._is_static and span.is_whole and span.grid.kind == "predictions"
 
     def _held(self, grid: Grid, indices: range) -> list[Span]:
         for index in indices:
@@ -156,15 +172,43 @@ class Cache:
         return [self._spans[grid, index] for index in indices]
 
     def _tallies(self, counting: Counting, key: Steps, indices: range) -> list[Tally]:
-        spans = self._held(Grid(counting.kind, key, counting.reviewed_within), indices)
+        spans = self._held(Grid(counting.kind, key), indices)
         if lacking := [span for span in spans if counting.identity not in span.tallies]:
-            if self.is_checked:
-                self._check([span for span in lacking if span.checked_tick != self.tick])
-            count_spans(counting, lacking, self.now, self.tick)
+            self._count(counting, lacking)
         for span in spans:
             span.used_tick = self.tick
             span.wanted.add(counting.identity)
         return [span.tallies[counting.identity] for span in spans]
+
+    def _count(self, counting: Counting, spans: list[Span]) -> None:
+        for span in spans:
+            self._take_from_parts(counting, span)
+        spans = [span for span in spans if counting.identity not in span.tallies]
+        unchecked = [span for span in spans if self.is_checked and span.checked_tick != self.tick]
+        # With no other counts to vouch for, a span gets its fingerprint from the pass that counts it.
+        new = {span for span in unchecked if counting.counts_every_row and not span.tallies}
+        self._check([span for span in unchecked if span not in new])
+        for fingerprinted in (False, True):
+            some = [span for span in spans if (span in new) == fingerprinted]
+            count_spans(self.source, counting, some, self.now, self.tick, fingerprinted=fingerprinted)
+
+    def _take_from_parts(self, counting: Counting, span: Span) -> None:
+        """Where checks miss updates, the end of a step is a chance to see them."""
+        key = self._finer.get(span.grid.key)
+        if (
+            not key
+            or not self.is_checked
+            or counting.sample
+            or not (self._sees_updates or span.grid.key.parts > 1)
+        ):
+            return
+        grid, indices = Grid(counting.kind, key), range(span.start // key.length, span.end // key.length)
+        held = (self._spans.get((grid, index)) for index in indices)
+        if any(part and counting.identity in part.tallies for part in held):
+            parts = self._held(grid, indices)
+            self._check([part for part in parts if part.tallies and part.checked_tick != self.tick])
+            self._tallies(counting, key, indices)
+            add_up(span, counting, parts, self.now, self.tick)
 
     def _check(self, due: Iterable[Checked]) -> None:
         spans = []
@@ -177,20 +221,12 @@ class Cache:
             elif isinstance(one, Span):
                 spans.append(one)
         for span in check_spans(self.source, spans, self.now, self.tick):
-            if self._note_change(span.end) and not span.grid.reviewed_within:
-                self._drop_reviewed_predictions(span)
+            self._note_change(span.end)
 
-    def _drop_reviewed_predictions(self, changed: Span) -> None:
-        for span in self._spans.values():
-            if span.grid.reviewed_within and span.end + span.grid.reviewed_within > changed.start:
-                span.tallies = {}
-
-    def _note_change(self, until: int) -> bool:
-        """The result says whether the change is to the past."""
+    def _note_change(self, until: int) -> None:
         is_past = until <= self.now - self.now % self._steps.seconds
         self.changes, self.epoch = self.changes + 1, self.epoch + is_past
         self._open_steps.clear()
-        return is_past
 
     def _ask(self, memo: _Memo) -> Any:
         started = time.monotonic()

@@ -12,7 +12,6 @@ from drift_exporter.monitor.plan import Group, Layout, Plan, needs_of
 from drift_exporter.monitor.reference.content import Binning, Reference
 from drift_exporter.monitor.reference.seasons import seasons_of
 from drift_exporter.monitor.signal import Need, Signal
-from drift_exporter.monitor.tallies import EMPTY, compact
 from drift_exporter.monitor.windows import ONE_WINDOW, Windows, sum_over
 from drift_exporter.sources.dimensions import (
     Categories,
@@ -25,6 +24,7 @@ from drift_exporter.sources.dimensions import (
     Quantity,
 )
 from drift_exporter.sources.requests import Rows, Schema, Source, Steps
+from drift_exporter.sources.tallies import EMPTY, compact
 from drift_exporter.stats.categorical_bins import MOST_KNOWN
 from drift_exporter.stats.counts import Counts, Floats
 

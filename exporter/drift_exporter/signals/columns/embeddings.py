@@ -9,11 +9,11 @@ import numpy as np
 from drift_exporter.monitor.cache.spans import Counting
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Group
-from drift_exporter.monitor.tallies import join
 from drift_exporter.signals.columns.measures import BadValues, bad_values
 from drift_exporter.signals.columns.watched import Watched
 from drift_exporter.sources.dimensions import Everything, Field
 from drift_exporter.sources.requests import Rows, Source, Steps, Tally
+from drift_exporter.sources.tallies import join
 from drift_exporter.stats.counts import CHANNELS, Counts, Floats
 from drift_exporter.stats.embedding import EmbeddingReference, embedding_drift, moments
 

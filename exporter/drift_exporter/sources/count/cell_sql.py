@@ -8,12 +8,11 @@ import numpy as np
 from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Kind, thresholds
 from drift_exporter.sources.requests import Batches, Key, Steps
-from drift_exporter.sources.selection import PRIME, scrambled
 from drift_exporter.sources.table import Form, Reading
 from drift_exporter.stats.counts import Edge
 
 # 1.1 is within 0.1 of 1, though not in binary.
-_ROUNDING = 1 + 1e-9
+ROUNDING = 1 + 1e-9
 
 
 class CellExpression(NamedTuple):
@@ -21,7 +20,7 @@ class CellExpression(NamedTuple):
     value: str | None = None
 
 
-def _for_singles(edges: Sequence[Edge]) -> list[Edge]:
+def edges_for_singles(edges: Sequence[Edge]) -> list[Edge]:
     """These edges sort four-byte floats as their shortest spellings would be sorted."""
     least = np.clip(thresholds(edges), -3.4e38, 3.4e38)
     nearest = least.astype(np.float32)
@@ -71,9 +70,7 @@ class CellSql:
             case d.Everything():
                 return CellExpression(str(first))
             case d.Checksum(joined):
-                return CellExpression(
-                    str(first), self._hash_of_both_sides() if joined else self.column("hash")
-                )
+                return CellExpression(str(first), self.column("joined_hash" if joined else "hash"))
             case d.Numbers():
                 return self._numbers(dimension, first)
             case d.Categories():
@@ -83,9 +80,9 @@ class CellSql:
             case d.Agreement(pairs):
                 number = self._agreement(pairs)
             case d.ReviewedWithin(seconds):
-                number = f"CASE WHEN rt - pt < {seconds} THEN 1 ELSE 0 END"
-            case d.Lag(size):
-                number = sql.clamp(f"{self.step_of('rt')} - {self.step_of('pt')}", 0, size - 1)
+                number = f"CASE WHEN ft - pt < {seconds} THEN 1 ELSE 0 END"
+            case d.Lag(size, early):
+                number = sql.clamp(f"{self.step_of('rt')} - {self.step_of('pt')} + {early}", 0, size - 1)
             case d.Arrival(size):
                 into_step = f"(rt - {self.step_of('rt')} * {self._step})"
                 number = sql.clamp(sql.floor(f"{into_step} * {size} / {self._step}"), 0, size - 1)
@@ -101,22 +98,12 @@ class CellSql:
                 )
         return CellExpression(f"{number} + {first}")
 
-    def _hash_of_both_sides(self) -> str:
-        """The hash is scrambled, so that the sum depends on which label goes with which prediction."""
-        prediction, label = (
-            self.dialect.modulo(f"COALESCE({self.column('hash', side)}, 0)", PRIME)
-            for side in (d.Field(""), d.Field("", side="label"))
-        )
-        return scrambled(
-            self.dialect, f"{self.dialect.to_integer(prediction)} * 48271 + {self.dialect.to_integer(label)}"
-        )
-
     def _numbers(self, numbers: d.Numbers, first: int) -> CellExpression:
-        quantity, edges = numbers.quantity, list(numbers.edges)
+        sql, quantity, edges = self.dialect, numbers.quantity, list(numbers.edges)
         missing = str(first + len(edges) + 1)
         kind = self._kind_of(quantity) if isinstance(quantity, d.Field) else None
         if isinstance(quantity, d.Field) and kind == "single":
-            x, edges = self.column("widened", quantity), _for_singles(edges)
+            x, edges = sql.finite(self.column("raw", quantity)), edges_for_singles(edges)
         else:
             x = self.quantity(quantity)
         if isinstance(quantity, d.Field) and kind not in (None, "boolean", *NUMERIC, *TEMPORAL):
@@ -160,7 +147,7 @@ class CellSql:
             predicted, actual = self.column(form, pair.predicted), self.column(form, pair.actual)
             equal = f"{predicted} = {actual}"
             if pair.within is not None:
-                equal = f"ABS({predicted} - {actual}) <= {self.dialect.real(pair.within * _ROUNDING)}"
+                equal = f"ABS({predicted} - {actual}) <= {self.dialect.real(pair.within * ROUNDING)}"
             blank.append(f"{actual} IS NULL")
             settled.append(f"({actual} IS NULL OR {equal})")
         return f"CASE WHEN {' AND '.join(blank)} THEN 2 WHEN {' AND '.join(settled)} THEN 1 ELSE 0 END"

@@ -1,117 +1,119 @@
-"""A count is divided into statements of bounded size, which run over the connections."""
+"""A counter has a warehouse count its rows in place, and counts those of any other database itself."""
 
-import sys
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from itertools import accumulate, pairwise
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from drift_exporter.sources.count.statement import Statement, needs_first_review
-from drift_exporter.sources.dimensions import Dimension
-from drift_exporter.sources.engines.engine import TimedOutError
+from drift_exporter.sources.count import in_place
+from drift_exporter.sources.count.cells import Cells
+from drift_exporter.sources.count.parts import Parts
+from drift_exporter.sources.count.stream import Stream
+from drift_exporter.sources.count.streamed import count_batch
+from drift_exporter.sources.dimensions import Checksum, Dimension, Everything, Field
 from drift_exporter.sources.requests import GroupBy, Key, Rows, Steps, Tally
 from drift_exporter.sources.rowsets import Relations
-from drift_exporter.stats.counts import CHANNELS
+from drift_exporter.sources.tallies import join, select
 
-# Traffic is uneven, so with one part each, one connection would finish long before another.
-_PARTS_PER_CONNECTION = 4
-_SHORTEST_SPLIT = 1800
-_PARTS_AFTER_TIMEOUT = 24
 _MOST_STATEMENTS = 64
+_SHORTEST_SHARED = 2 * 3600
+MOST_VALUES = 20_000
+"""While rows stream past, the counts of only so many values are kept, and the rarest give way."""
 
 
-class SqlCounter:
+class RowCounter:
     def __init__(self, relations: Relations) -> None:
-        self.relations = relations
-        self._statements: dict[object, list[Statement]] = {}
-        self._longest: dict[str, int] = {}
+        self._relations, self._parts = relations, Parts(relations)
+        self.stream = Stream(relations, self._parts)
+        self._statements: dict[object, list[in_place.Statement]] = {}
 
-    def count(self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None) -> Tally:
-        request = (rows.kind, tuple(dimensions), key, group_by, self.relations.types(rows))
-        statements = self._statements.pop(request, None) or self._prepare(rows, dimensions, key, group_by)
-        self._statements[request] = statements
+    def count(
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None
+    ) -> Iterator[Tally]:
+        """Tallies come in order of time, each with all the rows of its keys."""
+        needs_values = group_by or not all(isinstance(one, Everything | Checksum) for one in dimensions)
+        if not self._relations.engine(rows).counts_in_place and (needs_values or self.stream.holds(rows)):
+            return self._streamed(rows, dimensions, key, group_by)
+        return self._in_place(rows, dimensions, key, group_by)
+
+    def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
+        if not fields or self._relations.engine(rows).counts_in_place:
+            return in_place.count_values(self._relations, rows, fields, most)
+
+        def count(cells: Cells) -> list[Counter[str]]:
+            counters = [Counter[str]() for _ in fields]
+            for counter, (codes, texts) in zip(counters, map(cells.texts, fields), strict=True):
+                for text, often in zip(texts, np.bincount(codes).tolist(), strict=False):
+                    if often and isinstance(text, str):
+                        counter[text] += often
+            return [_most_frequent(counter, MOST_VALUES // 4) for counter in counters]
+
+        totals = [Counter[str]() for _ in fields]
+        for _, batches in self.stream.read(rows, None, count):
+            for counters in batches:
+                totals = [_most_frequent(a + b, MOST_VALUES) for a, b in zip(totals, counters, strict=True)]
+        return [_most_frequent(total, most) for total in totals]
+
+    def _streamed(
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None
+    ) -> Iterator[Tally]:
+        weighted = self._relations.table(rows).weight is not None
+        count = partial(
+            count_batch, kind=rows.kind, dimensions=dimensions, group_by=group_by, weighted=weighted
+        )
+        pending = join([])
+        for part, tallies in self.stream.read(rows, key, count):
+            is_whole = part.end == rows.end or (isinstance(key, Steps) and part.end % key.length == 0)
+            pending = join([pending, *tallies])
+            if group_by:
+                pending = _most_frequent_names(pending, group_by.most if is_whole else MOST_VALUES)
+            if is_whole:
+                yield pending
+                pending = join([])
+
+    def _in_place(
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None
+    ) -> Iterator[Tally]:
+        engine, request = self._relations.engine(rows), (rows.kind, tuple(dimensions), key, group_by)
+        place = (*request, self._relations.types(rows))
+        statements = self._statements.pop(place, None) or in_place.prepare(
+            self._relations, rows, *request[1:]
+        )
+        self._statements[place] = statements
         if len(self._statements) > _MOST_STATEMENTS:
             del self._statements[next(iter(self._statements))]
-
-        def jobs(longest: int | None) -> list[tuple[Statement, Rows]]:
-            return [
-                (one, part) for one in statements for part in _ranges(rows, one, len(statements), longest)
-            ]
-
-        usual = jobs(self._longest.get(rows.kind))
-        try:
-            return _joined(self._run(usual), group_by)
-        except TimedOutError:
-            # There may simply be too many rows for one statement. If smaller ones work, they are kept to.
-            longest = (min(rows.end, rows.as_of) - rows.start) // _PARTS_AFTER_TIMEOUT
-            if longest < _SHORTEST_SPLIT or len(jobs(longest)) <= len(usual):
-                raise
-        tally = _joined(self._run(jobs(longest)), group_by)
-        self._longest[rows.kind] = longest
-        return tally
-
-    def _run(self, jobs: list[tuple[Statement, Rows]]) -> list[Tally]:
-        if len(jobs) < 2 or jobs[0][0].engine.is_parallel:
-            return [statement.count(part) for statement, part in jobs]
-        pool = ThreadPoolExecutor(jobs[0][0].engine.connections_per_monitor, "drift-count")
-        try:
-            return list(pool.map(lambda job: job[0].count(job[1]), jobs))
-        finally:
-            # After Ctrl-C, closing the connections cancels the statements; waiting here would delay that.
-            pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt))
-
-    def _prepare(
-        self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None
-    ) -> list[Statement]:
-        firsts = accumulate((dimension.size for dimension in dimensions), initial=0)
-        numbered = list(zip(firsts, dimensions, strict=False))
-        size = self.relations.engine(rows).dimensions_per_statement
-        statements = []
-        # Only the dimensions that ask about reviews pay for finding them.
-        for joined in (False, True):
-            alike = [entry for entry in numbered if needs_first_review(entry[1]) == joined]
-            for first in range(0, len(alike), size):
-                statements.append(Statement(self.relations, rows, alike[first : first + size], key, group_by))
-        return statements
-
-
-def _ranges(rows: Rows, statement: Statement, siblings: int, longest: int | None) -> list[Rows]:
-    """Each range has whole steps, few enough for a bounded result, and each connection gets some."""
-    key, end = statement.key, min(rows.end, rows.as_of)
-    if (
-        rows.kind == "training"
-        or end <= rows.start
-        or (not isinstance(key, Steps) and (key or statement.group_by))
-    ):
-        return [rows]
-    step = key.length if isinstance(key, Steps) else 1
-    first, last = rows.start // step, -(-end // step)
-    alone = statement.engine.is_parallel or statement.is_checksum or end - rows.start < _SHORTEST_SPLIT
-    sharing = statement.engine.connections_per_monitor
-    # Times in text are found by the day, so each part would read its neighbours' rows as well.
-    each = 1 if statement.relations.table(rows).time_column.is_text else _PARTS_PER_CONNECTION
-    parts = 1 if alone or sharing == 1 else -(-sharing * each // siblings)
-    if longest:
-        parts = max(parts, (end - rows.start) // longest)
-    if key:
-        parts = max(
-            parts, -(-(last - first) * statement.likely_cells // statement.engine.entries_per_statement)
+        keys = -(-rows.end // key.length) - rows.start // key.length if isinstance(key, Steps) else 1
+        parts = -(
+            -keys * max((one.likely_cells for one in statements), default=0) // engine.entries_per_statement
         )
-    inner = np.unique(np.linspace(first, last, min(parts, last - first) + 1).astype(int))[1:-1] * step
-    return [
-        replace(rows, start=start, end=stop) for start, stop in pairwise([rows.start, *inner.tolist(), end])
-    ]
+        if not engine.counts_in_place and rows.end - rows.start >= _SHORTEST_SHARED:
+            parts = max(parts, engine.connections_per_monitor)
+
+        def count(part: Rows) -> Tally:
+            return join([statement.count(part) for statement in statements])
+
+        results = self._parts.run(rows, key, parts, count, within_keys=not key and not group_by)
+        tallies = (tally for _, tally in results)
+        return tallies if key else iter([join(list(tallies))])
 
 
-def _joined(tallies: Sequence[Tally], group_by: GroupBy | None) -> Tally:
-    nothing = np.empty(0, np.int64)
-    names = [np.empty(0, object), *(tally.name for tally in tallies if tally.name is not None)]
-    return Tally(
-        np.concatenate([nothing, *(tally.key for tally in tallies)]),
-        np.concatenate([nothing, *(tally.origin for tally in tallies)]),
-        np.concatenate([nothing, *(tally.cell for tally in tallies)]),
-        np.concatenate([np.empty((CHANNELS, 0)), *(tally.sums for tally in tallies)], axis=1),
-        np.concatenate(names) if group_by else None,
-    )
+def _most_frequent(counts: Counter[str], most: int) -> Counter[str]:
+    if len(counts) <= most:
+        return counts
+    return Counter(dict(sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))[:most]))
+
+
+def _most_frequent_names(tally: Tally, most: int) -> Tally:
+    """Each key keeps its own. Ties go by name, NULL first."""
+    if tally.name is None or len(set(tally.name)) <= most:
+        return tally
+    entries, often = list(zip(tally.key.tolist(), tally.name, strict=True)), Counter[tuple[int, str | None]]()
+    for entry, rows in zip(entries, abs(tally.sums[0]).tolist(), strict=True):
+        often[entry] += rows
+    kept, names = set(), Counter[int]()
+    for key, name in sorted(often, key=lambda entry: (-often[entry], entry[1] is not None, entry[1])):
+        names[key] += 1
+        if names[key] <= most:
+            kept.add((key, name))
+    return select(tally, np.array([entry in kept for entry in entries]))

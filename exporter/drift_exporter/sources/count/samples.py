@@ -2,36 +2,42 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from heapq import nsmallest
+from typing import Any
 
 import numpy as np
 
 from drift_exporter.errors import InputError
 from drift_exporter.sources.count.cell_sql import CellSql
-from drift_exporter.sources.count.statement import needs_first_review
+from drift_exporter.sources.count.cells import Cells
+from drift_exporter.sources.count.stream import Stream
 from drift_exporter.sources.dimensions import Dimension, Field, Quantity
 from drift_exporter.sources.engines.dialect import bisection
 from drift_exporter.sources.engines.engine import Row
 from drift_exporter.sources.requests import Key, Rows
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.selection import PRIME, scrambled
+from drift_exporter.sources.table import Reading
 from drift_exporter.stats.counts import Edge, Floats, Integers
 
 # A driver holds a whole result, at about 4 MB a column of 100,000 rows.
 _QUANTITIES_PER_STATEMENT = 7
 _VECTORS_PER_FETCH = 100
 _SPARE = 2
+_SPARE_LOTS = 10
 
 
 def sample_numbers(
-    relations: Relations, rows: Rows, quantities: Sequence[Quantity], most: int
+    relations: Relations, stream: Stream, rows: Rows, quantities: Sequence[Quantity], most: int, total: int
 ) -> list[Floats]:
-    if not quantities:
-        return []
+    """The rows number `total`."""
     engine = relations.engine(rows)
-    arrived = "sgn = 1" if rows.kind == "reviews" else "1 = 1"
-    with relations.rowset(rows, {}) as (query, source):
-        total = int(query.fetch(f"SELECT COUNT(*) FROM {source} WHERE {arrived}")[0][0])
+    if total <= most and not engine.counts_in_place:
+        parts = stream.read(rows, None, lambda cells: np.array([cells.numbers(one) for one in quantities]))
+        numbers = np.hstack([np.empty((len(quantities), 0)), *(one for _, some in parts for one in some)])
+        return [column[np.isfinite(column)] for column in numbers]
     samples: list[Floats] = []
     for first in range(0, len(quantities), _QUANTITIES_PER_STATEMENT):
         cells = relations.cells(rows)
@@ -46,15 +52,18 @@ def sample_numbers(
         selected = ", ".join(f"{sql} AS x{index}" for index, sql in enumerate(values))
         with relations.rowset(rows, cells.readings) as (query, source):
             if total <= most:
-                sql = f"SELECT {selected} FROM {source} WHERE {arrived} LIMIT {most}"
+                sql = f"SELECT {selected} FROM {source}"
             else:
                 # A few more than needed pass the cheap test, so that only those are sorted.
                 ceiling = round(PRIME * min(1, (most + 8 * most**0.5 + 50) / total))
-                seeded = query.stage(f"SELECT {seed} AS seed, {selected} FROM {source} WHERE {arrived}")
+                seeded = query.stage(f"SELECT {seed} AS seed, {selected} FROM {source}")
                 lot = scrambled(engine, "seed")
                 order = ", ".join([lot, *(engine.ascending(f"x{index}") for index in range(len(values)))])
-                sql = f"SELECT {names} FROM {seeded} WHERE {lot} <= {ceiling} ORDER BY {order} LIMIT {most}"
-            samples += [column[np.isfinite(column)] for column in query.matrix(sql, len(values)).T]
+                sql = f"SELECT {names} FROM {seeded} WHERE {lot} <= {ceiling} ORDER BY {order}"
+            samples += [
+                column[np.isfinite(column)]
+                for column in query.matrix(engine.limited(sql, most), len(values)).T
+            ]
     return samples
 
 
@@ -122,19 +131,35 @@ def _drawn_vectors(
 
 
 def sample_unreviewed(
-    relations: Relations, rows: Rows, dimension: Dimension, chosen: Collection[int], most: int
+    relations: Relations, stream: Stream, rows: Rows, dimension: Dimension, chosen: Collection[int], most: int
 ) -> list[tuple[str, ...]]:
+    """Only the predictions with the lowest lots are joined to labels, and more until enough remain."""
     if not relations.predictions.ids:
         raise InputError("predictions.id is needed to say which rows to review")
-    if not chosen:
-        return []
-    has_labels = relations.settings.labels is not None or needs_first_review(dimension)
-    cells = relations.cells(rows, first_review=has_labels)
-    ids = [cells.column("id", Field(name)) for name in relations.predictions.id_names]
-    tests = [f"({cells.cell(dimension).number}) IN ({', '.join(str(int(cell)) for cell in chosen)})"]
-    tests += [f"{name} IS NOT NULL" for name in ids] + ["rt IS NULL"] * has_labels
-    listed, lot = ", ".join(ids), scrambled(cells.dialect, cells.column("seed"))
-    with relations.rowset(rows, cells.readings, first_review=has_labels, audited=False) as (query, source):
-        sql = f"SELECT {listed} FROM {source} WHERE {' AND '.join(tests)} GROUP BY {listed}"
-        sql += f" ORDER BY MIN({lot}), {listed} LIMIT {most}"
-        return [tuple(row) for row in query.fetch(sql)]
+
+    def lowest(cells: Cells) -> list[tuple[float, tuple[Any, ...]]]:
+        names = (Reading("id", Field(name)) for name in relations.predictions.id_names)
+        ids, lots = (
+            [cells.coded(name).mapped(lambda part: part, object) for name in names],
+            cells.floats(Reading("lot")),
+        )
+        found = np.flatnonzero(np.isin(cells.cell(dimension), list(chosen)) & (lots <= last_lot))
+        return _lowest(((lots[at], tuple(part[at] for part in ids)) for at in found), most)
+
+    last_lot = _SPARE_LOTS * most * PRIME // (stream.estimate(rows) + 1)
+    while True:
+        last_lot = min(max(1, last_lot), PRIME)
+        parts = stream.read(replace(rows, kind="unreviewed", last_lot=last_lot), None, lowest)
+        found = _lowest((one for _, batches in parts for batch in batches for one in batch), most)
+        if len(found) == most or last_lot == PRIME:
+            return [identity for _, identity in found]
+        last_lot *= min(_SPARE_LOTS**2, _SPARE * most // (len(found) + 1) + 1)
+
+
+def _lowest(drawn: Iterable[tuple[float, tuple[Any, ...]]], most: int) -> list[tuple[float, tuple[Any, ...]]]:
+    """An id that repeats has the lowest of its lots."""
+    lots: dict[tuple[Any, ...], float] = {}
+    for lot, identity in drawn:
+        if None not in identity:
+            lots[identity] = min(lot, lots.get(identity, lot))
+    return nsmallest(most, ((lot, identity) for identity, lot in lots.items()))

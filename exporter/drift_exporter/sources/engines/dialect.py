@@ -1,4 +1,4 @@
-"""Queries are built from these pieces of portable SQL. An engine overrides what it spells otherwise."""
+"""Queries are built from these pieces of common SQL. An engine overrides what it spells otherwise."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ TEMPORAL: tuple[Kind, ...] = ("date", "naive", "instant")
 # Numbers are clamped to this, so that no sum of weighted squares overflows.
 HUGE = 1e100
 NUMBER_PATTERN = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,3})? *$"
-NO_VALUE_WORDS = "'', 'nan', '-nan', 'inf', '+inf', '-inf', 'infinity', '+infinity', '-infinity'"
+NO_VALUE_WORDS = ("", "nan", "-nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity")
 
 
 class Expression(NamedTuple):
@@ -58,6 +58,11 @@ class Dialect:
     rarely: str | None = None
     # False where a scan may be billed, so that looking for changes only counts rows.
     hashes_rows = False
+    has_window_clause = True
+    # Follows a flag, to make a condition of it.
+    is_true = ""
+    # Ends a SELECT of constants.
+    no_table = ""
 
     def quote(self, name: str) -> str:
         mark = self.quote_mark
@@ -78,6 +83,9 @@ class Dialect:
             return f"DATE '{wall:%Y-%m-%d}'"
         spelled = f"{wall:%Y-%m-%d %H:%M:%S}"
         return self.instant.format(spelled) if kind == "instant" else f"TIMESTAMP '{spelled}'"
+
+    def limited(self, select: str, most: int) -> str:
+        return f"{select} LIMIT {most}"
 
     def to_double(self, sql: str) -> str:
         return f"CAST({sql} AS {self.double})"
@@ -112,25 +120,37 @@ class Dialect:
         return f"REGEXP_LIKE({text}, '{pattern}')"
 
     def digest(self, text: str) -> str:
-        """A digest is 28 leading bits of SHA-256. Standard SQL has no hash, so this reads a few letters."""
-        letters = (f"COALESCE(ASCII(SUBSTR({text}, LENGTH({text}) - {n}, 1)), 0) * {11**n}" for n in range(6))
-        return f"({' + '.join(letters)})"
+        """A digest is the 28 leading bits of SHA-256."""
+        raise NotImplementedError
 
     def row_hash(self, columns: Sequence[Expression]) -> str:
         """The hash has at most 32 bits. It need not be the same on another server, or after a restart."""
-        return "0"
+        return "1"
 
-    def among(self, columns: Sequence[str], values: Sequence[str], source: str) -> str:
-        return f"({', '.join(columns)}) IN (SELECT {', '.join(values)} FROM {source})"
+    def among(
+        self, table: str, columns: Sequence[str], values: Sequence[str], source: str
+    ) -> tuple[str, str]:
+        """What follows FROM, and a condition, choose the table's rows whose columns are among the values."""
+        return table, f"({', '.join(columns)}) IN (SELECT {', '.join(values)} FROM {source})"
 
     def epoch(self, column: Expression) -> str:
         """A date or timestamp becomes seconds since 1970. One without a zone is taken as UTC."""
-        return self.to_double(f"EXTRACT(EPOCH FROM {column.sql})")
+        raise NotImplementedError
 
     def wall_clock(self, iso: str) -> str:
         """ISO 8601 text becomes seconds since 1970, with its zone ignored. Other text becomes NULL."""
-        stamp = f"CAST(REPLACE({self.without_zone(iso)}, 'T', ' ') AS TIMESTAMP)"
-        return self.epoch(Expression(stamp, "naive"))
+        raise NotImplementedError
+
+    def stated_offset(self, iso: str, otherwise: str) -> str:
+        """The zone of ISO 8601 text becomes seconds east of UTC. A malformed one becomes NULL."""
+        zone = self.zone_of(iso)
+        hours = self.to_integer(f"SUBSTR({zone}, 2, 2)")
+        minutes = self.to_integer(f"COALESCE(NULLIF(SUBSTR(REPLACE({zone}, ':', ''), 4, 2), ''), '0')")
+        size = f"({hours} * 3600 + {minutes} * 60)"
+        signed = f"CASE SUBSTR({zone}, 1, 1) WHEN '+' THEN {size} WHEN '-' THEN -{size} END"
+        stated = f"CASE WHEN {self.is_offset(zone)} THEN {signed} END"
+        universal = " ".join(f"WHEN '{name}' THEN 0" for name in ("Z", "+00:00", "UTC"))
+        return f"CASE {zone} WHEN '' THEN {otherwise} {universal} ELSE {stated} END"
 
     def zone_of(self, iso: str) -> str:
         return f"LTRIM(SUBSTR({iso}, 17), ':.0123456789 ')"
@@ -140,6 +160,9 @@ class Dialect:
 
     def without_zone(self, iso: str) -> str:
         return f"SUBSTR({iso}, 1, LENGTH({iso}) - LENGTH({self.zone_of(iso)}))"
+
+    def is_integer(self, text: str) -> str:
+        return self.matches(text, "^-?[0-9]{1,18}$")
 
     def parse_double(self, text: str) -> str:
         return f"CASE WHEN {self.matches(text, NUMBER_PATTERN)} THEN {self.to_double(f'TRIM({text})')} END"
@@ -163,7 +186,7 @@ class Dialect:
         """The value gets the one spelling of `config.values.spell`."""
         x = column.sql
         if column.kind == "boolean":
-            spelled = f"CASE WHEN {x} THEN '1' WHEN NOT {x} THEN '0' END"
+            spelled = f"CASE WHEN {x}{self.is_true} THEN '1' WHEN NOT {x}{self.is_true} THEN '0' END"
         elif column.kind in ("single", "double", "decimal"):
             whole = self.to_text(f"CAST({x} AS DECIMAL(38, 0))")
             finite = f"ABS({x}) < {self.infinity}"
@@ -211,12 +234,14 @@ class Dialect:
 
     def has_text(self, column: Expression) -> str:
         """The result is 1 for text that says something, as a blank or NaN does not."""
-        return f"CASE WHEN LOWER(TRIM({self.plain(column)})) NOT IN ({NO_VALUE_WORDS}) THEN 1 ELSE 0 END"
+        return f"CASE WHEN LOWER(TRIM({self.plain(column)})) NOT IN {NO_VALUE_WORDS} THEN 1 ELSE 0 END"
 
     def flag(self, column: Expression) -> str:
         """A flag is 1, 0 or NULL."""
         if column.kind == "boolean":
-            return f"CASE WHEN {column.sql} THEN 1 WHEN NOT {column.sql} THEN 0 END"
+            return (
+                f"CASE WHEN {column.sql}{self.is_true} THEN 1 WHEN NOT {column.sql}{self.is_true} THEN 0 END"
+            )
         by_number = f"WHEN {self.number(column)} = 0 THEN 0 WHEN {self.number(column)} <> 0 THEN 1"
         if column.kind in NUMERIC:
             return f"CASE {by_number} END"
@@ -225,6 +250,14 @@ class Dialect:
             f"CASE WHEN {word} IN ('1', 'true', 't', 'yes', 'y') THEN 1 "
             f"WHEN {word} IN ('0', 'false', 'f', 'no', 'n') THEN 0 {by_number} END"
         )
+
+    def stored(self, column: Expression) -> str:
+        """The value is sent as text, with as little work as can be."""
+        return self.exact(self.plain(column))
+
+    def raw(self, column: Expression) -> str:
+        """A number is sent with as little work as can be, so it may be NaN or infinite."""
+        return column.sql if column.kind == "double" else self.to_double(column.sql)
 
     def vector(self, column: Expression) -> str:
         """A vector is an array, or JSON text."""
@@ -237,7 +270,7 @@ class Dialect:
         """The value takes the type of another table's id, so that its index serves; None means it cannot."""
         text = self.to_text(self.text(column))
         if target.kind == "integer":
-            return f"CASE WHEN {self.matches(text, '^-?[0-9]{1,18}$')} THEN {self.to_integer(text)} END"
+            return f"CASE WHEN {self.is_integer(text)} THEN {self.to_integer(text)} END"
         return text if target.kind == "text" else None
 
     def bin(self, x: str, edges: Sequence[Edge], first: int) -> str:
@@ -250,13 +283,7 @@ class Dialect:
 
     def unpivot(self, source: str, kept: Sequence[str], spread: dict[str, list[str]]) -> str:
         """Each row becomes a row for each position in the lists of `spread`."""
-        count = len(next(iter(spread.values())))
-        positions = " UNION ALL ".join(f"SELECT {index} AS i" for index in range(count))
-        chosen = [
-            f"CASE i {' '.join(f'WHEN {n} THEN {sql}' for n, sql in enumerate(options))} END AS {name}"
-            for name, options in spread.items()
-        ]
-        return f"SELECT {', '.join([*kept, *chosen])} FROM {source} CROSS JOIN ({positions}) positions"
+        raise NotImplementedError
 
 
 def thresholds(edges: Sequence[Edge]) -> list[float]:

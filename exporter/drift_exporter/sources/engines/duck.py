@@ -41,7 +41,8 @@ class Duck(Engine):
     infinity = "'inf'::DOUBLE"
     instant = "TIMESTAMPTZ '{}+00'"
     from_hex = "decode(unhex('{}'))"
-    is_parallel = True
+    counts_in_place = True
+    dimensions_per_statement = 50
     hashes_rows = True
     # Its results come as arrays, not as Python objects.
     entries_per_statement = 1_000_000

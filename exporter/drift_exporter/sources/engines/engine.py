@@ -11,12 +11,15 @@ import numpy as np
 from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.values import format_duration
 from drift_exporter.errors import DriftError, InputError
+from drift_exporter.sources.batch import Column, columns_of
 from drift_exporter.sources.engines.dialect import Dialect, Expression
+from drift_exporter.sources.engines.held import HeldRows
 from drift_exporter.sources.engines.slots import Slots
 from drift_exporter.sources.sqltext import enclosed, table_parts
 from drift_exporter.stats.counts import Floats
 
 ROWS_PER_FETCH = 2000
+_VALUES_PER_FETCH = 200_000
 _ABORT_AGAIN = 0.2
 _LONGEST_PAUSE_FOR_LOCK = 5
 BAD_VALUE = "an expression in the config failed on a value in the data"
@@ -44,16 +47,18 @@ class LockedError(DriftError):
 class Engine(Dialect):
     # Seconds that a server gets to enforce the timeout by itself.
     grace = 0.0
-    # Whether one statement already keeps all cores busy.
-    is_parallel = False
-    dimensions_per_statement = 50
+    # Whether it is built to aggregate, on all its cores. Other engines send their rows.
+    counts_in_place = False
+    dimensions_per_statement = 1
+    # Whether a name that was given without quotes is stored in capitals.
+    folds_to_upper = False
     # Bounds what the server aggregates, and the driver holds, at once.
     entries_per_statement = 150_000
 
     def __init__(self, database: Database) -> None:
         self.database = database
         self.connections_per_monitor = database.connections
-        self.slots = Slots(database.connections)
+        self.slots, self.held = Slots(database.connections), HeldRows()
         self._relations: frozenset[str] = frozenset()
         self._lock = threading.Lock()
         self._running: dict[threading.Event, Any] = {}
@@ -114,27 +119,46 @@ class Engine(Dialect):
             sql, lambda cursor: [convert(rows) for rows in iter(lambda: list(cursor.fetchmany(size)), [])]
         )
 
+    def columns(
+        self, stages: str, source: str, columns: Sequence[tuple[str, bool]], use: Callable[[list[Column]], T]
+    ) -> list[T]:
+        """The named columns of a stage are used in bounded batches. Each has a flag for holding numbers."""
+        names, are_numbers = zip(*columns, strict=True)
+        sql, size = f"{stages} SELECT {', '.join(names)} FROM {source}", _VALUES_PER_FETCH // len(names) + 1
+        return self.stream(sql, lambda rows: use(columns_of(rows, are_numbers)), size)
+
     def matrix(self, sql: str, width: int) -> Floats:
         """The numbers are [row, column], with NaN for NULL."""
         return np.concatenate([np.empty((0, width)), *self.stream(sql, lambda rows: np.array(rows, float))])
 
     def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
-        described = self.run(f"SELECT {', '.join(expressions)} FROM {source} LIMIT 0", self.read_description)
+        described = self.description(source, ", ".join(expressions))
         return [self.column(sql, entry) for sql, entry in zip(expressions, described, strict=False)]
 
     def column_names(self, source: str) -> list[str]:
-        return [entry[0] for entry in self.run(f"SELECT * FROM {source} LIMIT 0", self.read_description)]
+        return [entry[0] for entry in self.description(source, "*")]
+
+    def description(self, source: str, selected: str) -> list[Row]:
+        return self.run(f"SELECT {selected} FROM {source} LIMIT 0", self.read_description)
 
     def read_description(self, cursor: Any) -> list[Row]:
+        described = list(cursor.description)
         cursor.fetchall()
-        return list(cursor.description)
+        return described
 
-    def run(self, sql: str, read: Callable[[Any], T]) -> T:
+    def run(
+        self,
+        sql: str,
+        read: Callable[[Any], T],
+        opener: Callable[[Any, str], AbstractContextManager[Any]] | None = None,
+    ) -> T:
         def work(connection: Any) -> T:
-            with self.cursor(connection, sql) as cursor:
+            with (opener or self.cursor)(connection, sql) as cursor:
                 return read(cursor)
 
-        tables = frozenset(source for source in self._relations if f"FROM {source}" in sql)
+        tables = frozenset(
+            source for source in self._relations if f"FROM {source}" in sql or f"JOIN {source}" in sql
+        )
         locked_since = None
         while True:
             with suppress(LockedError), self.slots.taken(tables, was_locked_out=locked_since is not None):

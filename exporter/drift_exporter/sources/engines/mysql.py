@@ -8,11 +8,10 @@ from functools import partial
 from typing import Any
 
 from drift_exporter.errors import DriftError
-from drift_exporter.sources.engines.dialect import Expression, Kind, thresholds
+from drift_exporter.sources.engines.dialect import Expression, Kind
 from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, LockedError, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.sources.sqltext import is_json_path
-from drift_exporter.stats.counts import Edge
 
 # By the protocol's type codes.
 _KINDS: dict[int, Kind] = {
@@ -52,6 +51,8 @@ class MySQL(Pooled):
             "write_timeout": patience,
             "charset": "utf8mb4",
             "autocommit": True,
+            # The usual cursor holds a whole result in memory.
+            "cursorclass": self.pool.dialect.loaded_dbapi.cursors.SSCursor,
         }
         connection = super().open(arguments, options, password)
         hasty = options | dict.fromkeys(("connect_timeout", "read_timeout", "write_timeout"), 1)
@@ -121,9 +122,11 @@ class MySQL(Pooled):
         # What a backslash means depends on the server's sql_mode.
         return f"_utf8mb4 X'{text.encode().hex()}'" if re.search(r"[\\\0]", text) else super().literal(text)
 
-    def among(self, columns: Sequence[str], values: Sequence[str], source: str) -> str:
+    def among(
+        self, table: str, columns: Sequence[str], values: Sequence[str], source: str
+    ) -> tuple[str, str]:
         # As a table of its own the list gets a key, without which a missing index would be quadratic.
-        return super().among(columns, values, f"(SELECT DISTINCT * FROM {source}) ids")
+        return super().among(table, columns, values, f"(SELECT DISTINCT * FROM {source}) ids")
 
     def ascending(self, sql: str) -> str:
         return sql
@@ -161,9 +164,6 @@ class MySQL(Pooled):
             f"CASE WHEN JSON_TYPE({sql}) <> 'NULL' THEN JSON_UNQUOTE({sql}) END",
             f"JSON_TYPE({sql}) IN ('DOUBLE', 'DECIMAL', 'INTEGER')",
         )
-
-    def bin(self, x: str, edges: Sequence[Edge], first: int) -> str:
-        return f"INTERVAL({x}, {', '.join(map(self.real, thresholds(edges)))}) + {first}"
 
 
 def _code(error: Exception) -> int | None:

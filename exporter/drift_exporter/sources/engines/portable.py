@@ -1,70 +1,151 @@
-"""This engine serves any other SQLAlchemy dialect. With no shared type codes, a few values tell the types."""
+"""This engine serves any other SQLAlchemy dialect. What the standard leaves open, it asks the database."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cache, cached_property
+from itertools import product
 from typing import Any
 
-from drift_exporter.config.data import Database
-from drift_exporter.errors import DriftError
-from drift_exporter.sources.engines.dialect import Expression, Kind
-from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, RefusedError
-from drift_exporter.sources.engines.pooled import Pooled
+import sqlalchemy as sa
 
-_KINDS: dict[type, Kind] = {
+from drift_exporter.config.data import Database
+from drift_exporter.errors import DriftError, InputError
+from drift_exporter.sources.engines.dialect import Expression, Kind
+from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, RefusedError, Row
+from drift_exporter.sources.engines.pooled import Pooled
+from drift_exporter.sources.engines.standard import Standard
+
+_KINDS: dict[object, Kind] = {
     bool: "boolean", int: "integer", float: "double", Decimal: "decimal", str: "text", date: "date",
-    list: "array",
+    datetime: "naive", list: "array",
 }  # fmt: skip
 _SAMPLED_ROWS = 100
 
 
-def _kind_of(value: object) -> Kind:
-    if isinstance(value, datetime):
-        return "instant" if value.tzinfo else "naive"
-    return _KINDS.get(type(value), "other")
+class _FailedError(DriftError):
+    """The driver's message is kept apart, since nothing is known about what it may quote."""
+
+    details = ""
 
 
-class Portable(Pooled):
+class Portable(Pooled, Standard):
     def __init__(self, database: Database, address: str) -> None:
-        super().__init__(database, address)
-        self._kinds: dict[tuple[str, str], Kind] = {}
+        Pooled.__init__(self, database, address)
+        Standard.__init__(self, self.pool.dialect)
+        self.folds_to_upper = bool(getattr(self.pool.dialect, "requires_name_normalize", False))
+        self._kinds: dict[tuple[str, str, str], Kind | None] = {}
+        self._cursors: dict[int, Any] = {}
+        self._can_be_read_only: bool | None = None
+        self._times = cache(self._find_spelling_of_times)
 
-    def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
-        rows = self.fetch(f"SELECT {', '.join(expressions)} FROM {source} LIMIT {_SAMPLED_ROWS}")
-        for index, sql in enumerate(expressions):
-            values = [row[index] for row in rows if row[index] is not None]
-            if not values and len(rows) == _SAMPLED_ROWS and (source, sql) not in self._kinds:
-                found = self.fetch(f"SELECT {sql} FROM {source} WHERE {sql} IS NOT NULL LIMIT 1")
-                values = [row[0] for row in found]
-            if values:
-                self._kinds[source, sql] = _kind_of(values[0])
-        return [Expression(sql, self._kinds.get((source, sql), "other")) for sql in expressions]
+    @contextmanager
+    def cursor(self, connection: Any, sql: str) -> Iterator[Any]:
+        if self._can_be_read_only is None:
+            self._can_be_read_only = False
+            with suppress(Exception), super().cursor(connection, "SET TRANSACTION READ ONLY"):
+                self._can_be_read_only = True
+        try:
+            with closing(connection.cursor()) as self._cursors[id(connection)]:
+                cursor = self._cursors[id(connection)]
+                for statement in ["SET TRANSACTION READ ONLY"] * self._can_be_read_only + [sql]:
+                    cursor.execute(statement)
+                yield cursor
+        finally:
+            self._cursors.pop(id(connection), None)
+            with suppress(Exception):
+                connection.rollback()
 
     def abort(self, connection: Any) -> None:
-        getattr(connection, "cancel", connection.close)()
+        (connection if hasattr(connection, "cancel") else self._cursors[id(connection)]).cancel()
+
+    def is_broken(self, connection: Any, error: Any) -> bool:
+        return super().is_broken(connection, error) or isinstance(self.explain(error), DisconnectedError)
 
     def explain(self, error: Exception) -> DriftError:
         names = {kind.__name__ for kind in type(error).__mro__}
-        if "ProgrammingError" in names:
-            return RefusedError(self.scrubbed(error))
-        if "DataError" in names:
+        state, message = str(getattr(error, "sqlstate", "")), self.scrubbed(" ".join(str(error).split()))
+        if state.startswith("08") or "InterfaceError" in names:
+            return DisconnectedError(f"lost the connection to the database ({type(error).__name__})")
+        if state.startswith("22") or "DataError" in names:
             return RefusedError(f"{BAD_VALUE} ({type(error).__name__})")
-        # Nothing is known about what this driver's other messages may quote.
-        failure = DisconnectedError if "InterfaceError" in names else DriftError
-        return failure(f"the database failed: {type(error).__name__}")
+        failure = _FailedError(f"the database failed: {type(error).__name__} {state}".rstrip())
+        failure.details = message
+        return RefusedError(message) if state.startswith(("42", "25006")) else failure
 
-    def quote(self, name: str) -> str:
-        preparer = self.pool.dialect.identifier_preparer
-        quoted: str = preparer.quote_identifier(name)
-        # SQLAlchemy doubles % for drivers that interpolate parameters, and there are none here.
-        return quoted.replace("%%", "%") if quoted.count("%") > name.count("%") else quoted
+    def description(self, source: str, selected: str) -> list[Row]:
+        try:
+            return self.run(f"SELECT {selected} FROM {source} WHERE 1 = 0", self.read_description)
+        except _FailedError as failure:
+            # No row was read, so this message quotes none.
+            raise RefusedError(failure.details) from None
+
+    def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
+        """Drivers share no type codes, so the first values tell a type, for as long as its code stays."""
+        codes = [entry[1] for entry in self.description(source, ", ".join(expressions))]
+        places = [(source, sql, str(code)) for sql, code in zip(expressions, codes, strict=True)]
+        if unknown := [place for place in places if not self._kinds.get(place)]:
+            select = f"SELECT {', '.join(sql for _, sql, _ in unknown)} FROM {source}"
+            rows = self.fetch(self.limited(select, _SAMPLED_ROWS))
+            for index, place in enumerate(unknown):
+                values, sql = [row[index] for row in rows if row[index] is not None], place[1]
+                if not values and len(rows) == _SAMPLED_ROWS and place not in self._kinds:
+                    select = f"SELECT {sql} FROM {source} WHERE {sql} IS NOT NULL"
+                    values = [row[0] for row in self.fetch(self.limited(select, 1))]
+                self._kinds[place] = _kind_of(values[0]) if values else None
+        return [
+            Expression(
+                place[1],
+                self._kinds[place] or (_KINDS.get(code, "other") if isinstance(code, type) else "other"),
+            )
+            for place, code in zip(places, codes, strict=True)
+        ]
+
+    def _evaluate(self, sql: str) -> Any:
+        with suppress(RefusedError, _FailedError):
+            return self.fetch(f"SELECT {sql}{self.no_table}")[0][0]
+
+    @cached_property
+    def double(self) -> str:  # type: ignore[override]
+        is_standard = self._evaluate(f"CAST(1 AS {Standard.double})")
+        return Standard.double if is_standard else sa.Double().compile(self.pool.dialect)
+
+    @cached_property
+    def _backslash_escapes(self) -> bool:
+        return bool(self._evaluate(r"'\\'") != r"\\")
 
     def literal(self, text: str) -> str:
-        """Dialects disagree on how to escape, so nothing is escaped."""
-        if "\0" in text:
-            return "NULL"
-        return "('" + re.sub(r"['\\\n\r]", lambda found: f"' || CHR({ord(found[0])}) || '", text) + "')"
+        if "\0" in text or not set(text) & set("'\\\n\r") or not self._backslash_escapes:
+            return super().literal(text)
+        escapes = {ord("\\"): r"\\", ord("'"): r"\'", ord("\n"): r"\n", ord("\r"): r"\r"}
+        return f"'{text.translate(escapes)}'"
 
-    def modulo(self, sql: str, by: int) -> str:
-        return f"MOD({sql}, {by})"
+    def _find_spelling_of_times(self, kind: Kind) -> tuple[str, str]:
+        """A literal and its seconds since 1970 are spelled in the first way that gets a known time right."""
+        known = {"date": "2001-07-15", "naive": "2001-07-15 12:34:56"}.get(kind, "2001-07-15 12:34:56+05:30")
+        seconds = datetime.fromisoformat(known + {"date": "T00Z", "naive": "Z"}.get(kind, "")).timestamp()
+        name = (sa.Date() if kind == "date" else sa.DateTime(kind == "instant")).compile(self.pool.dialect)
+        literals = [f"CAST('{{}}' AS {name})", "DATE '{}'" if kind == "date" else "TIMESTAMP '{}'"]
+        epochs = [civil := self.civil_epoch(Expression("{0}", kind))]
+        if kind == "instant":
+            hours, minutes = (self.extract(f"timezone_{part}", "{0}") for part in ("hour", "minute"))
+            epochs.insert(0, f"({civil} - {hours} * 3600 - {minutes} * 60)")
+        for literal, epoch in product(literals, epochs):
+            if self._evaluate(epoch.format(literal.format(known))) == seconds:
+                return literal, epoch
+        raise InputError(
+            f"this database does not read {known!r} as standard SQL does; "
+            "use a query that gives the time as seconds since 1970"
+        )
+
+    def moment(self, wall: datetime, kind: Kind) -> str:
+        spelled = f"{wall:%Y-%m-%d}" if kind == "date" else f"{wall:%Y-%m-%d %H:%M:%S}"
+        return self._times(kind)[0].format(spelled + "+00:00" * (kind == "instant"))
+
+    def epoch(self, column: Expression) -> str:
+        return self._times(column.kind)[1].format(column.sql)
+
+
+def _kind_of(value: object) -> Kind:
+    return "instant" if isinstance(value, datetime) and value.tzinfo else _KINDS.get(type(value), "other")

@@ -2,25 +2,25 @@
 
 import os
 import socket
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import psycopg
 
 from drift_exporter.errors import DriftError
-from drift_exporter.sources.engines.dialect import (
-    HUGE,
-    NUMBER_PATTERN,
-    TEMPORAL,
-    Dialect,
-    Expression,
-    Kind,
-    thresholds,
+from drift_exporter.sources.batch import Column
+from drift_exporter.sources.engines.dialect import HUGE, NUMBER_PATTERN, TEMPORAL, Expression, Kind
+from drift_exporter.sources.engines.engine import (
+    BAD_VALUE,
+    DisconnectedError,
+    LockedError,
+    RefusedError,
+    Row,
+    T,
 )
-from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, LockedError, RefusedError, Row
+from drift_exporter.sources.engines.packed import Packing, SeparatorInTextError
 from drift_exporter.sources.engines.pooled import Pooled
-from drift_exporter.stats.counts import Edge
 
 _KINDS: dict[str, Kind] = {
     "bool": "boolean", "int2": "integer", "int4": "integer", "int8": "integer", "float4": "single",
@@ -56,6 +56,7 @@ _ISO_TIME = (
     "([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,12})?)?"
     " ?(Z|UTC|[-+](0[0-9]|1[0-4])(:?[0-5][0-9])?)?)?$"
 )
+_MOST_VALUES_PER_BATCH = 2_000_000
 _SHORT_NUMBER = "^-?[0-9]{1,30}([.][0-9]{1,30})?$"
 _UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
@@ -76,7 +77,7 @@ class Postgres(Pooled):
         return super().open(arguments, defaults | _KEEPALIVES | options | fixed, password)
 
     @contextmanager
-    def cursor(self, connection: Any, sql: str) -> Iterator[Any]:
+    def _transaction(self, connection: Any) -> Iterator[None]:
         timeout = min(max(1, round(self.database.timeout * 1000)), 2**31 - 1)
         # If the network fails, the server must not keep the transaction, and its locks, for us.
         idle = f"SET LOCAL idle_in_transaction_session_timeout = {max(timeout, 2000)}"
@@ -84,13 +85,45 @@ class Postgres(Pooled):
             connection.execute(
                 f"BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; {idle}; {_SETTINGS}"
             )
-            # Binary results need the extended protocol, which takes exactly one statement.
-            cursor = connection.execute(sql, binary=True)
+            yield
         finally:
             with suppress(psycopg.Error):
                 connection.execute("ROLLBACK")
-        with cursor:
-            yield cursor
+
+    def cursor(self, connection: Any, sql: str) -> Any:
+        with self._transaction(connection):
+            # Binary results need the extended protocol, which takes exactly one statement.
+            return connection.execute(sql, binary=True)
+
+    @contextmanager
+    def _row_by_row(self, connection: Any, sql: str) -> Iterator[Any]:
+        with self._transaction(connection), closing(connection.cursor().stream(sql, binary=True)) as rows:
+            yield rows
+
+    def columns(
+        self, stages: str, source: str, columns: Sequence[tuple[str, bool]], use: Callable[[list[Column]], T]
+    ) -> list[T]:
+        most = _MOST_VALUES_PER_BATCH // len(columns)
+        rows = f"SELECT {', '.join(name for name, _ in columns)}"
+
+        def read(packing: Packing) -> list[T]:
+            select = f"{stages} SELECT {packing.aggregates} FROM"
+            if found := self.fetch(
+                f"{select} ({rows} FROM {source} LIMIT {most + 1}) r HAVING count(*) <= {most}"
+            ):
+                return [use(packing.unpacked(row)) for row in found if row[0]]
+            # Numbering the rows costs more, but divides even a load that has one timestamp.
+            numbered = f"({rows}, row_number() OVER () / {most // 4} AS batch FROM {source}) r"
+            return self.run(
+                f"{select} {numbered} GROUP BY batch",
+                lambda batches: [use(packing.unpacked(row)) for row in batches],
+                self._row_by_row,
+            )
+
+        try:
+            return read(Packing(columns, in_hex=False))
+        except SeparatorInTextError:
+            return read(Packing(columns, in_hex=True))
 
     def abort(self, connection: Any) -> None:
         with socket.socket(fileno=os.dup(connection.fileno())) as link:
@@ -216,11 +249,3 @@ class Postgres(Pooled):
             return f"CASE WHEN {self.matches(self.plain(column), _UUID)} THEN {self.plain(column)}::uuid END"
         converted = super().as_id_of(column, target)
         return f'({converted} COLLATE "default")' if target.kind == "text" else converted
-
-    def bin(self, x: str, edges: Sequence[Edge], first: int) -> str:
-        listed = ",".join(Dialect.real(self, value) for value in thresholds(edges))
-        return f"width_bucket({x}, '{{{listed}}}'::float8[]) + {first}"
-
-    def unpivot(self, source: str, kept: Sequence[str], spread: dict[str, list[str]]) -> str:
-        unnested = [f"unnest(ARRAY[{', '.join(options)}]) AS {name}" for name, options in spread.items()]
-        return f"SELECT {', '.join([*kept, *unnested])} FROM {source}"

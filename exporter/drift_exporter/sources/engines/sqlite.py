@@ -174,9 +174,10 @@ class SQLite(Pooled):
         stored = f"WHEN 'real' THEN {self.finite(x)} WHEN 'integer' THEN {real}"
         return f"CASE typeof({x}) {stored} WHEN 'text' THEN {parsed} END"
 
-    def has_text(self, column: Expression) -> str:
-        # Text sorts above every number.
-        return f"CASE WHEN +{column.sql} >= '' THEN {super().has_text(column)} ELSE 0 END"
+    def stored(self, column: Expression) -> str:
+        return column.sql
+
+    raw = stored
 
     def flag(self, column: Expression) -> str:
         x = column.sql

@@ -32,7 +32,7 @@ class Trino(Pooled):
     from_hex = "from_utf8(X'{}')"
     grace = 2.0
     extra = "trino"
-    is_parallel = True
+    counts_in_place = True
     # Each projection is compiled to one JVM method, whose size is limited.
     dimensions_per_statement = 25
 

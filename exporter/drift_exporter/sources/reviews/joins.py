@@ -7,10 +7,11 @@ prediction. Unlike a join, this is never quadratic, whatever repeats and whichev
 from collections.abc import Mapping
 from dataclasses import replace
 
+from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Rows
 from drift_exporter.sources.reviews.labels import LabelRows
-from drift_exporter.sources.selection import Selection, comparable_id
+from drift_exporter.sources.selection import PRIME, Selection, comparable_id, scrambled
 from drift_exporter.sources.table import Reading, Table
 from drift_exporter.sources.times import DAY
 
@@ -20,36 +21,43 @@ _MOST_TIE_BREAKERS = 8
 
 
 class ReviewSql:
-    """A request's SQL has the columns t, the readings, pt (predicted), rt (reviewed) and, by arrival, sgn."""
+    """It selects t, pt (predicted), rt (reviewed), ft (first labelled), readings and, by arrival, sgn."""
 
     def __init__(
-        self,
-        query: Query,
-        predictions: Table,
-        labels: LabelRows,
-        rows: Rows,
-        readings: Mapping[Reading, str],
-        audited: bool,
+        self, query: Query, predictions: Table, labels: LabelRows, rows: Rows, readings: Mapping[Reading, str]
     ) -> None:
-        self.predictions, self.labels, self.rows, self.audited = predictions, labels, rows, audited
+        self.predictions, self.labels, self.rows = predictions, labels, rows
+        self.audited = rows.kind != "unreviewed"
         self.query, self.stage, self.dialect = query, query.stage, query.engine
-        self.wanted = "".join(f", {name}" for name in readings.values())
-        self.readings = dict(readings)
+        self.readings = {reading: name for reading, name in readings.items() if reading.form != "joined_hash"}
+        self.wanted = "".join(f", {name}" for name in self.readings.values())
+        if name := readings.get(Reading("joined_hash")):
+            self.wanted += f", {self._hash_of_both_sides()} AS {name}"
+        self.carried = "".join(f", {name}" for name in self.readings.values())
         self.horizon, self.longest_delay = labels.settings.horizon or 0, labels.settings.longest_delay
         self.after = labels.settings.absent.after if labels.settings.absent else None
 
+    def _hash_of_both_sides(self) -> str:
+        """The hash is scrambled, so that a sum of them depends on which label goes with which prediction."""
+        sql, sides = self.dialect, [Reading("hash"), Reading("hash", Field("", side="label"))]
+        prediction, label = (
+            sql.to_integer(sql.modulo(f"COALESCE({self.readings.setdefault(side, f'hash{n}')}, 0)", PRIME))
+            for n, side in enumerate(sides)
+        )
+        return scrambled(sql, f"{prediction} * 48271 + {label}")
+
     def select(self) -> str:
         rows = self.rows
-        if rows.kind == "predictions":
-            return f"SELECT pt AS t, pt, rt{self.wanted} FROM {self.stage(self.first_reviews())}"
+        if rows.kind == "unreviewed":
+            return f"SELECT pt AS t{self.wanted} FROM {self.stage(self.first_reviews())} WHERE rt IS NULL"
         history = self.stage(self.history())
         if rows.kind == "reviewed":
             latest = f"replaced IS NULL AND rt < {rows.as_of} AND {self.in_range('pt')}"
-            return f"SELECT pt AS t, pt, rt{self.wanted} FROM {history} WHERE {latest}"
+            return f"SELECT pt AS t, pt, rt, ft{self.wanted} FROM {history} WHERE {latest}"
         time = "CASE sgn WHEN 1 THEN rt ELSE replaced END"
         return (
-            f"SELECT {time} AS t, pt, rt, sgn{self.wanted} FROM {history} "
-            "CROSS JOIN (SELECT 1 AS sgn UNION ALL SELECT -1) signs "
+            f"SELECT {time} AS t, pt, rt, ft, sgn{self.wanted} FROM {history} "
+            f"CROSS JOIN {self.both('sgn', 1, -1)} "
             f"WHERE (replaced IS NULL OR replaced > rt) AND {self.in_range(time)}"
         )
 
@@ -60,6 +68,10 @@ class ReviewSql:
     def history(self) -> str:
         """Each review comes with the arrival of the one that `replaced` it."""
         raise NotImplementedError
+
+    def both(self, name: str, one: int, other: int) -> str:
+        nothing = self.dialect.no_table
+        return f"(SELECT {one} AS {name}{nothing} UNION ALL SELECT {other}{nothing}) {name}s"
 
     def in_range(self, time: str) -> str:
         return f"{time} >= {self.rows.start} AND {time} < {self.rows.end}"
@@ -75,7 +87,7 @@ class InlineReviews(ReviewSql):
 
     def first_reviews(self) -> str:
         rows, label_time = self.rows, self.labels.table.time_column
-        selection = Selection(self.predictions, rows.start, rows.end)
+        selection = Selection(self.predictions, rows.start, rows.end).drawn(rows.last_lot)
         real = self.labels.conditions(audited=self.audited)
         if rows.kind == "reviews":
             selection = replace(selection, start=rows.start - max(self.longest_delay, self.after or 0))
@@ -110,15 +122,18 @@ class InlineReviews(ReviewSql):
         own = self.stage(self.first_reviews())
         if self.after is None:
             never = self.dialect.null(self.dialect.double)
-            return f"SELECT pt, rt, {never} AS replaced{self.wanted} FROM {own} WHERE rt IS NOT NULL"
+            return (
+                f"SELECT pt, rt, rt AS ft, {never} AS replaced{self.carried} FROM {own} WHERE rt IS NOT NULL"
+            )
         columns = ""
         for reading, name in self.readings.items():
             absent = f"CASE side WHEN 0 THEN {self.labels.when_absent(reading, self.dialect)} ELSE {name} END"
             columns += f", {absent} AS {name}" if reading.field.side == "label" else f", {name}"
         return (
             f"SELECT pt, CASE side WHEN 0 THEN pt + {self.after} ELSE {self.arrival('rt')} END AS rt, "
+            f"CASE side WHEN 1 THEN rt END AS ft, "
             f"CASE side WHEN 0 THEN {self.arrival('rt')} END AS replaced{columns} FROM {own} "
-            "CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1) sides WHERE side = 0 OR rt IS NOT NULL"
+            f"CROSS JOIN {self.both('side', 0, 1)} WHERE side = 0 OR rt IS NOT NULL"
         )
 
 
@@ -138,7 +153,7 @@ class JoinedReviews(ReviewSql):
     def selections(self) -> list[Selection]:
         """The labels that matter come first, then the predictions that they might belong to."""
         rows, labels, delay = self.rows, self.labels, self.longest_delay
-        own: Selection | None = Selection(self.predictions, rows.start, rows.end)
+        own: Selection | None = Selection(self.predictions, rows.start, rows.end).drawn(rows.last_lot)
         if rows.kind == "reviews":
             first, last = rows.start - max(delay, self.after or 0) - EARLY, rows.end
             drivers = [labels.selection(rows.start, rows.end)]
@@ -159,7 +174,7 @@ class JoinedReviews(ReviewSql):
         labelled = Selection(self.predictions, oldest, min(rows.as_of, last + EARLY), (), tuple(drivers))
         if own is None:
             return [chosen, labelled]
-        others = f"NOT ({self.predictions.time_column.between(own.start, own.end)})"
+        others = f"NOT ({' AND '.join(own.tests)})"
         return [chosen, own, replace(labelled, conditions=(others,))]
 
     def columns(self, selection: Selection) -> list[str]:
@@ -186,8 +201,8 @@ class JoinedReviews(ReviewSql):
         same_id, predicted = f"PARTITION BY {', '.join(self.keys)}", "CASE WHEN side = 0 THEN t END"
         kept = ", ".join(["t", "side", *self.keys, *self.readings.values()])
         aim = f"(t - side * {self.horizon})" if self.horizon else "t"
-        earlier = f"MAX({predicted}) OVER ({same_id} ORDER BY {aim}, side ROWS UNBOUNDED PRECEDING)"
-        later = f"MIN({predicted}) OVER ({same_id} ORDER BY {aim} DESC ROWS UNBOUNDED PRECEDING)"
+        earlier = f"MAX({predicted}) OVER ({same_id} ORDER BY {aim}, side)"
+        later = f"MIN({predicted}) OVER ({same_id} ORDER BY {aim} DESC)"
         neighbours = f"SELECT {kept}, {earlier} AS earlier, {later} AS later FROM {self.stack()}"
         later_is_nearer = f"later <= t AND (earlier IS NULL OR later - {aim} < {aim} - earlier)"
         owner = (
@@ -202,24 +217,24 @@ class JoinedReviews(ReviewSql):
         return f"SELECT pt, rt{self.wanted} FROM {everything} WHERE side = 0 AND {self.in_range('pt')}"
 
     def history(self) -> str:
-        columns = "".join(f", {self._of_review(reading, name)}" for reading, name in self.readings.items())
-        order = ", ".join(
-            ["side", "t", *(self.dialect.ascending(f"m.{name}") for name in self._tie_breakers())]
-        )
-        arrival = self.arrival("t")
+        carried, arrival = list(self.readings.items()), self.arrival("t")
+        ties = (self.dialect.ascending(f"m.{name}") for name in self._tie_breakers())
+        window = f"(PARTITION BY {', '.join(self.keys)}, pt ORDER BY {', '.join(['side', 't', *ties])})"
+        over, clause = ("w", f" WINDOW w AS {window}") if self.dialect.has_window_clause else (window, "")
+        columns = "".join(f", {self._of_review(reading, name, over)}" for reading, name in carried)
         reviews = (
-            f"SELECT side, pt, {arrival} AS rt, LEAD({arrival}) OVER w AS replaced{columns} "
-            f"FROM {self._matched()} m WHERE pt IS NOT NULL "
-            f"WINDOW w AS (PARTITION BY {', '.join(self.keys)}, pt ORDER BY {order})"
+            f"SELECT side, pt, {arrival} AS rt, LEAD({arrival}) OVER {over} AS replaced, "
+            f"MIN(CASE side WHEN 1 THEN t END) OVER {over} AS ft{columns} "
+            f"FROM {self._matched()} m WHERE pt IS NOT NULL{clause}"
         )
         return reviews if self.after is not None else f"SELECT * FROM {self.stage(reviews)} WHERE side = 1"
 
     @staticmethod
-    def _of_review(reading: Reading, name: str) -> str:
+    def _of_review(reading: Reading, name: str, window: str) -> str:
         if reading.form == "hash":
             # Earlier labels, and predictions of the same id and time, bear on a review too.
-            return f"SUM(m.{name}) OVER w AS {name}"
-        return name if reading.field.side == "label" else f"FIRST_VALUE(m.{name}) OVER w AS {name}"
+            return f"SUM(m.{name}) OVER {window} AS {name}"
+        return name if reading.field.side == "label" else f"FIRST_VALUE(m.{name}) OVER {window} AS {name}"
 
     def _tie_breakers(self) -> list[str]:
         """Rows of one id and time go by their values, the compared ones first."""

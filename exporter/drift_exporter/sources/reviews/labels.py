@@ -41,7 +41,7 @@ class LabelRows:
         """A prediction that has no label gets this reading."""
         absent = self.settings.absent
         if absent and any(reading.field == field for _, field in self.compared):
-            if reading.form == "text":
+            if reading.is_text:
                 return dialect.exact(dialect.literal(absent.value))
             if reading.form == "has_text":
                 return "0"

@@ -45,7 +45,7 @@ def _earliest(selection: Selection, most: int) -> list[Row]:
 def _first_rows(selection: Selection, order: list[str], most: int) -> list[Row]:
     query = Query(selection.table.engine)
     select = selection.select(query, [f"{selection.time} AS drift_time", *selection.table.id_texts()])
-    return query.fetch(f"{select} ORDER BY {', '.join(order)} LIMIT {most}")
+    return query.fetch(query.engine.limited(f"{select} ORDER BY {', '.join(order)}", most))
 
 
 def _spans(relations: Relations, start: int, end: int, ids: list[Row]) -> list[Row]:

@@ -1,14 +1,16 @@
-"""The counting statement spreads each row into one row per dimension, and groups those by cell."""
+"""To count in place, a statement spreads each row into one row per dimension, and groups those by cell."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
+from itertools import accumulate
 from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from drift_exporter.sources.dimensions import Checksum, Cross, Dimension, Numbers, ReviewedWithin, axes_of
+from drift_exporter.sources.dimensions import Checksum, Cross, Dimension, Field, Numbers, axes_of
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import GroupBy, Key, Rows, Steps, Tally
 from drift_exporter.sources.rowsets import Relations
@@ -19,10 +21,7 @@ Numbered = tuple[int, Dimension]
 
 _LIKELY_CELLS = 500
 _BUNDLE_CELLS = 400
-
-
-def needs_first_review(dimension: Dimension) -> bool:
-    return any(isinstance(axis, ReviewedWithin) for axis in axes_of(dimension))
+_FIELDS_PER_STATEMENT = 20
 
 
 def _is_summed(dimension: Dimension) -> bool:
@@ -57,9 +56,8 @@ class Statement:
         group_by: GroupBy | None,
     ) -> None:
         self.relations, self.key, self.group_by = relations, key, group_by
-        self.first_review = needs_first_review(numbered[0][1])
-        self.cells = cells = relations.cells(rows, key, first_review=self.first_review)
-        self.engine = relations.engine(rows, self.first_review)
+        self.cells = cells = relations.cells(rows, key)
+        self.engine = relations.engine(rows)
         self.bundles = _bundled(numbered)
         self.starts = np.cumsum([0, *map(_size, self.bundles)])
         self.likely_cells = sum(min(_size(bundle), _LIKELY_CELLS) for bundle in self.bundles)
@@ -71,17 +69,15 @@ class Statement:
         self.groups = {"named": cells.column("text", group_by.field)} if group_by else {}
         if rows.kind == "reviews":
             self.groups |= {"sgn": "sgn", "origin": cells.key("rt")}
-        self.is_checksum = isinstance(numbered[0][1], Checksum)
-        self.weight = (
-            cells.column("weight") if relations.table(rows).weight and not self.is_checksum else None
-        )
+        is_weighted = relations.table(rows).weight and not isinstance(numbered[0][1], Checksum)
+        self.weight = cells.column("weight") if is_weighted else None
         self.sums = {"n": "COUNT(*)"} | ({"w1": "SUM(w)", "w2": "SUM(w * w)"} if self.weight else {})
         # Key and cell travel as one integer, which is much quicker to group by than two.
         self.spread = {"slot": [f"base + ({cell.number})" if key else cell.number for cell in spread]}
         if any(cell.value for cell in spread):
             self.sums["total"] = "SUM(w * v)" if self.weight else "SUM(v)"
             self.spread["v"] = [cell.value or self.engine.null(self.engine.double) for cell in spread]
-        self.times = ["pt", "rt"] if relations.is_joined(rows, self.first_review) else []
+        self.times = ["pt", "rt", "ft"] if relations.is_joined(rows) else []
 
     def _sql(self, query: Query, source: str, first_key: int) -> str:
         carried = self.groups | ({"w": self.weight} if self.weight else {})
@@ -120,10 +116,7 @@ class Statement:
         names = [*self.groups, "slot", *self.sums]
         first_key = rows.start // self.key.length if isinstance(self.key, Steps) else 0
         readings = self.cells.readings
-        with self.relations.rowset(rows, readings, first_review=self.first_review, fenced=False) as (
-            query,
-            source,
-        ):
+        with self.relations.rowset(rows, readings, fenced=False) as (query, source):
             sql = self._sql(query, source, first_key)
             if self.group_by:
                 table = np.array(query.fetch(sql), dtype=object).reshape(-1, len(names))
@@ -152,3 +145,35 @@ class Statement:
             entries += [entry] * len(bundle)
             cells += [part + first for part, (first, _) in zip(parts, bundle, strict=True)]
         return np.concatenate(entries), np.concatenate(cells)
+
+
+def prepare(
+    relations: Relations, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None
+) -> list[Statement]:
+    """A checksum runs first, so that it is never newer than the counts."""
+    numbered = list(zip(accumulate((one.size for one in dimensions), initial=0), dimensions, strict=False))
+    groups = [[entry] for entry in numbered if isinstance(entry[1], Checksum)]
+    rest = [entry for entry in numbered if not isinstance(entry[1], Checksum)]
+    size = relations.engine(rows).dimensions_per_statement
+    groups += [rest[first : first + size] for first in range(0, len(rest), size)]
+    return [Statement(relations, rows, group, key, group_by) for group in groups]
+
+
+def count_values(relations: Relations, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
+    """One pass over the rows finds the most frequent values of many fields."""
+    engine, counters = relations.engine(rows), [Counter[str]() for _ in fields]
+    for first in range(0, len(fields), _FIELDS_PER_STATEMENT):
+        cells = relations.cells(rows)
+        texts = [cells.column("text", field) for field in fields[first : first + _FIELDS_PER_STATEMENT]]
+        spread = {"which": [str(first + index) for index in range(len(texts))], "named": texts}
+        with relations.rowset(rows, cells.readings) as (query, source):
+            values = query.stage(engine.unpivot(source, [], spread))
+            counted = query.stage(f"SELECT which, named, COUNT(*) AS n FROM {values} GROUP BY which, named")
+            # A test for NULL before the grouping would be copied into each field's expression.
+            order = f"CASE WHEN named IS NULL THEN 0 ELSE n END DESC, {engine.ascending('named')}"
+            place = f"ROW_NUMBER() OVER (PARTITION BY which ORDER BY {order})"
+            ranked = query.stage(f"SELECT which, named, n, {place} AS place FROM {counted}")
+            kept = f"SELECT which, named, n FROM {ranked} WHERE place <= {most} AND named IS NOT NULL"
+            for which, value, count in query.fetch(kept):
+                counters[which][value] = int(count)
+    return counters

@@ -1,0 +1,147 @@
+"""A dimension sorts a batch's rows into cells, as `cell_sql` has a database do."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from drift_exporter.sources import dimensions as d
+from drift_exporter.sources.batch import Coded, Column, as_number, as_number_or_day, as_text, finite, has_text
+from drift_exporter.sources.count.cell_sql import ROUNDING, edges_for_singles
+from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, thresholds
+from drift_exporter.sources.requests import Batches, Key, Steps, Use
+from drift_exporter.sources.table import Form, Reading, Table
+from drift_exporter.stats.counts import Floats, Integers
+
+Batch = Callable[[Reading | str], Column]
+"""It gives the column of a reading, or one of the row set's own: t, pt, rt, ft and sgn."""
+
+
+def sent_as(table: Table, field: d.Field, use: Use) -> Reading:
+    """Values travel as they are stored wherever reading them here spares the database."""
+    kind = table.kind(field)
+    if use == "number":
+        is_typed = kind in (None, "boolean", "decimal", *TEMPORAL)
+        return Reading("number" if is_typed else "raw" if kind in (*NUMERIC, "dynamic") else "stored", field)
+    forms: dict[Use, Form] = {"condition": "flag", "vector": "present"}
+    texts: dict[object, Form] = {"text": "stored", "dynamic": "stored", "double": "raw"}
+    return Reading(forms.get(use) or texts.get(kind, "text"), field)
+
+
+class Cells:
+    def __init__(self, batch: Batch, table_of: Callable[[d.Field], Table], key: Key, step: int) -> None:
+        self.batch, self._table_of, self._key = batch, table_of, key
+        self._step = key.seconds if isinstance(key, Steps) else step
+        self.cell, self.numbers = cache(self._cell), cache(self._numbers)
+
+    def floats(self, name: Reading | str) -> Floats:
+        column = self.batch(name)
+        return column.mapped(as_number, float) if isinstance(column, Coded) else column
+
+    def coded(self, name: Reading) -> Coded:
+        column = self.batch(name)
+        return column if isinstance(column, Coded) else Coded.of_numbers(column)
+
+    def _sent(self, field: d.Field, use: Use) -> Reading:
+        return sent_as(self._table_of(field), field, use)
+
+    def key(self, time: str) -> Integers:
+        if isinstance(self._key, Batches):
+            return (self.floats(Reading("batch")).astype(np.int64) - 1) // self._key.rows
+        times = self.floats(time)
+        return np.floor(times / self._key.length if self._key else 0 * times).astype(np.int64)
+
+    def texts(self, field: d.Field) -> Coded:
+        """Two codes may spell one text."""
+        column = self.coded(self._sent(field, "text"))
+        texts = map(as_text, column.values)
+        return Coded(column.codes, [text or None for text in texts] if field.side == "label" else list(texts))
+
+    def _numbers(self, quantity: d.Quantity, *, widened: bool = False) -> Floats:
+        """They are finite, or NaN. Only SQL knows the shortest spelling of a four-byte float."""
+        if isinstance(quantity, d.Delay):
+            return np.maximum(0, self.floats("rt") - self.floats("pt"))
+        if isinstance(quantity, d.Residual):
+            residual: Floats = self.numbers(quantity.pair.actual) - self.numbers(quantity.pair.predicted)
+            return np.where(abs(residual) < 1e-100, 0, residual * residual) if quantity.squared else residual
+        kind = self._table_of(quantity).kind(quantity)
+        if kind == "single" and not widened:
+            return self.floats(Reading("number", quantity))
+        column, read = (
+            self.batch(self._sent(quantity, "number")),
+            as_number_or_day if kind == "dynamic" else as_number,
+        )
+        return finite(column.mapped(read, float) if isinstance(column, Coded) else column)
+
+    def binned(self, numbers: d.Numbers) -> tuple[Floats, Floats]:
+        """The values come with the least value of each bin but the first."""
+        quantity = numbers.quantity
+        if isinstance(quantity, d.Field) and self._table_of(quantity).kind(quantity) == "single":
+            return self.numbers(quantity, widened=True), np.array(
+                thresholds(edges_for_singles(numbers.edges))
+            )
+        return self.numbers(quantity), np.array(thresholds(numbers.edges))
+
+    def stored_text(self, quantity: d.Quantity) -> Coded | None:
+        """Only a number that came as text can be unreadable."""
+        column = self.batch(self._sent(quantity, "number")) if isinstance(quantity, d.Field) else None
+        return column if isinstance(column, Coded) else None
+
+    def value(self, dimension: d.Dimension) -> Floats | None:
+        """Each row adds this to its cell's total."""
+        match d.axes_of(dimension)[0]:
+            case d.Checksum(joined):
+                return self.floats(Reading("joined_hash" if joined else "hash"))
+            case d.Numbers(summed=True) as numbers:
+                return np.nan_to_num(self.binned(numbers)[0])
+        return None
+
+    def _cell(self, dimension: d.Dimension) -> Integers:
+        match dimension:
+            case d.Numbers(quantity, edges):
+                values, least = self.binned(dimension)
+                text = self.stored_text(quantity)
+                missing = len(edges) + 1 + (text.mapped(has_text, int) if text else 0)
+                cells = np.where(np.isnan(values), missing, least.searchsorted(values, "right"))
+            case d.Categories():
+                cells = self._categories(dimension)
+            case d.Condition(field):
+                cells = np.nan_to_num(self.floats(self._sent(field, "condition")), nan=2)
+            case d.Agreement(pairs):
+                cells = self._agreement(pairs)
+            case d.ReviewedWithin(seconds):
+                cells = self.floats("ft") - self.floats("pt") < seconds
+            case d.Lag(size, early):
+                steps = np.floor(self.floats("rt") / self._step) - np.floor(self.floats("pt") / self._step)
+                cells = np.clip(steps + early, 0, size - 1)
+            case d.Arrival(size):
+                into_step = self.floats("rt") - np.floor(self.floats("rt") / self._step) * self._step
+                cells = np.clip(np.floor(into_step * size / self._step), 0, size - 1)
+            case d.Cross(outer, inner):
+                cells = self.cell(outer) * inner.size + self.cell(inner)
+            case _:
+                cells = np.zeros(len(self.floats("t")), np.int64)
+        return cells.astype(np.int64, copy=False)
+
+    def _categories(self, categories: d.Categories) -> Integers:
+        field, rest = categories.field, len(categories.values)
+        if not rest and categories.known is None and (field, "vector") in self._table_of(field).uses:
+            return np.where(self.floats(self._sent(field, "vector")) == 1, 0, 2)
+        cells: dict[str | None, int] = dict.fromkeys(categories.known or (), rest)
+        cells |= {value: cell for cell, value in enumerate(categories.values)} | {None: rest + 2}
+        otherwise = rest + (categories.known is not None)
+        return self.texts(field).mapped(lambda text: cells.get(text, otherwise), np.int64)
+
+    def _agreement(self, pairs: Sequence[d.Pair]) -> Integers:
+        blank, equal = [], []
+        for pair in pairs:
+            if pair.within is None:
+                sides = self.texts(pair.predicted), self.texts(pair.actual)
+                texts = {text for side in sides for text in side.values if text is not None}
+                places = {text: place for place, text in enumerate(texts)}
+                predicted, actual = (side.mapped(places.get, float) for side in sides)
+            else:
+                predicted, actual = self.numbers(pair.predicted), self.numbers(pair.actual)
+            blank.append(np.isnan(actual))
+            equal.append(abs(predicted - actual) <= (pair.within or 0) * ROUNDING)
+        return np.where(np.all(blank, axis=0), 2, np.logical_or(blank, equal).all(axis=0))

@@ -1,0 +1,122 @@
+"""A stream fetches the columns that some work needs, in bounded batches, and no more often than it must."""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, partial
+from typing import TypeVar
+
+import numpy as np
+
+from drift_exporter.sources.batch import Coded, Column, bytes_in, taken
+from drift_exporter.sources.count.cells import Batch, Cells, sent_as
+from drift_exporter.sources.count.parts import Parts
+from drift_exporter.sources.engines.held import MOST_HELD_BYTES, Held
+from drift_exporter.sources.requests import Batches, Key, Rows
+from drift_exporter.sources.rowsets import Relations
+from drift_exporter.sources.selection import PRIME
+from drift_exporter.sources.table import Reading
+
+T = TypeVar("T")
+Name = Reading | str
+Columns = dict[Name, Column]
+
+_VALUES_PER_PART = 1_000_000
+_ROWS_WORTH_A_CONNECTION = 4000
+# Where no index serves the time, each statement reads the whole table.
+_MOST_PARTS = 48
+_TOO_SHORT_TO_ESTIMATE = 600
+
+
+class Stream:
+    def __init__(self, relations: Relations, parts: Parts) -> None:
+        self._relations, self._parts = relations, parts
+        self.rows_fetched = 0
+
+    def holds(self, rows: Rows) -> bool:
+        return self._relations.engine(rows).held.find(self, rows, ()) is not None
+
+    def read(self, rows: Rows, key: Key, work: Callable[[Cells], T]) -> Iterator[tuple[Rows, list[T]]]:
+        """The work is done on each batch, and its results come part by part, in order of time.
+
+        Rows that are few enough come with every watched column, and are held for this refresh's other work.
+        """
+        relations, held = self._relations, self._relations.engine(rows).held
+
+        def on(batch: Batch) -> T:
+            table_of = partial(relations.table_of, rows)
+            return work(Cells(batch, table_of, key, relations.settings.step_seconds))
+
+        names = self._needed_by(on)
+        if found := held.find(self, rows, names):
+            batches = (
+                _within(batch, rows) if rows != found.rows else batch.__getitem__ for batch in found.batches
+            )
+            yield rows, list(map(on, batches))
+            return
+        size, watched = self.estimate(rows), self._watched(rows) | names
+        is_reusable = not isinstance(key, Batches) and rows.kind != "unreviewed"
+        room = MOST_HELD_BYTES if is_reusable and 8 * size * len(watched) <= MOST_HELD_BYTES else 0
+        size = size * (rows.last_lot or PRIME) // PRIME
+        names, kept = watched if room else names, list[Columns]()
+
+        def use(batch: Columns) -> tuple[T, Columns | None]:
+            nonlocal room
+            self.rows_fetched += len(batch["t"])
+            room -= sum(map(bytes_in, batch.values()))
+            return on(batch.__getitem__), batch if room >= 0 else None
+
+        sharing = relations.engine(rows).connections_per_monitor
+        parts = max(size * len(names) // _VALUES_PER_PART + 1, min(sharing, size // _ROWS_WORTH_A_CONNECTION))
+        fetch = partial(self._fetch, names=names, use=use)
+        for part, results in self._parts.run(rows, key, min(parts, _MOST_PARTS), fetch, within_keys=True):
+            kept += [batch for _, batch in results if batch]
+            yield part, [result for result, _ in results]
+        if room > 0:
+            held.add(Held(self, rows, names.keys(), kept, MOST_HELD_BYTES - room))
+
+    def _needed_by(self, work: Callable[[Batch], object]) -> dict[Name, None]:
+        """A trial on no rows shows which columns the work asks for."""
+        names: dict[Name, None] = {"t": None}
+
+        def nothing(name: Name) -> Column:
+            names[name] = None
+            return np.empty(0) if _is_number(name) else Coded.of([])
+
+        work(nothing)
+        return names
+
+    def _watched(self, rows: Rows) -> dict[Name, None]:
+        relations, table = self._relations, self._relations.table(rows)
+        is_joined = relations.is_joined(rows)
+        tables = [table, relations.labels.table] if is_joined else [table]
+        return dict.fromkeys([
+            *(sent_as(one, field, use) for one in tables for field, use in one.uses),
+            *[Reading("weight")] * bool(table.weight), *["pt", "rt", "ft"] * is_joined,
+        ])  # fmt: skip
+
+    def estimate(self, rows: Rows) -> int:
+        """An index alone counts the rows that the statement will start from."""
+        relations, labels = self._relations, self._relations.settings.labels
+        by_label = rows.kind == "reviews" and labels and not labels.absent
+        table = relations.labels.table if by_label else relations.table(rows)
+        sql = f"SELECT COUNT(*) FROM {table.source}"
+        if rows.kind != "training":
+            if rows.end - rows.start <= _TOO_SHORT_TO_ESTIMATE:
+                return 0
+            sql += f" WHERE {table.time_column.roughly_between(rows.start, rows.end)}"
+        return int(table.engine.fetch(sql)[0][0])
+
+    def _fetch(self, rows: Rows, names: Collection[Name], use: Callable[[Columns], T]) -> list[T]:
+        aliases = {name: f"c{index}" for index, name in enumerate(names) if isinstance(name, Reading)}
+        with self._relations.rowset(rows, aliases, fenced=False) as (query, source):
+            wanted = [(name if isinstance(name, str) else aliases[name], _is_number(name)) for name in names]
+            return query.columns(source, wanted, lambda found: use(dict(zip(names, found, strict=True))))
+
+
+def _is_number(name: Name) -> bool:
+    return isinstance(name, str) or not name.is_text
+
+
+def _within(batch: Columns, rows: Rows) -> Batch:
+    times = np.asarray(batch["t"])
+    inside = np.flatnonzero((times >= rows.start) & (times < rows.end))
+    return cache(lambda name: taken(batch[name], inside))
