@@ -79,6 +79,8 @@ groups:
           summary: "{{ $labels.monitor }}: not being watched, because the exporter has no results"
           description: >-
             What happened: no refresh has succeeded for 15 minutes or more. The exporter has had none since it started, or it keeps restarting.
+            {{- range printf "max(delta(drift_loading_rows{monitor=%q}[10m]) > 0)" $labels.monitor | query }}
+            It is still loading, and has read {{ humanize .Value }} rows in the last 10 minutes.{{ end }}
             {{- range printf "max(last_over_time(drift_last_success_timestamp_seconds{monitor=%q}[1d]))" $labels.monitor | query }}
             The last good refresh was on {{ (toTime .Value).Format "Mon 2 Jan 15:04" }} UTC.{{ end }}
           quality: *unwatched

@@ -158,3 +158,25 @@ tests:
       - {eval_time: 4m, expr: *ever}
       - {eval_time: 5m, expr: *now, exp_samples: [{value: 1, labels: '{monitor="m", subject="reload_rejected"}'}]}
       - {eval_time: 8m, expr: *now}
+
+  - name: a long first refresh says that it is loading
+    interval: 1m
+    input_series:
+      - {series: 'drift_up{monitor="m", job="drift-exporter", instance="a"}', values: 0x20}
+      - {series: 'drift_stale{monitor="m", job="drift-exporter", instance="a"}', values: 1x20}
+      - {series: 'drift_loading_rows{monitor="m", job="drift-exporter", instance="a"}', values: 0+200000x20}
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: MonitorBlind
+        exp_alerts:
+          - exp_labels: {monitor: m, subject: stale, tier: investigate, severity: warning}
+            exp_annotations:
+              rules_version: "2"
+              runbook_url: http://localhost:8025/runbooks#monitorblind
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m
+              summary: "m: not being watched, because the exporter has no results"
+              description: >-
+                What happened: no refresh has succeeded for 15 minutes or more. The exporter has had none since it started, or it keeps restarting.
+                It is still loading, and has read 2M rows in the last 10 minutes.
+              quality: Unknown. A model that goes wrong now will not page.
+              action: Read the exporter's log, then run `drift-exporter check`.

@@ -135,7 +135,7 @@ def test_a_served_page_never_looks_healthy_when_blind(sqlite_database, watch):
         (replace(well, error="the database is away"), None, "Blind", "the database is away"),
         (well, "line 3: unknown key", "Blind", "line 3: unknown key"),
         (replace(well, stale_after=0), None, "Blind", "Findings are withdrawn"),
-        (State("model"), None, "Blind", "first refresh is still running"),
+        (State("model", rows_fetched=1200), None, "Blind", "still loading: 1,200 rows have been read"),
         (well, None, "OK", "No column drifted"),
     ]
     for state, reload_error, title, says in cases:

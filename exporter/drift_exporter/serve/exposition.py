@@ -22,6 +22,7 @@ HEALTH = {
     "drift_stale": Metric("1 if findings are withdrawn, or there are none yet, for want of a good refresh"),
     "drift_last_success_timestamp_seconds": Metric("When the last good refresh ended"),
     "drift_refresh_duration_seconds": Metric("How long the last refresh took"),
+    "drift_loading_rows": Metric("Rows fetched so far for the first refresh; 0 once it has succeeded"),
     "drift_config_reload_success": Metric("0 if the config file's last edit was rejected"),
     "drift_build_info": Metric("The exporter's version", ("version",)),
     "drift_status_info": Metric("1, with the monitor's status and headline", ("status", "headline")),
@@ -79,6 +80,7 @@ def health_series(state: State, *, stale: bool, reload_succeeded: bool = True) -
     yield Series("drift_stale", (), stale)
     yield Series("drift_last_success_timestamp_seconds", (), state.succeeded_at or np.nan)
     yield Series("drift_refresh_duration_seconds", (), np.nan if state.duration is None else state.duration)
+    yield Series("drift_loading_rows", (), 0 if state.snapshot else state.rows_fetched)
     yield Series("drift_config_reload_success", (), reload_succeeded)
     yield Series("drift_build_info", (__version__,), 1)
 

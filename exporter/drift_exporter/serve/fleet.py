@@ -110,7 +110,7 @@ class Fleet:
             if self._stopping:
                 return
             for runner in self._runners.values():
-                runner.log_if_withdrawn()
+                runner.log_if_blind()
             before, seen = seen, self._stamp()
             edited = seen != self._stamp_when_read
             # What a rejected config lacked, such as a token's file, may have arrived since.

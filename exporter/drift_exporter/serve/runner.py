@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _BACK_OFF = (1, 1, 2, 4)
 """Starts are this many refresh intervals apart, by the number of failures in a row."""
 
+_PROGRESS_SECONDS = 30
 _HISTORY_BUDGET = 0.25
 """Reading history may hold up the next refresh for this share of `stale_after`."""
 
@@ -63,17 +64,22 @@ class Runner:
         self._monitor = Monitor(name, config.monitors[name], SIGNALS, source, config.recheck)
         self._logged: dict[str, str] = {}
         self._withdrawn: float | None = None
+        self._next_progress = time.monotonic() + _PROGRESS_SECONDS
         self._wake, self._stopping = Event(), False
         self._thread = Thread(target=self._run, name=f"monitor {name}", daemon=True)
         self._thread.start()
 
     @property
     def state(self) -> State:
-        return replace(self._state, stale_after=self._wanted[0].stale_after)
+        config, source = self._wanted
+        return replace(self._state, stale_after=config.stale_after, rows_fetched=source.rows_fetched)
 
-    def log_if_withdrawn(self) -> None:
+    def log_if_blind(self) -> None:
         """Another thread calls this, since the runner's own may be waiting on a database that hangs."""
         state = self.state
+        if not state.snapshot and not state.error and time.monotonic() > self._next_progress:
+            self._next_progress = time.monotonic() + _PROGRESS_SECONDS
+            log.info("%s: still loading; %s rows have been read", self._name, f"{state.rows_fetched:,}")
         if state.snapshot and not state.current and self._withdrawn != state.fresh_since:
             self._withdrawn = state.fresh_since
             since = format_duration(state.stale_after)

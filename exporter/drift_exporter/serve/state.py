@@ -21,6 +21,7 @@ class State:
     fresh_since: float = 0
     """This is on the monotonic clock, which a stepped wall clock does not move."""
     stale_after: float = float("inf")
+    rows_fetched: int = 0
 
     @property
     def current(self) -> Snapshot | None:
@@ -42,7 +43,8 @@ class State:
                 f": the last good refresh was at {formats.moment(self.snapshot.time)} UTC."
             )
         elif current is None and not self.error:
-            found["The first refresh is still running"] = "."
+            so_far = f": {self.rows_fetched:,} rows have been read." if self.rows_fetched else "."
+            found["The first refresh is still loading"] = so_far
         if reload_error:
             found["The edited config was rejected, and the old one still runs"] = f": {reload_error}"
         return found

@@ -91,8 +91,9 @@ class Cache:
         Predictions that are `static` are in a file that has not changed since the last refresh.
         """
         before, self.now, self._is_static = self.now, now, is_static
-        # Parts outlive the open step by one refresh, in which the closed step takes their counts.
-        first = {key: before // coarser.length * coarser.length for coarser, key in self._finer.items()}
+        # Parts outlive what they divide, which takes their counts, and again when its last rows land late.
+        recent = before - RECENT_SECONDS
+        first = {key: recent // coarser.length * coarser.length for coarser, key in self._finer.items()}
         self._spans = {
             at: one for at, one in self._spans.items() if one.start >= first.get(one.grid.key, one.start)
         }
@@ -101,12 +102,12 @@ class Cache:
         self._open_steps.clear()
         self.tick += max(1, (now - before) // TICK_SECONDS)
 
-        for span in self._spans.values():
+        for span in (spans := self._counted_spans):
             span.period = self._period(span)
-        held: list[Checked] = [*self._spans.values(), *self._memos.values()]
+        held: list[Checked] = [*spans, *self._memos.values()]
         latest_overdue = now + (now - before) - recheck
         forced = {one for one in held if check_all or one.checked_at < latest_overdue}
-        forced |= {span for span in self._spans.values() if not span.is_whole or self._needs_no_scan(span)}
+        forced |= {span for span in spans if not span.is_whole or self._needs_no_scan(span)}
         self._budget.spend(held, self.tick, forced, self._check)
 
     def verify(self, *, by_counting: bool) -> None:
@@ -136,14 +137,17 @@ class Cache:
 
     def ages(self) -> dict[str, float]:
         """These are the seconds since the oldest check in the main window, and since the oldest of all."""
-        held = [*self._spans.values(), *self._memos.values()] if self.is_checked else []
-        main = [
-            span for span in self._spans.values() if self.is_checked and self._period(span) <= MAIN_PERIOD
-        ]
+        spans = self._counted_spans if self.is_checked else []
+        held = [*spans, *self._memos.values()] if self.is_checked else []
+        main = [span for span in spans if self._period(span) <= MAIN_PERIOD]
         return {
             scope: max((self.now - one.checked_at for one in some), default=0)
             for scope, some in (("main", main), ("all", held))
         }
+
+    @property
+    def _counted_spans(self) -> list[Span]:
+        return [span for span in self._spans.values() if span.tallies]
 
     @property
     def _open_parts(self) -> dict[Steps, range]:
@@ -173,11 +177,11 @@ class Cache:
 
     def _tallies(self, counting: Counting, key: Steps, indices: range) -> list[Tally]:
         spans = self._held(Grid(counting.kind, key), indices)
-        if lacking := [span for span in spans if counting.identity not in span.tallies]:
-            self._count(counting, lacking)
         for span in spans:
             span.used_tick = self.tick
             span.wanted.add(counting.identity)
+        if lacking := [span for span in spans if counting.identity not in span.tallies]:
+            self._count(counting, lacking)
         return [span.tallies[counting.identity] for span in spans]
 
     def _count(self, counting: Counting, spans: list[Span]) -> None:
@@ -186,7 +190,7 @@ class Cache:
         spans = [span for span in spans if counting.identity not in span.tallies]
         unchecked = [span for span in spans if self.is_checked and span.checked_tick != self.tick]
         # With no other counts to vouch for, a span gets its fingerprint from the pass that counts it.
-        new = {span for span in unchecked if counting.counts_every_row and not span.tallies}
+        new = {span for span in spans if unchecked and counting.counts_every_row and not span.tallies}
         self._check([span for span in unchecked if span not in new])
         for fingerprinted in (False, True):
             some = [span for span in spans if (span in new) == fingerprinted]

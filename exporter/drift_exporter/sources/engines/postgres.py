@@ -56,7 +56,7 @@ _ISO_TIME = (
     "([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,12})?)?"
     " ?(Z|UTC|[-+](0[0-9]|1[0-4])(:?[0-5][0-9])?)?)?$"
 )
-_MOST_VALUES_PER_BATCH = 2_000_000
+MOST_VALUES_PER_BATCH = 2_000_000
 _SHORT_NUMBER = "^-?[0-9]{1,30}([.][0-9]{1,30})?$"
 _UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
@@ -103,7 +103,7 @@ class Postgres(Pooled):
     def columns(
         self, stages: str, source: str, columns: Sequence[tuple[str, bool]], use: Callable[[list[Column]], T]
     ) -> list[T]:
-        most = _MOST_VALUES_PER_BATCH // len(columns)
+        most = MOST_VALUES_PER_BATCH // len(columns)
         rows = f"SELECT {', '.join(name for name, _ in columns)}"
 
         def read(packing: Packing) -> list[T]:

@@ -1,0 +1,84 @@
+"""Rows stream in bounded batches, whatever they hold and however they are spread over time."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from drift_exporter.sources.count import counter
+from drift_exporter.sources.dimensions import Categories, Everything, Field, Numbers
+from drift_exporter.sources.engines import postgres
+from drift_exporter.sources.requests import GroupBy, Steps
+from drift_exporter.stats.counts import Edge
+from tests.sources.harness import EVER, HOUR, START, at, cells, entries_of, opened
+from tests.stack import servers
+
+X, WORD = Field("x"), Field("word")
+USES = [(X, "number"), (WORD, "text")]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["a\x1fb", "a", "b", None],
+        ["\x1e", "\x1e", None],
+        ["a\x1e", "", None, "é" * 4, "é" * 4 + "a"],
+        ["x" * length + end for length in (7, 8, 15, 16, 39) for end in "ab"],
+        ["x" * 40 + "a", "x" * 40 + "b", None],
+    ],
+)
+def test_any_text_survives_packing(postgres_database, words):
+    postgres_database.load("p", {"at": [at(START)] * len(words), "word": words})
+    with opened(postgres_database, uses=[(WORD, "text")]) as source:
+        tally = source.count(EVER, [Everything()], group_by=GroupBy(WORD, 50))
+    assert dict(zip(tally.name, tally.sums[0], strict=True)) == Counter(words)
+
+
+def test_a_load_with_one_timestamp_comes_in_batches(postgres_database, monkeypatch):
+    monkeypatch.setattr(postgres, "MOST_VALUES_PER_BATCH", 300)
+    sizes, unpacked = [], postgres.Packing.unpacked
+    monkeypatch.setattr(postgres.Packing, "unpacked", lambda *a: sizes.append(a[1][0]) or unpacked(*a))
+    postgres_database.load("p", {"at": [at(START)] * 1000, "x": np.arange(1000.0), "word": ["a", "b"] * 500})
+    with opened(postgres_database, uses=USES) as source:
+        assert cells(source, Numbers(X, (Edge(400),))) == [400, 600, 0, 0]
+    assert sum(sizes) == 1000
+    assert max(sizes) <= 100
+
+
+@pytest.mark.parametrize("database", ["postgres", "sqlite"], indirect=True)
+def test_many_rows_are_binned_as_numpy_bins_them(database):
+    chance = np.random.default_rng(0)
+    x = np.round(chance.normal(size=9000), 1)
+    x[::50], x[1::50], x[2::50] = np.nan, np.inf, 1e200
+    steps, edges = chance.integers(3, size=len(x)), np.array([-9, -1, 0, 0.1, 0.11, 0.12, 2])
+    database.load("p", {"at": [at(START + int(step) * HOUR) for step in steps], "x": x})
+    with opened(database, uses=[(X, "number")]) as source:
+        found = entries_of(
+            source.count(EVER, [Numbers(X, tuple(map(Edge, edges)), summed=True)], Steps(HOUR))
+        )
+    bins = np.where(np.isfinite(x), np.digitize(x, edges), len(edges) + 1)
+    assert sum(sums[0] for sums in found.values()) == len(x)
+    for (key, _, cell, _), sums in found.items():
+        inside = x[(steps == key - START // HOUR) & (bins == cell)]
+        assert sums == pytest.approx([*[len(inside)] * 3, inside[np.isfinite(inside)].clip(max=1e100).sum()])
+
+
+def test_common_values_outlast_a_flood_of_rare_ones(sqlite_database, monkeypatch):
+    monkeypatch.setattr(counter, "MOST_VALUES", 40)
+    words = [f"rare {n}" if n % 3 else f"common {n % 2}" for n in range(9000)]
+    sqlite_database.load("p", {"at": [START + n for n in range(len(words))], "word": words})
+    with opened(sqlite_database, uses=[(WORD, "text")]) as source:
+        assert source.count_values(EVER, [WORD], 2) == [{"common 0": 1500, "common 1": 1500}]
+
+
+def test_through_pgbouncer_no_setting_is_left_for_the_next_client(postgres_database):
+    postgres_database.load("p", {"at": [at(START + n) for n in range(9000)], "word": ["a", "b", None] * 3000})
+    with servers.pgbouncer_server(postgres_database.server) as pooler:
+        url = postgres_database.url.replace(postgres_database.server.address, pooler.address)
+        with opened(postgres_database, uses=[(WORD, "text")], connection={"url": url}) as source:
+            assert cells(source, Categories(WORD, ("a",))) == [3000, 3000, 0, 3000]
+            with postgres.psycopg.connect(url, autocommit=True) as other:
+                asked = (
+                    "SELECT current_setting('statement_timeout'), current_setting('transaction_read_only')"
+                )
+                assert other.execute(asked).fetchone() == ("0", "off")
