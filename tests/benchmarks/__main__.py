@@ -1,4 +1,4 @@
-"""Times the exporter, and prints the Markdown tables of docs/performance.md. Needs Linux."""
+"""Times the exporter, and prints Markdown tables. docs/performance.md has the one of sizes. Needs Linux."""
 
 import argparse
 import os
@@ -17,12 +17,8 @@ from tests.benchmarks.measuring import note
 from tests.benchmarks.stores import Stores
 
 SECTIONS = {
-    "peers": targets.peers,
-    "limits": targets.limits,
+    "targets": targets.targets,
     "sizes": grids.sizes,
-    "engines": grids.engines,
-    "measures": grids.measures,
-    "embeddings": grids.embeddings,
     "commands": commands.commands,
 }
 

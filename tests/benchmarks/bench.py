@@ -11,7 +11,6 @@ from tests.benchmarks import workloads
 from tests.benchmarks.measuring import ROOT, BenchmarkError, expect, note, run
 from tests.benchmarks.workloads import DAY, NOW, REFERENCE, SHIFT, Workload
 
-PEERS = {"nannyml": "NannyML", "evidently": "Evidently"}
 WARM_UP_ROWS = 1000
 
 
@@ -73,15 +72,18 @@ class Bench:
         path.write_text(yaml.safe_dump(document, sort_keys=False))
         return path
 
-    def refreshes(self, case, minutes=0):
-        """Our first refresh, then one a minute, after a tiny warm-up that leaves imports out."""
+    def refreshes(self, case, minutes):
         if (case, minutes) not in self._refreshes:
-            config, warm_up = self.config(case), self.config(_warm_up(case))
-            note(f"refreshing {case}")
-            done = self.run_refreshes(config, warm_up, minutes)
-            self.check("the exporter", case, done.result)
-            self._refreshes[case, minutes] = done
+            self._refreshes[case, minutes] = self.first_refresh(case, minutes)
         return self._refreshes[case, minutes]
+
+    def first_refresh(self, case, minutes=0):
+        """Our first refresh, then one a minute, after a tiny warm-up that leaves imports out."""
+        config, warm_up = self.config(case), self.config(_warm_up(case))
+        note(f"refreshing {case}")
+        done = self.run_refreshes(config, warm_up, minutes)
+        self.check("the exporter", case, done.result)
+        return done
 
     def run_refreshes(self, config, warm_up, minutes):
         return run(sys.executable, "-m", "tests.benchmarks.ours", "refresh", config, warm_up, NOW, minutes)

@@ -1,19 +1,35 @@
 """The exporter's side of a measurement, run as a process of its own.
 
 refresh CONFIG WARM_UP_CONFIG NOW MINUTES    times the first refresh, then one a minute
+fetch CONFIG NOW                             times the driver alone, on the same rows and columns
 serve NOW CONFIG LISTEN                      the real `serve`, with its clock set to NOW
 """
 
 import json
+import os
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 
 def total_variation(reference, current):
     """Stands for a user's own measure."""
     return float(abs(reference / reference.sum() - current / current.sum()).sum() / 2)
+
+
+def _postgres_cpu():
+    """Seconds that the sessions of the benchmark's server have used."""
+    server, nanoseconds = os.environ.get("BENCH_POSTGRES_PID"), 0
+    for child in Path(f"/proc/{server}/task/{server}/children").read_text().split() if server else ():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if "127.0.0.1" in Path(f"/proc/{child}/cmdline").read_text():
+                nanoseconds += int(Path(f"/proc/{child}/schedstat").read_text().split()[0])
+    return nanoseconds / 1e9
+
+
+def _loopback_bytes():
+    return int(Path("/sys/class/net/lo/statistics/rx_bytes").read_text())
 
 
 def _refreshes(path, now, minutes):
@@ -26,7 +42,7 @@ def _refreshes(path, now, minutes):
 
     config = read_config(Path(path))
     ((name, settings),) = config.monitors.items()
-    times = []
+    times, sent = [], _loopback_bytes()
     started = time.perf_counter()
     with closing(Connections(config.database)) as connections:
         monitor = Monitor(name, settings, SIGNALS, connections.source(settings), recheck=config.recheck)
@@ -37,11 +53,20 @@ def _refreshes(path, now, minutes):
                 monitor.with_history(snapshot)
             times.append(time.perf_counter() - started)
             if minute == 0:
-                first = _facts(snapshot)
+                first = _facts(snapshot) | {
+                    "database_cpu": _postgres_cpu(),
+                    "bytes": _loopback_bytes() - sent,
+                }
                 if minutes:
                     monitor.with_history(snapshot)
+                fetched = monitor.source.rows_fetched
             started = time.perf_counter()
-    return {"first": times[0], "later": times[1:], **first}
+    return {
+        "first": times[0],
+        "later": times[1:],
+        "later_rows": monitor.source.rows_fetched - fetched,
+        **first,
+    }
 
 
 def _facts(snapshot):
@@ -58,6 +83,28 @@ def refresh(config, warm_up, now, minutes):
     print(json.dumps(_refreshes(config, int(now), int(minutes))))
 
 
+def fetch(config, now):
+    import sqlalchemy
+
+    from drift_exporter.config.loader import load
+    from drift_exporter.config.values import format_instant
+    from drift_exporter.sources.urls import parse_url
+
+    config = load(Path(config))
+    (settings,) = config.monitors.values()
+    engine = sqlalchemy.create_engine(parse_url(config.database.url.get_secret_value()))
+    with closing(engine.raw_connection()) as connection:
+        started, cursor = time.perf_counter(), connection.cursor()
+        # Before this day are the reference and the window, and no other rows.
+        cursor.execute(
+            f"SELECT created_at, {', '.join(settings.features)} FROM {settings.predictions.table} "
+            f"WHERE created_at < '{format_instant(int(now))[:10]}'"
+        )
+        while cursor.fetchmany(2000):
+            pass
+        print(time.perf_counter() - started)
+
+
 def serve(now, config, listen):
     from drift_exporter.serve import server
     from drift_exporter.serve.runner import Clock
@@ -68,4 +115,4 @@ def serve(now, config, listen):
 
 
 if __name__ == "__main__":
-    {"refresh": refresh, "serve": serve}[sys.argv[1]](*sys.argv[2:])
+    {"refresh": refresh, "fetch": fetch, "serve": serve}[sys.argv[1]](*sys.argv[2:])

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from tests.benchmarks.measuring import note
+from tests.benchmarks.measuring import ENVIRONMENT, note
 from tests.benchmarks.workloads import DAY, NOW, REFERENCE
 from tests.stack import engines, servers
 
@@ -64,6 +64,7 @@ class Stores(ExitStack):
         loading = {"wal_level": "minimal", "max_wal_senders": 0, "maintenance_work_mem": "512MB"}
         server = self.enter_context(servers.postgres_server(self.cache / "postgres", **loading))
         self.callback(server.stop)
+        ENVIRONMENT["BENCH_POSTGRES_PID"] = str(server.process.pid)
         return server
 
     def _copy_to_postgres(self, _engine, table, path, indexed):

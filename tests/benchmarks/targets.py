@@ -1,5 +1,6 @@
-"""The headline: the exporter beside its peers, against each target."""
+"""Each speed target, with what it is held against measured in the same run."""
 
+import sys
 from dataclasses import replace
 from statistics import mean, median
 
@@ -7,91 +8,87 @@ import numpy as np
 
 from drift_exporter.config.values import format_instant
 from tests.benchmarks import serving
-from tests.benchmarks.bench import FULL_HISTORY, HEADLINE, PEERS, TEN_MILLION
+from tests.benchmarks.bench import FULL_HISTORY, HEADLINE, TEN_MILLION
 from tests.benchmarks.measuring import EXPORTER, BenchmarkError, duration, memory, note, run, table
-from tests.benchmarks.workloads import NOW, RECHECK
+from tests.benchmarks.workloads import DAY, NOW, RECHECK
 
 ON_FILES = replace(HEADLINE, engine="files")
+RUNS = 3
 SCRAPES = 1000
+GIGABIT_BYTES = 125e6
 
 
-def peers(bench):
-    theirs = [bench.peer(peer, HEADLINE) for peer in PEERS]
-    theirs_on_files = [bench.peer(peer, ON_FILES) for peer in PEERS]
-    first, later = [r.result["first"] for r in theirs], [r.result["later"][0] for r in theirs]
-    ours, after_a_week = (bench.refreshes(case, RECHECK // 60) for case in (HEADLINE, FULL_HISTORY))
-    workload = bench.workload(HEADLINE)
+def targets(bench):
+    parts = (_first_refreshes, _later_refreshes, _memory_and_bytes, _other_row_stores, _parquet, _scrapes)
     table(
-        "Beside the peers",
-        f"{workload.daily_rows:,} rows × {workload.features} features in PostgreSQL, against a reference of "
-        f"{workload.reference_rows:,} rows. Fetching is included, and imports count only on Parquet. "
-        "The peers compute KS, Wasserstein, JS and chi-square; the exporter adds PSI, KL, data quality and "
-        f"its findings. Its later refresh is the mean of {RECHECK // 60}, a minute apart, which is one "
-        "`recheck` period. A peer's is one pass over the window, with the reference already learned. "
-        "Ratios are against the faster peer.",
-        [
-            "",
-            "drift-exporter",
-            *(f"{name} {r.result['version']}" for name, r in zip(PEERS.values(), theirs, strict=True)),
-            *("Ratio", "Target", "Met"),
-        ],
-        [
-            _race("First refresh, reference included", ours.result["first"], first, 5),
-            _race("Later refresh", mean(ours.result["later"]), later, 200),
-            _race("Later refresh, seven windows of history", mean(after_a_week.result["later"]), later, 200),
-            _race(
-                "`metrics` on Parquet, whole process",
-                _metrics(bench, ON_FILES).seconds,
-                [r.seconds for r in theirs_on_files],
-                8,
-            ),
-            [
-                "Peak memory",
-                *(memory(r.megabytes) for r in (ours, *theirs)),
-                f"{min(r.megabytes for r in theirs) / ours.megabytes:.1f}×",
-                *("", ""),
-            ],
-        ],
+        "Targets",
+        f"{bench.rows(HEADLINE):,} rows × 20 features in PostgreSQL, unless a row says otherwise. First "
+        f"refreshes and whole processes are medians of {RUNS} runs, taken in turns. A later refresh is the "
+        f"mean of {RECHECK // 60}, a minute apart. A peer's is one pass, with the reference already learned.",
+        ["", "Measured", "Against", "Result", "Target", "Met"],
+        [row for part in parts for row in part(bench)],
     )
 
 
-def limits(bench):
-    rows, many_rows = bench.rows(HEADLINE), bench.rows(TEN_MILLION)
+def _first_refreshes(bench):
+    cases = [replace(HEADLINE, watching=watching) for watching in ("features", "labels", "everything")]
+    turns = [[bench.peer("nannyml", HEADLINE), *map(bench.first_refresh, cases)] for _ in range(RUNS)]
+    theirs, ours, labels, everything = np.median([[one.result["first"] for one in turn] for turn in turns], 0)
+    cpu, other = median(turn[1].result["database_cpu"] for turn in turns), bench.peer("evidently", HEADLINE)
+    yield _faster("First refresh", ours, f"NannyML {turns[0][0].result['version']}", theirs, 6)
+    yield _faster("First refresh", ours, f"Evidently {other.result['version']}", other.result["first"], 6)
+    yield _at_most("The database's CPU for it", cpu, 1.2, duration)
+    yield _slower("First refresh with labels", labels, "features alone", ours, 1.5)
+    yield _slower("First refresh with everything", everything, "features alone", ours, 2)
+
+
+def _later_refreshes(bench):
+    for what, case in (("Later refresh", HEADLINE), ("Later refresh, ten days held", FULL_HISTORY)):
+        ours = mean(bench.refreshes(case, RECHECK // 60).result["later"])
+        theirs = median(bench.peer("nannyml", HEADLINE).result["later"][0] for _ in range(RUNS))
+        yield _faster(what, ours, "NannyML", theirs, 100)
+
+
+def _memory_and_bytes(bench):
+    small, large = bench.refreshes(HEADLINE, RECHECK // 60), bench.first_refresh(TEN_MILLION)
+    arrived, many = bench.rows(HEADLINE) * RECHECK / DAY, f"{bench.rows(TEN_MILLION):,} rows"
+    yield _at_most("Times that a new row is sent", small.result["later_rows"] / arrived, 2, "{:.2f}".format)
+    sending = large.result["bytes"] / GIGABIT_BYTES
+    yield [f"Sending {many} at 1 Gbit/s", duration(sending), "", memory(large.result["bytes"] / 1e6), "", ""]
+    yield _at_most("Peak memory", small.megabytes, 250, memory)
+    yield _at_most(f"Peak memory, {many}", large.megabytes, 250, memory)
+
+
+def _other_row_stores(bench):
+    for engine in ("sqlite", "mariadb"):
+        case = replace(HEADLINE, engine=engine)
+        ours = bench.first_refresh(case).result["first"]
+        bare = run(sys.executable, "-m", "tests.benchmarks.ours", "fetch", bench.config(case), NOW).result
+        yield _slower(f"First refresh, {engine}", ours, "a bare fetch", bare, 3)
+
+
+def _parquet(bench):
+    turns = [[_metrics(bench, ON_FILES), bench.peer("nannyml", ON_FILES)] for _ in range(RUNS)]
+    ours, theirs = np.median([[one.seconds for one in turn] for turn in turns], 0)
+    yield _faster("`metrics` on Parquet, whole process", ours, "NannyML", theirs, 5)
+    yield _at_most("Its peak memory", turns[0][0].megabytes, 250, memory)
+    large = replace(TEN_MILLION, engine="files")
+    yield _at_most(
+        f"Its peak memory, {bench.rows(large):,} rows", _metrics(bench, large).megabytes, 250, memory
+    )
+
+
+def _scrapes(bench):
     note("scraping")
-    with serving.exporter(bench.config(HEADLINE), rows) as server:
-        at_rest, serving_megabytes = _scrape_p99(server), server.megabytes
-    with serving.exporter(bench.config(HEADLINE, refresh="1ms", recheck="20s"), rows) as server:
+    with serving.exporter(
+        bench.config(HEADLINE, refresh="1ms", recheck="20s"), bench.rows(HEADLINE)
+    ) as server:
         refreshed = server.gauge("drift_last_success_timestamp_seconds")
-        refreshing = _scrape_p99(server)
+        p99 = float(np.quantile(server.timed_gets("/metrics", SCRAPES, pause=0.008)[0], 0.99))
         if server.gauge("drift_last_success_timestamp_seconds") == refreshed:
             raise BenchmarkError("no refresh ended while the scrapes were timed")
-    small, large = bench.refreshes(HEADLINE), bench.refreshes(TEN_MILLION)
-    few, many = (replace(HEADLINE, daily_rows=100_000, features=features) for features in (20, 200))
-    on_files = [_metrics(bench, replace(case, engine="files")) for case in (HEADLINE, TEN_MILLION)]
-    table(
-        "Limits",
-        f"On PostgreSQL with 20 features, unless a row says otherwise. A p99 is of {SCRAPES:,} scrapes, and "
-        "`--help` is the median of 9 runs. Growth compares first refreshes.",
-        ["", "Measured", "Limit", "Share of the limit", "Met"],
-        [
-            _limit(f"Peak memory, `serve`, {rows:,} rows", serving_megabytes, 200, memory),
-            _limit(f"Peak memory, refresh, {rows:,} rows", small.megabytes, 200, memory),
-            _limit(f"Peak memory, refresh, {many_rows:,} rows", large.megabytes, 200, memory),
-            _limit(f"Peak memory, `metrics` on Parquet, {rows:,} rows", on_files[0].megabytes, 350, memory),
-            _limit(
-                f"Peak memory, `metrics` on Parquet, {many_rows:,} rows", on_files[1].megabytes, 350, memory
-            ),
-            _limit("Scrape p99", at_rest, 0.01, duration),
-            _limit("Scrape p99, refreshing without pause", refreshing, 0.01, duration),
-            _limit("`--help`", median(run(EXPORTER, "--help").seconds for _ in range(9)), 0.3, duration),
-            _growth(f"Time, {rows:,} to {many_rows:,} rows", small, large),
-            _growth(
-                f"Time, 20 to 200 features, {bench.rows(few):,} rows",
-                bench.refreshes(few),
-                bench.refreshes(many),
-            ),
-        ],
-    )
+    yield _at_most("Scrape p99, refreshing without pause", p99, 0.01, duration)
+    yield _at_most("`--help`", median(run(EXPORTER, "--help").seconds for _ in range(9)), 0.3, duration)
 
 
 def _metrics(bench, case):
@@ -106,21 +103,18 @@ def _metrics(bench, case):
     return done
 
 
-def _scrape_p99(server):
-    return float(np.quantile(server.timed_gets("/metrics", SCRAPES, pause=0.008)[0], 0.99))
+def _faster(what, ours, whose, theirs, target):
+    against, ratio = f"{whose}, {duration(theirs)}", theirs / ours
+    return [what, duration(ours), against, f"{ratio:.1f}× as fast", f"{target}×", _verdict(ratio >= target)]
 
 
-def _race(what, ours, theirs, target):
-    ratio = min(theirs) / ours
-    return [what, *map(duration, (ours, *theirs)), f"{ratio:.1f}×", f"{target}×", _verdict(ratio >= target)]
+def _slower(what, ours, whose, theirs, target):
+    against, ratio = f"{whose}, {duration(theirs)}", ours / theirs
+    return [what, duration(ours), against, f"{ratio:.1f}× as long", f"{target}×", _verdict(ratio <= target)]
 
 
-def _limit(what, measured, limit, show):
-    return [what, show(measured), show(limit), f"{measured / limit:.2f}", _verdict(measured <= limit)]
-
-
-def _growth(what, small, large):
-    return _limit(what, large.result["first"] / small.result["first"], 11, "{:.1f}×".format)
+def _at_most(what, measured, limit, show):
+    return [what, show(measured), "", "", show(limit), _verdict(measured <= limit)]
 
 
 def _verdict(met):

@@ -176,9 +176,9 @@ class Spy:
         self.before_counting()
         self.counted.append((rows.start, rows.end))
 
-    def fingerprints(self, rows, *more):
+    def fingerprints(self, rows, *more, **options):
         self.checked.append((rows.start, min(rows.end, rows.as_of)))
-        return self.source.fingerprints(rows, *more)
+        return self.source.fingerprints(rows, *more, **options)
 
 
 def seconds_in(ranges):

@@ -16,11 +16,11 @@ from drift_exporter.monitor.plan import Counted, Plan, needs_of
 from drift_exporter.monitor.reference.learning import inspect_training_set, learn_reference
 from drift_exporter.monitor.reference.profile import read_profile
 from drift_exporter.monitor.report import History
-from drift_exporter.monitor.signal import Need, Signal
+from drift_exporter.monitor.signal import Signal
 from drift_exporter.monitor.snapshot import Snapshot, take_snapshot
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Field
-from drift_exporter.sources.requests import RowKind, Rows, Schema, Source
+from drift_exporter.sources.requests import Rows, Schema, Source
 
 _SMALL_REFERENCE_ROWS = 20_000
 
@@ -156,8 +156,27 @@ class Monitor:
         # A new review may be about the reference, and to learn a small one again costs little.
         is_small = has_ended and settings.labels and self._reference_rows <= _SMALL_REFERENCE_ROWS
         key = "reference", has_ended, settings.labels is None, repr(settings.seasons)
-        ask = partial(_fingerprint, settings, self._needs, self.source)
+        ask = partial(self._fingerprint, settings)
         return has_ended, cache.remember(key, ask, MAIN_PERIOD if is_small else OLDER_PERIOD)
+
+    def _fingerprint(self, settings: MonitorSettings, now: int) -> list[object]:
+        chosen, found = settings.reference, list[object]()
+        learned_from = partial(self.source.fingerprints, ahead=self._timeline is None)
+        if chosen.places:
+            found.append(inspect_training_set(self.source, self._needs))
+            if not chosen.file:
+                found.append(learned_from(Rows("training")))
+        if chosen.period:
+            period = Rows("predictions", *chosen.period, now)
+            seasons = [season.reference for season in settings.seasons.values() if season.reference]
+            found += [
+                learned_from(period),
+                *(learned_from(replace(period, start=one.start, end=one.end)) for one in seasons),
+            ]
+            if settings.labels:
+                found.append(self.source.fingerprints(replace(period, kind="labels")))
+                found.append(learned_from(replace(period, kind="reviewed")))
+        return found
 
     def _relearn(self, settings: MonitorSettings, cache: Cache, *, ambiguous: bool) -> Timeline:
         unusable, signals = dict(self._schema.unusable), [one for one in self.signals if one.is_on(settings)]
@@ -177,21 +196,6 @@ class Monitor:
         self.problems = tuple(filter(None, [*unusable.values(), AMBIGUOUS * ambiguous, reference.empty_part]))
         plan = Plan(self.name, settings, signals, reference.binning, reference.limits, unusable)
         return Timeline(cache, plan, reference, withholds_labels=ambiguous)
-
-
-def _fingerprint(settings: MonitorSettings, needs: Sequence[Need], source: Source, now: int) -> list[object]:
-    chosen = settings.reference
-    found: list[object] = []
-    if chosen.places:
-        found.append(inspect_training_set(source, needs))
-        if not chosen.file:
-            found.append(source.fingerprints(Rows("training")))
-    if chosen.period:
-        kinds: list[RowKind] = ["predictions", "labels", "reviewed"] if settings.labels else ["predictions"]
-        seasons = [season.reference for season in settings.seasons.values() if season.reference]
-        found += [source.fingerprints(Rows(kind, *chosen.period, now)) for kind in kinds]
-        found += [source.fingerprints(Rows("predictions", own.start, own.end, now)) for own in seasons]
-    return found
 
 
 def _main_windows(frame: Frame) -> list[range]:

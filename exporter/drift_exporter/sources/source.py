@@ -66,10 +66,11 @@ class SqlSource:
         for tally in self._counter.count(rows.seen, [*dimensions, *checksum * fingerprinted], key, None):
             yield select(tally, tally.cell < size), _fingerprints(select(tally, tally.cell == size))
 
-    def fingerprints(self, rows: Rows, key: Key = None) -> dict[int, Fingerprint]:
+    def fingerprints(self, rows: Rows, key: Key = None, *, ahead: bool = False) -> dict[int, Fingerprint]:
         # Counts must not come from rows that are older than their fingerprint.
         self._relations.engine(rows).held.forget(self._counter.stream, rows)
-        return _fingerprints(self.count(rows, [Checksum(self._relations.is_joined(rows))], key))
+        checksum = [Checksum(self._relations.is_joined(rows))]
+        return _fingerprints(join(list(self._counter.count(rows.seen, checksum, key, None, ahead=ahead))))
 
     def release(self) -> None:
         for engine in self._relations.engines:

@@ -1,7 +1,6 @@
 """A dimension sorts a batch's rows into cells, as `cell_sql` has a database do."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import numpy as np
 
@@ -32,7 +31,7 @@ class Cells:
     def __init__(self, batch: Batch, table_of: Callable[[d.Field], Table], key: Key, step: int) -> None:
         self.batch, self._table_of, self._key = batch, table_of, key
         self._step = key.seconds if isinstance(key, Steps) else step
-        self.cell, self.numbers = cache(self._cell), cache(self._numbers)
+        self._cells: dict[d.Dimension, Integers] = {}
 
     def floats(self, name: Reading | str) -> Floats:
         column = self.batch(name)
@@ -57,7 +56,7 @@ class Cells:
         texts = map(as_text, column.values)
         return Coded(column.codes, [text or None for text in texts] if field.side == "label" else list(texts))
 
-    def _numbers(self, quantity: d.Quantity, *, widened: bool = False) -> Floats:
+    def numbers(self, quantity: d.Quantity, *, widened: bool = False) -> Floats:
         """They are finite, or NaN. Only SQL knows the shortest spelling of a four-byte float."""
         if isinstance(quantity, d.Delay):
             return np.maximum(0, self.floats("rt") - self.floats("pt"))
@@ -96,7 +95,7 @@ class Cells:
                 return np.nan_to_num(self.binned(numbers)[0])
         return None
 
-    def _cell(self, dimension: d.Dimension) -> Integers:
+    def cell(self, dimension: d.Dimension) -> Integers:
         match dimension:
             case d.Numbers(quantity, edges):
                 values, least = self.binned(dimension)
@@ -118,7 +117,9 @@ class Cells:
                 into_step = self.floats("rt") - np.floor(self.floats("rt") / self._step) * self._step
                 cells = np.clip(np.floor(into_step * size / self._step), 0, size - 1)
             case d.Cross(outer, inner):
-                cells = self.cell(outer) * inner.size + self.cell(inner)
+                if inner not in self._cells:  # Every feature is crossed with the same one.
+                    self._cells[inner] = self.cell(inner)
+                cells = self.cell(outer) * inner.size + self._cells[inner]
             case _:
                 cells = np.zeros(len(self.floats("t")), np.int64)
         return cells.astype(np.int64, copy=False)

@@ -29,11 +29,19 @@ class RowCounter:
         self._statements: dict[object, list[in_place.Statement]] = {}
 
     def count(
-        self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None
+        self,
+        rows: Rows,
+        dimensions: Sequence[Dimension],
+        key: Key,
+        group_by: GroupBy | None,
+        *,
+        ahead: bool = False,
     ) -> Iterator[Tally]:
         """Tallies come in order of time, each with all the rows of its keys."""
         needs_values = group_by or not all(isinstance(one, Everything | Checksum) for one in dimensions)
-        if not self._relations.engine(rows).counts_in_place and (needs_values or self.stream.holds(rows)):
+        if not self._relations.engine(rows).counts_in_place and (
+            needs_values or self.stream.holds(rows) or (ahead and self.stream.has_room_for(rows))
+        ):
             return self._streamed(rows, dimensions, key, group_by)
         return self._in_place(rows, dimensions, key, group_by)
 

@@ -69,13 +69,13 @@ class Parts:
 
 
 def _split(rows: Rows, length: int, parts: int, *, within_keys: bool) -> list[Rows]:
-    """Parts are of whole keys, or of equal shares of a key where there are many more parts than keys."""
+    """Parts are of whole keys, or of equal shares of a key where there are more parts than keys."""
     if not length or rows.end <= rows.start:
         bounds = np.linspace(rows.start, rows.end, parts + 1)
     else:
         first, last = rows.start // length, -(-rows.end // length)
-        each = max(1, round(parts / (last - first))) if within_keys else 1
-        bounds = np.linspace(first * each, last * each, min(parts, (last - first) * each) + 1).round()
+        each = -(-parts // (last - first)) if within_keys else 1
+        bounds = np.linspace(first * each, last * each, (min(parts, last - first) * each) + 1).round()
         bounds = bounds * length / each
     inner = [at for at in np.unique(bounds.astype(int)).tolist() if rows.start < at < rows.end]
     return [replace(rows, start=start, end=end) for start, end in pairwise([rows.start, *inner, rows.end])]

@@ -1,6 +1,8 @@
 """A stream fetches the columns that some work needs, in bounded batches, and no more often than it must."""
 
+import time
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from typing import TypeVar
 
@@ -19,10 +21,9 @@ T = TypeVar("T")
 Name = Reading | str
 Columns = dict[Name, Column]
 
-_VALUES_PER_PART = 1_000_000
+_VALUES_PER_PART = 400_000
 _ROWS_WORTH_A_CONNECTION = 4000
-# Where no index serves the time, each statement reads the whole table.
-_MOST_PARTS = 48
+_MOST_PARTS_WITHOUT_INDEX = 8
 _TOO_SHORT_TO_ESTIMATE = 600
 
 
@@ -33,6 +34,9 @@ class Stream:
 
     def holds(self, rows: Rows) -> bool:
         return self._relations.engine(rows).held.find(self, rows, ()) is not None
+
+    def has_room_for(self, rows: Rows) -> bool:
+        return 8 * self.estimate(rows) * (len(self._watched(rows)) + 3) <= MOST_HELD_BYTES
 
     def read(self, rows: Rows, key: Key, work: Callable[[Cells], T]) -> Iterator[tuple[Rows, list[T]]]:
         """The work is done on each batch, and its results come part by part, in order of time.
@@ -52,7 +56,8 @@ class Stream:
             )
             yield rows, list(map(on, batches))
             return
-        size, watched = self.estimate(rows), self._watched(rows) | names
+        started, size = time.monotonic(), self.estimate(rows)
+        seconds, watched = time.monotonic() - started, self._watched(rows) | names
         is_reusable = not isinstance(key, Batches) and rows.kind != "unreviewed"
         room = MOST_HELD_BYTES if is_reusable and 8 * size * len(watched) <= MOST_HELD_BYTES else 0
         size = size * (rows.last_lot or PRIME) // PRIME
@@ -66,8 +71,14 @@ class Stream:
 
         sharing = relations.engine(rows).connections_per_monitor
         parts = max(size * len(names) // _VALUES_PER_PART + 1, min(sharing, size // _ROWS_WORTH_A_CONNECTION))
+        if (
+            parts > _MOST_PARTS_WITHOUT_INDEX
+            and rows.kind != "training"
+            and not self._has_index(rows, seconds)
+        ):
+            parts = _MOST_PARTS_WITHOUT_INDEX
         fetch = partial(self._fetch, names=names, use=use)
-        for part, results in self._parts.run(rows, key, min(parts, _MOST_PARTS), fetch, within_keys=True):
+        for part, results in self._parts.run(rows, key, parts, fetch, within_keys=True):
             kept += [batch for _, batch in results if batch]
             yield part, [result for result, _ in results]
         if room > 0:
@@ -94,14 +105,22 @@ class Stream:
         ])  # fmt: skip
 
     def estimate(self, rows: Rows) -> int:
+        is_short = rows.kind != "training" and rows.end - rows.start <= _TOO_SHORT_TO_ESTIMATE
+        return 0 if is_short else self._count(rows)
+
+    def _has_index(self, rows: Rows, seconds_for_all: float) -> bool:
+        """Without one, as on many views, a moment takes as long to find as the whole range."""
+        started = time.monotonic()
+        self._count(replace(rows, end=rows.start + 1))
+        return time.monotonic() - started < seconds_for_all / 3
+
+    def _count(self, rows: Rows) -> int:
         """An index alone counts the rows that the statement will start from."""
         relations, labels = self._relations, self._relations.settings.labels
         by_label = rows.kind == "reviews" and labels and not labels.absent
         table = relations.labels.table if by_label else relations.table(rows)
         sql = f"SELECT COUNT(*) FROM {table.source}"
         if rows.kind != "training":
-            if rows.end - rows.start <= _TOO_SHORT_TO_ESTIMATE:
-                return 0
             sql += f" WHERE {table.time_column.roughly_between(rows.start, rows.end)}"
         return int(table.engine.fetch(sql)[0][0])
 

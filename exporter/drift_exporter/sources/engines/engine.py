@@ -19,7 +19,7 @@ from drift_exporter.sources.sqltext import enclosed, table_parts
 from drift_exporter.stats.counts import Floats
 
 ROWS_PER_FETCH = 2000
-_VALUES_PER_FETCH = 200_000
+_VALUES_PER_FETCH = 100_000
 _ABORT_AGAIN = 0.2
 _LONGEST_PAUSE_FOR_LOCK = 5
 BAD_VALUE = "an expression in the config failed on a value in the data"

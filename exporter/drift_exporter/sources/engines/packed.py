@@ -1,5 +1,6 @@
 """PostgreSQL sends a batch as one row of long strings, which costs both sides far less than many rows."""
 
+import secrets
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,14 +10,23 @@ from drift_exporter.errors import DriftError
 from drift_exporter.sources.batch import Coded, Column
 from drift_exporter.sources.tallies import changes
 
-_SEPARATOR, _NULL = b"\x1f", b"\x1e"
+_SEPARATOR = b"\x1f"
+# No value can be made to equal it, since it is drawn anew by each process.
+_NULL = b"\x1e" + secrets.token_urlsafe(6)[:7].encode()
+# Most of a number's cost is the call that sends it, so shapes carry several at once.
+_SENDERS = {
+    1: "float8send({})",
+    2: "point_send(point({}, {}))",
+    3: "point_send(point({}, {})) || float8send({})",
+    4: "lseg_send(lseg(point({}, {}), point({}, {})))",
+}
 _LONGEST_HASHED = 40
 _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class SeparatorInTextError(DriftError):
-    """A value holds one of the two control characters that packing uses."""
+    """A value holds the control character that separates values."""
 
 
 class Packing:
@@ -27,27 +37,26 @@ class Packing:
 
     @property
     def aggregates(self) -> str:
-        # Most of the cost is in the calls to a send function, and a point halves those.
-        numbers = [f"COALESCE({name}::float8, 'NaN')" for name in self._numbers] + ["0"]
-        packed = [
-            f"string_agg(point_send(point({x}, {y})), NULL)"
-            for x, y in zip(numbers[::2], numbers[1::2], strict=False)
-        ]
+        numbers, packed = [f"COALESCE({name}::float8, 'NaN')" for name in self._numbers], []
+        for first in range(0, len(numbers), 4):
+            some = numbers[first : first + 4]
+            packed.append(f"string_agg({_SENDERS[len(some)].format(*some)}, NULL)")
         for name in self._texts:
             text = f"encode(convert_to({name}, 'UTF8'), 'hex')" if self._in_hex else name
-            joined = f"string_agg(COALESCE({text}, chr({ord(_NULL)})), chr({ord(_SEPARATOR)}))"
-            packed += [f"convert_to({joined}, 'UTF8')", f"count({name})"]
+            packed.append(f"string_agg(COALESCE({text}, '{_NULL.decode()}'), chr({ord(_SEPARATOR)}))")
         return ", ".join(["count(*)", *packed])
 
     def unpacked(self, row: Sequence[Any]) -> list[Column]:
-        rows, points = row[0], (len(self._numbers) + 1) // 2
-        found: dict[str, Column] = {
-            name: np.frombuffer(row[1 + index // 2], ">f8")[index % 2 :: 2].astype(np.float64)
-            for index, name in enumerate(self._numbers)
-        }
-        for name, text, filled in zip(self._texts, row[1 + points :: 2], row[2 + points :: 2], strict=True):
-            codes, values = _split(text)
-            if len(codes) != rows or (_NULL in values and np.sum(codes != values.index(_NULL)) != filled):
+        rows, texts = row[0], len(row) - len(self._texts)
+        numbers = (
+            column.astype(np.float64)
+            for packed in row[1:texts]
+            for column in np.frombuffer(packed, ">f8").reshape(rows, -1).T
+        )
+        found: dict[str, Column] = dict(zip(self._numbers, numbers, strict=True))
+        for name, text in zip(self._texts, row[texts:], strict=True):
+            codes, values = _split(text.encode())
+            if len(codes) != rows:
                 raise SeparatorInTextError
             found[name] = Coded(codes, list(map(self._decoded, values)))
         return [found[name] for name, _ in self._columns]

@@ -4,7 +4,8 @@ import os
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakSet
 
 import psycopg
 
@@ -42,6 +43,8 @@ _SETTINGS = "; ".join(
     for setting in (
         "lock_timeout = '250ms'",
         "jit = off",
+        # At the default, it scans a whole table for a few thousand ids.
+        "random_page_cost = 1.1",
         "max_parallel_workers_per_gather = 0",
         "work_mem = '32MB'",
         "TimeZone = 'UTC'",
@@ -56,7 +59,10 @@ _ISO_TIME = (
     "([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,12})?)?"
     " ?(Z|UTC|[-+](0[0-9]|1[0-4])(:?[0-5][0-9])?)?)?$"
 )
-MOST_VALUES_PER_BATCH = 2_000_000
+_ROW_VERSION = Expression("(hashtid(ctid) # hash_array(ARRAY[xmin]))", "integer")
+MOST_VALUES_PER_BATCH = 1_500_000
+# Once glibc has freed so large a block, it keeps one batch's memory for the next, which saves CPU.
+_GROW_HEAP = "SELECT octet_length(repeat(repeat(' ', 1000), 16000))"
 _SHORT_NUMBER = "^-?[0-9]{1,30}([.][0-9]{1,30})?$"
 _UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
@@ -70,6 +76,7 @@ class Postgres(Pooled):
     planned_apart = "MATERIALIZED "
     grace = 2.0
     hashes_rows = True
+    _with_grown_heap: ClassVar[WeakSet[Any]] = WeakSet()
 
     def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
         defaults = {"connect_timeout": self.connect_timeout, "application_name": "drift-exporter"}
@@ -92,6 +99,9 @@ class Postgres(Pooled):
 
     def cursor(self, connection: Any, sql: str) -> Any:
         with self._transaction(connection):
+            if "string_agg" in sql and connection not in self._with_grown_heap:
+                self._with_grown_heap.add(connection)
+                connection.execute(_GROW_HEAP)
             # Binary results need the extended protocol, which takes exactly one statement.
             return connection.execute(sql, binary=True)
 
@@ -170,11 +180,11 @@ class Postgres(Pooled):
                 "FROM pg_class c LEFT JOIN pg_am a ON a.oid = relam "
                 f"WHERE c.oid = ANY (ARRAY(SELECT relid::oid FROM pg_partition_tree({oid})) || {oid}::oid)"
             )[0][0]:
-                return Expression("(hashtid(ctid) # hash_array(ARRAY[xmin]))", "integer")
+                return _ROW_VERSION
         return None
 
     def row_hash(self, columns: Sequence[Expression]) -> str:
-        hashes = [self._hash(column) for column in columns]
+        hashes = [column.sql if column == _ROW_VERSION else self._hash(column) for column in columns]
         # An array's hash is linear in its elements', so its sum would miss two rows that swap a value.
         return f"hashint4(hash_array(ARRAY[{', '.join(hashes)}]))" if len(hashes) > 1 else hashes[0]
 

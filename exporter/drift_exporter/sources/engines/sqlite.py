@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from functools import lru_cache
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +82,7 @@ class SQLite(Pooled):
             check_same_thread=False,
             cached_statements=0,
         )
-        connection.text_factory = lambda raw: raw.decode(errors="replace")
+        connection.text_factory = methodcaller("decode", "utf-8", "replace")
         connection.create_function("drift_spell", 1, spell, deterministic=True)
         connection.create_function("drift_digest", 1, _digest, deterministic=True)
         connection.create_function("drift_hash", -1, _hash, deterministic=True)

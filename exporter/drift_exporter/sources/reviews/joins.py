@@ -17,7 +17,6 @@ from drift_exporter.sources.times import DAY
 
 # How long before its prediction a label may be dated: clocks differ, and some labels have only a date.
 EARLY = DAY
-_MOST_TIE_BREAKERS = 8
 
 
 class ReviewSql:
@@ -217,8 +216,10 @@ class JoinedReviews(ReviewSql):
         return f"SELECT pt, rt{self.wanted} FROM {everything} WHERE side = 0 AND {self.in_range('pt')}"
 
     def history(self) -> str:
-        carried, arrival = list(self.readings.items()), self.arrival("t")
-        ties = (self.dialect.ascending(f"m.{name}") for name in self._tie_breakers())
+        arrival, compared = self.arrival("t"), enumerate(self.labels.compared)
+        carried = list(self.readings.items())
+        # Of labels with one time, the greatest is the latest.
+        ties = [self.dialect.ascending(self.readings.setdefault(one, f"tie{n}")) for n, one in compared]
         window = f"(PARTITION BY {', '.join(self.keys)}, pt ORDER BY {', '.join(['side', 't', *ties])})"
         over, clause = ("w", f" WINDOW w AS {window}") if self.dialect.has_window_clause else (window, "")
         columns = "".join(f", {self._of_review(reading, name, over)}" for reading, name in carried)
@@ -234,17 +235,5 @@ class JoinedReviews(ReviewSql):
         if reading.form == "hash":
             # Earlier labels, and predictions of the same id and time, bear on a review too.
             return f"SUM(m.{name}) OVER {window} AS {name}"
-        return name if reading.field.side == "label" else f"FIRST_VALUE(m.{name}) OVER {window} AS {name}"
-
-    def _tie_breakers(self) -> list[str]:
-        """Rows of one id and time go by their values, the compared ones first."""
-        rules = self.labels.settings.compare
-        answers = [
-            Reading("text" if rule.within is None else "number", field)
-            for name, rule in rules.items()
-            for field in self.predictions.columns
-            if field.name == name
-        ]
-        others = [reading for reading in self.readings if reading.field.side == "prediction"]
-        chosen = dict.fromkeys([*self.labels.compared, *answers, *others[:_MOST_TIE_BREAKERS]])
-        return [self.readings.setdefault(reading, f"tie{index}") for index, reading in enumerate(chosen)]
+        # Only the prediction has a value here, and an aggregate passes it on far quicker than FIRST_VALUE.
+        return name if reading.field.side == "label" else f"MIN(m.{name}) OVER {window} AS {name}"
