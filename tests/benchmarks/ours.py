@@ -21,10 +21,11 @@ def total_variation(reference, current):
 def _postgres_cpu():
     """Seconds that the sessions of the benchmark's server have used."""
     server, nanoseconds = os.environ.get("BENCH_POSTGRES_PID"), 0
-    for child in Path(f"/proc/{server}/task/{server}/children").read_text().split() if server else ():
+    for process in Path("/proc").glob("[0-9]*"):
         with suppress(FileNotFoundError, ProcessLookupError):
-            if "127.0.0.1" in Path(f"/proc/{child}/cmdline").read_text():
-                nanoseconds += int(Path(f"/proc/{child}/schedstat").read_text().split()[0])
+            parent = (process / "stat").read_text().rpartition(")")[2].split()[1]
+            if parent == server and "127.0.0.1" in (process / "cmdline").read_text():
+                nanoseconds += int((process / "schedstat").read_text().split()[0])
     return nanoseconds / 1e9
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from drift_exporter.errors import InputError
 from drift_exporter.sources import connect
 from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.requests import Batches, GroupBy, Rows, Steps
@@ -244,9 +245,17 @@ def test_one_side_in_a_file(database, files_database, in_a_file, absent, monkeyp
         assert not source.count(Rows("reviews", 0, DAY, DAY), [AGREEMENT]).cell.size
 
 
-def test_portable_sql_gives_the_same_numbers(postgres_database, monkeypatch):
+def test_standard_sql_gives_the_same_numbers_and_cannot_write(postgres_database, monkeypatch):
     monkeypatch.delitem(connect.ENGINES, "postgresql")
     test_every_other_request(postgres_database)
     predictions, labels = history(repeats=True)
     with monitor(postgres_database, "l", absent=True) as source:
         check_reviews(source, oracle_of(predictions, labels, absent=True))
+    postgres_database.execute(
+        "CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM l RETURNING 1'"
+    )
+    with (
+        pytest.raises(InputError, match="read-only"),
+        opened(postgres_database, {"query": "SELECT * FROM p WHERE wipe() = 1"}),
+    ):
+        pass

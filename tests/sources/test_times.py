@@ -2,12 +2,13 @@
 
 from collections import Counter
 from contextlib import closing
-from datetime import date, timedelta, timezone
+from datetime import UTC, date, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from drift_exporter.errors import InputError
+from drift_exporter.sources import connect
 from drift_exporter.sources.dimensions import Everything
 from drift_exporter.sources.engines.engine import Engine
 from drift_exporter.sources.requests import Rows, Steps
@@ -99,11 +100,15 @@ def test_minutes_of_iso_text_do_not_read_days(sqlite_database, monkeypatch):
     assert len(thousands) < 60  # The days around it take several hundred thousand instructions.
 
 
-def test_the_zone_of_the_server_does_not_matter(postgres_database):
-    postgres_database.execute(f"ALTER DATABASE {postgres_database.name} SET timezone = 'Asia/Tokyo'")
-    postgres_database.load("p", {"at": [at(START).replace(tzinfo=None)]})
+@pytest.mark.parametrize("standard", [False, True], ids=["its own SQL", "standard SQL"])
+@pytest.mark.parametrize("zone", [None, UTC])
+def test_the_zone_of_the_server_does_not_matter(postgres_database, monkeypatch, standard, zone):
+    if standard:
+        monkeypatch.delitem(connect.ENGINES, "postgresql")
+    postgres_database.execute(f"ALTER DATABASE {postgres_database.name} SET timezone = 'America/St_Johns'")
+    postgres_database.load("p", {"at": [at(START + n).replace(tzinfo=zone) for n in (0.5, 1)]})
     with opened(postgres_database) as source:
-        assert source.newest("predictions", START + DAY) == START
+        assert source.newest("predictions", START + 1) == START + 0.5
 
 
 def test_bad_times_among_good_ones_stop_nothing(database):

@@ -86,7 +86,7 @@ class Selection:
         table, engine = self.table, self.table.engine
         if reading.form == "batch":
             order = [self.time, *(engine.ascending(comparable_id(table, column)) for column in table.ids)]
-            return f"ROW_NUMBER() OVER (ORDER BY {', '.join(order)})"
+            return engine.to_integer(f"ROW_NUMBER() OVER (ORDER BY {', '.join(order)})")
         if reading.form == "lot":
             return scrambled(engine, self.read(Reading("seed")))
         if reading.form != "seed":

@@ -76,8 +76,8 @@ def _rows_scanned_a_day(timeline: Timeline, refresh: float) -> float:
     of_reference = 0 if settings.reference.profile else reference.rows * checks(OLDER_PERIOD)
     if settings.labels is None:
         return main + older + of_reference
-    # Reviews are checked with their predictions, and the main window's predictions with their reviews.
-    return 3 * main + older + 2 * of_reference + 3 * sum(scanned("labels"))
+    # Reviews are checked with their predictions.
+    return main + older + 2 * of_reference + 3 * sum(scanned("labels"))
 
 
 def _lateness(timeline: Timeline) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cache, cached_property
 from itertools import product
@@ -22,6 +22,7 @@ _KINDS: dict[object, Kind] = {
     datetime: "naive", list: "array",
 }  # fmt: skip
 _SAMPLED_ROWS = 100
+_REMEDY = "use a query that gives the time as seconds since 1970"
 
 
 class _FailedError(DriftError):
@@ -93,7 +94,9 @@ class Portable(Pooled, Standard):
                 if not values and len(rows) == _SAMPLED_ROWS and place not in self._kinds:
                     select = f"SELECT {sql} FROM {source} WHERE {sql} IS NOT NULL"
                     values = [row[0] for row in self.fetch(self.limited(select, 1))]
-                self._kinds[place] = _kind_of(values[0]) if values else None
+                if (kind := _kind_of(values[0]) if values else None) == "instant":
+                    self._require_right_instants(source, sql)
+                self._kinds[place] = kind
         return [
             Expression(
                 place[1],
@@ -101,6 +104,15 @@ class Portable(Pooled, Standard):
             )
             for place, code in zip(places, codes, strict=True)
         ]
+
+    def _require_right_instants(self, source: str, sql: str) -> None:
+        """A column may have a zone of its own, which no test of a constant would show."""
+        select = (
+            f"SELECT {sql}, {self.epoch(Expression(sql, 'instant'))} FROM {source} WHERE {sql} IS NOT NULL"
+        )
+        for moment, seconds in self.fetch(self.limited(select, _SAMPLED_ROWS)):
+            if abs(moment.timestamp() - float(seconds)) >= 1:
+                raise RefusedError(f"standard SQL cannot tell its time zone; {_REMEDY}")
 
     def _evaluate(self, sql: str) -> Any:
         with suppress(RefusedError, _FailedError):
@@ -123,21 +135,26 @@ class Portable(Pooled, Standard):
 
     def _find_spelling_of_times(self, kind: Kind) -> tuple[str, str]:
         """A literal and its seconds since 1970 are spelled in the first way that gets a known time right."""
-        known = {"date": "2001-07-15", "naive": "2001-07-15 12:34:56"}.get(kind, "2001-07-15 12:34:56+05:30")
-        seconds = datetime.fromisoformat(known + {"date": "T00Z", "naive": "Z"}.get(kind, "")).timestamp()
+        clock = {"date": "", "naive": " 12:34:56.25"}.get(kind, " 12:34:56.25+05:30")
+        moment = datetime.fromisoformat(known := f"2001-07-15{clock}")
+        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         name = (sa.Date() if kind == "date" else sa.DateTime(kind == "instant")).compile(self.pool.dialect)
         literals = [f"CAST('{{}}' AS {name})", "DATE '{}'" if kind == "date" else "TIMESTAMP '{}'"]
-        epochs = [civil := self.civil_epoch(Expression("{0}", kind))]
-        if kind == "instant":
-            hours, minutes = (self.extract(f"timezone_{part}", "{0}") for part in ("hour", "minute"))
-            epochs.insert(0, f"({civil} - {hours} * 3600 - {minutes} * 60)")
-        for literal, epoch in product(literals, epochs):
-            if self._evaluate(epoch.format(literal.format(known))) == seconds:
-                return literal, epoch
-        raise InputError(
-            f"this database does not read {known!r} as standard SQL does; "
-            "use a query that gives the time as seconds since 1970"
+        civil = self.civil_epoch(Expression("{0}", kind))
+        hours, minutes, thousandths = (
+            self.extract(part, "{0}") for part in ("timezone_hour", "timezone_minute", "millisecond")
         )
+        offsets = [f" - {hours} * 3600 - {minutes} * 60", ""] if kind == "instant" else [""]
+        for literal, offset in product(literals, offsets):
+            found = self._evaluate((civil + offset).format(literal.format(known)))
+            if found is not None and 0 <= seconds - float(found) < 1:
+                # Some give whole seconds, and the rest under another name.
+                is_whole = found != seconds and self._evaluate(thousandths.format(literal.format(known))) in (
+                    0,
+                    250,
+                )
+                return literal, f"({civil}{offset}{f' + {thousandths} / 1e3' * is_whole})"
+        raise InputError(f"this database does not read {known!r} as standard SQL does; {_REMEDY}")
 
     def moment(self, wall: datetime, kind: Kind) -> str:
         spelled = f"{wall:%Y-%m-%d}" if kind == "date" else f"{wall:%Y-%m-%d %H:%M:%S}"
