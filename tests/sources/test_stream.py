@@ -21,16 +21,17 @@ USES = [(X, "number"), (WORD, "text")]
     "words",
     [
         ["a\x1fb", "a", "b", None],
-        ["\x1e", "\x1e", None],
+        ["\x1e", "\x1f", None],
         ["a\x1e", "", None, "é" * 4, "é" * 4 + "a"],
         ["x" * length + end for length in (7, 8, 15, 16, 39) for end in "ab"],
         ["x" * 40 + "a", "x" * 40 + "b", None],
+        [f"token {n % 3000}" for n in range(4000)],
     ],
 )
 def test_any_text_survives_packing(postgres_database, words):
     postgres_database.load("p", {"at": [at(START)] * len(words), "word": words})
     with opened(postgres_database, uses=[(WORD, "text")]) as source:
-        tally = source.count(EVER, [Everything()], group_by=GroupBy(WORD, 50))
+        tally = source.count(EVER, [Everything()], group_by=GroupBy(WORD, 5000))
     assert dict(zip(tally.name, tally.sums[0], strict=True)) == Counter(words)
 
 

@@ -35,9 +35,9 @@ def sample_numbers(
     """The rows number `total`."""
     engine = relations.engine(rows)
     if total <= most and not engine.counts_in_place:
-        parts = stream.read(rows, None, lambda cells: np.array([cells.numbers(one) for one in quantities]))
-        numbers = np.hstack([np.empty((len(quantities), 0)), *(one for _, some in parts for one in some)])
-        return [column[np.isfinite(column)] for column in numbers]
+        parts = stream.read(rows, None, lambda cells: list(map(cells.numbers, quantities)))
+        batches = [[np.empty(0)] * len(quantities), *(batch for _, some in parts for batch in some)]
+        return [column[~np.isnan(column)] for column in map(np.concatenate, zip(*batches, strict=True))]
     samples: list[Floats] = []
     for first in range(0, len(quantities), _QUANTITIES_PER_STATEMENT):
         cells = relations.cells(rows)

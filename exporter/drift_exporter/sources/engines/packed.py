@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from drift_exporter.errors import DriftError
 from drift_exporter.sources.batch import Coded, Column
-from drift_exporter.sources.tallies import changes
 
 _SEPARATOR = b"\x1f"
 # No value can be made to equal it, since it is drawn anew by each process.
@@ -81,9 +81,19 @@ def _split(text: bytes) -> Coded:
         hashes *= _ODD
         hashes = (hashes ^ (hashes >> 32)) * _ODD
         hashes ^= words[starts + offset] & _FIRST_BYTES.take(lengths - offset, mode="clip")
-    ordered = np.sort(hashes)
-    codes = ordered[changes(ordered)].searchsorted(hashes)
-    examples = np.empty(codes.max() + 1, np.int64)
-    examples[codes] = np.arange(len(codes))
+    examples, codes = _distinct(hashes)
     bounds = zip(starts[examples].tolist(), ends[examples].tolist(), strict=True)
-    return Coded(codes.astype(np.int32), [text[start:end] for start, end in bounds])
+    return Coded(codes.astype(np.int32, copy=False), [text[start:end] for start, end in bounds])
+
+
+def _distinct(hashes: NDArray[np.uint64]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """This is `np.unique`'s index and inverse. A hash table is quicker, unless values share a slot."""
+    rows, slots = np.arange(len(hashes), dtype=np.int32), ((hashes * _ODD) >> 48).view(np.int64)
+    table = np.empty(1 << 16, np.int32)
+    table[slots] = rows
+    alike = table.take(slots)
+    if (hashes.take(alike) != hashes).any():
+        return np.unique(hashes, return_index=True, return_inverse=True)[1:]
+    examples = np.flatnonzero(alike == rows)
+    rows[examples] = np.arange(len(examples))
+    return examples, rows.take(alike)
