@@ -49,7 +49,7 @@ class Everything:
 
 @dataclass(frozen=True)
 class Checksum:
-    """Its one cell sums a hash of each row and, if it is `joined`, of its labels. Weights are ignored."""
+    """Its one cell sums a hash of each row and, if it is `joined`, of its labels. Only streams count it."""
 
     joined: bool
     size = 1

@@ -156,7 +156,9 @@ class Source(Protocol):
     @property
     def rows_fetched(self) -> int: ...
 
-    def fingerprints(self, rows: Rows, key: Key = None, *, ahead: bool = False) -> dict[int, Fingerprint]:
+    def fingerprints(
+        self, rows: Rows, key: Steps | None = None, *, ahead: bool = False
+    ) -> dict[int, Fingerprint]:
         """Each key that has rows gets a fingerprint of all the fields that were inspected.
 
         `ahead` says that the rows are about to be counted, so that one pass may serve for both.

@@ -8,10 +8,9 @@ import numpy as np
 
 from drift_exporter.sources.count import samples
 from drift_exporter.sources.count.counter import RowCounter
-from drift_exporter.sources.dimensions import Checksum, Dimension, Everything, Field, Quantity
+from drift_exporter.sources.dimensions import Dimension, Everything, Field, Quantity
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import (
-    NO_ROWS,
     Activity,
     Fingerprint,
     GroupBy,
@@ -26,7 +25,7 @@ from drift_exporter.sources.requests import (
 from drift_exporter.sources.reviews.recurrence import measure_recurrence
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.table import Table
-from drift_exporter.sources.tallies import join, select
+from drift_exporter.sources.tallies import join
 from drift_exporter.stats.counts import Floats, Integers
 
 
@@ -62,15 +61,14 @@ class SqlSource:
     def count_steps(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Steps, *, fingerprinted: bool
     ) -> Iterator[tuple[Tally, dict[int, Fingerprint]]]:
-        checksum, size = [Checksum(self._relations.is_joined(rows))], sum(one.size for one in dimensions)
-        for tally in self._counter.count(rows.seen, [*dimensions, *checksum * fingerprinted], key, None):
-            yield select(tally, tally.cell < size), _fingerprints(select(tally, tally.cell == size))
+        if fingerprinted:
+            return self._counter.count_and_fingerprint(rows.seen, dimensions, key)
+        return ((tally, {}) for tally in self._counter.count(rows.seen, dimensions, key))
 
-    def fingerprints(self, rows: Rows, key: Key = None, *, ahead: bool = False) -> dict[int, Fingerprint]:
-        # Counts must not come from rows that are older than their fingerprint.
-        self._relations.engine(rows).held.forget(self._counter.stream, rows)
-        checksum = [Checksum(self._relations.is_joined(rows))]
-        return _fingerprints(join(list(self._counter.count(rows.seen, checksum, key, None, ahead=ahead))))
+    def fingerprints(
+        self, rows: Rows, key: Steps | None = None, *, ahead: bool = False
+    ) -> dict[int, Fingerprint]:
+        return self._counter.fingerprints(rows.seen, key, ahead=ahead)
 
     def release(self) -> None:
         for engine in self._relations.engines:
@@ -128,13 +126,6 @@ class SqlSource:
         tables = [relations.predictions, *([relations.labels.table] if relations.settings.labels else [])]
         joined = len(tables) > 1 and not relations.settings.labels_are_inline
         return list(dict.fromkeys(sql for table in tables for sql in _missing_indexes(table, joined)))
-
-
-def _fingerprints(checksums: Tally) -> dict[int, Fingerprint]:
-    found: dict[int, Fingerprint] = {}
-    for key, rows, total in zip(checksums.key.tolist(), *checksums.sums[[0, -1]].tolist(), strict=True):
-        found[key] = found.get(key, NO_ROWS).plus(Fingerprint(int(rows), int(total)))
-    return found
 
 
 def _missing_indexes(table: Table, joined: bool) -> list[str]:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import groupby
 from typing import NamedTuple
 
@@ -51,11 +51,11 @@ class Span(Checked):
     wanted: set[Hashable] = field(default_factory=set)
     """These tallies were asked for since the last sweep."""
 
-    @property
+    @cached_property
     def start(self) -> int:
         return self.index * self.grid.key.length
 
-    @property
+    @cached_property
     def end(self) -> int:
         return self.start + self.grid.key.length
 

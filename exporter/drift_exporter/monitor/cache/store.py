@@ -161,10 +161,13 @@ class Cache:
         }
 
     def _period(self, span: Span) -> int:
-        if span.end > self.now - RECENT_SECONDS:
+        start, end = span.start, span.end
+        if end > self.now - RECENT_SECONDS:
             return 1
-        is_main = any(span.start < window.stop and window.start < span.end for window in self.main_windows)
-        return MAIN_PERIOD if is_main else OLDER_PERIOD
+        for window in self.main_windows:
+            if start < window.stop and window.start < end:
+                return MAIN_PERIOD
+        return OLDER_PERIOD
 
     def _needs_no_scan(self, span: Span) -> bool:
         return self._is_static and span.is_whole and span.grid.kind == "predictions"

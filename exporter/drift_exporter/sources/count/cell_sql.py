@@ -69,8 +69,6 @@ class CellSql:
         match dimension:
             case d.Everything():
                 return CellExpression(str(first))
-            case d.Checksum(joined):
-                return CellExpression(str(first), self.column("joined_hash" if joined else "hash"))
             case d.Numbers():
                 return self._numbers(dimension, first)
             case d.Categories():

@@ -3,21 +3,22 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
 from drift_exporter.sources.count import in_place
 from drift_exporter.sources.count.cells import Cells
+from drift_exporter.sources.count.fingerprints import by_key, take_fingerprints
 from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.count.stream import Stream
 from drift_exporter.sources.count.streamed import count_batch
 from drift_exporter.sources.dimensions import Checksum, Dimension, Everything, Field
-from drift_exporter.sources.requests import GroupBy, Key, Rows, Steps, Tally
+from drift_exporter.sources.requests import Fingerprint, GroupBy, Key, Rows, Steps, Tally
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.tallies import join, select
 
 _MOST_STATEMENTS = 64
-_SHORTEST_SHARED = 2 * 3600
 MOST_VALUES = 20_000
 """While rows stream past, the counts of only so many values are kept, and the rarest give way."""
 
@@ -29,21 +30,39 @@ class RowCounter:
         self._statements: dict[object, list[in_place.Statement]] = {}
 
     def count(
-        self,
-        rows: Rows,
-        dimensions: Sequence[Dimension],
-        key: Key,
-        group_by: GroupBy | None,
-        *,
-        ahead: bool = False,
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None = None
     ) -> Iterator[Tally]:
         """Tallies come in order of time, each with all the rows of its keys."""
-        needs_values = group_by or not all(isinstance(one, Everything | Checksum) for one in dimensions)
-        if not self._relations.engine(rows).counts_in_place and (
-            needs_values or self.stream.holds(rows) or (ahead and self.stream.has_room_for(rows))
-        ):
-            return self._streamed(rows, dimensions, key, group_by)
-        return self._in_place(rows, dimensions, key, group_by)
+        way = self._streamed if self._streams(rows, dimensions, group_by) else self._in_place
+        return way(rows, dimensions, key, group_by)
+
+    def count_and_fingerprint(
+        self, rows: Rows, dimensions: Sequence[Dimension], key: Steps | None
+    ) -> Iterator[tuple[Tally, dict[int, Fingerprint]]]:
+        """Streamed rows bring their hashes along. Otherwise the fingerprints are taken first."""
+        if not self._streams(rows, dimensions):
+            yield from zip(self.count(rows, dimensions, key), repeat(self.fingerprints(rows, key)))
+            return
+        size, checksum = sum(one.size for one in dimensions), Checksum(self._relations.is_joined(rows))
+        for tally in self._streamed(rows, [*dimensions, checksum], key, None):
+            hashed = select(tally, tally.cell == size)
+            yield select(tally, tally.cell < size), _summed_hashes(hashed)
+
+    def fingerprints(self, rows: Rows, key: Steps | None, *, ahead: bool = False) -> dict[int, Fingerprint]:
+        # Counts must not come from rows that are older than their fingerprint.
+        engine = self._relations.engine(rows)
+        engine.held.forget(self.stream, rows)
+        if ahead and not engine.counts_in_place and self.stream.has_room_for(rows):
+            hashed = join(list(self._streamed(rows, [Checksum(self._relations.is_joined(rows))], key, None)))
+            return _summed_hashes(hashed)
+        return take_fingerprints(self._relations, self._parts, rows, key)
+
+    def _streams(self, rows: Rows, dimensions: Sequence[Dimension], group_by: GroupBy | None = None) -> bool:
+        """Rows need not be sent just to be numbered."""
+        needs_values = group_by or not all(isinstance(one, Everything) for one in dimensions)
+        return not self._relations.engine(rows).counts_in_place and bool(
+            needs_values or self.stream.holds(rows)
+        )
 
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
         if not fields or self._relations.engine(rows).counts_in_place:
@@ -95,8 +114,6 @@ class RowCounter:
         parts = -(
             -keys * max((one.likely_cells for one in statements), default=0) // engine.entries_per_statement
         )
-        if not engine.counts_in_place and rows.end - rows.start >= _SHORTEST_SHARED:
-            parts = max(parts, engine.connections_per_monitor)
 
         def count(part: Rows) -> Tally:
             return join([statement.count(part) for statement in statements])
@@ -104,6 +121,10 @@ class RowCounter:
         results = self._parts.run(rows, key, parts, count, within_keys=not key and not group_by)
         tallies = (tally for _, tally in results)
         return tallies if key else iter([join(list(tallies))])
+
+
+def _summed_hashes(checksums: Tally) -> dict[int, Fingerprint]:
+    return by_key(zip(checksums.key, *checksums.sums[[0, -1]], strict=True))
 
 
 def _most_frequent(counts: Counter[str], most: int) -> Counter[str]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drift_exporter.sources.dimensions import Checksum, Cross, Dimension, Field, Numbers, axes_of
+from drift_exporter.sources.dimensions import Cross, Dimension, Field, Numbers, axes_of
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import GroupBy, Key, Rows, Steps, Tally
 from drift_exporter.sources.rowsets import Relations
@@ -69,8 +69,7 @@ class Statement:
         self.groups = {"named": cells.column("text", group_by.field)} if group_by else {}
         if rows.kind == "reviews":
             self.groups |= {"sgn": "sgn", "origin": cells.key("rt")}
-        is_weighted = relations.table(rows).weight and not isinstance(numbered[0][1], Checksum)
-        self.weight = cells.column("weight") if is_weighted else None
+        self.weight = cells.column("weight") if relations.table(rows).weight else None
         self.sums = {"n": "COUNT(*)"} | ({"w1": "SUM(w)", "w2": "SUM(w * w)"} if self.weight else {})
         # Key and cell travel as one integer, which is much quicker to group by than two.
         self.spread = {"slot": [f"base + ({cell.number})" if key else cell.number for cell in spread]}
@@ -150,13 +149,12 @@ class Statement:
 def prepare(
     relations: Relations, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None
 ) -> list[Statement]:
-    """A checksum runs first, so that it is never newer than the counts."""
     numbered = list(zip(accumulate((one.size for one in dimensions), initial=0), dimensions, strict=False))
-    groups = [[entry] for entry in numbered if isinstance(entry[1], Checksum)]
-    rest = [entry for entry in numbered if not isinstance(entry[1], Checksum)]
     size = relations.engine(rows).dimensions_per_statement
-    groups += [rest[first : first + size] for first in range(0, len(rest), size)]
-    return [Statement(relations, rows, group, key, group_by) for group in groups]
+    return [
+        Statement(relations, rows, numbered[at : at + size], key, group_by)
+        for at in range(0, len(numbered), size)
+    ]
 
 
 def count_values(relations: Relations, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:

@@ -23,6 +23,8 @@ _PARTS_AFTER_TIMEOUT = 24
 class Parts:
     def __init__(self, relations: Relations) -> None:
         self._relations = relations
+        self.density: dict[str, float] = {}
+        """Kinds of rows that are many, and that an index finds by time, have their rows a second here."""
         self._longest: dict[str, int] = {}
 
     def run(

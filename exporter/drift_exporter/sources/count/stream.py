@@ -71,12 +71,11 @@ class Stream:
 
         sharing = relations.engine(rows).connections_per_monitor
         parts = max(size * len(names) // _VALUES_PER_PART + 1, min(sharing, size // _ROWS_WORTH_A_CONNECTION))
-        if (
-            parts > _MOST_PARTS_WITHOUT_INDEX
-            and rows.kind != "training"
-            and not self._has_index(rows, seconds)
-        ):
-            parts = _MOST_PARTS_WITHOUT_INDEX
+        if parts > _MOST_PARTS_WITHOUT_INDEX and rows.kind != "training":
+            if self._has_index(rows, seconds):
+                self._parts.density[rows.kind] = size / (rows.end - rows.start)
+            else:
+                parts = _MOST_PARTS_WITHOUT_INDEX
         fetch = partial(self._fetch, names=names, use=use)
         for part, results in self._parts.run(rows, key, parts, fetch, within_keys=True):
             kept += [batch for _, batch in results if batch]

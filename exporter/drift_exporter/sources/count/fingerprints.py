@@ -1,0 +1,43 @@
+"""A fingerprint is taken in the database, so that a check sends no rows."""
+
+from collections.abc import Iterable
+
+from drift_exporter.sources.count.parts import Parts
+from drift_exporter.sources.engines.engine import Row
+from drift_exporter.sources.requests import NO_ROWS, Fingerprint, Rows, Steps
+from drift_exporter.sources.rowsets import Relations
+
+_ROWS_WORTH_A_STATEMENT = 10_000
+
+
+def take_fingerprints(
+    relations: Relations, parts: Parts, rows: Rows, key: Steps | None
+) -> dict[int, Fingerprint]:
+    def take(part: Rows) -> list[Row]:
+        cells = relations.cells(part, key)
+        first, last = (part.start // key.length, (part.end - 1) // key.length) if key else (0, 0)
+        hashed = cells.column("joined_hash" if relations.is_joined(rows) else "hash")
+        sums = f"SUM(sgn), SUM(sgn * {hashed})" if rows.kind == "reviews" else f"COUNT(*), SUM({hashed})"
+        with relations.rowset(part, cells.readings, fenced=False) as (query, source):
+            if first == last:
+                return [(first, *row) for row in query.fetch(f"SELECT {sums} FROM {source}")]
+            keyed = query.stage(
+                f"SELECT {cells.key('t')} AS k, r.* FROM {source} r", apart=relations.is_joined(rows)
+            )
+            return query.fetch(f"SELECT k, {sums} FROM {keyed} GROUP BY k")
+
+    # Finding each row's key is a third of the work, so a busy key gets a statement of its own.
+    size = parts.density.get(rows.kind, 0) * (rows.end - rows.start)
+    wanted = min(
+        int(size // _ROWS_WORTH_A_STATEMENT), -(-(rows.end - rows.start) // key.length) if key else 1
+    )
+    found = parts.run(rows, key, wanted, take, within_keys=True)
+    return by_key(entry for _, entries in found for entry in entries)
+
+
+def by_key(entries: Iterable[Row]) -> dict[int, Fingerprint]:
+    """Each entry has a key, a number of rows and the sum of their hashes."""
+    found: dict[int, Fingerprint] = {}
+    for key, rows, total in entries:
+        found[int(key)] = found.get(int(key), NO_ROWS).plus(Fingerprint(int(rows or 0), int(total or 0)))
+    return {key: one for key, one in found.items() if one != NO_ROWS}
