@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 from drift_exporter.errors import InputError
-from drift_exporter.sources.files.reader import file_signature, open_file
+from drift_exporter.sources.files.reader import find_files, open_folder
 
 CLEAN = """id,at,team,zip,amount,late
 1,2026-03-02 09:30:00,billing,00123,1234.5,true
@@ -40,7 +40,8 @@ def read(connection, tmp_path):
         path = tmp_path / name
         if content is not None:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        result = connection.execute(f"SELECT * FROM {open_file(connection, path, **options)} AS rows")
+        folder = open_folder(connection, "rows", path, find_files(path), **options)
+        result = connection.execute(f"SELECT * FROM {folder.all_rows}")
         rows = result.fetchall()
         return {column[0]: [row[at] for row in rows] for at, column in enumerate(result.description)}
 
@@ -58,6 +59,9 @@ SAME = {
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "header with a line end of its own": f"{HEADER}\n" + BODY.replace("\n", "\r\n"),
+    "stray quotes in the header": CLEAN.replace("team", '""team'),
+    "no-break spaces round a cell": CLEAN.replace("billing", "\u00a0billing\u00a0"),
     "no last line end": CLEAN.rstrip(),
     "empty rows": f"\n\n{HEADER}\n\n   \n{BODY},,,,,\n\n",
     "empty rows and CRLF": f"\n\nReport\n\n{CLEAN}".replace("\n", "\r\n"),
@@ -236,11 +240,11 @@ def test_a_folder_of_partitioned_parquet(read, connection, tmp_path):
 def test_signature_follows_the_files(tmp_path):
     first, pattern = tmp_path / "a.csv", tmp_path / "*.csv"
     first.write_text("x\n1\n")
-    seen = [file_signature(pattern)]
-    assert file_signature(pattern) == seen[0]
+    seen = [find_files(pattern)]
+    assert find_files(pattern) == seen[0]
     first.write_text("x\n2\n")
     os.utime(first, (1, 1))
-    seen.append(file_signature(pattern))
+    seen.append(find_files(pattern))
     (tmp_path / "b.csv").write_text("x\n1\n")
-    seen.append(file_signature(pattern))
-    assert len(set(seen)) == 3
+    seen.append(find_files(pattern))
+    assert seen[0] != seen[1] != seen[2]

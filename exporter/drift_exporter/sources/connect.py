@@ -35,7 +35,12 @@ class Connections:
         self._closed = False
 
     def source(self, settings: MonitorSettings) -> Source:
-        return SqlSource(Relations(settings, self._engine_of, lambda: self._engine(for_files=True)))
+        relations = Relations(settings, self._engine_of, lambda: self._engine(for_files=True))
+        if settings.predictions.file or (settings.labels and settings.labels.file):
+            from drift_exporter.sources.files.source import FolderSource
+
+            return FolderSource(relations)
+        return SqlSource(relations)
 
     def share_among(self, monitors: Collection[MonitorSettings]) -> None:
         """No monitor takes every connection, and no table does while some monitor reads other ones."""

@@ -65,7 +65,7 @@ class Selection:
         return [self.table.time_column.between(self.start, self.end), *self.conditions]
 
     def select(self, query: Query, columns: Sequence[str]) -> str:
-        source, *driven = self._driven(query) if self.drivers else [self.table.source]
+        source, *driven = self._driven(query) if self.drivers else [self.table.source_of(self)]
         return f"SELECT {', '.join(columns)} FROM {source} WHERE {' AND '.join([*self.tests, *driven])}"
 
     def _driven(self, query: Query) -> tuple[str, str]:
@@ -80,7 +80,7 @@ class Selection:
         names = [f"drift_id{index}" for index in range(len(ours))]
         columns = [f"{sql} AS {name}" for sql, name in zip(theirs, names, strict=True)]
         ids = query.stage(" UNION ALL ".join(driver.select(query, columns) for driver in self.drivers))
-        return engine.among(self.table.source, ours, names, ids)
+        return engine.among(self.table.source_of(self), ours, names, ids)
 
     def read(self, reading: Reading) -> str:
         table, engine = self.table, self.table.engine

@@ -1,8 +1,8 @@
 """A table is one inspected relation, which knows how to read each field from its rows."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, Literal, NamedTuple
 
 from drift_exporter.errors import InputError
 from drift_exporter.sources.columns import Finder, title
@@ -72,6 +72,8 @@ class Table:
         self.ids: list[Expression] = []
         self.weight: Expression | None = None
         self.types: object = None
+        self.source_of: Callable[[Any], str] = lambda _: finder.source
+        """It has at least the rows of a selection. In a folder, it leaves the other files out."""
         self._time_column: TimeColumn | None = None
         self._probed: object = None
         self._hash: str | None = None

@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -18,7 +19,7 @@ from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, Expression, Kind, thresholds
 from drift_exporter.sources.engines.engine import BAD_VALUE, Engine, RefusedError, Row, first_line
 from drift_exporter.sources.engines.grid import grid_lookup
-from drift_exporter.sources.files.reader import file_signature, open_file
+from drift_exporter.sources.files.reader import Folder, find_files, open_folder
 from drift_exporter.stats.counts import Edge, Floats
 
 _KINDS: dict[str, Kind] = {
@@ -52,7 +53,8 @@ class Duck(Engine):
         self._path = path
         self._spill = tempfile.TemporaryDirectory(prefix="drift-exporter-")
         self._memory = None if path else self._open(":memory:")
-        self._files: dict[object, tuple[str, object]] = {}
+        self._folders: dict[object, tuple[object, Folder]] = {}
+        self._orphans: list[str] = []
         self._file_locks: dict[object, threading.Lock] = {}
         self._numbers = itertools.count()
 
@@ -61,6 +63,7 @@ class Duck(Engine):
             "autoinstall_known_extensions": False,
             "python_enable_replacements": False,
             "preserve_insertion_order": False,
+            "enable_external_file_cache": False,
             "threads": _THREADS,
             "memory_limit": _MEMORY,
             "temp_directory": self._spill.name,
@@ -99,27 +102,42 @@ class Duck(Engine):
     def relation(self, relation: Relation) -> tuple[str, object]:
         if relation.file is None:
             return super().relation(relation)
-        key = relation.file, relation.date_format, relation.decimal
-        signature = file_signature(relation.file)
+        path, options = relation.file, (relation.date_format, relation.decimal)
+        key = path, options
         with self._file_locks.setdefault(key, threading.Lock()):
-            name, loaded = self._files.get(key) or (f"drift_file_{next(self._numbers)}", None)
-            if loaded != signature:
-                self._load(name, *key)
-                self._files[key] = name, signature
-        return super().relation(Relation(table=name))[0], signature
+            found, (seen, before) = find_files(path), self._folders.get(key, (None, None))
+            if found != seen:
+                name = before.name if before else self.table(f"drift_file_{next(self._numbers)}")
+                with self._lock:
+                    self._relations |= {name}
+                with self.slots.taken(frozenset([name])):
+                    opened = self.attempt(lambda one: open_folder(one, name, path, found, before, *options))
+                self._folders[key] = found, opened
+            folder = self._folders[key][1]
+        return folder.all_rows, folder
 
-    def _load(self, name: str, path: Path, date_format: str | None, decimal: str | None) -> None:
-        """Text is parsed once, into a table. Parquet is read in place."""
+    def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
+        return super().describe(self._without_files(source), expressions)
 
-        def load(connection: duckdb.DuckDBPyConnection) -> None:
-            source = open_file(connection, path, date_format, decimal)
-            kind = "VIEW" if "read_parquet(" in source else "TABLE"
-            with suppress(duckdb.CatalogException):
-                connection.execute(f"DROP {'TABLE' if kind == 'VIEW' else 'VIEW'} {name}")
-            connection.execute(f"CREATE OR REPLACE {kind} {name} AS SELECT * FROM {source}")
+    def column_names(self, source: str) -> list[str]:
+        return super().column_names(self._without_files(source))
 
-        with self.slots.taken(frozenset([self.table(name)])):
-            self.attempt(load)
+    def _without_files(self, source: str) -> str:
+        folders = [folder for _, folder in list(self._folders.values())]
+        return next((folder.rows([]) for folder in folders if folder.all_rows == source), source)
+
+    def scratch_table(self, owner: object, columns: str) -> str:
+        """The table is in memory, and is dropped some time after its owner."""
+        while self._orphans:
+            self.write(f"DROP TABLE {self._orphans.pop()}")
+        name = f"drift_scratch_{next(self._numbers)}"
+        self.write(f"CREATE TABLE {name} ({columns})")
+        weakref.finalize(owner, self._orphans.append, name)
+        return name
+
+    def write(self, sql: str) -> None:
+        with self.slots.taken():
+            self.attempt(lambda connection: connection.execute(sql))
 
     def attempt(self, work: Callable[[Any], Any]) -> Any:
         def with_room(connection: duckdb.DuckDBPyConnection) -> Any:

@@ -8,7 +8,8 @@ import csv
 import gzip
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from statistics import mode
@@ -17,7 +18,8 @@ from typing import TextIO
 import duckdb
 
 from drift_exporter.errors import InputError
-from drift_exporter.sources.files.quoting import compression, identifier, literal, matches, paths
+from drift_exporter.sources.files.quoting import compression, identifier, literal, matches
+from drift_exporter.sources.files.survey import FILE, File, number_of, patterns
 
 HEAD_LINES = 100
 MAX_LINE_BYTES = 2_000_000
@@ -26,6 +28,7 @@ DELIMITERS = "\t;|,"
 _NEVER_A_NAME = re.compile(r"-?\d+[.,]\d+|\d{4}-\d\d-\d\d[T ]\d.*")
 _UNIT = re.compile(r"|[-$€£¥%]|[(\[][^\d()\[\]]{1,12}[)\]]")
 _TOTAL = "(?i)(grand )?totals?:?|sum|summe|gesamt"
+_FENCE = "```"  # The end of a table pasted from Markdown.
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
@@ -37,26 +40,52 @@ class CsvLayout:
     """This many rows come before the data, counting the header and its units."""
     names: tuple[str, ...]
     compression: str
+    starts_plainly: bool
+    """Only a simple header comes before the data. A strict reading may skip rows along with anything else."""
+    is_regular: bool = False
+    """Each row is one line with the header's cells, so that all cores can read the file."""
+    is_tidy: bool = False
+    """Besides, no cell has spaces to trim, and each row is data."""
 
 
-def read_csv(connection: duckdb.DuckDBPyConnection, files: list[Path]) -> tuple[str, bool]:
-    """The relation has trimmed text, NULL where blank. The flag says whether semicolons separate cells."""
+def examine_csv(connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> None:
+    """Each file gets its layout as its form, or is refused."""
+    for file in files:
+        file.form = _layout(file.path)
+    for layout, alike in _by_layout(files):
+        checked = _as_regular(connection, layout, alike) if layout.starts_plainly else layout
+        if not checked.is_regular:
+            _refuse_damage(connection, layout, alike)
+        for file in alike:
+            file.form = checked
+
+
+def csv_rows(files: Sequence[File]) -> list[str]:
+    """The rows have trimmed text, NULL where blank."""
+    selects = []
+    for layout, alike in _by_layout(files):
+        named = "".join(f"c{at} AS {identifier(name)}, " for at, name in enumerate(layout.names) if name)
+        selects.append(f"SELECT {named}{number_of(alike)} AS {FILE} FROM {_data_rows(layout, alike)}")
+    return selects
+
+
+def _by_layout(files: Sequence[File]) -> Iterable[tuple[CsvLayout, list[File]]]:
     alike = defaultdict(list)
     for file in files:
-        alike[_layout(file)].append(file)
-    selects = (_select(connection, layout, group) for layout, group in alike.items())
-    return f"({' UNION ALL BY NAME '.join(selects)})", any(layout.delimiter == ";" for layout in alike)
+        alike[file.form].append(file)
+    return alike.items()
 
 
-def _open(file: Path) -> TextIO:
+def _open(file: str) -> TextIO:
     if compression(file) == "gzip":
         return gzip.open(file, "rt", encoding="utf-8-sig")
-    return file.open(encoding="utf-8-sig")
+    return Path(file).open(encoding="utf-8-sig")
 
 
-def _layout(file: Path) -> CsvLayout:
+def _layout(file: str) -> CsvLayout:
     with _open(file) as text:
         head = list(islice(iter(lambda: text.readline(MAX_LINE_BYTES), ""), HEAD_LINES))
+        mixes_line_ends = isinstance(text.newlines, tuple)
     split = {
         delimiter: [
             [cell.strip() for cell in row]
@@ -79,7 +108,10 @@ def _layout(file: Path) -> CsvLayout:
     if len(set(folded)) < len(folded):
         raise InputError(f"{file}: two columns are called {mode(folded)!r}; rename one")
     has_units = any(_is_units(row) for row in split[delimiter][header + 1 : header + 2])
-    return CsvLayout(delimiter, header + 1 + has_units, tuple(names), compression(file))
+    skip = header + 1 + has_units
+    is_simple = all(re.fullmatch('[^"]*|"[^"]+"\n?', cell) for cell in head[0].split(delimiter))
+    starts_plainly = skip == 1 and is_simple and not mixes_line_ends
+    return CsvLayout(delimiter, skip, tuple(names), compression(file), starts_plainly)
 
 
 def _is_units(row: list[str]) -> bool:
@@ -116,39 +148,67 @@ def _is_data(row: list[str]) -> bool:
     return any(_NEVER_A_NAME.fullmatch(cell) for cell in row)
 
 
-def _select(connection: duckdb.DuckDBPyConnection, layout: CsvLayout, files: list[Path]) -> str:
-    # One column more than the header has, to notice rows that are too long.
-    cells = [f"c{at}" for at in range(len(layout.names) + 1)]
-    trimmed = ", ".join(f"nullif(trim({cell}), '') AS {cell}" for cell in cells)
-    named = {cell: name for cell, name in zip(cells, layout.names, strict=False) if name}
-    is_header = " AND ".join(f"{cell} = {literal(name)}" for cell, name in list(named.items())[:3])
-    rows = f"""(
-        SELECT {trimmed}, filename FROM read_csv(
-            {paths(files)}, columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}},
-            delim = {literal(layout.delimiter)}, quote = '"', escape = '"', skip = {layout.skip},
-            header = false, auto_detect = false, strict_mode = false, null_padding = true, parallel = false,
-            hive_partitioning = false, filename = true, compression = '{layout.compression}')
-    ) WHERE coalesce({", ".join(cells)}) IS NOT NULL"""
-    rows += " AND (c0 = '```' AND c1 IS NULL) IS NOT TRUE"  # The end of a table pasted from Markdown.
+def _cells(layout: CsvLayout) -> list[str]:
+    """Unless rows are regular, there is one more than the header has, to notice those that are too long."""
+    return [f"c{at}" for at in range(len(layout.names) + (not layout.is_regular))]
+
+
+def _lines(layout: CsvLayout, files: list[File]) -> str:
+    regular = layout.is_regular
+    return f"""read_csv(
+        {patterns(files)}, columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in _cells(layout))}}},
+        delim = {literal(layout.delimiter)}, quote = '"', escape = '"', skip = {layout.skip}, header = false,
+        auto_detect = false, strict_mode = {regular}, null_padding = {not regular}, parallel = {regular},
+        hive_partitioning = false, filename = '{FILE}', compression = '{layout.compression}')"""
+
+
+def _is_data_row(layout: CsvLayout) -> str:
+    tests = [f"coalesce({', '.join(_cells(layout))}) IS NOT NULL"]
+    if not layout.is_regular:
+        tests.append(f"(c0 = '{_FENCE}' AND c1 IS NULL) IS NOT TRUE")
+    named = [f"c{at} = {literal(name)}" for at, name in enumerate(layout.names) if name]
     if len(named) > 1:
-        rows += f" AND ({is_header}) IS NOT TRUE"  # Files that were concatenated repeat it.
-    _refuse_damage(connection, rows, cells, layout.delimiter)
-    return f"SELECT {', '.join(f'{cell} AS {identifier(name)}' for cell, name in named.items())} FROM {rows}"
+        tests.append(f"({' AND '.join(named[:3])}) IS NOT TRUE")  # Files that were concatenated repeat it.
+    return " AND ".join(tests)
 
 
-def _refuse_damage(
-    connection: duckdb.DuckDBPyConnection, rows: str, cells: list[str], delimiter: str
-) -> None:
+def _data_rows(layout: CsvLayout, files: list[File]) -> str:
+    if layout.is_tidy:
+        return _lines(layout, files)
+    trimmed = ", ".join(f"nullif(trim({cell}), '') AS {cell}" for cell in _cells(layout))
+    return f"(SELECT {trimmed}, {FILE} FROM {_lines(layout, files)}) WHERE {_is_data_row(layout)}"
+
+
+def _as_regular(connection: duckdb.DuckDBPyConnection, layout: CsvLayout, files: list[File]) -> CsvLayout:
+    """The layout stays as it is, unless a strict reading finds nothing to forgive or to refuse."""
+    regular = replace(layout, is_regular=True)
+    is_note = matches("trim(c0)", f"{_FENCE}|{_TOTAL}")
+    try:
+        ((is_doubtful, is_untidy),) = connection.execute(rf"""
+            SELECT bool_or(contains(line, chr(10)) OR contains(line, chr(13)) OR {is_note}), bool_or(
+                NOT ({_is_data_row(regular)})
+                OR contains(line, ' ' || chr(9)) OR contains(line, chr(9) || ' ')
+                OR CASE WHEN strlen(line) > length(line) THEN regexp_matches(line, '\t\pZ|\pZ\t') END)
+            FROM (SELECT *, concat_ws(chr(9), '', {", ".join(_cells(regular))}, '') AS line
+                FROM {_lines(regular, files)})
+        """).fetchall()
+    except (duckdb.InvalidInputException, duckdb.NotImplementedException):
+        return layout
+    return layout if is_doubtful else replace(regular, is_tidy=not is_untidy)
+
+
+def _refuse_damage(connection: duckdb.DuckDBPyConnection, layout: CsvLayout, files: list[File]) -> None:
+    rows, cells, delimiter = _data_rows(layout, files), _cells(layout), layout.delimiter
     is_total = matches("c0", _TOTAL)
     found = connection.execute(f"""
-        SELECT filename, min(row) FILTER ({cells[-1]} IS NOT NULL) - min(row) + 1,
+        SELECT {FILE}, min(row) FILTER ({cells[-1]} IS NOT NULL) - min(row) + 1,
             bool_or(contains(concat({", ".join(cells)}), chr(10))),
             count(*) FILTER ({is_total}) = 1 AND max(row) FILTER ({is_total}) = max(row)
-        FROM (SELECT *, row_number() OVER () AS row FROM {rows}) GROUP BY filename ORDER BY filename
+        FROM (SELECT *, row_number() OVER () AS row FROM {rows}) GROUP BY 1 ORDER BY 1
     """).fetchall()
     for file, too_long, spans_lines, ends_with_total in found:
         if spans_lines:
-            _refuse_open_quote(Path(file), delimiter)
+            _refuse_open_quote(file, delimiter)
         if too_long:
             raise InputError(
                 f"{file}: data row {too_long} has more cells than the header; "
@@ -158,7 +218,7 @@ def _refuse_damage(
             raise InputError(f"{file}: the last row holds totals, not data; remove it")
 
 
-def _refuse_open_quote(file: Path, delimiter: str) -> None:
+def _refuse_open_quote(file: str, delimiter: str) -> None:
     """Told to forgive ragged rows, DuckDB also lets an open quote swallow the rows after it."""
     with _open(file) as text:
         reader, line = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True), 1

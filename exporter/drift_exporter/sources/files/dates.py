@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 
-import duckdb
-
 from drift_exporter.errors import InputError
 from drift_exporter.sources.files.quoting import identifier, literal, literals
+from drift_exporter.sources.files.survey import FILE, Survey
 
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # With a two-digit year and dots, only a padded date counts: 1.2.10 is a version.
@@ -49,11 +48,9 @@ def offset_of(value: str) -> str:
     return f"regexp_extract({value}, {literal(TIME + '(' + OFFSET + ')$')}, 4)"
 
 
-def find_orders(
-    connection: duckdb.DuckDBPyConnection, relation: str, names: Collection[str], date_format: str | None
-) -> dict[str, str]:
+def find_orders(survey: Survey, names: Collection[str], date_format: str | None) -> dict[str, str]:
     """A column's order of day, month and year comes from `date_format`, its values, or its neighbours'."""
-    fitting = {name: _fitting_orders(connection, relation, name) for name in names}
+    fitting = {name: _fitting_orders(survey, name) for name in names}
     settled = {next(iter(orders)) for orders in fitting.values() if len(orders) == 1}
     stated = _order_of(date_format) if date_format else None
     chosen = {}
@@ -78,15 +75,17 @@ def _order_of(date_format: str) -> str | None:
     return {"dmY": "%d/%m/%Y", "mdY": "%m/%d/%Y", "Ymd": "%Y/%m/%d"}.get(letters)
 
 
-def _fitting_orders(connection: duckdb.DuckDBPyConnection, relation: str, name: str) -> dict[str, int]:
+def _fitting_orders(survey: Survey, name: str) -> dict[str, int]:
     """An order fits if it reads every readable date. Each comes with a digest of its reading."""
     day = f"regexp_extract(trim({identifier(name)}), {literal('^' + DATE)})"
+    select = f"SELECT DISTINCT {FILE}, {literal(name)}, coalesce({day}, ''), 1 FROM "
+    days = survey.ask({name: day}, lambda rows: select + rows)[name]
     readings = ", ".join(f"{in_order('day', order)} AS r{at}" for at, order in enumerate(ORDERS))
-    (readable, counts, digests), *_ = connection.execute(f"""
+    (readable, counts, digests), *_ = survey.connection.execute(f"""
         SELECT count(coalesce(r0, r1, r2)), [count(r0), count(r1), count(r2)],
             [sum(hash(day, r0)), sum(hash(day, r1)), sum(hash(day, r2))]
         FROM (SELECT day, {readings} FROM (
-            SELECT DISTINCT {day} AS day FROM {relation}
+            SELECT unnest({literals(days)}) AS day
         ) WHERE NOT regexp_full_match(day, '\\d{{4}}-\\d\\d-\\d\\d'))
     """).fetchall()
     if max(counts) < readable:

@@ -7,14 +7,13 @@ the stray can be counted as invalid.
 from collections import Counter
 from collections.abc import Collection
 
-import duckdb
-
 from drift_exporter.errors import InputError
 from drift_exporter.sources.files import dates
 from drift_exporter.sources.files.quoting import identifier, literal, literals, matches
+from drift_exporter.sources.files.survey import FILE, Survey
 
 Shapes = Counter[str]
-"""This counts roughly how many distinct values have each shape."""
+"""This counts roughly how many distinct values have each shape, in one file after another."""
 
 _GAP = "' \u00a0\u202f\u2019"
 _CURRENCIES = "$€£¥"
@@ -54,7 +53,6 @@ _SHAPES = {
 }
 _SURELY_DECIMAL = r"-?(0\.\d+|[1-9]\d*\.(\d\d?|\d{4,}))"
 _PLAIN_NUMBER = rf"-?(0|[1-9]\d{{0,17}})(\.\d+)?{_EXPONENT}"
-_HEAD_ROWS = 500
 _PLAIN = {"integer", "float", "1.5", "1.234?"}
 _NUMBERS = _PLAIN | {"1 234", "1,234?", "(1.234)?", "1,234.5", "1.234,5"}
 _LOCAL = {"local date", "local time", "local instant"}
@@ -67,8 +65,7 @@ _TIMES = _TIME_TYPES["TIMESTAMP"] | _TIME_TYPES["TIMESTAMPTZ"]
 
 
 def typed_columns(
-    connection: duckdb.DuckDBPyConnection,
-    relation: str,
+    survey: Survey,
     names: list[str],
     date_format: str | None,
     decimal: str | None,
@@ -77,63 +74,66 @@ def typed_columns(
 ) -> dict[str, str]:
     """Each of these text columns gets an expression."""
     cells = {name: identifier(name) for name in names}
-    shapes = _plain_columns(connection, relation, cells, date_format)
-    shapes |= _survey(connection, relation, {n: cells[n] for n in names if n not in shapes}, date_format)
+    plain = {} if date_format else _plain_columns(survey, cells)
+    shapes = plain | _shapes(survey, {name: cells[name] for name in names if name not in plain}, date_format)
     amounts = {name: bare for name in names if (bare := _without_currency(cells[name], shapes[name]))}
     cells |= amounts
-    shapes |= _survey(connection, relation, amounts, date_format)
+    shapes |= _shapes(survey, amounts, date_format)
     # Version 1.10 is not version 1.1.
     versions = {name for name in names if "version" in name.lower() and set(shapes[name]) != {"integer"}}
     numbers = [name for name in names if _mostly(shapes[name], _NUMBERS) and name not in versions]
     times = [name for name in names if _mostly(shapes[name], _TIMES) and name not in versions]
     local = [name for name in times if _LOCAL & set(shapes[name])]
-    orders = dates.find_orders(connection, relation, local, date_format)
+    orders = dates.find_orders(survey, local, date_format)
     marks = {_evident_mark(shapes[name]) for name in numbers} - {None}
     expressions = {}
     for name, column in cells.items():
-        seen = shapes[name]
+        seen, value = shapes[name], column if name in plain else f"trim({column})"
         if name in numbers and "code" not in seen:
             mark = decimal or _evident_mark(seen) or _likely_mark(name, seen, marks, semicolons=semicolons)
-            expressions[name] = _number(column, seen, mark)
+            expressions[name] = _number(value, seen, mark)
         elif name in times and (name in orders or name not in local):
-            expressions[name] = _time(column, seen, orders.get(name), date_format)
+            expressions[name] = _time(value, seen, orders.get(name), date_format)
         elif set(seen) == {"boolean"}:
-            expressions[name] = f"CAST(trim({column}) AS BOOLEAN)"
+            expressions[name] = f"CAST({value} AS BOOLEAN)"
         elif _mostly(seen, {"boolean"}):
             expressions[name] = (
                 f"CASE WHEN {matches(column, _SHAPES['boolean'])} THEN lower({column}) ELSE {column} END"
             )
         elif name in numbers and (decimal or _evident_mark(seen)) == ",":
-            expressions[name] = _number(column, seen, ",")
+            expressions[name] = _number(value, seen, ",")
         else:
             expressions[name] = f"nfc_normalize({column})"
     return expressions
 
 
-def _plain_columns(
-    connection: duckdb.DuckDBPyConnection, relation: str, cells: dict[str, str], date_format: str | None
-) -> dict[str, Shapes]:
-    """These numbers and times are all like their first rows. One pattern each proves it, with no survey."""
-    head = _survey(connection, f"(FROM {relation} LIMIT {_HEAD_ROWS})", cells, date_format)
-    patterns = {}
+def _plain_columns(survey: Survey, cells: dict[str, str]) -> dict[str, Shapes]:
+    """These columns are all like their first rows. One pattern each proves it, at less cost than shapes."""
+    head, tests = {name: Shapes() for name in cells}, {}
+    for _, name, shape, distinct in survey.recall(_shapes_sql(survey.head(), cells, None)):
+        head[name][shape] += distinct
     for name, seen in head.items():
         if seen["1.5"] and set(seen) <= _PLAIN:
-            patterns[name] = _PLAIN_NUMBER
-        elif set(seen) in ({"integer"}, {"date"}, {"time"}, {"instant"}):
-            patterns[name] = _SHAPES[next(iter(seen))]
-    if not patterns or date_format:
-        return {}
-    tests = ", ".join(f"bool_and({matches(cells[name], pattern)})" for name, pattern in patterns.items())
-    (proven,) = connection.execute(f"SELECT {tests} FROM {relation}").fetchall()
-    return {name: head[name] for name, is_plain in zip(patterns, proven, strict=True) if is_plain}
+            tests[name] = matches(cells[name], _PLAIN_NUMBER)
+        elif set(seen) in ({"integer"}, {"date"}, {"time"}, {"instant"}, {"boolean"}):
+            tests[name] = matches(cells[name], _SHAPES[next(iter(seen))])
+    tests = {name: test for name, test in tests.items() if survey.can_answer(test)}
+    proofs = ", ".join(f"bool_and({test})" for test in tests.values())
+    proven = f"SELECT {FILE}, unnest({literals(tests)}) AS name, unnest([{proofs}]) AS holds"
+    strays = survey.ask(
+        tests,
+        lambda rows: (
+            f"SELECT {FILE}, name, '', 1 FROM ({proven} FROM {rows} GROUP BY {FILE}) WHERE NOT holds"
+        ),
+    )
+    return {name: head[name] for name in tests if not strays[name]}
 
 
-def _survey(
-    connection: duckdb.DuckDBPyConnection, relation: str, cells: dict[str, str], date_format: str | None
-) -> dict[str, Shapes]:
-    shapes = {name: Shapes() for name in cells}
-    if not cells:
-        return shapes
+def _shapes(survey: Survey, cells: dict[str, str], date_format: str | None) -> dict[str, Shapes]:
+    return survey.ask(cells, lambda rows: _shapes_sql(rows, cells, date_format))
+
+
+def _shapes_sql(rows: str, cells: dict[str, str], date_format: str | None) -> str:
     cases = [f"WHEN {matches('value', pattern)} THEN {literal(shape)}" for shape, pattern in _SHAPES.items()]
     # Two shortcuts, which spare most values most patterns.
     cases.insert(list(_SHAPES).index("date"), "WHEN NOT regexp_matches(value, '\\d') THEN 'text'")
@@ -141,15 +141,13 @@ def _survey(
     if date_format:
         shape = "stated instant" if "%z" in date_format.lower() else "stated"
         cases.insert(0, f"WHEN ({dates.as_stated('value', date_format)}) IS NOT NULL THEN '{shape}'")
-    found = connection.execute(f"""
-        SELECT name, CASE {" ".join(cases)} ELSE 'text' END, approx_count_distinct(value)
-        FROM (SELECT DISTINCT unnest({literals(cells)}) AS name,
-                trim(unnest([{", ".join(cells.values())}])) AS value FROM {relation})
+    return f"""
+        SELECT {FILE}, name, CASE {" ".join(cases)} ELSE 'text' END, greatest(1, approx_count_distinct(value))
+        FROM (SELECT {FILE}, name, trim(written) AS value FROM (
+            SELECT DISTINCT {FILE}, unnest({literals(cells)}) AS name,
+                unnest([{", ".join(cells.values())}]) AS written FROM {rows}))
         WHERE value <> '' GROUP BY ALL
-    """).fetchall()
-    for name, shape, distinct in found:
-        shapes[name][shape] = max(1, distinct)
-    return shapes
+    """
 
 
 def _without_currency(column: str, seen: Shapes) -> str | None:
@@ -185,8 +183,8 @@ def _likely_mark(name: str, seen: Shapes, marks: set[str | None], *, semicolons:
     )
 
 
-def _number(column: str, seen: Shapes, mark: str) -> str:
-    standard = f"trim({column})"
+def _number(value: str, seen: Shapes, mark: str) -> str:
+    standard = value
     if not set(seen) <= (_PLAIN if mark == "." else {"integer", "float"}):
         grouping = literal(_GAP + ")" + ("," if mark == "." else "."))
         digits = f"translate({standard}, {literal('−(' + mark)} || {grouping}, '--.')"
@@ -201,8 +199,7 @@ def _number(column: str, seen: Shapes, mark: str) -> str:
     return f"TRY_CAST({standard} AS {'BIGINT' if set(seen) <= whole else 'DOUBLE'})"
 
 
-def _time(column: str, seen: Shapes, order: str | None, date_format: str | None) -> str:
-    value = f"trim({column})"
+def _time(value: str, seen: Shapes, order: str | None, date_format: str | None) -> str:
     spellings = [f"CAST({dates.as_stated(value, date_format)} AS VARCHAR)"] if date_format else []
     if order:
         local = f"CAST({dates.in_order(value, order)} AS VARCHAR) || {dates.offset_of(value)}"

@@ -113,9 +113,8 @@ class InlineReviews(ReviewSql):
         if rows.kind != "reviews" or self.after is not None:
             return selection.select(self.query, columns) + self.dialect.fence
         # The label's time is the narrow range; the prediction's must not draw the planner.
-        return (
-            f"SELECT {', '.join(columns)} FROM {selection.table.source} WHERE {arriving}{self.dialect.fence}"
-        )
+        source = self.labels.table.source_of(self.labels.selection(rows.start, rows.end))
+        return f"SELECT {', '.join(columns)} FROM {source} WHERE {arriving}{self.dialect.fence}"
 
     def history(self) -> str:
         own = self.stage(self.first_reviews())

@@ -1,0 +1,128 @@
+"""What was found out about a file is kept with it, so that a change to a folder reads only what changed."""
+
+import glob
+import itertools
+import os
+import tempfile
+import weakref
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from drift_exporter.sources.files.quoting import literal, literals
+
+FILE = "drift_file"
+"""This column has the number of each row's file."""
+
+_FILES_PER_STATEMENT = 500
+_HEAD_ROWS, _HEAD_BYTES = 500, 100_000
+
+Signature = tuple[int, ...]
+"""It starts with the file's size, and changes when the file is replaced or written to."""
+
+
+class Copy:
+    """This temporary Parquet file has the parsed rows of some text files, and goes with the last of them."""
+
+    def __init__(self) -> None:
+        descriptor, self.path = tempfile.mkstemp(".parquet", "drift-exporter-")
+        os.close(descriptor)
+        weakref.finalize(self, Path(self.path).unlink, missing_ok=True)
+
+
+@dataclass(eq=False)
+class File:
+    """This is one version of a file, read in one way. No other ever has its number."""
+
+    path: str
+    signature: Signature
+    form: Any = None
+    """Its format found this in it: a layout, a schema or some keys."""
+    number: int = field(default_factory=itertools.count().__next__)
+    answers: list[tuple[str, str, int]] = field(default_factory=list)
+    copy: Copy | None = None
+
+    @cached_property
+    def pattern(self) -> str:
+        """It matches only this file, though DuckDB takes each name for a glob."""
+        return literal(glob.escape(self.path))
+
+
+def patterns(files: Iterable[File]) -> str:
+    return f"[{', '.join(file.pattern for file in files)}]"
+
+
+def number_of(files: Sequence[File], path: str = FILE) -> str:
+    """The SQL turns a column of these files' paths into their numbers."""
+    if len(files) == 1:
+        return str(files[0].number)
+    return f"{[file.number for file in files]}[list_position({literals(f.path for f in files)}, {path})]"
+
+
+def batches(files: Sequence[File]) -> Iterator[Sequence[File]]:
+    """DuckDB holds something of each file until the statement ends."""
+    return (files[at : at + _FILES_PER_STATEMENT] for at in range(0, len(files), _FILES_PER_STATEMENT))
+
+
+class UnaskedError(Exception):
+    """The files that are not being read have no answer to a question."""
+
+
+class Survey:
+    """A survey puts questions to the `fresh` files, and adds what the others answered `before`."""
+
+    rows: Callable[[Sequence[File]], str]
+    """It gives some files' rows as they are written, with the column `FILE`."""
+
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        files: list[File],
+        fresh: list[File],
+        before: "Survey | None",
+    ) -> None:
+        self.connection, self._files, self._fresh = connection, files, fresh
+        self._asked: set[str] = set()
+        self._results: dict[str, list[Any]] = {}
+        self._asked_before: set[str] = before._asked if before else set()
+        self._results_before: dict[str, list[Any]] = before._results if before else {}
+
+    def recall(self, sql: str) -> list[Any]:
+        """The statement must hold its files' numbers. It is not run if the last survey ran it."""
+        self._results[sql] = self._results_before.get(sql) or self.connection.execute(sql).fetchall()
+        return self._results[sql]
+
+    def head(self) -> str:
+        sizes = itertools.accumulate((file.signature[0] for file in self._files), initial=0)
+        first = [file for file, size in zip(self._files, sizes, strict=False) if size < _HEAD_BYTES]
+        return f"(FROM {self.rows(next(batches(first)))} LIMIT {_HEAD_ROWS})"
+
+    def can_answer(self, question: str) -> bool:
+        return len(self._fresh) == len(self._files) or question in self._asked_before
+
+    def ask(self, questions: dict[str, str], select: Callable[[str], str]) -> dict[str, Counter[str]]:
+        """Each column's question gets a count of its answers in all the files.
+
+        From a relation, `select` gives a file's number, a column's name, an answer and its count.
+        """
+        if not questions:
+            return {}
+        if not all(map(self.can_answer, questions.values())):
+            raise UnaskedError
+        self._asked.update(questions.values())
+        shared: dict[tuple[str, str, int], tuple[str, str, int]] = {}
+        for batch in batches(self._fresh):
+            numbered = {file.number: file for file in batch}
+            for number, name, answer, count in self.connection.execute(select(self.rows(batch))).fetchall():
+                entry = questions[name], answer, count
+                numbered[number].answers.append(shared.setdefault(entry, entry))
+        totals: dict[str, Counter[str]] = defaultdict(Counter)
+        alike = Counter(itertools.chain.from_iterable(file.answers for file in self._files))
+        for (question, answer, count), files in alike.items():
+            totals[question][answer] += count * files
+        return {name: totals[question] for name, question in questions.items()}
