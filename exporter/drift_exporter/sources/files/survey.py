@@ -44,7 +44,7 @@ class File:
     form: Any = None
     """Its format found this in it: a layout, a schema or some keys."""
     number: int = field(default_factory=itertools.count().__next__)
-    answers: list[tuple[str, str, int]] = field(default_factory=list)
+    answers: list[tuple[Any, ...]] = field(default_factory=list)
     copy: Copy | None = None
 
     @cached_property
@@ -108,21 +108,21 @@ class Survey:
     def ask(self, questions: dict[str, str], select: Callable[[str], str]) -> dict[str, Counter[str]]:
         """Each column's question gets a count of its answers in all the files.
 
-        From a relation, `select` gives a file's number, a column's name, an answer and its count.
+        From a relation, `select` gives a file's number, a column's name, an answer, its count and any
+        more. Files that agree in all of that are taken to repeat the same values, and count once.
         """
         if not questions:
             return {}
         if not all(map(self.can_answer, questions.values())):
             raise UnaskedError
         self._asked.update(questions.values())
-        shared: dict[tuple[str, str, int], tuple[str, str, int]] = {}
+        shared: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         for batch in batches(self._fresh):
             numbered = {file.number: file for file in batch}
-            for number, name, answer, count in self.connection.execute(select(self.rows(batch))).fetchall():
-                entry = questions[name], answer, count
+            for number, name, *answer in self.connection.execute(select(self.rows(batch))).fetchall():
+                entry = questions[name], *answer
                 numbered[number].answers.append(shared.setdefault(entry, entry))
         totals: dict[str, Counter[str]] = defaultdict(Counter)
-        alike = Counter(itertools.chain.from_iterable(file.answers for file in self._files))
-        for (question, answer, count), files in alike.items():
-            totals[question][answer] += count * files
+        for question, answer, count, *_ in set().union(*(file.answers for file in self._files)):
+            totals[question][answer] += count
         return {name: totals[question] for name, question in questions.items()}

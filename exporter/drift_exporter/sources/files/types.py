@@ -13,7 +13,7 @@ from drift_exporter.sources.files.quoting import identifier, literal, literals, 
 from drift_exporter.sources.files.survey import FILE, Survey
 
 Shapes = Counter[str]
-"""This counts roughly how many distinct values have each shape, in one file after another."""
+"""This counts roughly how many distinct values have each shape."""
 
 _GAP = "' \u00a0\u202f\u2019"
 _CURRENCIES = "$€£¥"
@@ -110,7 +110,7 @@ def typed_columns(
 def _plain_columns(survey: Survey, cells: dict[str, str]) -> dict[str, Shapes]:
     """These columns are all like their first rows. One pattern each proves it, at less cost than shapes."""
     head, tests = {name: Shapes() for name in cells}, {}
-    for _, name, shape, distinct in survey.recall(_shapes_sql(survey.head(), cells, None)):
+    for _, name, shape, distinct, _ in survey.recall(_shapes_sql(survey.head(), cells, None)):
         head[name][shape] += distinct
     for name, seen in head.items():
         if seen["1.5"] and set(seen) <= _PLAIN:
@@ -142,7 +142,8 @@ def _shapes_sql(rows: str, cells: dict[str, str], date_format: str | None) -> st
         shape = "stated instant" if "%z" in date_format.lower() else "stated"
         cases.insert(0, f"WHEN ({dates.as_stated('value', date_format)}) IS NOT NULL THEN '{shape}'")
     return f"""
-        SELECT {FILE}, name, CASE {" ".join(cases)} ELSE 'text' END, greatest(1, approx_count_distinct(value))
+        SELECT {FILE}, name, CASE {" ".join(cases)} ELSE 'text' END,
+            greatest(1, approx_count_distinct(value)), min(hash(value))
         FROM (SELECT {FILE}, name, trim(written) AS value FROM (
             SELECT DISTINCT {FILE}, unnest({literals(cells)}) AS name,
                 unnest([{", ".join(cells.values())}]) AS written FROM {rows}))
