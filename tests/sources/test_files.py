@@ -40,7 +40,9 @@ def read(connection, tmp_path):
         path = tmp_path / name
         if content is not None:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        folder = open_folder(connection, "rows", path, find_files(path), **options)
+        folder = open_folder(
+            lambda sql: connection.execute(sql).fetchall(), "rows", path, find_files(path), **options
+        )
         result = connection.execute(f"SELECT * FROM {folder.all_rows}")
         rows = result.fetchall()
         return {column[0]: [row[at] for row in rows] for at, column in enumerate(result.description)}

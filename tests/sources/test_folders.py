@@ -31,6 +31,10 @@ def duck():
         yield connection
 
 
+def opened(duck, path, found, before=None):
+    return open_folder(lambda sql: duck.execute(sql).fetchall(), "rows", path, found, before)
+
+
 class Logs:
     """A file of predictions for each hour up to START, and one of labels that come half an hour later."""
 
@@ -140,8 +144,8 @@ def test_types_follow_the_files_that_are_there(duck, tmp_path, name, texts):
     folder, paths = None, [tmp_path / name.format(at) for at in range(len(texts))]
     for path, text in [*zip(paths, texts, strict=True), *((path, "") for path in paths[:0:-1])]:
         path.write_text(text)
-        folder = open_folder(duck, "rows", tmp_path, find_files(tmp_path), folder)
-        assert rows(folder) == rows(open_folder(duck, "rows", tmp_path, find_files(tmp_path)))
+        folder = opened(duck, tmp_path, find_files(tmp_path), folder)
+        assert rows(folder) == rows(opened(duck, tmp_path, find_files(tmp_path)))
 
 
 @pytest.mark.parametrize(("name", "text"), [("{}.csv", "x,y\n{},a\n"), ("{}.jsonl", '{{"x": {}, "y": "a"}}')])
@@ -153,8 +157,8 @@ def test_text_is_parsed_once_and_its_copy_goes_with_it(duck, tmp_path, monkeypat
     for at in range(3):
         (path := logs / name.format(at)).write_text(text.format(at) + "\n" * 100_000)
         found = found | find_files(logs)
-        folder = open_folder(duck, "rows", logs, found, folder)
+        folder = opened(duck, logs, found, folder)
         path.unlink()  # So it cannot be read again.
     assert duck.execute(f"SELECT sum(x) FROM {folder.all_rows}").fetchall() == [(3,)]
-    folder = open_folder(duck, "rows", logs, dict(list(found.items())[:2]), folder)
+    folder = opened(duck, logs, dict(list(found.items())[:2]), folder)
     assert len(list(copies.iterdir())) == 2

@@ -8,6 +8,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -110,9 +111,8 @@ class Duck(Engine):
                 name = before.name if before else self.table(f"drift_file_{next(self._numbers)}")
                 with self._lock:
                     self._relations |= {name}
-                with self.slots.taken(frozenset([name])):
-                    opened = self.attempt(lambda one: open_folder(one, name, path, found, before, *options))
-                self._folders[key] = found, opened
+                fetch = partial(self._load, tables=frozenset([name]))
+                self._folders[key] = found, open_folder(fetch, name, path, found, before, *options)
             folder = self._folders[key][1]
         return folder.all_rows, folder
 
@@ -134,6 +134,23 @@ class Duck(Engine):
         self.write(f"CREATE TABLE {name} ({columns})")
         weakref.finalize(owner, self._orphans.append, name)
         return name
+
+    def _load(self, sql: str, tables: frozenset[str]) -> list[Any]:
+        """Each statement has the timeout to itself. The reader gets DuckDB's own errors, to word them."""
+
+        def work(connection: duckdb.DuckDBPyConnection) -> list[Any] | duckdb.Error:
+            try:
+                return connection.execute(sql).fetchall()
+            except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+                raise
+            except duckdb.Error as error:
+                return error
+
+        with self.slots.taken(tables):
+            result: list[Any] | duckdb.Error = self.attempt(work)
+        if isinstance(result, duckdb.Error):
+            raise result
+        return result
 
     def write(self, sql: str) -> None:
         with self.slots.taken():

@@ -19,7 +19,7 @@ import duckdb
 
 from drift_exporter.errors import InputError
 from drift_exporter.sources.files.quoting import compression, identifier, literal, matches
-from drift_exporter.sources.files.survey import FILE, File, number_of, patterns
+from drift_exporter.sources.files.survey import FILE, Fetch, File, number_of, patterns
 
 HEAD_LINES = 100
 MAX_LINE_BYTES = 2_000_000
@@ -48,14 +48,14 @@ class CsvLayout:
     """Besides, no cell has spaces to trim, and each row is data."""
 
 
-def examine_csv(connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> None:
+def examine_csv(fetch: Fetch, files: Sequence[File]) -> None:
     """Each file gets its layout as its form, or is refused."""
     for file in files:
         file.form = _layout(file.path)
     for layout, alike in _by_layout(files):
-        checked = _as_regular(connection, layout, alike) if layout.starts_plainly else layout
+        checked = _as_regular(fetch, layout, alike) if layout.starts_plainly else layout
         if not checked.is_regular:
-            _refuse_damage(connection, layout, alike)
+            _refuse_damage(fetch, layout, alike)
         for file in alike:
             file.form = checked
 
@@ -179,33 +179,33 @@ def _data_rows(layout: CsvLayout, files: list[File]) -> str:
     return f"(SELECT {trimmed}, {FILE} FROM {_lines(layout, files)}) WHERE {_is_data_row(layout)}"
 
 
-def _as_regular(connection: duckdb.DuckDBPyConnection, layout: CsvLayout, files: list[File]) -> CsvLayout:
+def _as_regular(fetch: Fetch, layout: CsvLayout, files: list[File]) -> CsvLayout:
     """The layout stays as it is, unless a strict reading finds nothing to forgive or to refuse."""
     regular = replace(layout, is_regular=True)
     is_note = matches("trim(c0)", f"{_FENCE}|{_TOTAL}")
     try:
-        ((is_doubtful, is_untidy),) = connection.execute(rf"""
+        ((is_doubtful, is_untidy),) = fetch(rf"""
             SELECT bool_or(contains(line, chr(10)) OR contains(line, chr(13)) OR {is_note}), bool_or(
                 NOT ({_is_data_row(regular)})
                 OR contains(line, ' ' || chr(9)) OR contains(line, chr(9) || ' ')
                 OR CASE WHEN strlen(line) > length(line) THEN regexp_matches(line, '\t\pZ|\pZ\t') END)
             FROM (SELECT *, concat_ws(chr(9), '', {", ".join(_cells(regular))}, '') AS line
                 FROM {_lines(regular, files)})
-        """).fetchall()
+        """)
     except (duckdb.InvalidInputException, duckdb.NotImplementedException):
         return layout
     return layout if is_doubtful else replace(regular, is_tidy=not is_untidy)
 
 
-def _refuse_damage(connection: duckdb.DuckDBPyConnection, layout: CsvLayout, files: list[File]) -> None:
+def _refuse_damage(fetch: Fetch, layout: CsvLayout, files: list[File]) -> None:
     rows, cells, delimiter = _data_rows(layout, files), _cells(layout), layout.delimiter
     is_total = matches("c0", _TOTAL)
-    found = connection.execute(f"""
+    found = fetch(f"""
         SELECT {FILE}, min(row) FILTER ({cells[-1]} IS NOT NULL) - min(row) + 1,
             bool_or(contains(concat({", ".join(cells)}), chr(10))),
             count(*) FILTER ({is_total}) = 1 AND max(row) FILTER ({is_total}) = max(row)
         FROM (SELECT *, row_number() OVER () AS row FROM {rows}) GROUP BY 1 ORDER BY 1
-    """).fetchall()
+    """)
     for file, too_long, spans_lines, ends_with_total in found:
         if spans_lines:
             _refuse_open_quote(file, delimiter)

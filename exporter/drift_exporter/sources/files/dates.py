@@ -81,13 +81,13 @@ def _fitting_orders(survey: Survey, name: str) -> dict[str, int]:
     select = f"SELECT DISTINCT {FILE}, {literal(name)}, coalesce({day}, ''), 1 FROM "
     days = survey.ask({name: day}, lambda rows: select + rows)[name]
     readings = ", ".join(f"{in_order('day', order)} AS r{at}" for at, order in enumerate(ORDERS))
-    (readable, counts, digests), *_ = survey.connection.execute(f"""
+    (readable, counts, digests), *_ = survey.fetch(f"""
         SELECT count(coalesce(r0, r1, r2)), [count(r0), count(r1), count(r2)],
             [sum(hash(day, r0)), sum(hash(day, r1)), sum(hash(day, r2))]
         FROM (SELECT day, {readings} FROM (
             SELECT unnest({literals(days)}) AS day
         ) WHERE NOT regexp_full_match(day, '\\d{{4}}-\\d\\d-\\d\\d'))
-    """).fetchall()
+    """)
     if max(counts) < readable:
         raise InputError(f"the dates in {name!r} mix orders of day, month and year; write them in one way")
     return {

@@ -16,7 +16,7 @@ class FileIndex:
 
     def __init__(self, table: Table, *, by_id: bool) -> None:
         assert isinstance(table.engine, Duck)
-        self.engine, self._table, self._by_id = table.engine, table, by_id
+        self.engine, self._table, self.by_id = table.engine, table, by_id
         self.name = self.engine.scratch_table(self, "file INTEGER, id UBIGINT, first BIGINT, last BIGINT")
         self._files: dict[int, File] = {}
 
@@ -31,9 +31,9 @@ class FileIndex:
         engine, table = self.engine, self._table
         for batch in batches([file for number, file in self._files.items() if number not in before]):
             rows = self._folder.rows(batch, numbered=True)
-            identity = f"hash({', '.join(map(engine.text, table.ids))})" if self._by_id else FILE
+            identity = f"hash({', '.join(map(engine.text, table.ids))})" if self.by_id else FILE
             dated = f"SELECT {FILE} AS file, {identity} AS id, {self._time(rows)} AS t FROM {rows}"
-            first, last, grouping = ("t", "t", "") if self._by_id else ("min(t)", "max(t)", "GROUP BY ALL")
+            first, last, grouping = ("t", "t", "") if self.by_id else ("min(t)", "max(t)", "GROUP BY ALL")
             # Nanoseconds may have been rounded up.
             engine.write(f"""
                 INSERT INTO {self.name} SELECT file, id, floor({first} - 1e-6), floor({last})
@@ -73,6 +73,7 @@ def entries_of(selection: Selection, indexes: dict[Table, FileIndex]) -> str:
     drivers = [
         f"SELECT id FROM {indexes[driver.table].name} WHERE {entries_of(driver, indexes)}"
         for driver in selection.drivers
+        if indexes[selection.table].by_id
     ]
     driven = f" AND id IN ({' UNION ALL '.join(drivers)})" if drivers else ""
     return overlapping(selection.start, selection.end) + driven

@@ -21,6 +21,7 @@ from drift_exporter.sources.files.quoting import compression, identifier, litera
 from drift_exporter.sources.files.survey import (
     FILE,
     Copy,
+    Fetch,
     File,
     Signature,
     Survey,
@@ -55,7 +56,7 @@ class Folder:
         self.typed: dict[str, str] = {}
         """Text columns are read by these expressions."""
 
-    def examine(self, connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> None:
+    def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
         """Each file gets its form."""
         raise NotImplementedError
 
@@ -103,7 +104,7 @@ class Folder:
 
     def read(
         self,
-        connection: duckdb.DuckDBPyConnection,
+        fetch: Fetch,
         before: "Folder | None",
         date_format: str | None,
         decimal: str | None,
@@ -111,15 +112,15 @@ class Folder:
         """Only new files are read, unless they change how the others are to be read."""
         fresh = [file for file in self.files if file.form is None]
         for batch in batches(fresh):
-            self.examine(connection, batch)
+            self.examine(fetch, batch)
         if before and len(fresh) < len(self.files):
             with suppress(UnaskedError):
-                self._find_types(Survey(connection, self.files, fresh, before.survey), date_format, decimal)
+                self._find_types(Survey(fetch, self.files, fresh, before.survey), date_format, decimal)
                 if [*self.columns.items(), self.typed] == [*before.columns.items(), before.typed]:
-                    return self._store(connection, fresh)
+                    return self._store(fetch, fresh)
             self.files = [File(file.path, file.signature, file.form) for file in self.files]
-        self._find_types(Survey(connection, self.files, self.files, None), date_format, decimal)
-        return self._store(connection, self.files)
+        self._find_types(Survey(fetch, self.files, self.files, None), date_format, decimal)
+        return self._store(fetch, self.files)
 
     def _find_types(self, survey: Survey, date_format: str | None, decimal: str | None) -> None:
         self.survey, self.typed = survey, {}
@@ -135,11 +136,11 @@ class Folder:
             finally:
                 del survey.rows  # A cycle would keep old copies on the disk until it is collected.
 
-    def _store(self, connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> None:
+    def _store(self, fetch: Fetch, files: Sequence[File]) -> None:
         """Text is parsed once, into temporary Parquet files."""
         for batch in batches(files):
             copy = Copy()
-            connection.execute(
+            fetch(
                 f"COPY (FROM {self._with_types(self.selects(batch))}) TO {literal(copy.path)} "
                 "(FORMAT parquet, USE_TMP_FILE false, ROW_GROUP_SIZE 16384, DICTIONARY_SIZE_LIMIT 256)"
             )
@@ -150,8 +151,8 @@ class Folder:
 class Csv(Folder):
     kind = "CSV"
 
-    def examine(self, connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> None:
-        examine_csv(connection, files)
+    def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
+        examine_csv(fetch, files)
 
     def find_columns(self) -> dict[str, str]:
         headers = dict.fromkeys(file.form.names for file in self.files)
@@ -165,12 +166,12 @@ class Csv(Folder):
 class JsonLines(Folder):
     kind = "JSON Lines"
 
-    def examine(self, connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> None:
-        found = connection.execute(f"""
+    def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
+        found = fetch(f"""
             SELECT {number_of(files, "filename")}, json_group_structure(json),
                 bool_or(regexp_matches(json, '{_HUGE_INTEGER}'))
             FROM read_json_objects({self._arguments(files)}, filename = true) GROUP BY filename
-        """).fetchall()
+        """)
         structures = {number: text for number, text, is_huge in found if not is_huge}
         shared: dict[object, object] = {}
         for file in files:
@@ -209,13 +210,13 @@ class Parquet(Folder):
     kind = "Parquet"
     _partitions = "hive_partitioning = false"
 
-    def examine(self, connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> None:
-        found = connection.execute(f"""
+    def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
+        found = fetch(f"""
             SELECT {number_of(files, "file_name")}, hash(list((
                 name, type, type_length, repetition_type, num_children, converted_type, scale, precision,
                 logical_type
             ))) FROM parquet_schema({patterns(files)}) GROUP BY file_name
-        """).fetchall()
+        """)
         schemas = dict(found)
         for file in files:
             file.form = schemas[file.number]
@@ -249,12 +250,12 @@ class Parquet(Folder):
     def _stored(self, files: Sequence[File], numbered: bool) -> str:
         return self._with_types(self.selects(files, numbered))
 
-    def _store(self, connection: duckdb.DuckDBPyConnection, files: Sequence[File]) -> None:
+    def _store(self, fetch: Fetch, files: Sequence[File]) -> None:
         """Parquet is read in place."""
 
 
 def open_folder(
-    connection: duckdb.DuckDBPyConnection,
+    fetch: Fetch,
     name: str,
     path: Path,
     found: dict[str, Signature],
@@ -272,11 +273,9 @@ def open_folder(
     if len(formats) > 1:
         raise InputError(f"{path}: matches {' and '.join(sorted(formats))} files; narrow it to one format")
     folder = next(one for one in (Parquet, Csv, JsonLines) if one.kind in formats)(name, path, files)
-    _check_date_format(connection, date_format)
+    _check_date_format(fetch, date_format)
     try:
-        folder.read(connection, before, date_format, decimal)
-    except (duckdb.InterruptException, duckdb.OutOfMemoryException):
-        raise
+        folder.read(fetch, before, date_format, decimal)
     except (duckdb.Error, OSError, EOFError, UnicodeError, csv.Error, zlib.error) as error:
         raise InputError(f"{path}: cannot be read as {folder.kind}: {_cause(error)}") from None
     return folder
@@ -320,11 +319,11 @@ def _no_rows(columns: dict[str, str]) -> str:
     return f"SELECT {nulls} WHERE false"
 
 
-def _check_date_format(connection: duckdb.DuckDBPyConnection, date_format: str | None) -> None:
+def _check_date_format(fetch: Fetch, date_format: str | None) -> None:
     if date_format is None:
         return
     try:
-        connection.execute(f"SELECT try_strptime('', {literal(date_format)})")
+        fetch(f"SELECT try_strptime('', {literal(date_format)})")
         usable = "%" in date_format
     except duckdb.Error:
         usable = False

@@ -12,8 +12,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
 from drift_exporter.sources.files.quoting import literal, literals
 
 FILE = "drift_file"
@@ -21,6 +19,9 @@ FILE = "drift_file"
 
 _FILES_PER_STATEMENT = 500
 _HEAD_ROWS, _HEAD_BYTES = 500, 100_000
+
+Fetch = Callable[[str], list[Any]]
+"""It runs a statement, and lets DuckDB's own errors through."""
 
 Signature = tuple[int, ...]
 """It starts with the file's size, and changes when the file is replaced or written to."""
@@ -81,12 +82,12 @@ class Survey:
 
     def __init__(
         self,
-        connection: duckdb.DuckDBPyConnection,
+        fetch: Fetch,
         files: list[File],
         fresh: list[File],
         before: "Survey | None",
     ) -> None:
-        self.connection, self._files, self._fresh = connection, files, fresh
+        self.fetch, self._files, self._fresh = fetch, files, fresh
         self._asked: set[str] = set()
         self._results: dict[str, list[Any]] = {}
         self._asked_before: set[str] = before._asked if before else set()
@@ -94,7 +95,7 @@ class Survey:
 
     def recall(self, sql: str) -> list[Any]:
         """The statement must hold its files' numbers. It is not run if the last survey ran it."""
-        self._results[sql] = self._results_before.get(sql) or self.connection.execute(sql).fetchall()
+        self._results[sql] = self._results_before.get(sql) or self.fetch(sql)
         return self._results[sql]
 
     def head(self) -> str:
@@ -119,7 +120,7 @@ class Survey:
         shared: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         for batch in batches(self._fresh):
             numbered = {file.number: file for file in batch}
-            for number, name, *answer in self.connection.execute(select(self.rows(batch))).fetchall():
+            for number, name, *answer in self.fetch(select(self.rows(batch))):
                 entry = questions[name], *answer
                 numbered[number].answers.append(shared.setdefault(entry, entry))
         totals: dict[str, Counter[str]] = defaultdict(Counter)
