@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.benchmarks import commands, grids, targets
+from tests.benchmarks import commands, folders, grids, targets
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.measuring import note
 from tests.benchmarks.stores import Stores
@@ -19,6 +19,7 @@ from tests.benchmarks.stores import Stores
 SECTIONS = {
     "targets": targets.targets,
     "sizes": grids.sizes,
+    "files": folders.files,
     "commands": commands.commands,
 }
 

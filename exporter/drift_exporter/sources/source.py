@@ -61,9 +61,10 @@ class SqlSource:
     def count_steps(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Steps, *, fingerprinted: bool
     ) -> Iterator[tuple[Tally, dict[int, Fingerprint]]]:
-        if fingerprinted:
-            return self._counter.count_and_fingerprint(rows.seen, dimensions, key)
-        return ((tally, {}) for tally in self._counter.count(rows.seen, dimensions, key))
+        if fingerprinted and self._counter.streams(rows.seen, dimensions):
+            return self._counter.count_with_hashes(rows.seen, dimensions, key)
+        found = self.fingerprints(rows, key) if fingerprinted else {}
+        return ((tally, found) for tally in self._counter.count(rows.seen, dimensions, key))
 
     def fingerprints(
         self, rows: Rows, key: Steps | None = None, *, ahead: bool = False

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import repeat
 
 import numpy as np
 
@@ -33,31 +32,30 @@ class RowCounter:
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None = None
     ) -> Iterator[Tally]:
         """Tallies come in order of time, each with all the rows of its keys."""
-        way = self._streamed if self._streams(rows, dimensions, group_by) else self._in_place
+        way = self._streamed if self.streams(rows, dimensions, group_by) else self._in_place
         return way(rows, dimensions, key, group_by)
 
-    def count_and_fingerprint(
+    def count_with_hashes(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Steps | None
     ) -> Iterator[tuple[Tally, dict[int, Fingerprint]]]:
-        """Streamed rows bring their hashes along. Otherwise the fingerprints are taken first."""
-        if not self._streams(rows, dimensions):
-            yield from zip(self.count(rows, dimensions, key), repeat(self.fingerprints(rows, key)))
-            return
+        """Streamed rows bring their hashes along, so counts and fingerprints are of the same moment."""
         size, checksum = sum(one.size for one in dimensions), Checksum(self._relations.is_joined(rows))
         for tally in self._streamed(rows, [*dimensions, checksum], key, None):
             hashed = select(tally, tally.cell == size)
-            yield select(tally, tally.cell < size), _summed_hashes(hashed)
+            entries = zip(hashed.key, *hashed.sums[[0, -1]], strict=True)
+            yield select(tally, tally.cell < size), by_key(entries)
 
     def fingerprints(self, rows: Rows, key: Steps | None, *, ahead: bool = False) -> dict[int, Fingerprint]:
         # Counts must not come from rows that are older than their fingerprint.
         engine = self._relations.engine(rows)
         engine.held.forget(self.stream, rows)
         if ahead and not engine.counts_in_place and self.stream.has_room_for(rows):
-            hashed = join(list(self._streamed(rows, [Checksum(self._relations.is_joined(rows))], key, None)))
-            return _summed_hashes(hashed)
+            return {
+                at: one for _, found in self.count_with_hashes(rows, [], key) for at, one in found.items()
+            }
         return take_fingerprints(self._relations, self._parts, rows, key)
 
-    def _streams(self, rows: Rows, dimensions: Sequence[Dimension], group_by: GroupBy | None = None) -> bool:
+    def streams(self, rows: Rows, dimensions: Sequence[Dimension], group_by: GroupBy | None = None) -> bool:
         """Rows need not be sent just to be numbered."""
         needs_values = group_by or not all(isinstance(one, Everything) for one in dimensions)
         return not self._relations.engine(rows).counts_in_place and bool(
@@ -121,10 +119,6 @@ class RowCounter:
         results = self._parts.run(rows, key, parts, count, within_keys=not key and not group_by)
         tallies = (tally for _, tally in results)
         return tallies if key else iter([join(list(tallies))])
-
-
-def _summed_hashes(checksums: Tally) -> dict[int, Fingerprint]:
-    return by_key(zip(checksums.key, *checksums.sums[[0, -1]], strict=True))
 
 
 def _most_frequent(counts: Counter[str], most: int) -> Counter[str]:

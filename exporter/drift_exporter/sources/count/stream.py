@@ -12,7 +12,7 @@ from drift_exporter.sources.batch import Coded, Column, bytes_in, taken
 from drift_exporter.sources.count.cells import Batch, Cells, sent_as
 from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.engines.held import MOST_HELD_BYTES, Held
-from drift_exporter.sources.requests import Batches, Key, Rows
+from drift_exporter.sources.requests import Batches, Key, Rows, Steps
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.selection import PRIME
 from drift_exporter.sources.table import Reading
@@ -76,7 +76,7 @@ class Stream:
                 self._parts.density[rows.kind] = size / (rows.end - rows.start)
             else:
                 parts = _MOST_PARTS_WITHOUT_INDEX
-        fetch = partial(self._fetch, names=names, use=use)
+        fetch = partial(self._fetch, key=key, names=names, use=use, exact_times=room > 0)
         for part, results in self._parts.run(rows, key, parts, fetch, within_keys=True):
             kept += [batch for _, batch in results if batch]
             yield part, [result for result, _ in results]
@@ -123,11 +123,21 @@ class Stream:
             sql += f" WHERE {table.time_column.roughly_between(rows.start, rows.end)}"
         return int(table.engine.fetch(sql)[0][0])
 
-    def _fetch(self, rows: Rows, names: Collection[Name], use: Callable[[Columns], T]) -> list[T]:
-        aliases = {name: f"c{index}" for index, name in enumerate(names) if isinstance(name, Reading)}
+    def _fetch(
+        self, rows: Rows, key: Key, names: Collection[Name], use: Callable[[Columns], T], *, exact_times: bool
+    ) -> list[T]:
+        """Where the rows have one key, their times need not be sent."""
+        has_one_key = not isinstance(key, Steps) or rows.start // key.length == (rows.end - 1) // key.length
+        sent = [name for name in names if name != "t" or exact_times or not has_one_key] or ["t"]
+        aliases = {name: f"c{index}" for index, name in enumerate(sent) if isinstance(name, Reading)}
+
+        def named(columns: list[Column]) -> T:
+            first = columns[0].codes if isinstance(columns[0], Coded) else columns[0]
+            return use({"t": np.full(len(first), float(rows.start)), **dict(zip(sent, columns, strict=True))})
+
         with self._relations.rowset(rows, aliases, fenced=False) as (query, source):
-            wanted = [(name if isinstance(name, str) else aliases[name], _is_number(name)) for name in names]
-            return query.columns(source, wanted, lambda found: use(dict(zip(names, found, strict=True))))
+            wanted = [(name if isinstance(name, str) else aliases[name], _is_number(name)) for name in sent]
+            return query.columns(source, wanted, named)
 
 
 def _is_number(name: Name) -> bool:

@@ -78,7 +78,9 @@ class FolderSource(SqlSource):
         index = self._indexes.get(selection.table)
         return index.rows(entries_of(selection, self._indexes)) if index else selection.table.source
 
-    def fingerprints(self, rows: Rows, key: Key = None) -> dict[int, Fingerprint]:
+    def fingerprints(
+        self, rows: Rows, key: Steps | None = None, *, ahead: bool = False
+    ) -> dict[int, Fingerprint]:
         self._move_to(rows.as_of)
         return self._by_key(super().fingerprints, rows, key)
 
@@ -90,7 +92,7 @@ class FolderSource(SqlSource):
         found = self._by_key(first_and_last, rows, key)
         return Activity(np.array(list(found), np.int64), *np.reshape(list(found.values()), (-1, 2)).T)
 
-    def _by_key(self, ask: Callable[[Rows, Key], dict[int, Any]], rows: Rows, key: Key) -> dict[int, Any]:
+    def _by_key(self, ask: Callable[[Rows, Any], dict[int, Any]], rows: Rows, key: Key) -> dict[int, Any]:
         """The answer for a span that has ended is kept, until a change bears on it."""
         read = self._sides if self._relations.is_joined(rows) else [self._relations.table(rows)]
         bounds = {0: (rows.start, rows.end)}
