@@ -12,6 +12,8 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+import drift_exporter.cli.main  # noqa: F401 It sets the process up as for `serve`.
+
 
 def total_variation(reference, current):
     """Stands for a user's own measure."""

@@ -1,5 +1,7 @@
 """The `drift-exporter` command starts here."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -13,6 +15,9 @@ from drift_exporter.errors import DriftError
 
 # Before numpy loads. Its products here are small, and its idle threads would spin against the database's.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Nearly all objects here are modules' or short-lived, so frequent searches for cycles find little.
+gc.set_threshold(20_000)
+atexit.register(gc.freeze)
 
 app = typer.Typer(
     help="Watch a model in production: tell changed inputs from a model that is wrong.",

@@ -12,6 +12,7 @@ from drift_exporter.sources.dimensions import Dimension, Everything, Field, Quan
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import (
     Activity,
+    Batches,
     Fingerprint,
     GroupBy,
     Key,
@@ -25,7 +26,7 @@ from drift_exporter.sources.requests import (
 from drift_exporter.sources.reviews.recurrence import measure_recurrence
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.table import Table
-from drift_exporter.sources.tallies import join
+from drift_exporter.sources.tallies import changes, join
 from drift_exporter.stats.counts import Floats, Integers
 
 
@@ -102,6 +103,8 @@ class SqlSource:
         )
 
     def activity(self, rows: Rows, key: Key) -> Activity:
+        if not isinstance(key, Batches) and self._counter.stream.holds(rows.seen):
+            return self._activity_of_held(rows.seen, key)
         cells = self._relations.cells(rows, key)
         keyed = cells.key("t")
         with self._relations.rowset(rows, cells.readings) as (query, source):
@@ -109,6 +112,12 @@ class SqlSource:
             sql = f"SELECT k, MIN(t), MAX(t) FROM {times} GROUP BY k ORDER BY k"
             keys, first, last = query.matrix(sql, 3).T
         return Activity(keys.astype(np.int64), first, last)
+
+    def _activity_of_held(self, rows: Rows, key: Steps | None) -> Activity:
+        parts = self._counter.stream.read(rows, None, lambda cells: cells.floats("t"))
+        times = np.sort(np.concatenate([[], *(batch for _, batches in parts for batch in batches)]))
+        keys = np.floor(times / key.length if key else 0 * times).astype(np.int64)
+        return Activity(keys[changes(keys)], times[changes(keys)], times[changes(keys[::-1])[::-1]])
 
     def newest(self, kind: Literal["predictions", "labels"], before: int) -> float | None:
         everything = self._relations.selection(kind, 0, before)

@@ -49,7 +49,8 @@ def numeric_bins(sample: Floats, minimum: float | None = None, maximum: float | 
     if not finite.size:
         return NumericBins(tuple(sorted(fine)), (), 0.0)
 
-    values, rows = np.unique(finite, return_counts=True)
+    firsts = np.flatnonzero(np.append(True, finite[1:] != finite[:-1]))
+    values, rows = finite[firsts], np.diff(firsts, append=finite.size)
     coarse = _quantile_edges(finite, DECILES)
     if values.size > 1 and rows.max() > finite.size / 2:
         coarse |= _quantile_edges(finite[finite != values[rows.argmax()]], QUARTILES)
@@ -90,12 +91,11 @@ def log_edges(smallest: float, largest: float, per_decade: int) -> tuple[Edge, .
     return tuple(Edge(float(f"{smallest * 10 ** (step / per_decade):.4g}")) for step in range(steps + 1))
 
 
-def _gap_edges(finite: Floats, edges: set[Edge], spread: float, unit: float) -> set[Edge]:
+def _gap_edges(ordered: Floats, edges: set[Edge], spread: float, unit: float) -> set[Edge]:
     """Wide bins, as between tied values, are cut where Wasserstein would lose track of moved rows.
 
     A bin may be a tenth of a standard deviation wide at the median, and wider toward the tails.
     """
-    ordered = np.sort(finite)
     points = np.unique(np.clip([edge.value for edge in edges], ordered[0], ordered[-1]))
     below = np.searchsorted(ordered, points[:-1], side="right") / ordered.size
     points = points / unit
@@ -128,17 +128,21 @@ def _quantile_edges(finite: Floats, levels: Floats) -> set[Edge]:
     return {*map(Edge, values.tolist()), *_alone(values[repeats > 1])}
 
 
-def _quantiles(finite: Floats, levels: Floats) -> Floats:
+def _quantiles(ordered: Floats, levels: Floats) -> Floats:
+    """These are numpy's quantiles, without its search of values that are already in order."""
+    places = levels * (ordered.size - 1)
+    below = places.astype(int)
     # Interpolation subtracts neighbours, which can overflow; halving is exact. Adding 0 turns -0 into 0.
-    scale = 2.0 if np.abs(finite).max() > 1e300 else 1.0
-    quantiles: Floats = np.quantile(finite / scale, levels) * scale + 0.0
-    return quantiles
+    scale = 2.0 if max(-ordered[0], ordered[-1]) > 1e300 else 1.0
+    low, high, into = ordered[below] / scale, ordered.take(below + 1, mode="clip") / scale, places - below
+    quantiles: Floats = np.where(into < 0.5, low + (high - low) * into, high - (high - low) * (1 - into))
+    return quantiles * scale + 0.0
 
 
 def _alone(values: Iterable[float]) -> set[Edge]:
     return {Edge(float(value) + 0.0, above) for value in values for above in (False, True)}
 
 
-def _unit(finite: Floats) -> float:
+def _unit(ordered: Floats) -> float:
     """The unit is a power of two near the largest value, in which squares cannot overflow."""
-    return math.ldexp(0.5, math.frexp(np.abs(finite).max())[1])
+    return math.ldexp(0.5, math.frexp(max(-ordered[0], ordered[-1]))[1])

@@ -1,6 +1,7 @@
 """A dimension sorts a batch's rows into cells, as `cell_sql` has a database do."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from drift_exporter.sources.count.cell_sql import ROUNDING, edges_for_singles
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, thresholds
 from drift_exporter.sources.requests import Batches, Key, Steps, Use
 from drift_exporter.sources.table import Form, Reading, Table
-from drift_exporter.stats.counts import Floats, Integers
+from drift_exporter.stats.counts import Edge, Floats, Integers
 
 Batch = Callable[[Reading | str], Column]
 """It gives the column of a reading, or one of the row set's own: t, pt, rt, ft and sgn."""
@@ -25,6 +26,11 @@ def sent_as(table: Table, field: d.Field, use: Use) -> Reading:
     forms: dict[Use, Form] = {"condition": "flag", "vector": "present"}
     texts: dict[object, Form] = {"text": "stored", "dynamic": "stored", "double": "raw"}
     return Reading(forms.get(use) or texts.get(kind, "text"), field)
+
+
+@lru_cache(maxsize=4096)
+def _thresholds(edges: tuple[Edge, ...], is_single: bool) -> Floats:
+    return np.array(thresholds(edges_for_singles(edges) if is_single else edges))
 
 
 class Cells:
@@ -75,11 +81,8 @@ class Cells:
     def binned(self, numbers: d.Numbers) -> tuple[Floats, Floats]:
         """The values come with the least value of each bin but the first."""
         quantity = numbers.quantity
-        if isinstance(quantity, d.Field) and self._table_of(quantity).kind(quantity) == "single":
-            return self.numbers(quantity, widened=True), np.array(
-                thresholds(edges_for_singles(numbers.edges))
-            )
-        return self.numbers(quantity), np.array(thresholds(numbers.edges))
+        is_single = isinstance(quantity, d.Field) and self._table_of(quantity).kind(quantity) == "single"
+        return self.numbers(quantity, widened=True), _thresholds(numbers.edges, is_single)
 
     def stored_text(self, quantity: d.Quantity) -> Coded | None:
         """Only a number that came as text can be unreadable."""

@@ -87,13 +87,13 @@ class _Groups:
         return filled if slots is None else slots, np.array([rows, *weighed, total], float)[:, filled]
 
     def count_by_sorting(self, values: Floats, least: Floats, *, summed: bool) -> tuple[Integers, Floats]:
-        sums = np.zeros((2, len(self.heads), len(least) + 3))
+        sums, starts = np.zeros((2, len(self.heads), len(least) + 3)), np.zeros(len(least) + 3, np.int64)
         parts = np.split(values[self._order], self._starts[1:]) if len(self.heads) > 1 else [values]
         for group, ordered in enumerate(map(np.sort, parts)):
-            # NaN sorts last, so the missing values follow the last bin.
-            starts = np.append(0, ordered.searchsorted(np.append(least, np.nan)))
-            sums[0, group, :-1] = np.diff(starts, append=len(ordered))
+            starts[1:-2] = ordered.searchsorted(least)
+            starts[-2:] = ordered.searchsorted(np.nan), len(ordered)  # NaN sorts last.
+            sums[0, group, :-1] = starts[1:] - starts[:-1]
             if summed and len(filled := np.flatnonzero(sums[0, group, :-2])):
-                sums[1, group, filled] = np.add.reduceat(ordered[: starts[-1]], starts[filled])
+                sums[1, group, filled] = np.add.reduceat(ordered[: starts[-2]], starts[filled])
         slots = np.flatnonzero(sums[0])
         return slots, sums.reshape(2, -1)[[0, 0, 0, 1]][:, slots]
