@@ -189,6 +189,7 @@ class Monitor:
             inputs = {need.field for need in self._needs if need.role == "input"}
             unusable |= {one: f"in the reference, {why}" for one, why in lacking.items() if one in inputs}
             reference = learn_reference(settings, signals, self.source, cache.now, lacking)
+            self.source.release()
         can_go_on = self.settings.labels or settings.service.error or settings.service.latency
         if reference.empty_part and not can_go_on:
             raise InputError(reference.empty_part)

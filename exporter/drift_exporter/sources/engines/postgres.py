@@ -43,8 +43,9 @@ _SETTINGS = "; ".join(
     for setting in (
         "lock_timeout = '250ms'",
         "jit = off",
-        # At the default, it scans a whole table for a few thousand ids.
-        "random_page_cost = 1.1",
+        # At the default costs, it scans a whole table for a few thousand ids.
+        "random_page_cost = 0.1",
+        "seq_page_cost = 0.1",
         "max_parallel_workers_per_gather = 0",
         "work_mem = '32MB'",
         "TimeZone = 'UTC'",
