@@ -1,6 +1,6 @@
 """Fixtures that give a test a fresh, empty database.
 
-`database` runs the test on every engine. To choose some:
+`database` runs the test on the four quick engines, and in tests/sources on all. To choose some:
 
     @pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
 
@@ -17,7 +17,7 @@ from tests.stack import engines
 ENGINES = ("sqlite", "files", "postgres", "mariadb", "trino", "firebird")
 
 
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(params=ENGINES[:4])
 def database(request):
     return request.getfixturevalue(f"{request.param}_database")
 

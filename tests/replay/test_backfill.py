@@ -56,14 +56,13 @@ def test_a_replay_is_what_a_live_exporter_publishes(eventful, monkeypatch):
 
 def test_a_replay_reads_each_step_once_and_forgets_those_behind_it(eventful, monkeypatch):
     monkeypatch.setattr(chunks, "MOST_STEPS_AT_ONCE", 48)
-    count, read = SqlSource.count, defaultdict(list)
+    count, read = SqlSource.count_steps, defaultdict(list)
 
-    def counted(source, rows, dimensions, key=None, group_by=None):
-        if key:
-            read[rows.kind, tuple(dimensions), group_by].append((rows.start, rows.end))
-        return count(source, rows, dimensions, key, group_by)
+    def counted(source, rows, dimensions, key, **options):
+        read[rows.kind, tuple(dimensions)].append((rows.start, rows.end))
+        return count(source, rows, dimensions, key, **options)
 
-    monkeypatch.setattr(SqlSource, "count", counted)
+    monkeypatch.setattr(SqlSource, "count_steps", counted)
     with open_monitors(eventful) as (monitor,):
         timeline = monitor.timeline_at(MONDAY + 10 * DAY)
         for _ in play(monitor, MONDAY + 2 * DAY, MONDAY + 10 * DAY):

@@ -7,10 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 from pytest import approx
 
 from drift_exporter.serve.exposition import CATALOG, HEALTH, exposition
 from drift_exporter.serve.state import State
+from tests.databases import ENGINES
 from tests.demo.published import published_days
 from tests.stack.servers import require
 from tests.watching import DAY, MONDAY, Metrics, evenly, metrics_at
@@ -39,6 +41,7 @@ def help_desk(database, watch):
     return watch(database, **EVERYTHING)
 
 
+@pytest.mark.parametrize("database", ENGINES, indirect=True)
 def test_every_engine_prints_the_golden_metrics(database, watch):
     printed = metrics_at(help_desk(database, watch), MONDAY + 3 * DAY).text
     # The hash covers edges whose last bit may differ between processors.

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from drift_exporter.sources.count import counter
+from drift_exporter.sources.count import adding
 from drift_exporter.sources.dimensions import Categories, Everything, Field, Numbers
 from drift_exporter.sources.engines import postgres
-from drift_exporter.sources.requests import GroupBy, Steps
+from drift_exporter.sources.requests import GroupBy, Steps, Tally
 from drift_exporter.stats.counts import Edge
 from tests.sources.harness import EVER, HOUR, START, at, cells, entries_of, opened
 from tests.stack import servers
@@ -65,11 +65,20 @@ def test_many_rows_are_binned_as_numpy_bins_them(database):
 
 
 def test_common_values_outlast_a_flood_of_rare_ones(sqlite_database, monkeypatch):
-    monkeypatch.setattr(counter, "MOST_VALUES", 40)
+    monkeypatch.setattr(adding, "MOST_VALUES", 40)
     words = [f"rare {n}" if n % 3 else f"common {n % 2}" for n in range(9000)]
     sqlite_database.load("p", {"at": [START + n for n in range(len(words))], "word": words})
     with opened(sqlite_database, uses=[(WORD, "text")]) as source:
         assert source.count_values(EVER, [WORD], 2) == [{"common 0": 1500, "common 1": 1500}]
+
+
+def test_the_counts_of_many_batches_stay_few():
+    cells, total = np.arange(2000), adding.join([])
+    batch = Tally(0 * cells, 0 * cells, cells, np.ones((4, len(cells))))
+    for _ in range(300):
+        total = adding.add_tally(total, batch)
+        assert len(total.key) < 60_000
+    assert np.bincount(total.cell, total.sums[0]).tolist() == [300] * len(cells)
 
 
 def test_through_pgbouncer_no_setting_is_left_for_the_next_client(postgres_database):

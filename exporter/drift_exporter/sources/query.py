@@ -1,9 +1,9 @@
 """A query is built in named stages, since nested subqueries would overflow SQLite's parser."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 from drift_exporter.sources.batch import Column
-from drift_exporter.sources.engines.engine import Engine, Row, T
+from drift_exporter.sources.engines.engine import Engine, Row, T, Wanted
 from drift_exporter.stats.counts import Floats
 
 
@@ -24,9 +24,7 @@ class Query:
     def matrix(self, select: str, width: int) -> Floats:
         return self.engine.matrix(self.ending(select), width)
 
-    def columns(
-        self, source: str, columns: Sequence[tuple[str, bool]], use: Callable[[list[Column]], T]
-    ) -> list[T]:
+    def columns(self, source: str, columns: Wanted, use: Callable[[Iterable[list[Column]]], T]) -> T:
         return self.engine.columns(self.ending(""), source, columns, use)
 
     def ending(self, select: str) -> str:

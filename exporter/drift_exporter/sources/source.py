@@ -65,6 +65,8 @@ class SqlSource:
         if fingerprinted and self._counter.streams(rows.seen, dimensions):
             return self._counter.count_with_hashes(rows.seen, dimensions, key)
         found = self.fingerprints(rows, key) if fingerprinted else {}
+        if fingerprinted and not found:
+            return iter(())
         return ((tally, found) for tally in self._counter.count(rows.seen, dimensions, key))
 
     def fingerprints(
@@ -114,7 +116,9 @@ class SqlSource:
         return Activity(keys.astype(np.int64), first, last)
 
     def _activity_of_held(self, rows: Rows, key: Steps | None) -> Activity:
-        parts = self._counter.stream.read(rows, None, lambda cells: cells.floats("t"))
+        parts = self._counter.stream.read(
+            rows, None, lambda batches: [cells.floats("t") for cells in batches]
+        )
         times = np.sort(np.concatenate([[], *(batch for _, batches in parts for batch in batches)]))
         keys = np.floor(times / key.length if key else 0 * times).astype(np.int64)
         return Activity(keys[changes(keys)], times[changes(keys)], times[changes(keys[::-1])[::-1]])

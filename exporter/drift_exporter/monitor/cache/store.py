@@ -170,7 +170,7 @@ class Cache:
         return OLDER_PERIOD
 
     def _needs_no_scan(self, span: Span) -> bool:
-        return self._is_static and span.is_whole and span.grid.kind == "predictions"
+        return self._is_static and span.is_whole and span.grid.kind == "predictions" and bool(span.tallies)
 
     def _held(self, grid: Grid, indices: range) -> list[Span]:
         for index in indices:

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
-
-import numpy as np
+from functools import partial, reduce
 
 from drift_exporter.sources.count import in_place
-from drift_exporter.sources.count.cells import Cells
+from drift_exporter.sources.count.adding import (
+    add_tally,
+    add_values,
+    count_texts,
+    most_frequent,
+    with_most_frequent_names,
+)
 from drift_exporter.sources.count.fingerprints import by_key, take_fingerprints
 from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.count.stream import Stream
@@ -18,8 +22,6 @@ from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.tallies import join, select
 
 _MOST_STATEMENTS = 64
-MOST_VALUES = 20_000
-"""While rows stream past, the counts of only so many values are kept, and the rarest give way."""
 
 
 class RowCounter:
@@ -66,19 +68,10 @@ class RowCounter:
         if not fields or self._relations.engine(rows).counts_in_place:
             return in_place.count_values(self._relations, rows, fields, most)
 
-        def count(cells: Cells) -> list[Counter[str]]:
-            counters = [Counter[str]() for _ in fields]
-            for counter, (codes, texts) in zip(counters, map(cells.texts, fields), strict=True):
-                for text, often in zip(texts, np.bincount(codes).tolist(), strict=False):
-                    if often and isinstance(text, str):
-                        counter[text] += often
-            return [_most_frequent(counter, MOST_VALUES // 4) for counter in counters]
-
-        totals = [Counter[str]() for _ in fields]
-        for _, batches in self.stream.read(rows, None, count):
-            for counters in batches:
-                totals = [_most_frequent(a + b, MOST_VALUES) for a, b in zip(totals, counters, strict=True)]
-        return [_most_frequent(total, most) for total in totals]
+        parts = self.stream.read(
+            rows, None, lambda batches: add_values((count_texts(one, fields) for one in batches), len(fields))
+        )
+        return [most_frequent(total, most) for total in add_values((some for _, some in parts), len(fields))]
 
     def _streamed(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None
@@ -88,13 +81,12 @@ class RowCounter:
             count_batch, kind=rows.kind, dimensions=dimensions, group_by=group_by, weighted=weighted
         )
         pending = join([])
-        for part, tallies in self.stream.read(rows, key, count):
-            is_whole = part.end == rows.end or (isinstance(key, Steps) and part.end % key.length == 0)
-            pending = join([pending, *tallies])
-            if group_by:
-                pending = _most_frequent_names(pending, group_by.most if is_whole else MOST_VALUES)
-            if is_whole:
-                yield pending
+        for part, tally in self.stream.read(
+            rows, key, lambda batches: reduce(add_tally, map(count, batches), join([]))
+        ):
+            pending = add_tally(pending, tally)
+            if part.end == rows.end or (isinstance(key, Steps) and part.end % key.length == 0):
+                yield with_most_frequent_names(pending, group_by.most) if group_by else pending
                 pending = join([])
 
     def _in_place(
@@ -119,24 +111,3 @@ class RowCounter:
         results = self._parts.run(rows, key, parts, count, within_keys=not key and not group_by)
         tallies = (tally for _, tally in results)
         return tallies if key else iter([join(list(tallies))])
-
-
-def _most_frequent(counts: Counter[str], most: int) -> Counter[str]:
-    if len(counts) <= most:
-        return counts
-    return Counter(dict(sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))[:most]))
-
-
-def _most_frequent_names(tally: Tally, most: int) -> Tally:
-    """Each key keeps its own. Ties go by name, NULL first."""
-    if tally.name is None or len(set(tally.name)) <= most:
-        return tally
-    entries, often = list(zip(tally.key.tolist(), tally.name, strict=True)), Counter[tuple[int, str | None]]()
-    for entry, rows in zip(entries, abs(tally.sums[0]).tolist(), strict=True):
-        often[entry] += rows
-    kept, names = set(), Counter[int]()
-    for key, name in sorted(often, key=lambda entry: (-often[entry], entry[1] is not None, entry[1])):
-        names[key] += 1
-        if names[key] <= most:
-            kept.add((key, name))
-    return select(tally, np.array([entry in kept for entry in entries]))

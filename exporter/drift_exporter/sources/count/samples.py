@@ -28,6 +28,9 @@ _VECTORS_PER_FETCH = 100
 _SPARE = 2
 _SPARE_LOTS = 10
 
+_Drawn = tuple[float, tuple[Any, ...]]
+"""A lot comes with its row's id."""
+
 
 def sample_numbers(
     relations: Relations, stream: Stream, rows: Rows, quantities: Sequence[Quantity], most: int, total: int
@@ -35,7 +38,7 @@ def sample_numbers(
     """The rows number `total`."""
     engine = relations.engine(rows)
     if total <= most and not engine.counts_in_place:
-        parts = stream.read(rows, None, lambda cells: list(map(cells.numbers, quantities)))
+        parts = stream.read(rows, None, lambda some: [list(map(one.numbers, quantities)) for one in some])
         batches = [[np.empty(0)] * len(quantities), *(batch for _, some in parts for batch in some)]
         return [column[~np.isnan(column)] for column in map(np.concatenate, zip(*batches, strict=True))]
     samples: list[Floats] = []
@@ -137,29 +140,28 @@ def sample_unreviewed(
     if not relations.predictions.ids:
         raise InputError("predictions.id is needed to say which rows to review")
 
-    def lowest(cells: Cells) -> list[tuple[float, tuple[Any, ...]]]:
-        names = (Reading("id", Field(name)) for name in relations.predictions.id_names)
-        ids, lots = (
-            [cells.coded(name).mapped(lambda part: part, object) for name in names],
-            cells.floats(Reading("lot")),
-        )
-        found = np.flatnonzero(np.isin(cells.cell(dimension), list(chosen)) & (lots <= last_lot))
-        return _lowest(((lots[at], tuple(part[at] for part in ids)) for at in found), most)
+    def drawn(cells: Cells) -> Iterable[_Drawn]:
+        lots, names = cells.floats(Reading("lot")), map(Field, relations.predictions.id_names)
+        ids = [cells.coded(Reading("id", name)).mapped(lambda part: part, object) for name in names]
+        found = np.isin(cells.cell(dimension), list(chosen)) & (lots <= last_lot)
+        return zip(lots[found].tolist(), zip(*(part[found] for part in ids), strict=True), strict=True)
 
     last_lot = _SPARE_LOTS * most * PRIME // (stream.estimate(rows) + 1)
     while True:
         last_lot = min(max(1, last_lot), PRIME)
-        parts = stream.read(replace(rows, kind="unreviewed", last_lot=last_lot), None, lowest)
-        found = _lowest((one for _, batches in parts for batch in batches for one in batch), most)
+        unreviewed = replace(rows, kind="unreviewed", last_lot=last_lot)
+        parts = stream.read(unreviewed, None, lambda batches: _lowest(map(drawn, batches), most))
+        found = _lowest((some for _, some in parts), most)
         if len(found) == most or last_lot == PRIME:
             return [identity for _, identity in found]
         last_lot *= min(_SPARE_LOTS**2, _SPARE * most // (len(found) + 1) + 1)
 
 
-def _lowest(drawn: Iterable[tuple[float, tuple[Any, ...]]], most: int) -> list[tuple[float, tuple[Any, ...]]]:
+def _lowest(batches: Iterable[Iterable[_Drawn]], most: int) -> list[_Drawn]:
     """An id that repeats has the lowest of its lots."""
-    lots: dict[tuple[Any, ...], float] = {}
-    for lot, identity in drawn:
-        if None not in identity:
-            lots[identity] = min(lot, lots.get(identity, lot))
-    return nsmallest(most, ((lot, identity) for identity, lot in lots.items()))
+    lowest: list[_Drawn] = []
+    for batch in batches:
+        drawn = sorted([*lowest, *(one for one in batch if None not in one[1])], reverse=True)
+        lots = {identity: lot for lot, identity in drawn}
+        lowest = nsmallest(most, ((lot, identity) for identity, lot in lots.items()))
+    return lowest

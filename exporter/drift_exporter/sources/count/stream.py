@@ -1,7 +1,7 @@
 """A stream fetches the columns that some work needs, in bounded batches, and no more often than it must."""
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from typing import TypeVar
@@ -38,61 +38,63 @@ class Stream:
     def has_room_for(self, rows: Rows) -> bool:
         return 8 * self.estimate(rows) * (len(self._watched(rows)) + 3) <= MOST_HELD_BYTES
 
-    def read(self, rows: Rows, key: Key, work: Callable[[Cells], T]) -> Iterator[tuple[Rows, list[T]]]:
-        """The work is done on each batch, and its results come part by part, in order of time.
+    def read(self, rows: Rows, key: Key, work: Callable[[Iterable[Cells]], T]) -> Iterator[tuple[Rows, T]]:
+        """The work is done on each part's batches, and its results come in order of time.
 
         Rows that are few enough come with every watched column, and are held for this refresh's other work.
         """
         relations, held = self._relations, self._relations.engine(rows).held
 
-        def on(batch: Batch) -> T:
-            table_of = partial(relations.table_of, rows)
-            return work(Cells(batch, table_of, key, relations.settings.step_seconds))
+        def on(batches: Iterable[Batch]) -> T:
+            table_of, step = partial(relations.table_of, rows), relations.settings.step_seconds
+            return work(Cells(batch, table_of, key, step) for batch in batches)
 
-        names = self._needed_by(on)
+        names = _needed_by(on)
         if found := held.find(self, rows, names):
-            batches = (
-                _within(batch, rows) if rows != found.rows else batch.__getitem__ for batch in found.batches
+            yield (
+                rows,
+                on(one.__getitem__ if rows == found.rows else _within(one, rows) for one in found.batches),
             )
-            yield rows, list(map(on, batches))
             return
-        started, size = time.monotonic(), self.estimate(rows)
-        seconds, watched = time.monotonic() - started, self._watched(rows) | names
+        started, size, watched = time.monotonic(), self.estimate(rows), self._watched(rows) | names
         is_reusable = not isinstance(key, Batches) and rows.kind != "unreviewed"
         room = MOST_HELD_BYTES if is_reusable and 8 * size * len(watched) <= MOST_HELD_BYTES else 0
-        size = size * (rows.last_lot or PRIME) // PRIME
-        names, kept = watched if room else names, list[Columns]()
+        names, kept = watched if room else names, dict[Rows, list[Columns]]()
 
-        def use(batch: Columns) -> tuple[T, Columns | None]:
+        def keeping(part: Rows, batches: Iterable[Columns]) -> Iterator[Batch]:
             nonlocal room
-            self.rows_fetched += len(batch["t"])
-            room -= sum(map(bytes_in, batch.values()))
-            return on(batch.__getitem__), batch if room >= 0 else None
+            kept[part] = []
+            for batch in batches:
+                self.rows_fetched += len(batch["t"])
+                room -= sum(map(bytes_in, batch.values()))
+                if room > 0:
+                    kept[part].append(batch)
+                yield batch.__getitem__
 
-        sharing = relations.engine(rows).connections_per_monitor
-        parts = max(size * len(names) // _VALUES_PER_PART + 1, min(sharing, size // _ROWS_WORTH_A_CONNECTION))
-        if parts > _MOST_PARTS_WITHOUT_INDEX and rows.kind != "training":
-            if self._has_index(rows, seconds):
-                self._parts.density[rows.kind] = size / (rows.end - rows.start)
-            else:
-                parts = _MOST_PARTS_WITHOUT_INDEX
-        fetch = partial(self._fetch, key=key, names=names, use=use, exact_times=room > 0)
-        for part, results in self._parts.run(rows, key, parts, fetch, within_keys=True):
-            kept += [batch for _, batch in results if batch]
-            yield part, [result for result, _ in results]
+        def fetch(part: Rows) -> T:
+            return self._fetch(part, key, names, lambda some: on(keeping(part, some)), exact_times=room > 0)
+
+        done = []
+        parts = self._count_parts(rows, size, len(names), time.monotonic() - started)
+        for part, result in self._parts.run(rows, key, parts, fetch, within_keys=True):
+            done += kept.pop(part)
+            yield part, result
         if room > 0:
-            held.add(Held(self, rows, names.keys(), kept, MOST_HELD_BYTES - room))
+            held.add(Held(self, rows, names.keys(), done, MOST_HELD_BYTES - room))
 
-    def _needed_by(self, work: Callable[[Batch], object]) -> dict[Name, None]:
-        """A trial on no rows shows which columns the work asks for."""
-        names: dict[Name, None] = {"t": None}
-
-        def nothing(name: Name) -> Column:
-            names[name] = None
-            return np.empty(0) if _is_number(name) else Coded.of([])
-
-        work(nothing)
-        return names
+    def _count_parts(self, rows: Rows, size: int, width: int, seconds_to_estimate: float) -> int:
+        size = size * (rows.last_lot or PRIME) // PRIME
+        sharing = min(self._relations.engine(rows).connections_per_monitor, size // _ROWS_WORTH_A_CONNECTION)
+        parts = max(size * width // _VALUES_PER_PART + 1, sharing)
+        if parts <= _MOST_PARTS_WITHOUT_INDEX or rows.kind == "training":
+            return parts
+        # Without an index, as on many views, a moment takes as long to find as the whole range.
+        started = time.monotonic()
+        self._count(replace(rows, end=rows.start + 1))
+        if time.monotonic() - started > seconds_to_estimate / 3:
+            return _MOST_PARTS_WITHOUT_INDEX
+        self._parts.density[rows.kind] = size / (rows.end - rows.start)
+        return parts
 
     def _watched(self, rows: Rows) -> dict[Name, None]:
         relations, table = self._relations, self._relations.table(rows)
@@ -107,12 +109,6 @@ class Stream:
         is_short = rows.kind != "training" and rows.end - rows.start <= _TOO_SHORT_TO_ESTIMATE
         return 0 if is_short else self._count(rows)
 
-    def _has_index(self, rows: Rows, seconds_for_all: float) -> bool:
-        """Without one, as on many views, a moment takes as long to find as the whole range."""
-        started = time.monotonic()
-        self._count(replace(rows, end=rows.start + 1))
-        return time.monotonic() - started < seconds_for_all / 3
-
     def _count(self, rows: Rows) -> int:
         """An index alone counts the rows that the statement will start from."""
         relations, labels = self._relations, self._relations.settings.labels
@@ -124,20 +120,38 @@ class Stream:
         return int(table.engine.fetch(sql)[0][0])
 
     def _fetch(
-        self, rows: Rows, key: Key, names: Collection[Name], use: Callable[[Columns], T], *, exact_times: bool
-    ) -> list[T]:
+        self,
+        rows: Rows,
+        key: Key,
+        names: Collection[Name],
+        use: Callable[[Iterable[Columns]], T],
+        *,
+        exact_times: bool,
+    ) -> T:
         """Where the rows have one key, their times need not be sent."""
         has_one_key = not isinstance(key, Steps) or rows.start // key.length == (rows.end - 1) // key.length
         sent = [name for name in names if name != "t" or exact_times or not has_one_key] or ["t"]
         aliases = {name: f"c{index}" for index, name in enumerate(sent) if isinstance(name, Reading)}
 
-        def named(columns: list[Column]) -> T:
+        def named(columns: list[Column]) -> Columns:
             first = columns[0].codes if isinstance(columns[0], Coded) else columns[0]
-            return use({"t": np.full(len(first), float(rows.start)), **dict(zip(sent, columns, strict=True))})
+            return {"t": np.full(len(first), float(rows.start)), **dict(zip(sent, columns, strict=True))}
 
         with self._relations.rowset(rows, aliases, fenced=False) as (query, source):
             wanted = [(name if isinstance(name, str) else aliases[name], _is_number(name)) for name in sent]
-            return query.columns(source, wanted, named)
+            return query.columns(source, wanted, lambda batches: use(map(named, batches)))
+
+
+def _needed_by(work: Callable[[Iterable[Batch]], object]) -> dict[Name, None]:
+    """A trial on no rows shows which columns the work asks for."""
+    names: dict[Name, None] = {"t": None}
+
+    def nothing(name: Name) -> Column:
+        names[name] = None
+        return np.empty(0) if _is_number(name) else Coded.of([])
+
+    work([nothing])
+    return names
 
 
 def _is_number(name: Name) -> bool:

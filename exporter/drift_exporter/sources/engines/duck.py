@@ -20,7 +20,8 @@ from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, Expression, Kind, thresholds
 from drift_exporter.sources.engines.engine import BAD_VALUE, Engine, RefusedError, Row, first_line
 from drift_exporter.sources.engines.grid import grid_lookup
-from drift_exporter.sources.files.reader import Folder, find_files, open_folder
+from drift_exporter.sources.files.folder import Folder
+from drift_exporter.sources.files.reader import find_files, open_folder
 from drift_exporter.stats.counts import Edge, Floats
 
 _KINDS: dict[str, Kind] = {

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -26,6 +26,8 @@ BAD_VALUE = "an expression in the config failed on a value in the data"
 
 Row = Sequence[Any]
 T = TypeVar("T")
+Wanted = Sequence[tuple[str, bool]]
+"""Each column has a name, and a flag for holding numbers."""
 
 
 class RefusedError(InputError):
@@ -115,17 +117,18 @@ class Engine(Dialect):
 
     def stream(self, sql: str, convert: Callable[[list[Row]], T], size: int = ROWS_PER_FETCH) -> list[T]:
         """Rows are converted a few at a time, so that they are never all Python objects at once."""
-        return self.run(
-            sql, lambda cursor: [convert(rows) for rows in iter(lambda: list(cursor.fetchmany(size)), [])]
-        )
+        return self.run(sql, lambda cursor: list(map(convert, _chunks(cursor, size))))
 
     def columns(
-        self, stages: str, source: str, columns: Sequence[tuple[str, bool]], use: Callable[[list[Column]], T]
-    ) -> list[T]:
-        """The named columns of a stage are used in bounded batches. Each has a flag for holding numbers."""
+        self, stages: str, source: str, columns: Wanted, use: Callable[[Iterable[list[Column]]], T]
+    ) -> T:
+        """A stage's columns come in bounded batches. If the statement is run again, so is `use`."""
         names, are_numbers = zip(*columns, strict=True)
-        sql, size = f"{stages} SELECT {', '.join(names)} FROM {source}", _VALUES_PER_FETCH // len(names) + 1
-        return self.stream(sql, lambda rows: use(columns_of(rows, are_numbers)), size)
+        size = _VALUES_PER_FETCH // len(names) + 1
+        return self.run(
+            f"{stages} SELECT {', '.join(names)} FROM {source}",
+            lambda cursor: use(columns_of(rows, are_numbers) for rows in _chunks(cursor, size)),
+        )
 
     def matrix(self, sql: str, width: int) -> Floats:
         """The numbers are [row, column], with NaN for NULL."""
@@ -231,6 +234,10 @@ class Engine(Dialect):
             running = list(self._running)
         for aborted in running:
             self._abort(aborted)
+
+
+def _chunks(cursor: Any, size: int) -> Iterator[list[Row]]:
+    return iter(lambda: list(cursor.fetchmany(size)), [])
 
 
 def first_line(text: object) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any, ClassVar
 from weakref import WeakSet
@@ -19,6 +19,7 @@ from drift_exporter.sources.engines.engine import (
     RefusedError,
     Row,
     T,
+    Wanted,
 )
 from drift_exporter.sources.engines.packed import Packing, SeparatorInTextError
 from drift_exporter.sources.engines.pooled import Pooled
@@ -112,22 +113,22 @@ class Postgres(Pooled):
             yield rows
 
     def columns(
-        self, stages: str, source: str, columns: Sequence[tuple[str, bool]], use: Callable[[list[Column]], T]
-    ) -> list[T]:
+        self, stages: str, source: str, columns: Wanted, use: Callable[[Iterable[list[Column]]], T]
+    ) -> T:
         most = MOST_VALUES_PER_BATCH // len(columns)
         rows = f"SELECT {', '.join(name for name, _ in columns)}"
 
-        def read(packing: Packing) -> list[T]:
+        def read(packing: Packing) -> T:
             select = f"{stages} SELECT {packing.aggregates} FROM"
             if found := self.fetch(
                 f"{select} ({rows} FROM {source} LIMIT {most + 1}) r HAVING count(*) <= {most}"
             ):
-                return [use(packing.unpacked(row)) for row in found if row[0]]
+                return use(packing.unpacked(row) for row in found if row[0])
             # Numbering the rows costs more, but divides even a load that has one timestamp.
             numbered = f"({rows}, row_number() OVER () / {most // 4} AS batch FROM {source}) r"
             return self.run(
                 f"{select} {numbered} GROUP BY batch",
-                lambda batches: [use(packing.unpacked(row)) for row in batches],
+                lambda batches: use(map(packing.unpacked, batches)),
                 self._row_by_row,
             )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from drift_exporter.sources.engines.duck import Duck
-from drift_exporter.sources.files.reader import Folder
+from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.files.survey import FILE, File, batches
 from drift_exporter.sources.selection import Selection
 from drift_exporter.sources.table import Table

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from drift_exporter.sources.dimensions import Field
+from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.files.index import FileIndex, entries_of, in_files, overlapping
-from drift_exporter.sources.files.reader import Folder
 from drift_exporter.sources.requests import (
     Activity,
     Batches,

@@ -1,0 +1,129 @@
+"""A folder keeps what was found out about its files, and gives their rows as SQL."""
+
+import glob
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from drift_exporter.errors import InputError
+from drift_exporter.sources.files.quoting import identifier, literal, literals
+from drift_exporter.sources.files.survey import (
+    FILE,
+    Copy,
+    Fetch,
+    File,
+    Survey,
+    UnaskedError,
+    batches,
+)
+from drift_exporter.sources.files.types import typed_columns
+
+
+class Folder:
+    """A folder is the files that a path matched at one time, as a table. A single file is one too."""
+
+    kind: str
+    survey: Survey
+
+    def __init__(self, name: str, path: Path, files: list[File]) -> None:
+        self.name, self.path, self.files = name, path, files
+        self.columns: dict[str, str] = {}
+        self.typed: dict[str, str] = {}
+        """Text columns are read by these expressions."""
+
+    def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
+        """Each file gets its form."""
+        raise NotImplementedError
+
+    def find_columns(self) -> dict[str, str]:
+        raise NotImplementedError
+
+    def selects(self, files: Sequence[File]) -> list[str]:
+        """Together they have these files' rows as they are written, with the column `FILE`."""
+        raise NotImplementedError
+
+    def rows(self, files: Sequence[File], *, numbered: bool = False) -> str:
+        """The SQL can follow FROM. Its columns are the same whichever files it reads."""
+        rows = self._stored(files, numbered)
+        # The name tells the engine which table a statement reads.
+        excluded = "" if numbered else f" EXCLUDE ({FILE})"
+        return f"(WITH {self.name} AS (FROM {rows}) SELECT *{excluded} FROM {self.name})"
+
+    @cached_property
+    def all_rows(self) -> str:
+        return self.rows(self.files)
+
+    def _stored(self, files: Sequence[File], numbered: bool) -> str:
+        copies = dict.fromkeys(glob.escape(file.copy.path) for file in files if file.copy)
+        if not copies:
+            return self._with_types([])
+        numbers = ", ".join(str(file.number) for file in files)
+        return f"read_parquet({literals(copies)}, hive_partitioning = false) WHERE {FILE} IN ({numbers})"
+
+    def _united(self, selects: list[str]) -> str:
+        return f"({' UNION ALL BY NAME '.join([no_rows(self.columns | {FILE: 'INTEGER'}), *selects])})"
+
+    def _with_types(self, selects: list[str]) -> str:
+        replaced = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in self.typed.items())
+        rows = self._united(selects)
+        return f"(SELECT * REPLACE ({replaced}) FROM {rows})" if replaced else rows
+
+    def _described(self, relation: str, files: Sequence[File]) -> dict[str, str]:
+        found = self.survey.recall(f"DESCRIBE FROM {relation} -- {[file.number for file in files]}")
+        return {name: kind for name, kind, *_ in found}
+
+    def _examples(self, traits: Callable[[File], Iterable[object]]) -> list[File]:
+        """These are the first files with each trait."""
+        first = {trait: file for file in reversed(self.files) for trait in traits(file)}
+        return sorted(set(first.values()), key=lambda file: file.path)
+
+    def read(
+        self,
+        fetch: Fetch,
+        before: "Folder | None",
+        date_format: str | None,
+        decimal: str | None,
+    ) -> None:
+        """Only new files are read, unless they change how the others are to be read."""
+        fresh = [file for file in self.files if file.form is None]
+        for batch in batches(fresh):
+            self.examine(fetch, batch)
+        if before and len(fresh) < len(self.files):
+            with suppress(UnaskedError):
+                self._find_types(Survey(fetch, self.files, fresh, before.survey), date_format, decimal)
+                if [*self.columns.items(), self.typed] == [*before.columns.items(), before.typed]:
+                    return self._store(fetch, fresh)
+            self.files = [File(file.path, file.signature, file.form) for file in self.files]
+        self._find_types(Survey(fetch, self.files, self.files, None), date_format, decimal)
+        return self._store(fetch, self.files)
+
+    def _find_types(self, survey: Survey, date_format: str | None, decimal: str | None) -> None:
+        self.survey, self.typed = survey, {}
+        self.columns = self.find_columns()
+        texts = [name for name, kind in self.columns.items() if kind == "VARCHAR"]
+        if texts and (self.kind != "Parquet" or date_format or decimal):
+            semicolons = self.kind == "CSV" and any(file.form.delimiter == ";" for file in self.files)
+            survey.rows = lambda files: self._united(self.selects(files))
+            try:
+                self.typed = typed_columns(survey, texts, date_format, decimal, semicolons=semicolons)
+            except InputError as error:
+                raise InputError(f"{self.path}: {error}") from None
+            finally:
+                del survey.rows  # A cycle would keep old copies on the disk until it is collected.
+
+    def _store(self, fetch: Fetch, files: Sequence[File]) -> None:
+        """Text is parsed once, into temporary Parquet files."""
+        for batch in batches(files):
+            copy = Copy()
+            fetch(
+                f"COPY (FROM {self._with_types(self.selects(batch))}) TO {literal(copy.path)} "
+                "(FORMAT parquet, USE_TMP_FILE false, ROW_GROUP_SIZE 16384, DICTIONARY_SIZE_LIMIT 256)"
+            )
+            for file in batch:
+                file.copy = copy
+
+
+def no_rows(columns: dict[str, str]) -> str:
+    nulls = ", ".join(f"CAST(NULL AS {kind}) AS {identifier(name)}" for name, kind in columns.items())
+    return f"SELECT {nulls} WHERE false"

@@ -1,0 +1,10 @@
+"""The conformance suite runs on every engine."""
+
+import pytest
+
+from tests.databases import ENGINES
+
+
+@pytest.fixture(params=ENGINES)
+def database(request):
+    return request.getfixturevalue(f"{request.param}_database")
