@@ -67,6 +67,8 @@ def finite(numbers: Floats) -> Floats:
 
 
 def as_text(value: Any) -> str | None:
+    if type(value) is str and value not in ("true", "false"):
+        return value
     if isinstance(value, float) and not abs(value) < 1e38:
         return repr(value) if math.isfinite(value) else None
     return None if value is None else value.hex() if isinstance(value, bytes) else spell(value)

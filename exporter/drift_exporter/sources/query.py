@@ -24,8 +24,10 @@ class Query:
     def matrix(self, select: str, width: int) -> Floats:
         return self.engine.matrix(self.ending(select), width)
 
-    def columns(self, source: str, columns: Wanted, use: Callable[[Iterable[list[Column]]], T]) -> T:
-        return self.engine.columns(self.ending(""), source, columns, use)
+    def columns(
+        self, source: str, columns: Wanted, use: Callable[[Iterable[list[Column]]], T], *, likely_few: bool
+    ) -> T:
+        return self.engine.columns(self.ending(""), source, columns, use, likely_few=likely_few)
 
     def ending(self, select: str) -> str:
         return f"WITH {', '.join(self._stages)} {select}" if self._stages else select

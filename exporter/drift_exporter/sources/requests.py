@@ -33,7 +33,7 @@ class Rows:
     end: int = 0
     as_of: int = 0
     last_lot: int | None = None
-    """Unreviewed predictions whose lot is higher may be left out."""
+    """Predictions, and unreviewed ones, whose lot is higher may be left out."""
 
     @property
     def seen(self) -> "Rows":

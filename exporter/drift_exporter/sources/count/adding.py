@@ -10,7 +10,7 @@ from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Tally
 from drift_exporter.sources.tallies import compact, join, select
 
-MOST_VALUES = 20_000
+MOST_VALUES = 5_000
 """Only about so many of a column's values keep their counts, and the rarest give way."""
 
 _ENTRIES_BETWEEN_COMPACTIONS = 50_000
@@ -53,7 +53,7 @@ def add_values(counts: Iterable[Sequence[Counter[str]]], fields: int) -> list[Co
         for at, counter in enumerate(counters):
             totals[at].update(counter)
             if len(totals[at]) > 2 * MOST_VALUES:
-                totals[at] = most_frequent(totals[at], MOST_VALUES)
+                totals[at] = Counter(dict(totals[at].most_common(MOST_VALUES)))
     return totals
 
 

@@ -82,7 +82,7 @@ class RowCounter:
         )
         pending = join([])
         for part, tally in self.stream.read(
-            rows, key, lambda batches: reduce(add_tally, map(count, batches), join([]))
+            rows, key, lambda batches: reduce(add_tally, map(count, batches), join([])), shares=not group_by
         ):
             pending = add_tally(pending, tally)
             if part.end == rows.end or (isinstance(key, Steps) and part.end % key.length == 0):

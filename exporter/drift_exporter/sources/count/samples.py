@@ -37,10 +37,12 @@ def sample_numbers(
 ) -> list[Floats]:
     """The rows number `total`."""
     engine = relations.engine(rows)
-    if total <= most and not engine.counts_in_place:
-        parts = stream.read(rows, None, lambda some: [list(map(one.numbers, quantities)) for one in some])
-        batches = [[np.empty(0)] * len(quantities), *(batch for _, some in parts for batch in some)]
-        return [column[~np.isnan(column)] for column in map(np.concatenate, zip(*batches, strict=True))]
+    # A few more than needed pass this cheap test, so that only those are sorted.
+    last_lot = round(PRIME * min(1, (most + 8 * most**0.5 + 50) / max(1, total)))
+    if not engine.counts_in_place and total <= most:
+        return _streamed_numbers(stream, rows, quantities, most)
+    if not engine.counts_in_place and rows.kind == "predictions" and relations.predictions.ids:
+        return _streamed_numbers(stream, replace(rows, last_lot=last_lot), quantities, most)
     samples: list[Floats] = []
     for first in range(0, len(quantities), _QUANTITIES_PER_STATEMENT):
         cells = relations.cells(rows)
@@ -57,17 +59,28 @@ def sample_numbers(
             if total <= most:
                 sql = f"SELECT {selected} FROM {source}"
             else:
-                # A few more than needed pass the cheap test, so that only those are sorted.
-                ceiling = round(PRIME * min(1, (most + 8 * most**0.5 + 50) / total))
                 seeded = query.stage(f"SELECT {seed} AS seed, {selected} FROM {source}")
                 lot = scrambled(engine, "seed")
                 order = ", ".join([lot, *(engine.ascending(f"x{index}") for index in range(len(values)))])
-                sql = f"SELECT {names} FROM {seeded} WHERE {lot} <= {ceiling} ORDER BY {order}"
+                sql = f"SELECT {names} FROM {seeded} WHERE {lot} <= {last_lot} ORDER BY {order}"
             samples += [
                 column[np.isfinite(column)]
                 for column in query.matrix(engine.limited(sql, most), len(values)).T
             ]
     return samples
+
+
+def _streamed_numbers(stream: Stream, rows: Rows, quantities: Sequence[Quantity], most: int) -> list[Floats]:
+    def read(cells: Cells) -> list[Floats]:
+        return [cells.floats(Reading("lot") if rows.last_lot else "t"), *map(cells.numbers, quantities)]
+
+    batches = [
+        batch for _, some in stream.read(rows, None, lambda some: list(map(read, some))) for batch in some
+    ]
+    columns = map(np.concatenate, zip([np.empty(0)] * (1 + len(quantities)), *batches, strict=True))
+    lots = next(columns)
+    drawn = lots <= (np.sort(lots)[most - 1] if rows.last_lot and len(lots) > most else np.inf)
+    return [column[drawn & ~np.isnan(column)] for column in columns]
 
 
 def _as_vector(value: object) -> Floats:

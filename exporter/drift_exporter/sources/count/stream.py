@@ -22,6 +22,8 @@ Name = Reading | str
 Columns = dict[Name, Column]
 
 _VALUES_PER_PART = 400_000
+# Each statement that joins has costs that do not shrink with it.
+_JOINED_PER_PART = 50_000
 _ROWS_WORTH_A_CONNECTION = 4000
 _MOST_PARTS_WITHOUT_INDEX = 8
 _TOO_SHORT_TO_ESTIMATE = 600
@@ -31,14 +33,17 @@ class Stream:
     def __init__(self, relations: Relations, parts: Parts) -> None:
         self._relations, self._parts = relations, parts
         self.rows_fetched = 0
+        self._too_many: Rows | None = None
 
     def holds(self, rows: Rows) -> bool:
         return self._relations.engine(rows).held.find(self, rows, ()) is not None
 
     def has_room_for(self, rows: Rows) -> bool:
-        return 8 * self.estimate(rows) * (len(self._watched(rows)) + 3) <= MOST_HELD_BYTES
+        return self._may_fit(rows, self.estimate(rows), len(self._watched(rows)) + 3)
 
-    def read(self, rows: Rows, key: Key, work: Callable[[Iterable[Cells]], T]) -> Iterator[tuple[Rows, T]]:
+    def read(
+        self, rows: Rows, key: Key, work: Callable[[Iterable[Cells]], T], *, shares: bool = True
+    ) -> Iterator[tuple[Rows, T]]:
         """The work is done on each part's batches, and its results come in order of time.
 
         Rows that are few enough come with every watched column, and are held for this refresh's other work.
@@ -51,14 +56,16 @@ class Stream:
 
         names = _needed_by(on)
         if found := held.find(self, rows, names):
-            yield (
-                rows,
-                on(one.__getitem__ if rows == found.rows else _within(one, rows) for one in found.batches),
-            )
+            batches = (one.__getitem__ if rows == found.rows else _within(one, rows) for one in found.batches)
+            yield rows, on(batches)
             return
         started, size, watched = time.monotonic(), self.estimate(rows), self._watched(rows) | names
-        is_reusable = not isinstance(key, Batches) and rows.kind != "unreviewed"
-        room = MOST_HELD_BYTES if is_reusable and 8 * size * len(watched) <= MOST_HELD_BYTES else 0
+        # What reads few columns of many steps is seldom followed by other work on them, unless it joins.
+        is_alone = (
+            size and key and 2 * len(names) < len(watched) and not (shares and relations.is_joined(rows))
+        )
+        holds = not is_alone and not isinstance(key, Batches) and self._may_fit(rows, size, len(watched))
+        room = MOST_HELD_BYTES * holds
         names, kept = watched if room else names, dict[Rows, list[Columns]]()
 
         def keeping(part: Rows, batches: Iterable[Columns]) -> Iterator[Batch]:
@@ -81,11 +88,20 @@ class Stream:
             yield part, result
         if room > 0:
             held.add(Held(self, rows, names.keys(), done, MOST_HELD_BYTES - room))
+        elif holds:
+            self._too_many = replace(rows, as_of=0)
+
+    def _may_fit(self, rows: Rows, size: int, width: int) -> bool:
+        """Reviewed predictions cannot be estimated, and are dear to join again, so holding them is tried."""
+        if rows.last_lot or replace(rows, as_of=0) == self._too_many:
+            return False
+        return rows.kind == "reviewed" or 8 * size * width <= MOST_HELD_BYTES
 
     def _count_parts(self, rows: Rows, size: int, width: int, seconds_to_estimate: float) -> int:
         size = size * (rows.last_lot or PRIME) // PRIME
+        is_joined = self._relations.is_joined(rows)
         sharing = min(self._relations.engine(rows).connections_per_monitor, size // _ROWS_WORTH_A_CONNECTION)
-        parts = max(size * width // _VALUES_PER_PART + 1, sharing)
+        parts = max(size // _JOINED_PER_PART if is_joined else size * width // _VALUES_PER_PART, sharing, 1)
         if parts <= _MOST_PARTS_WITHOUT_INDEX or rows.kind == "training":
             return parts
         # Without an index, as on many views, a moment takes as long to find as the whole range.
@@ -139,7 +155,12 @@ class Stream:
 
         with self._relations.rowset(rows, aliases, fenced=False) as (query, source):
             wanted = [(name if isinstance(name, str) else aliases[name], _is_number(name)) for name in sent]
-            return query.columns(source, wanted, lambda batches: use(map(named, batches)))
+            return query.columns(
+                source,
+                wanted,
+                lambda batches: use(map(named, batches)),
+                likely_few=not self._relations.is_joined(rows),
+            )
 
 
 def _needed_by(work: Callable[[Iterable[Batch]], object]) -> dict[Name, None]:

@@ -120,7 +120,13 @@ class Engine(Dialect):
         return self.run(sql, lambda cursor: list(map(convert, _chunks(cursor, size))))
 
     def columns(
-        self, stages: str, source: str, columns: Wanted, use: Callable[[Iterable[list[Column]]], T]
+        self,
+        stages: str,
+        source: str,
+        columns: Wanted,
+        use: Callable[[Iterable[list[Column]]], T],
+        *,
+        likely_few: bool,
     ) -> T:
         """A stage's columns come in bounded batches. If the statement is run again, so is `use`."""
         names, are_numbers = zip(*columns, strict=True)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,13 +58,11 @@ class Packing:
             codes, values = _split(text.encode())
             if len(codes) != rows:
                 raise SeparatorInTextError
-            found[name] = Coded(codes, list(map(self._decoded, values)))
+            decoded = [None if value == _NULL else value.decode() for value in cast(list[bytes], values)]
+            found[name] = Coded(
+                codes, [one and bytes.fromhex(one).decode() for one in decoded] if self._in_hex else decoded
+            )
         return [found[name] for name, _ in self._columns]
-
-    def _decoded(self, value: Any) -> str | None:
-        if value == _NULL:
-            return None
-        return (bytes.fromhex(value.decode()) if self._in_hex else value).decode()
 
 
 def _split(text: bytes) -> Coded:

@@ -113,16 +113,21 @@ class Postgres(Pooled):
             yield rows
 
     def columns(
-        self, stages: str, source: str, columns: Wanted, use: Callable[[Iterable[list[Column]]], T]
+        self,
+        stages: str,
+        source: str,
+        columns: Wanted,
+        use: Callable[[Iterable[list[Column]]], T],
+        *,
+        likely_few: bool,
     ) -> T:
         most = MOST_VALUES_PER_BATCH // len(columns)
         rows = f"SELECT {', '.join(name for name, _ in columns)}"
 
         def read(packing: Packing) -> T:
             select = f"{stages} SELECT {packing.aggregates} FROM"
-            if found := self.fetch(
-                f"{select} ({rows} FROM {source} LIMIT {most + 1}) r HAVING count(*) <= {most}"
-            ):
+            one_batch = f"{select} ({rows} FROM {source} LIMIT {most + 1}) r HAVING count(*) <= {most}"
+            if likely_few and (found := self.fetch(one_batch)):
                 return use(packing.unpacked(row) for row in found if row[0])
             # Numbering the rows costs more, but divides even a load that has one timestamp.
             numbered = f"({rows}, row_number() OVER () / {most // 4} AS batch FROM {source}) r"
