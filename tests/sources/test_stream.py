@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from drift_exporter.sources.count import adding
+from drift_exporter.sources.count import adding, counter, stream
 from drift_exporter.sources.dimensions import Categories, Everything, Field, Numbers
 from drift_exporter.sources.engines import postgres
-from drift_exporter.sources.requests import GroupBy, Steps, Tally
+from drift_exporter.sources.requests import GroupBy, Rows, Steps, Tally
 from drift_exporter.stats.counts import Edge
 from tests.sources.harness import EVER, HOUR, START, at, cells, entries_of, opened
 from tests.stack import servers
@@ -25,6 +25,7 @@ USES = [(X, "number"), (WORD, "text")]
         ["a\x1e", "", None, "é" * 4, "é" * 4 + "a"],
         ["x" * length + end for length in (7, 8, 15, 16, 39) for end in "ab"],
         ["x" * 40 + "a", "x" * 40 + "b", None],
+        ["x" * 79, "x" * 80, "x" * 81, "é" * 80],
         [f"token {n % 3000}" for n in range(4000)],
     ],
 )
@@ -70,6 +71,50 @@ def test_common_values_outlast_a_flood_of_rare_ones(sqlite_database, monkeypatch
     sqlite_database.load("p", {"at": [START + n for n in range(len(words))], "word": words})
     with opened(sqlite_database, uses=[(WORD, "text")]) as source:
         assert source.count_values(EVER, [WORD], 2) == [{"common 0": 1500, "common 1": 1500}]
+
+
+@pytest.mark.parametrize("database", ["postgres", "sqlite"], indirect=True)
+def test_long_text_comes_in_small_batches_and_is_not_held(database, monkeypatch):
+    words = [f"{n:04} " * 2000 for n in range(4000)]
+    database.load("p", {"at": [at(START)] * len(words), "word": words})
+    sizes, count = [], counter.count_batch
+    monkeypatch.setattr(
+        counter, "count_batch", lambda one, **how: sizes.append(len(one.floats("t"))) or count(one, **how)
+    )
+    with opened(database, uses=[(WORD, "text")]) as source:
+        for _ in range(2):
+            assert cells(source, Categories(WORD, (words[7],))) == [1, 3999, 0, 0]
+        assert source.rows_fetched == 2 * len(words)
+    assert max(sizes) <= 1000
+
+
+@pytest.mark.parametrize(("encoding", "good", "bad"), [("SQL_ASCII", "c3a9", "e9"), ("WIN1252", "e9", "81")])
+def test_a_bad_byte_spoils_only_its_own_value(postgres_database, encoding, good, bad):
+    name = postgres_database.name
+    with postgres_database.server.connect() as server:
+        server.execute(f"DROP DATABASE {name}")
+        server.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
+    rows = ", ".join(f"({START}, convert_from('\\x{one}', '{encoding}'))" for one in (good, good, bad))
+    postgres_database.execute(f"CREATE TABLE p AS SELECT * FROM (VALUES {rows}) v (at, word)")
+    with opened(postgres_database, uses=[(WORD, "text")]) as source:
+        assert source.count_values(EVER, [WORD], 5) == [{"é": 2, "\ufffd": 1}]
+
+
+def test_a_large_object_is_read_as_text(firebird_database):
+    words = ["a" * 70_000, "b"]
+    firebird_database.load("p", {"at": [at(START)] * 2, "word": words}, {"word": "BLOB SUB_TYPE TEXT"})
+    with opened(firebird_database, uses=[(WORD, "text")]) as source:
+        assert source.count_values(EVER, [WORD], 5) == [Counter(words)]
+
+
+def test_a_training_table_too_slow_for_one_statement(postgres_database, monkeypatch):
+    monkeypatch.setattr(stream, "MOST_HELD_BYTES", 0)
+    postgres_database.load("p", {"at": [at(START)], "x": [0.3]})
+    fields = [Field(f"x{n}", f"(SELECT {n} FROM pg_sleep(x))") for n in range(4)]
+    with opened(postgres_database, reference={"table": "p"}, connection={"timeout": "1s"}) as source:
+        source.inspect([(one, "number") for one in fields], training=True)
+        tally = source.count(Rows("training"), [Numbers(one, (Edge(2),)) for one in fields])
+    assert sorted(tally.cell) == [0, 4, 9, 13]
 
 
 def test_the_counts_of_many_batches_stay_few():

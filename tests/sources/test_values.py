@@ -199,3 +199,9 @@ def test_the_most_frequent_values_of_several_fields(database):
     fields = [Field("word"), Field("flag")]
     with opened(database, uses=[(field, "text") for field in fields]) as source:
         assert source.count_values(EVER, fields, 3) == [{"b": 2, "A": 1, "a": 1}, {"1": 2, "0": 1}]
+
+
+def test_white_space_around_a_number_is_ignored(database):
+    load(database, {"x": ["5\r", "\t5", " 5\n", "5 5"]})
+    with opened(database, uses=[(Field("x"), "number")]) as source:
+        assert counts(source, [Numbers(Field("x"), (), summed=True)]) == ([[3, 0, 1]], [15])

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -24,7 +25,7 @@ class Coded(NamedTuple):
     """Each distinct value is held, and read, once. A row's code is the place of its value."""
 
     codes: NDArray[np.int32]
-    values: Sequence[object]
+    values: Sequence[Any]
 
     @classmethod
     def of(cls, values: Sequence[object]) -> "Coded":
@@ -46,10 +47,17 @@ Column = Floats | Coded
 
 def columns_of(rows: Sequence[Sequence[object]], are_numbers: Iterable[bool]) -> list[Column]:
     """A column of numbers may hold anything on SQLite, and is then coded like text."""
+    columns = zip(zip(*rows, strict=True), are_numbers, strict=True)
     return [
-        np.array(values, float) if is_number and set(map(type, values)) <= _PLAIN_TYPES else Coded.of(values)
-        for values, is_number in zip(zip(*rows, strict=True), are_numbers, strict=True)
+        np.array(values, float) if is_number and set(map(type, values)) <= _PLAIN_TYPES else _coded(values)
+        for values, is_number in columns
     ]
+
+
+def _coded(values: Sequence[Any]) -> Coded:
+    """Some drivers give a large value as something to read."""
+    codes, distinct = Coded.of(values)
+    return Coded(codes, [value.read() if hasattr(value, "read") else value for value in distinct])
 
 
 def taken(column: Column, which: NDArray[Any]) -> Column:
@@ -57,7 +65,9 @@ def taken(column: Column, which: NDArray[Any]) -> Column:
 
 
 def bytes_in(column: Column) -> int:
-    return column.codes.nbytes + 100 * len(column.values) if isinstance(column, Coded) else column.nbytes
+    if not isinstance(column, Coded):
+        return column.nbytes
+    return column.codes.nbytes + sum(map(sys.getsizeof, column.values))
 
 
 def finite(numbers: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from drift_exporter.sources.count import samples
 from drift_exporter.sources.count.counter import RowCounter
 from drift_exporter.sources.dimensions import Dimension, Everything, Field, Quantity
+from drift_exporter.sources.engines.engine import TimedOutError
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import (
     Activity,
@@ -28,6 +30,8 @@ from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.table import Table
 from drift_exporter.sources.tallies import changes, join
 from drift_exporter.stats.counts import Floats, Integers
+
+_FEWEST_APART = 2
 
 
 class SqlSource:
@@ -57,7 +61,19 @@ class SqlSource:
     def count(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, group_by: GroupBy | None = None
     ) -> Tally:
-        return join(list(self._counter.count(rows.seen, dimensions, key, group_by)))
+        try:
+            return join(list(self._counter.count(rows.seen, dimensions, key, group_by)))
+        except TimedOutError:
+            if len(dimensions) < 2 * _FEWEST_APART or not (
+                rows.kind == "training" or isinstance(key, Batches)
+            ):
+                raise
+        # These rows cannot be divided by time, so their columns are.
+        half = len(dimensions) // 2
+        first, rest = (
+            self.count(rows, some, key, group_by) for some in (dimensions[:half], dimensions[half:])
+        )
+        return join([first, replace(rest, cell=rest.cell + sum(one.size for one in dimensions[:half]))])
 
     def count_steps(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Steps, *, fingerprinted: bool

@@ -52,8 +52,10 @@ def add_values(counts: Iterable[Sequence[Counter[str]]], fields: int) -> list[Co
     for counters in counts:
         for at, counter in enumerate(counters):
             totals[at].update(counter)
-            if len(totals[at]) > 2 * MOST_VALUES:
-                totals[at] = Counter(dict(totals[at].most_common(MOST_VALUES)))
+            # Of long texts fewer are kept, but more than a reference lists.
+            most = MOST_VALUES if sum(map(len, totals[at])) < 400 * MOST_VALUES else MOST_VALUES // 4
+            if len(totals[at]) > 2 * most:
+                totals[at] = Counter(dict(totals[at].most_common(most)))
     return totals
 
 

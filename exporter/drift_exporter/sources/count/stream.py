@@ -24,6 +24,7 @@ Columns = dict[Name, Column]
 _VALUES_PER_PART = 400_000
 # Each statement that joins has costs that do not shrink with it.
 _JOINED_PER_PART = 50_000
+_MOST_JOINED_COLUMNS = 50
 _ROWS_WORTH_A_CONNECTION = 4000
 _MOST_PARTS_WITHOUT_INDEX = 8
 _TOO_SHORT_TO_ESTIMATE = 600
@@ -39,14 +40,14 @@ class Stream:
         return self._relations.engine(rows).held.find(self, rows, ()) is not None
 
     def has_room_for(self, rows: Rows) -> bool:
-        return self._may_fit(rows, self.estimate(rows), len(self._watched(rows)) + 3)
+        return self._may_fit(rows, self.estimate(rows), len(self._watched(rows)) + 2)
 
     def read(
         self, rows: Rows, key: Key, work: Callable[[Iterable[Cells]], T], *, shares: bool = True
     ) -> Iterator[tuple[Rows, T]]:
         """The work is done on each part's batches, and its results come in order of time.
 
-        Rows that are few enough come with every watched column, and are held for this refresh's other work.
+        Rows that are few enough are held for this refresh's other work, with the columns that it may need.
         """
         relations, held = self._relations, self._relations.engine(rows).held
 
@@ -54,19 +55,16 @@ class Stream:
             table_of, step = partial(relations.table_of, rows), relations.settings.step_seconds
             return work(Cells(batch, table_of, key, step) for batch in batches)
 
-        names = _needed_by(on)
+        names = _needed_by(on) | dict.fromkeys(["pt", "rt", "ft"] * (rows.kind in ("reviews", "reviewed")))
         if found := held.find(self, rows, names):
             batches = (one.__getitem__ if rows == found.rows else _within(one, rows) for one in found.batches)
             yield rows, on(batches)
             return
         started, size, watched = time.monotonic(), self.estimate(rows), self._watched(rows) | names
-        # What reads few columns of many steps is seldom followed by other work on them, unless it joins.
-        is_alone = (
-            size and key and 2 * len(names) < len(watched) and not (shares and relations.is_joined(rows))
-        )
-        holds = not is_alone and not isinstance(key, Batches) and self._may_fit(rows, size, len(watched))
-        room = MOST_HELD_BYTES * holds
-        names, kept = watched if room else names, dict[Rows, list[Columns]]()
+        holds = not isinstance(key, Batches) and self._may_fit(rows, size, len(watched))
+        if holds and self._has_other_readers(rows, key, size, len(watched) / len(names), shares):
+            names = watched
+        room, kept = MOST_HELD_BYTES * holds, dict[Rows, list[Columns]]()
 
         def keeping(part: Rows, batches: Iterable[Columns]) -> Iterator[Batch]:
             nonlocal room
@@ -90,6 +88,15 @@ class Stream:
             held.add(Held(self, rows, names.keys(), done, MOST_HELD_BYTES - room))
         elif holds:
             self._too_many = replace(rows, as_of=0)
+
+    def _has_other_readers(self, rows: Rows, key: Key, size: int, times_as_wide: float, shares: bool) -> bool:
+        """Nearly all work reads the reference and the newest rows. Each column of a join costs, though."""
+        if self._relations.is_joined(rows):
+            is_new = not key or rows.end > rows.as_of - self._relations.settings.window
+            return times_as_wide < 2 or (
+                shares and is_new and len(self._watched(rows)) <= _MOST_JOINED_COLUMNS
+            )
+        return times_as_wide < 2 or not key or not size
 
     def _may_fit(self, rows: Rows, size: int, width: int) -> bool:
         """Reviewed predictions cannot be estimated, and are dear to join again, so holding them is tried."""
@@ -118,7 +125,7 @@ class Stream:
         tables = [table, relations.labels.table] if is_joined else [table]
         return dict.fromkeys([
             *(sent_as(one, field, use) for one in tables for field, use in one.uses),
-            *[Reading("weight")] * bool(table.weight), *["pt", "rt", "ft"] * is_joined,
+            *[Reading("weight")] * bool(table.weight),
         ])  # fmt: skip
 
     def estimate(self, rows: Rows) -> int:

@@ -16,7 +16,7 @@ TEMPORAL: tuple[Kind, ...] = ("date", "naive", "instant")
 
 # Numbers are clamped to this, so that no sum of weighted squares overflows.
 HUGE = 1e100
-NUMBER_PATTERN = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,3})? *$"
+NUMBER_PATTERN = "^[ \t\r\n]*[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,3})?[ \t\r\n]*$"
 NO_VALUE_WORDS = ("", "nan", "-nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity")
 
 

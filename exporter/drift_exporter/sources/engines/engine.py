@@ -1,9 +1,11 @@
 """An engine runs a few statements at a time, each with a deadline, and stops them all on closing."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +21,8 @@ from drift_exporter.sources.sqltext import enclosed, table_parts
 from drift_exporter.stats.counts import Floats
 
 ROWS_PER_FETCH = 2000
-_VALUES_PER_FETCH = 100_000
+_FIRST_FETCH = 1000
+_BYTES_PER_FETCH = 4_000_000
 _ABORT_AGAIN = 0.2
 _LONGEST_PAUSE_FOR_LOCK = 5
 BAD_VALUE = "an expression in the config failed on a value in the data"
@@ -117,7 +120,9 @@ class Engine(Dialect):
 
     def stream(self, sql: str, convert: Callable[[list[Row]], T], size: int = ROWS_PER_FETCH) -> list[T]:
         """Rows are converted a few at a time, so that they are never all Python objects at once."""
-        return self.run(sql, lambda cursor: list(map(convert, _chunks(cursor, size))))
+        return self.run(
+            sql, lambda cursor: [convert(rows) for rows in iter(lambda: list(cursor.fetchmany(size)), [])]
+        )
 
     def columns(
         self,
@@ -130,10 +135,16 @@ class Engine(Dialect):
     ) -> T:
         """A stage's columns come in bounded batches. If the statement is run again, so is `use`."""
         names, are_numbers = zip(*columns, strict=True)
-        size = _VALUES_PER_FETCH // len(names) + 1
+
+        def batches(cursor: Any) -> Iterator[list[Column]]:
+            size = _FIRST_FETCH
+            while rows := cursor.fetchmany(size):
+                yield columns_of(rows, are_numbers)
+                some = rows[:: len(rows) // 20 + 1]
+                size = _BYTES_PER_FETCH * len(some) // sum(map(sys.getsizeof, chain(some, *some))) + 1
+
         return self.run(
-            f"{stages} SELECT {', '.join(names)} FROM {source}",
-            lambda cursor: use(columns_of(rows, are_numbers) for rows in _chunks(cursor, size)),
+            f"{stages} SELECT {', '.join(names)} FROM {source}", lambda cursor: use(batches(cursor))
         )
 
     def matrix(self, sql: str, width: int) -> Floats:
@@ -240,10 +251,6 @@ class Engine(Dialect):
             running = list(self._running)
         for aborted in running:
             self._abort(aborted)
-
-
-def _chunks(cursor: Any, size: int) -> Iterator[list[Row]]:
-    return iter(lambda: list(cursor.fetchmany(size)), [])
 
 
 def first_line(text: object) -> str:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,20 +20,27 @@ _SENDERS = {
     3: "point_send(point({}, {})) || float8send({})",
     4: "lseg_send(lseg(point({}, {}), point({}, {})))",
 }
+_CUT_AT = 80
 _LONGEST_HASHED = 40
 _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-class SeparatorInTextError(DriftError):
-    """A value holds the control character that separates values."""
+class AwkwardTextError(DriftError):
+    """A value is long, holds the character that separates values, or is not text in the server's encoding."""
 
 
 class Packing:
-    def __init__(self, columns: Sequence[tuple[str, bool]], *, in_hex: bool) -> None:
-        self._columns, self._in_hex = columns, in_hex
+    def __init__(self, columns: Sequence[tuple[str, bool]], *, cuts: bool = False, codec: str = "") -> None:
+        """Text is cut short if it `cuts`, which bounds a batch. With a `codec`, it goes as bytes in hex."""
+        self._columns, self._cuts, self._codec = columns, cuts, codec
         self._numbers = [name for name, is_number in columns if is_number]
         self._texts = [name for name, is_number in columns if not is_number]
+
+    @property
+    def bytes_in_a_row(self) -> str:
+        texts = (f"COALESCE(octet_length({name}), 0)" for name in self._texts)
+        return " + ".join([str(8 * len(self._columns)), *texts])
 
     @property
     def aggregates(self) -> str:
@@ -42,7 +49,9 @@ class Packing:
             some = numbers[first : first + 4]
             packed.append(f"string_agg({_SENDERS[len(some)].format(*some)}, NULL)")
         for name in self._texts:
-            text = f"encode(convert_to({name}, 'UTF8'), 'hex')" if self._in_hex else name
+            text = f"{name}::varchar({_CUT_AT})" if self._cuts else name
+            if self._codec:
+                text = f"encode(convert_to({name}, current_setting('server_encoding')), 'hex')"
             packed.append(f"string_agg(COALESCE({text}, '{_NULL.decode()}'), chr({ord(_SEPARATOR)}))")
         return ", ".join(["count(*)", *packed])
 
@@ -56,12 +65,14 @@ class Packing:
         found: dict[str, Column] = dict(zip(self._numbers, numbers, strict=True))
         for name, text in zip(self._texts, row[texts:], strict=True):
             codes, values = _split(text.encode())
-            if len(codes) != rows:
-                raise SeparatorInTextError
-            decoded = [None if value == _NULL else value.decode() for value in cast(list[bytes], values)]
-            found[name] = Coded(
-                codes, [one and bytes.fromhex(one).decode() for one in decoded] if self._in_hex else decoded
-            )
+            decoded = [None if value == _NULL else value.decode() for value in values]
+            if len(codes) != rows or (
+                self._cuts and max(map(len, filter(None, decoded)), default=0) >= _CUT_AT
+            ):
+                raise AwkwardTextError
+            if self._codec:
+                decoded = [one and bytes.fromhex(one).decode(self._codec, "replace") for one in decoded]
+            found[name] = Coded(codes, decoded)
         return [found[name] for name, _ in self._columns]
 
 

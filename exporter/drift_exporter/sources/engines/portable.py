@@ -36,6 +36,8 @@ class Portable(Pooled, Standard):
         Pooled.__init__(self, database, address)
         Standard.__init__(self, self.pool.dialect)
         self.folds_to_upper = bool(getattr(self.pool.dialect, "requires_name_normalize", False))
+        # Not every dialect's own way of ending a connection works with its driver.
+        self.pool.dialect.do_terminate = self.pool.dialect.do_close  # type: ignore[method-assign]
         self._kinds: dict[tuple[str, str, str], Kind | None] = {}
         self._cursors: dict[int, Any] = {}
         self._can_be_read_only: bool | None = None
@@ -165,4 +167,6 @@ class Portable(Pooled, Standard):
 
 
 def _kind_of(value: object) -> Kind:
+    if hasattr(value, "read"):
+        return "text"
     return "instant" if isinstance(value, datetime) and value.tzinfo else _KINDS.get(type(value), "other")

@@ -21,7 +21,7 @@ from drift_exporter.sources.engines.engine import (
     T,
     Wanted,
 )
-from drift_exporter.sources.engines.packed import Packing, SeparatorInTextError
+from drift_exporter.sources.engines.packed import AwkwardTextError, Packing
 from drift_exporter.sources.engines.pooled import Pooled
 
 _KINDS: dict[str, Kind] = {
@@ -124,23 +124,27 @@ class Postgres(Pooled):
         most = MOST_VALUES_PER_BATCH // len(columns)
         rows = f"SELECT {', '.join(name for name, _ in columns)}"
 
-        def read(packing: Packing) -> T:
-            select = f"{stages} SELECT {packing.aggregates} FROM"
-            one_batch = f"{select} ({rows} FROM {source} LIMIT {most + 1}) r HAVING count(*) <= {most}"
-            if likely_few and (found := self.fetch(one_batch)):
-                return use(packing.unpacked(row) for row in found if row[0])
-            # Numbering the rows costs more, but divides even a load that has one timestamp.
-            numbered = f"({rows}, row_number() OVER () / {most // 4} AS batch FROM {source}) r"
-            return self.run(
-                f"{select} {numbered} GROUP BY batch",
-                lambda batches: use(map(packing.unpacked, batches)),
-                self._row_by_row,
-            )
+        if likely_few:
+            packing = Packing(columns, cuts=True)
+            select = f"{stages} SELECT {packing.aggregates} FROM ({rows} FROM {source} LIMIT {most + 1}) r"
+            with suppress(AwkwardTextError):
+                if found := self.fetch(f"{select} HAVING count(*) <= {most}"):
+                    return use(packing.unpacked(row) for row in found if row[0])
 
-        try:
-            return read(Packing(columns, in_hex=False))
-        except SeparatorInTextError:
-            return read(Packing(columns, in_hex=True))
+        def in_batches(packing: Packing) -> T:
+            """Adding up the rows' sizes costs more, but divides long text, and a load with one timestamp."""
+            batch = (
+                f"sum({packing.bytes_in_a_row}) OVER (ROWS UNBOUNDED PRECEDING) / {2 * MOST_VALUES_PER_BATCH}"
+            )
+            numbered = f"({rows}, {batch} AS batch FROM {source}) r"
+            sql = f"{stages} SELECT {packing.aggregates} FROM {numbered} GROUP BY batch"
+            return self.run(sql, lambda batches: use(map(packing.unpacked, batches)), self._row_by_row)
+
+        with suppress(AwkwardTextError):
+            return in_batches(Packing(columns))
+        encoding = self.fetch("SELECT current_setting('server_encoding')")[0][0]
+        codec = encoding.replace("SQL_ASCII", "utf8").replace("WIN", "cp").replace("KOI8", "koi8_")
+        return in_batches(Packing(columns, codec=codec))
 
     def abort(self, connection: Any) -> None:
         with socket.socket(fileno=os.dup(connection.fileno())) as link:
@@ -162,6 +166,8 @@ class Postgres(Pooled):
             return LockedError(message)
         if state.startswith(("08", "57P")) or (not state and isinstance(error, psycopg.OperationalError)):
             return DisconnectedError(f"lost the connection to the database: {message}")
+        if state in ("22021", "22P05"):
+            return AwkwardTextError("some text is not valid in the database's encoding")
         if state.startswith(("22", "P0")):
             return RefusedError(f"{BAD_VALUE} ({type(error).__name__})")
         if state.startswith(("42", "0A", "3F", "25006")):
