@@ -100,6 +100,7 @@ def test_a_bad_byte_spoils_only_its_own_value(postgres_database, encoding, good,
         assert source.count_values(EVER, [WORD], 5) == [{"é": 2, "\ufffd": 1}]
 
 
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_a_large_object_is_read_as_text(firebird_database):
     words = ["a" * 70_000, "b"]
     firebird_database.load("p", {"at": [at(START)] * 2, "word": words}, {"word": "BLOB SUB_TYPE TEXT"})

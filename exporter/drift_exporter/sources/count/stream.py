@@ -22,8 +22,8 @@ Name = Reading | str
 Columns = dict[Name, Column]
 
 _VALUES_PER_PART = 400_000
-# Each statement that joins has costs that do not shrink with it.
-_JOINED_PER_PART = 50_000
+# A join gets this many however wide it is, since it has costs that do not shrink with it.
+_MOST_ROWS_PER_PART = 50_000
 _MOST_JOINED_COLUMNS = 50
 _ROWS_WORTH_A_CONNECTION = 4000
 _MOST_PARTS_WITHOUT_INDEX = 8
@@ -108,7 +108,8 @@ class Stream:
         size = size * (rows.last_lot or PRIME) // PRIME
         is_joined = self._relations.is_joined(rows)
         sharing = min(self._relations.engine(rows).connections_per_monitor, size // _ROWS_WORTH_A_CONNECTION)
-        parts = max(size // _JOINED_PER_PART if is_joined else size * width // _VALUES_PER_PART, sharing, 1)
+        each = _MOST_ROWS_PER_PART if is_joined else min(_MOST_ROWS_PER_PART, _VALUES_PER_PART // width + 1)
+        parts = max(size // each, sharing, 1)
         if parts <= _MOST_PARTS_WITHOUT_INDEX or rows.kind == "training":
             return parts
         # Without an index, as on many views, a moment takes as long to find as the whole range.
