@@ -23,7 +23,7 @@ Columns = dict[Name, Column]
 
 _VALUES_PER_PART = 400_000
 # A join gets this many however wide it is, since it has costs that do not shrink with it.
-_MOST_ROWS_PER_PART = 50_000
+_MOST_ROWS_PER_PART = 25_000
 _MOST_JOINED_COLUMNS = 50
 _ROWS_WORTH_A_CONNECTION = 4000
 _MOST_PARTS_WITHOUT_INDEX = 8
@@ -76,11 +76,14 @@ class Stream:
                     kept[part].append(batch)
                 yield batch.__getitem__
 
-        def fetch(part: Rows) -> T:
-            return self._fetch(part, key, names, lambda some: on(keeping(part, some)), exact_times=room > 0)
+        done, parts = [], self._count_parts(rows, size, len(names), time.monotonic() - started)
+        is_divided = rows.kind != "training" and not isinstance(key, Batches)
+        likely_few = size <= 2 * _MOST_ROWS_PER_PART * (parts if is_divided else 1)
 
-        done = []
-        parts = self._count_parts(rows, size, len(names), time.monotonic() - started)
+        def fetch(part: Rows) -> T:
+            sent = _sent(part, key, names, holds=room > 0)
+            return self._fetch(part, sent, lambda some: on(keeping(part, some)), likely_few=likely_few)
+
         for part, result in self._parts.run(rows, key, parts, fetch, within_keys=True):
             done += kept.pop(part)
             yield part, result
@@ -144,17 +147,8 @@ class Stream:
         return int(table.engine.fetch(sql)[0][0])
 
     def _fetch(
-        self,
-        rows: Rows,
-        key: Key,
-        names: Collection[Name],
-        use: Callable[[Iterable[Columns]], T],
-        *,
-        exact_times: bool,
+        self, rows: Rows, sent: list[Name], use: Callable[[Iterable[Columns]], T], *, likely_few: bool
     ) -> T:
-        """Where the rows have one key, their times need not be sent."""
-        has_one_key = not isinstance(key, Steps) or rows.start // key.length == (rows.end - 1) // key.length
-        sent = [name for name in names if name != "t" or exact_times or not has_one_key] or ["t"]
         aliases = {name: f"c{index}" for index, name in enumerate(sent) if isinstance(name, Reading)}
 
         def named(columns: list[Column]) -> Columns:
@@ -167,8 +161,14 @@ class Stream:
                 source,
                 wanted,
                 lambda batches: use(map(named, batches)),
-                likely_few=not self._relations.is_joined(rows),
+                likely_few=likely_few,
             )
+
+
+def _sent(rows: Rows, key: Key, names: Collection[Name], *, holds: bool) -> list[Name]:
+    """Rows that have one key, and are not held, need no times."""
+    has_one_key = not isinstance(key, Steps) or rows.start // key.length == (rows.end - 1) // key.length
+    return [name for name in names if name != "t" or holds or not has_one_key] or ["t"]
 
 
 def _needed_by(work: Callable[[Iterable[Batch]], object]) -> dict[Name, None]:

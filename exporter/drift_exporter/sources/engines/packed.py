@@ -17,7 +17,7 @@ _NULL = b"\x1e" + secrets.token_urlsafe(6)[:7].encode()
 _SENDERS = {
     1: "float8send({})",
     2: "point_send(point({}, {}))",
-    3: "point_send(point({}, {})) || float8send({})",
+    3: "lseg_send(lseg(point({}, {}), point({}, 0)))",
     4: "lseg_send(lseg(point({}, {}), point({}, {})))",
 }
 _CUT_AT = 80
@@ -62,7 +62,7 @@ class Packing:
             for packed in row[1:texts]
             for column in np.frombuffer(packed, ">f8").reshape(rows, -1).T
         )
-        found: dict[str, Column] = dict(zip(self._numbers, numbers, strict=True))
+        found: dict[str, Column] = dict(zip(self._numbers, numbers, strict=False))
         for name, text in zip(self._texts, row[texts:], strict=True):
             codes, values = _split(text.encode())
             decoded = [None if value == _NULL else value.decode() for value in values]
