@@ -13,6 +13,7 @@ import duckdb
 import pytest
 
 from drift_exporter.errors import DriftError, InputError
+from drift_exporter.sources.count import cells as count_cells
 from drift_exporter.sources.dimensions import Everything, Field, Numbers
 from drift_exporter.sources.engines.engine import TimedOutError
 from drift_exporter.sources.requests import Rows, Steps
@@ -153,6 +154,18 @@ def test_errors_quote_no_row(database):
         source.count(EVER, [Numbers(field, ()), Everything()])
     assert "hunter2" not in str(raised.value)
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("database", ["sqlite", "mariadb"], indirect=True)
+def test_a_fault_in_reading_a_value_does_not_quote_it(database, monkeypatch):
+    database.load("p", ONE_ROW)
+    monkeypatch.setattr(count_cells, "as_text", float)
+    secret = Field("secret")
+    with opened(database, uses=[(secret, "text")], reference={"table": "p"}) as source:
+        source.inspect([(secret, "text")], training=True)
+        with pytest.raises(DriftError, match="could not be read") as raised:
+            source.count_values(Rows("training"), [secret], 5)
+    assert "hunter2" not in str(raised.value)
 
 
 def test_errors_of_an_unknown_driver_quote_no_row(firebird_database):

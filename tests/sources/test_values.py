@@ -205,3 +205,15 @@ def test_white_space_around_a_number_is_ignored(database):
     load(database, {"x": ["5\r", "\t5", " 5\n", "5 5"]})
     with opened(database, uses=[(Field("x"), "number")]) as source:
         assert counts(source, [Numbers(Field("x"), (), summed=True)]) == ([[3, 0, 1]], [15])
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
+def test_untidy_values_cross_over_to_labels_in_a_file(database, files_database):
+    untidy = [2.0, "N/A", b"\xff"] if database.engine == "sqlite" else [2.0, math.nan, math.inf]
+    columns = {"id": [1, 2, 3], "x": untidy}
+    load(database, columns, {"x": "BLOB" if database.engine == "sqlite" else "float4"})
+    files_database.load("l", {"id": [9], "at": [at(START)], "x": [1]})
+    labels, x = files_database.place("l") | {"time": "at", "compare": {"x": "x"}}, Field("x")
+    with opened(database, {"id": "id"}, uses=[(x, "number")], labels=labels) as source:
+        assert source.sample_unreviewed(EVER, Categories(x, ("2",)), [0], 5) == [("1",)]
+        assert sorted(source.sample_unreviewed(EVER, Numbers(x, ()), [1, 2], 5)) == [("2",), ("3",)]

@@ -205,7 +205,12 @@ class Engine(Dialect):
             raise
         except Exception as error:
             self._require_open()
-            raise (self.timed_out() if aborted.is_set() else self.explain(error)) from None
+            if aborted.is_set():
+                raise self.timed_out() from None
+            if isinstance(error, ValueError | TypeError | LookupError) and not isinstance(error, OSError):
+                # These come from reading values, and quote them.
+                raise DriftError(f"a value in the data could not be read ({type(error).__name__})") from None
+            raise self.explain(error) from None
 
     @contextmanager
     def _deadline(self, connection: Any, aborted: threading.Event) -> Iterator[None]:

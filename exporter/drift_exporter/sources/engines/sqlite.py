@@ -2,11 +2,8 @@
 
 import hashlib
 import marshal
-import math
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
-from functools import lru_cache
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
@@ -16,7 +13,7 @@ from sqlalchemy.engine import URL
 from drift_exporter.config.data import Relation
 from drift_exporter.config.values import spell
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.sources.engines.dialect import Dialect, Expression
+from drift_exporter.sources.engines.dialect import Expression
 from drift_exporter.sources.engines.engine import BAD_VALUE, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.sources.sqltext import is_json_path
@@ -34,19 +31,6 @@ def _digest(text: object) -> int | None:
 def _hash(*values: float | bytes | None) -> int:
     # Python's own hash takes -1 for -2, and later formats of marshal depend on reference counts.
     return hash(marshal.dumps(values, 2)) & 0x7FFF_FFFF
-
-
-@lru_cache(maxsize=1 << 14)
-def _exact_real(number: float) -> str:
-    """SQLite reads some decimal literals a bit off; those are built from powers of two."""
-    spelled = Dialect().real(number)
-    with closing(sqlite3.connect(":memory:")) as scratch:
-        if scratch.execute(f"SELECT {spelled}").fetchone()[0] == float(spelled):
-            return spelled
-    fraction, exponent = math.frexp(float(spelled))
-    whole, rest = divmod(abs(exponent - 53), 60)
-    operator = " * " if exponent > 53 else " / "
-    return f"({int(fraction * 2**53)} * 1.0{''.join(operator + str(2**n) for n in [*[60] * whole, rest])})"
 
 
 class SQLite(Pooled):
@@ -118,9 +102,6 @@ class SQLite(Pooled):
         return Expression(
             f"json_extract({sql}, '$')" if "->" in sql and is_json_path(sql) else sql, "dynamic"
         )
-
-    def real(self, number: float) -> str:
-        return _exact_real(number)
 
     def floor(self, sql: str) -> str:
         # Only used on times since 1970, where truncating is flooring.

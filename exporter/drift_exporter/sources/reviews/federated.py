@@ -26,6 +26,7 @@ class FederatedReviews(JoinedReviews):
     """The fetched rows wait here while the statement runs."""
 
     def stack(self) -> str:
+        self.readings = {self._typed(reading): name for reading, name in self.readings.items()}
         selects, fetched = [], self.folder / "rows.jsonl"
         with fetched.open("w") as file:
             for selection in self.selections():
@@ -40,6 +41,12 @@ class FederatedReviews(JoinedReviews):
                         lambda rows: file.writelines(self._line(row) for row in rows),
                     )
         return self.stage(" UNION ALL ".join([*selects, self._read(fetched)]))
+
+    def _typed(self, reading: Reading) -> Reading:
+        """As SQLite stores it, a column may hold any type, which would not fit the stack."""
+        if reading.form in ("raw", "stored") and self.predictions.kind(reading.field) == "dynamic":
+            return Reading("number" if reading.form == "raw" else "text", reading.field)
+        return reading
 
     @staticmethod
     def _line(row: Row) -> str:
