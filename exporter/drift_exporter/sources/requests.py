@@ -39,6 +39,18 @@ class Rows:
     def seen(self) -> "Rows":
         return replace(self, end=min(self.end, self.as_of))
 
+    def keys(self, key: "Key") -> range:
+        """The time range touches these steps. Any other key has it all under 0."""
+        return (
+            range(self.start // key.length, -(-self.end // key.length))
+            if isinstance(key, Steps)
+            else range(1)
+        )
+
+    def is_divisible(self, key: "Key") -> bool:
+        """A training set has no times, and batches are numbered across all the rows."""
+        return self.kind != "training" and not isinstance(key, Batches)
+
 
 @dataclass(frozen=True)
 class Steps:

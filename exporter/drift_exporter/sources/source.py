@@ -64,9 +64,7 @@ class SqlSource:
         try:
             return join(list(self._counter.count(rows.seen, dimensions, key, group_by)))
         except TimedOutError:
-            if len(dimensions) < 2 * _FEWEST_APART or not (
-                rows.kind == "training" or isinstance(key, Batches)
-            ):
+            if len(dimensions) < 2 * _FEWEST_APART or rows.is_divisible(key):
                 raise
         # These rows cannot be divided by time, so their columns are.
         half = len(dimensions) // 2

@@ -12,7 +12,7 @@ from drift_exporter.sources.count.adding import (
     most_frequent,
     with_most_frequent_names,
 )
-from drift_exporter.sources.count.fingerprints import by_key, take_fingerprints
+from drift_exporter.sources.count.fingerprints import add_fingerprints, take_fingerprints
 from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.count.stream import Stream
 from drift_exporter.sources.count.streamed import count_batch
@@ -45,7 +45,7 @@ class RowCounter:
         for tally in self._streamed(rows, [*dimensions, checksum], key, None):
             hashed = select(tally, tally.cell == size)
             entries = zip(hashed.key, *hashed.sums[[0, -1]], strict=True)
-            yield select(tally, tally.cell < size), by_key(entries)
+            yield select(tally, tally.cell < size), add_fingerprints(entries)
 
     def fingerprints(self, rows: Rows, key: Steps | None, *, ahead: bool = False) -> dict[int, Fingerprint]:
         # Counts must not come from rows that are older than their fingerprint.
@@ -100,10 +100,8 @@ class RowCounter:
         self._statements[place] = statements
         if len(self._statements) > _MOST_STATEMENTS:
             del self._statements[next(iter(self._statements))]
-        keys = -(-rows.end // key.length) - rows.start // key.length if isinstance(key, Steps) else 1
-        parts = -(
-            -keys * max((one.likely_cells for one in statements), default=0) // engine.entries_per_statement
-        )
+        cells = max((one.likely_cells for one in statements), default=0)
+        parts = -(-len(rows.keys(key)) * cells // engine.entries_per_statement)
 
         def count(part: Rows) -> Tally:
             return join([statement.count(part) for statement in statements])

@@ -14,13 +14,12 @@ def take_fingerprints(
     relations: Relations, parts: Parts, rows: Rows, key: Steps | None
 ) -> dict[int, Fingerprint]:
     def take(part: Rows) -> list[Row]:
-        cells = relations.cells(part, key)
-        first, last = (part.start // key.length, (part.end - 1) // key.length) if key else (0, 0)
+        cells, keys = relations.cells(part, key), part.keys(key)
         hashed = cells.column("joined_hash" if relations.is_joined(rows) else "hash")
         sums = f"SUM(sgn), SUM(sgn * {hashed})" if rows.kind == "reviews" else f"COUNT(*), SUM({hashed})"
         with relations.rowset(part, cells.readings, fenced=False) as (query, source):
-            if first == last:
-                return [(first, *row) for row in query.fetch(f"SELECT {sums} FROM {source}")]
+            if len(keys) == 1:
+                return [(keys[0], *row) for row in query.fetch(f"SELECT {sums} FROM {source}")]
             keyed = query.stage(
                 f"SELECT {cells.key('t')} AS k, r.* FROM {source} r", apart=relations.is_joined(rows)
             )
@@ -32,10 +31,10 @@ def take_fingerprints(
         int(size // _ROWS_WORTH_A_STATEMENT), -(-(rows.end - rows.start) // key.length) if key else 1
     )
     found = parts.run(rows, key, wanted, take, within_keys=True)
-    return by_key(entry for _, entries in found for entry in entries)
+    return add_fingerprints(entry for _, entries in found for entry in entries)
 
 
-def by_key(entries: Iterable[Row]) -> dict[int, Fingerprint]:
+def add_fingerprints(entries: Iterable[Row]) -> dict[int, Fingerprint]:
     """Each entry has a key, a number of rows and the sum of their hashes."""
     found: dict[int, Fingerprint] = {}
     for key, rows, total in entries:

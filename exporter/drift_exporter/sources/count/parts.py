@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from drift_exporter.sources.engines.engine import TimedOutError
-from drift_exporter.sources.requests import Batches, Key, Rows
+from drift_exporter.sources.requests import Key, Rows, Steps
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.times import DAY
 
@@ -31,7 +31,7 @@ class Parts:
         self, rows: Rows, key: Key, parts: int, work: Callable[[Rows], T], *, within_keys: bool
     ) -> Iterator[tuple[Rows, T]]:
         """Results come in order of time. A key's rows are in one part, unless `within_keys` is set."""
-        if rows.kind == "training" or isinstance(key, Batches) or not (key or within_keys):
+        if not rows.is_divisible(key) or not (key or within_keys):
             yield rows, work(rows)
             return
         if self._relations.table(rows).time_column.is_text:
@@ -40,7 +40,7 @@ class Parts:
 
         def split(rows: Rows, longest: int | None) -> list[Rows]:
             needed = (rows.end - rows.start) // longest if longest else 1
-            return _split(rows, key.length if key else 0, max(1, parts, needed), within_keys=within_keys)
+            return _split(rows, key, max(1, parts, needed), within_keys=within_keys)
 
         longest, left = (rows.end - rows.start) // _PARTS_AFTER_TIMEOUT, rows
         try:
@@ -70,14 +70,14 @@ class Parts:
             )
 
 
-def _split(rows: Rows, length: int, parts: int, *, within_keys: bool) -> list[Rows]:
+def _split(rows: Rows, key: Key, parts: int, *, within_keys: bool) -> list[Rows]:
     """Parts are of whole keys, or of equal shares of a key where there are more parts than keys."""
-    if not length or rows.end <= rows.start:
+    if not isinstance(key, Steps) or rows.end <= rows.start:
         bounds = np.linspace(rows.start, rows.end, parts + 1)
     else:
-        first, last = rows.start // length, -(-rows.end // length)
-        each = -(-parts // (last - first)) if within_keys else 1
-        bounds = np.linspace(first * each, last * each, (min(parts, last - first) * each) + 1).round()
-        bounds = bounds * length / each
+        keys = rows.keys(key)
+        each = -(-parts // len(keys)) if within_keys else 1
+        bounds = np.linspace(keys.start * each, keys.stop * each, min(parts, len(keys)) * each + 1).round()
+        bounds = bounds * key.length / each
     inner = [at for at in np.unique(bounds.astype(int)).tolist() if rows.start < at < rows.end]
     return [replace(rows, start=start, end=end) for start, end in pairwise([rows.start, *inner, rows.end])]

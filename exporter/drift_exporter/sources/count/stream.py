@@ -12,7 +12,7 @@ from drift_exporter.sources.batch import Coded, Column, bytes_in, taken
 from drift_exporter.sources.count.cells import Batch, Cells, sent_as
 from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.engines.held import MOST_HELD_BYTES, Held
-from drift_exporter.sources.requests import Batches, Key, Rows, Steps
+from drift_exporter.sources.requests import Batches, Key, Rows
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.selection import PRIME
 from drift_exporter.sources.table import Reading
@@ -77,8 +77,7 @@ class Stream:
                 yield batch.__getitem__
 
         done, parts = [], self._count_parts(rows, size, len(names), time.monotonic() - started)
-        is_divided = rows.kind != "training" and not isinstance(key, Batches)
-        likely_few = size <= 2 * _MOST_ROWS_PER_PART * (parts if is_divided else 1)
+        likely_few = size <= 2 * _MOST_ROWS_PER_PART * (parts if rows.is_divisible(key) else 1)
 
         def fetch(part: Rows) -> T:
             sent = _sent(part, key, names, holds=room > 0)
@@ -167,8 +166,7 @@ class Stream:
 
 def _sent(rows: Rows, key: Key, names: Collection[Name], *, holds: bool) -> list[Name]:
     """Rows that have one key, and are not held, need no times."""
-    has_one_key = not isinstance(key, Steps) or rows.start // key.length == (rows.end - 1) // key.length
-    return [name for name in names if name != "t" or holds or not has_one_key] or ["t"]
+    return [name for name in names if name != "t" or holds or len(rows.keys(key)) != 1] or ["t"]
 
 
 def _needed_by(work: Callable[[Iterable[Batch]], object]) -> dict[Name, None]:

@@ -102,7 +102,7 @@ class FolderSource(SqlSource):
         if isinstance(key, Steps):
             bounds = {
                 at: (max(rows.start, at * key.length), min(rows.end, (at + 1) * key.length))
-                for at in range(rows.start // key.length, -(-rows.end // key.length))
+                for at in rows.keys(key)
             }
         spans = {at: (rows.kind, start, end, ask.__name__) for at, (start, end) in bounds.items()}
         found = {at: self._kept.get(span) for at, span in spans.items()}
