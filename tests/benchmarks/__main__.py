@@ -1,6 +1,7 @@
 """Times the exporter, and prints Markdown tables. docs/performance.md has the one of sizes. Needs Linux."""
 
 import argparse
+import compileall
 import os
 import platform
 import signal
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import drift_exporter
 from tests.benchmarks import commands, folders, grids, targets
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.measuring import note
@@ -43,6 +45,8 @@ def main():
         f"{platform.python_version()}, at scale {options.scale:g}. The load average at the start was "
         f"{os.getloadavg()[0]:.1f}.\n"
     )
+    # An install does this, as it did for the peers; an editable one does not.
+    compileall.compile_dir(drift_exporter.__path__[0], quiet=1)
     with Stores(options.cache.resolve()) as stores:
         bench = Bench(stores, options.scale)
         for name in options.sections or SECTIONS:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,14 +43,17 @@ class Coded(NamedTuple):
 
 Column = Floats | Coded
 """Numbers have NaN for NULL."""
+Holds = Literal["text", "numbers", "addends"]
+"""Addends are numbers of which only the sum matters, so one row may bring all of it."""
 
 
-def columns_of(rows: Sequence[Sequence[object]], are_numbers: Iterable[bool]) -> list[Column]:
+def columns_of(rows: Sequence[Sequence[object]], holding: Iterable[Holds]) -> list[Column]:
     """A column of numbers may hold anything on SQLite, and is then coded like text."""
-    columns = zip(zip(*rows, strict=True), are_numbers, strict=True)
     return [
-        np.array(values, float) if is_number and set(map(type, values)) <= _PLAIN_TYPES else _coded(values)
-        for values, is_number in columns
+        _coded(values)
+        if holds == "text" or set(map(type, values)) - _PLAIN_TYPES
+        else np.array(values, float)
+        for values, holds in zip(zip(*rows, strict=True), holding, strict=True)
     ]
 
 

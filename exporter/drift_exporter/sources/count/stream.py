@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from drift_exporter.sources.batch import Coded, Column, bytes_in, taken
+from drift_exporter.sources.batch import Coded, Column, Holds, bytes_in, taken
 from drift_exporter.sources.count.cells import Batch, Cells, sent_as
 from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.engines.held import MOST_HELD_BYTES, Held
@@ -155,7 +155,7 @@ class Stream:
             return {"t": np.full(len(first), float(rows.start)), **dict(zip(sent, columns, strict=True))}
 
         with self._relations.rowset(rows, aliases, fenced=False) as (query, source):
-            wanted = [(name if isinstance(name, str) else aliases[name], _is_number(name)) for name in sent]
+            wanted = [(name if isinstance(name, str) else aliases[name], _holds(name, sent)) for name in sent]
             return query.columns(
                 source,
                 wanted,
@@ -175,14 +175,17 @@ def _needed_by(work: Callable[[Iterable[Batch]], object]) -> dict[Name, None]:
 
     def nothing(name: Name) -> Column:
         names[name] = None
-        return np.empty(0) if _is_number(name) else Coded.of([])
+        return Coded.of([]) if _holds(name, names) == "text" else np.empty(0)
 
     work([nothing])
     return names
 
 
-def _is_number(name: Name) -> bool:
-    return isinstance(name, str) or not name.is_text
+def _holds(name: Name, sent: Collection[Name]) -> Holds:
+    """Rows that come without times have one key, and so one checksum."""
+    if name == Reading("hash") and "t" not in sent:
+        return "addends"
+    return "text" if isinstance(name, Reading) and name.is_text else "numbers"
 
 
 def _within(batch: Columns, rows: Rows) -> Batch:

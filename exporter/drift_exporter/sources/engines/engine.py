@@ -13,7 +13,7 @@ import numpy as np
 from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.values import format_duration
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.sources.batch import Column, columns_of
+from drift_exporter.sources.batch import Column, Holds, columns_of
 from drift_exporter.sources.engines.dialect import Dialect, Expression
 from drift_exporter.sources.engines.held import HeldRows
 from drift_exporter.sources.engines.slots import Slots
@@ -23,14 +23,13 @@ from drift_exporter.stats.counts import Floats
 ROWS_PER_FETCH = 2000
 _FIRST_FETCH = 1000
 _BYTES_PER_FETCH = 4_000_000
-_ABORT_AGAIN = 0.2
+_WATCH_EVERY = 0.1
 _LONGEST_PAUSE_FOR_LOCK = 5
 BAD_VALUE = "an expression in the config failed on a value in the data"
 
 Row = Sequence[Any]
 T = TypeVar("T")
-Wanted = Sequence[tuple[str, bool]]
-"""Each column has a name, and a flag for holding numbers."""
+Wanted = Sequence[tuple[str, Holds]]
 
 
 class RefusedError(InputError):
@@ -66,7 +65,8 @@ class Engine(Dialect):
         self.slots, self.held = Slots(database.connections), HeldRows()
         self._relations: frozenset[str] = frozenset()
         self._lock = threading.Lock()
-        self._running: dict[threading.Event, Any] = {}
+        self._running: dict[threading.Event, tuple[Any, float]] = {}
+        self._is_watched = False
         self._closed = threading.Event()
 
     def connection(self) -> AbstractContextManager[Any]:
@@ -134,12 +134,12 @@ class Engine(Dialect):
         likely_few: bool,
     ) -> T:
         """A stage's columns come in bounded batches. If the statement is run again, so is `use`."""
-        names, are_numbers = zip(*columns, strict=True)
+        names, holding = zip(*columns, strict=True)
 
         def batches(cursor: Any) -> Iterator[list[Column]]:
             size = _FIRST_FETCH
             while rows := cursor.fetchmany(size):
-                yield columns_of(rows, are_numbers)
+                yield columns_of(rows, holding)
                 some = rows[:: len(rows) // 20 + 1]
                 size = _BYTES_PER_FETCH * len(some) // sum(map(sys.getsizeof, chain(some, *some))) + 1
 
@@ -216,30 +216,33 @@ class Engine(Dialect):
     def _deadline(self, connection: Any, aborted: threading.Event) -> Iterator[None]:
         with self._lock:
             self._require_open()
-            self._running[aborted] = connection
-        timer = self._abort_in(self.database.timeout + self.grace, aborted)
+            self._running[aborted] = connection, time.monotonic() + self.database.timeout + self.grace
+            if not self._is_watched:
+                threading.Thread(target=self._watch, name="drift-deadlines", daemon=True).start()
+                self._is_watched = True
         try:
             yield
         finally:
-            timer.cancel()
             with self._lock:
                 del self._running[aborted]
 
-    def _abort_in(self, seconds: float, aborted: threading.Event) -> threading.Timer:
-        timer = threading.Timer(seconds, self._abort, [aborted])
-        timer.daemon = True
-        timer.start()
-        return timer
+    def _watch(self) -> None:
+        """It aborts again and again, since an interrupt is lost if it comes before the statement starts."""
+        while True:
+            time.sleep(_WATCH_EVERY)
+            with self._lock:
+                self._is_watched = bool(self._running)
+                if not self._is_watched:
+                    return
+                self._abort_overdue()
 
-    def _abort(self, aborted: threading.Event) -> None:
-        # The lock keeps the connection from moving on to another statement meanwhile.
-        with self._lock:
-            if aborted in self._running:
+    def _abort_overdue(self) -> None:
+        """The caller holds the lock, which keeps a connection from moving on to another statement."""
+        for aborted, (connection, deadline) in self._running.items():
+            if self._closed.is_set() or deadline <= time.monotonic():
                 aborted.set()
                 with suppress(Exception):
-                    self.abort(self._running[aborted])
-                # An interrupt is lost if it comes just before the statement starts.
-                self._abort_in(_ABORT_AGAIN, aborted)
+                    self.abort(connection)
 
     def timed_out(self) -> DriftError:
         return TimedOutError(
@@ -253,9 +256,7 @@ class Engine(Dialect):
     def close(self) -> None:
         with self._lock:
             self._closed.set()
-            running = list(self._running)
-        for aborted in running:
-            self._abort(aborted)
+            self._abort_overdue()
 
 
 def first_line(text: object) -> str:

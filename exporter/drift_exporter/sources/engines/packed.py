@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drift_exporter.errors import DriftError
-from drift_exporter.sources.batch import Coded, Column
+from drift_exporter.sources.batch import Coded, Column, Holds
 
 _SEPARATOR = b"\x1f"
 # No value can be made to equal it, since it is drawn anew by each process.
@@ -31,11 +31,12 @@ class AwkwardTextError(DriftError):
 
 
 class Packing:
-    def __init__(self, columns: Sequence[tuple[str, bool]], *, cuts: bool = False, codec: str = "") -> None:
+    def __init__(self, columns: Sequence[tuple[str, Holds]], *, cuts: bool = False, codec: str = "") -> None:
         """Text is cut short if it `cuts`, which bounds a batch. With a `codec`, it goes as bytes in hex."""
         self._columns, self._cuts, self._codec = columns, cuts, codec
-        self._numbers = [name for name, is_number in columns if is_number]
-        self._texts = [name for name, is_number in columns if not is_number]
+        self._addends, self._numbers, self._texts = (
+            [name for name, holds in columns if holds == kind] for kind in ("addends", "numbers", "text")
+        )
 
     @property
     def bytes_in_a_row(self) -> str:
@@ -53,16 +54,18 @@ class Packing:
             if self._codec:
                 text = f"encode(convert_to({name}, current_setting('server_encoding')), 'hex')"
             packed.append(f"string_agg(COALESCE({text}, '{_NULL.decode()}'), chr({ord(_SEPARATOR)}))")
-        return ", ".join(["count(*)", *packed])
+        return ", ".join(["count(*)", *(f"sum({name})::float8" for name in self._addends), *packed])
 
     def unpacked(self, row: Sequence[Any]) -> list[Column]:
         rows, texts = row[0], len(row) - len(self._texts)
         numbers = (
             column.astype(np.float64)
-            for packed in row[1:texts]
+            for packed in row[1 + len(self._addends) : texts]
             for column in np.frombuffer(packed, ">f8").reshape(rows, -1).T
         )
         found: dict[str, Column] = dict(zip(self._numbers, numbers, strict=False))
+        for name, total in zip(self._addends, row[1:], strict=False):
+            found[name] = np.append(total, np.zeros(rows - 1))
         for name, text in zip(self._texts, row[texts:], strict=True):
             codes, values = _split(text.encode())
             decoded = [None if value == _NULL else value.decode() for value in values]

@@ -22,6 +22,7 @@ _KINDS: dict[object, Kind] = {
     datetime: "naive", list: "array",
 }  # fmt: skip
 _SAMPLED_ROWS = 100
+_READ_ONLY = "SET TRANSACTION READ ONLY"
 _REMEDY = "use a query that gives the time as seconds since 1970"
 
 
@@ -46,13 +47,14 @@ class Portable(Pooled, Standard):
     @contextmanager
     def cursor(self, connection: Any, sql: str) -> Iterator[Any]:
         if self._can_be_read_only is None:
-            self._can_be_read_only = False
-            with suppress(Exception), super().cursor(connection, "SET TRANSACTION READ ONLY"):
-                self._can_be_read_only = True
+            works = False
+            with suppress(Exception), super().cursor(connection, _READ_ONLY):
+                works = True
+            self._can_be_read_only = works
         try:
-            with closing(connection.cursor()) as self._cursors[id(connection)]:
-                cursor = self._cursors[id(connection)]
-                for statement in ["SET TRANSACTION READ ONLY"] * self._can_be_read_only + [sql]:
+            with closing(connection.cursor()) as cursor:
+                self._cursors[id(connection)] = cursor
+                for statement in [_READ_ONLY] * self._can_be_read_only + [sql]:
                     cursor.execute(statement)
                 yield cursor
         finally:

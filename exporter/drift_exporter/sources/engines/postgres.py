@@ -101,11 +101,14 @@ class Postgres(Pooled):
 
     def cursor(self, connection: Any, sql: str) -> Any:
         with self._transaction(connection):
-            if "string_agg" in sql and connection not in self._with_grown_heap:
-                self._with_grown_heap.add(connection)
-                connection.execute(_GROW_HEAP)
             # Binary results need the extended protocol, which takes exactly one statement.
             return connection.execute(sql, binary=True)
+
+    def _with_room(self, connection: Any, sql: str) -> Any:
+        if connection not in self._with_grown_heap:
+            self._with_grown_heap.add(connection)
+            self.cursor(connection, _GROW_HEAP)
+        return self.cursor(connection, sql)
 
     @contextmanager
     def _row_by_row(self, connection: Any, sql: str) -> Iterator[Any]:
@@ -128,7 +131,7 @@ class Postgres(Pooled):
             packing = Packing(columns, cuts=True)
             select = f"{stages} SELECT {packing.aggregates} FROM ({rows} FROM {source} LIMIT {most + 1}) r"
             with suppress(AwkwardTextError):
-                if found := self.fetch(f"{select} HAVING count(*) <= {most}"):
+                if found := self.run(f"{select} HAVING count(*) <= {most}", list, self._with_room):
                     return use(packing.unpacked(row) for row in found if row[0])
 
         def in_batches(packing: Packing) -> T:

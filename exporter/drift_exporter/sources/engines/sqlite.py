@@ -117,8 +117,8 @@ class SQLite(Pooled):
         return f"drift_digest({text})"
 
     def row_hash(self, columns: Sequence[Expression]) -> str:
-        # Text that is not UTF-8 could not be handed to a function.
-        values = [f"CASE typeof({x}) WHEN 'text' THEN CAST({x} AS BLOB) ELSE {x} END" for x, *_ in columns]
+        # Text that is not UTF-8 could not be handed to a function. Every number sorts before ''.
+        values = [f"CASE WHEN {x} >= '' THEN CAST({x} AS BLOB) ELSE {x} END" for x, *_ in columns]
         hashes = [
             f"drift_hash({', '.join(values[first : first + _MOST_ARGUMENTS])})"
             for first in range(0, len(values), _MOST_ARGUMENTS)
