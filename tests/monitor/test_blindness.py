@@ -17,8 +17,8 @@ def test_labels_whose_ids_match_nothing(sqlite_database, watch):
 
 def test_an_slo_that_lacks_events_for_a_whole_slow_window(sqlite_database, watch):
     desk = Desk(9, per_day=200)
-    labels = WATCHED["labels"] | {"positive": "never given"}
-    monitor = watch(desk.load(sqlite_database), labels=labels, slo={"recall": 0.9})
+    desk.load(sqlite_database).execute("UPDATE labels SET answer = 0")
+    monitor = watch(sqlite_database, labels=WATCHED["labels"] | {"positive": 1}, slo={"recall": 0.9})
     assert metrics_at(monitor, MONDAY + 5 * DAY).messages == set()
     assert metrics_at(monitor, desk.end).messages == STALLED
 

@@ -135,4 +135,4 @@ def test_an_edit_that_splits_an_episode_adds_one():
 def test_an_alert_that_was_firing_already_detected_nothing():
     outcome = Outcome("drift.yml", [Episode("A", {"tier": "page", "subject": "a\x1bb"}, 0, 10 * HOUR)])
     lines = list(as_text(outcome, [Incident(HOUR, 2 * HOUR)]))
-    assert lines[-2:] == ["  page: already firing, A ('a\\x1bb')", "  investigate: none"]
+    assert lines[-2:] == ["  page: already firing, A (a\\x1bb)", "  investigate: none"]

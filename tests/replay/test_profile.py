@@ -79,7 +79,7 @@ def test_a_monitor_runs_on_format_1(folder):
         ("drift.yml", "    timezone", "    window: 6h\n    timezone", 'its window is "1d"'),
         ("drift.yml", "within: 1.5", "within: 1", "its labels.compare is"),
         ("drift.yml", "[region]", "[region, x1]", "it has no slice x1"),
-        ("format-1.json", '"format": 1', '"format": 2', "has format 2; this release reads 1"),
+        ("format-1.json", '"format": 1', '"format": 3', "has format 3; this release reads up to 2"),
         ("format-1.json", '"rows": 1', '"rows": 2', "was edited or damaged"),
         ("format-1.json", '"rows"', '<<<<<<< "rows"', "is not valid JSON"),
     ],

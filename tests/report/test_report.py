@@ -108,8 +108,8 @@ def test_every_kind_of_column_reads_sensibly(sqlite_database, watch, reported):
         features = {one["name"]: one for one in report["features"]}
         assert (features["text"]["level"], features["text"]["psi"]) == (2, None)
         assert features["constant"]["moved"] == "mean 7 → 8"
-        assert features["nothing"]["level"] == 0
-        assert [one["name"] for one in report["left_out"]] == ["gone"]
+        assert features["nothing"]["verdict"] == "not scored"
+        assert [one["name"] for one in report["left_out"]] == ["gone", "nothing"]
         assert "no column gone" in report["left_out"][0]["reason"]
         assert report["targets"][0]["name"] == "actual_residual"
         assert report["agreement"]["current"]["good"] is None

@@ -278,3 +278,59 @@ def test_what_moved_is_a_category_a_median_or_the_missing(database, watch):
     assert moved == approx(
         {("language", "fr"): 0.25, ("size", "median"): 250.5, ("gone", "(missing)"): 0.5}, rel=0.01
     )
+
+
+@pytest.mark.parametrize("narrowed", [0, 1])
+def test_values_that_went_through_four_bytes_are_the_same_values(database, watch, narrowed):
+    days = [{"rate": [0.1, 0.2, 1 / 3, 0.7] * 250, "one": [0.3] * 1000} for _ in range(2)]
+    days[narrowed] = {name: np.float32(values).astype(float) for name, values in days[narrowed].items()}
+    features = {"rate": {"type": "numeric", "min": 0.1, "max": 0.7}, "one": "numeric"}
+    end = load_days(database, *days)
+    seen = metrics_at(watch(database, features=features), end)
+    assert seen.by("feature", "psi") == seen.by("feature", "distance", measure="ks") == {"rate": 0, "one": 0}
+    assert seen("out_of_range_ratio") == 0
+
+
+@on_files
+def test_values_that_four_bytes_could_not_tell_apart_still_drift(database, watch):
+    end = load_days(database, {"x": [1e8 + 0.25, 1e8 + 0.5] * 500}, {"x": [1e8 + 0.5] * 1000})
+    assert metrics_at(watch(database, features={"x": "numeric"}), end)("level") == 2
+
+
+@on_files
+def test_one_feature_alone_may_have_no_importance(database, watch):
+    moved = dict.fromkeys("xy", np.add(NORMAL, 3))
+    end = load_days(database, dict.fromkeys("xy", NORMAL), moved, moved)
+    features = {"x": {"type": "numeric", "importance": 0, "group": "x"}, "y": "numeric"}
+    seen = metrics_at(watch(database, features=features), end)
+    assert seen.by("feature", "importance_ratio") == {"x": 0, "y": 1}
+    assert seen.messages == {("InputDrift", "inputs")}
+
+
+def test_a_column_that_never_has_a_value_is_not_steady(database, watch, run, reported):
+    day = {"words": ["12 kg", "15 kg"] * 500, "empty": [None] * 1000, "x": NORMAL}
+    end = load_days(database, day, day, types={"empty": "BIGINT"})
+    seen = metrics_at(watch(database, features=dict.fromkeys(day, "numeric")), end)
+    assert seen.by("feature", "level") == {"x": 0}
+    assert seen.by("feature", "column_usable") == {"words": 0, "empty": 0, "x": 1}
+    assert seen.messages == {("DataQuality", "inputs")}
+    assert {one["name"]: one["reason"] for one in reported(at=end)["left_out"]} == {
+        "words": "none of its values can be read as a number",
+        "empty": "it has no value in the reference or the window",
+    }
+    assert "words cannot be read" in run("check").err
+
+
+@on_files
+def test_names_are_shown_as_they_are_written(database, watch):
+    written = ["Saint\xa0Denis", "می\u200cخواهم", "👩\u200d💻", "東京\u3000都", "co\xadop"]  # noqa: RUF001
+    others = {
+        "(a\xa0b)": "'(a\xa0b)'",
+        "a\xa0": "'a\xa0'",
+        "a\u202eb": r"'a\u202eb'",
+        "\\xa0\n": r"'\\xa0\n'",
+    }
+    day = {"x": [*written, *others] * 100}
+    end = load_days(database, day, day)
+    seen = metrics_at(watch(database, features={"x": "categorical"}), end)
+    assert set(seen.by("bin", "bin_ratio", period="current")) == {*written, *others.values()}

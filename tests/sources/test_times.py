@@ -166,5 +166,5 @@ def test_a_live_refresh_scans_no_table(sqlite_database, monkeypatch):
     with closing(connection):
         connection.create_function("drift_spell", 1, str)
         plans = [[row[-1] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}")] for sql in statements]
-    assert any(step.startswith("SEARCH p") and "(id=?)" in step for step in plans[0])
+    assert any(step.startswith("SEARCH p") and "(id=?)" in step for plan in plans for step in plan)
     assert not [step for plan in plans for step in plan if step.split()[:2] in (["SCAN", "p"], ["SCAN", "l"])]

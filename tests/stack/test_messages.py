@@ -41,7 +41,7 @@ EXPECTED = {
         "between 37.3% and 42.8% (95% confidence)",
     ],
     "[Investigate] broken: bad values in the data (intake)": [
-        "• `country` is gone, or cannot be read as its type\n",
+        "• `country` is gone, unreadable, or NULL in every row\n",
         "• `order_total`: missing values went from 0% to 40% of rows\n",
     ],
     "[Investigate] sliced: the model is wrong too often in one slice": [

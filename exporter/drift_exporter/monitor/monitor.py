@@ -146,6 +146,9 @@ class Monitor:
             self._timeline = None
             self._timeline = self._relearn(settings, cache, ambiguous=ambiguous)
             self._stamp_when_learned, self._learned_at, self._learned_tick = stamp, cache.now, cache.tick
+        for signal in self._timeline.plan.signals:
+            if refusal := signal.refusal(self._timeline):
+                raise InputError(refusal)
         return self._timeline
 
     def _reference_stamp(self, settings: MonitorSettings, cache: Cache) -> object:
@@ -194,9 +197,13 @@ class Monitor:
         if reference.empty_part and not can_go_on:
             raise InputError(reference.empty_part)
         self._reference_rows, self._history = reference.rows, None
-        self.problems = tuple(filter(None, [*unusable.values(), AMBIGUOUS * ambiguous, reference.empty_part]))
         plan = Plan(self.name, settings, signals, reference.binning, reference.limits, unusable)
-        return Timeline(cache, plan, reference, withholds_labels=ambiguous)
+        timeline = Timeline(cache, plan, reference, withholds_labels=ambiguous)
+        problems = (problem for signal in signals for problem in signal.problems(timeline))
+        self.problems = tuple(
+            filter(None, [*unusable.values(), AMBIGUOUS * ambiguous, reference.empty_part, *problems])
+        )
+        return timeline
 
 
 def _main_windows(frame: Frame) -> list[range]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from drift_exporter.monitor.reference.content import Reference
     from drift_exporter.monitor.reference.learning import Learning
     from drift_exporter.monitor.report import Report, Trend
+    from drift_exporter.monitor.timeline import Timeline
 
 Status = Literal["ok", "info", "investigate", "blind", "page"]
 
@@ -149,6 +150,16 @@ class Signal:
     @classmethod
     def learn(cls, learning: "Learning", plan: "Plan", reference: "Reference") -> None:
         """This adds to the reference whatever its dimensions' counts do not hold."""
+
+    @classmethod
+    def refusal(cls, timeline: "Timeline") -> str:
+        """This says why the monitor must stop, if a setting can match nothing. Each refresh asks."""
+        return ""
+
+    @classmethod
+    def problems(cls, timeline: "Timeline") -> Iterable[str]:
+        """`check` and `freeze` fail on these. A running monitor goes on with what it can measure."""
+        return ()
 
     def silent_alerts(self) -> Iterable[SilentAlert]:
         return ()

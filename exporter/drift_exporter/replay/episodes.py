@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from drift_exporter.config.values import SECONDS_IN, format_instant
-from drift_exporter.monitor.wording.formats import counted, moment
+from drift_exporter.monitor.wording.formats import counted, moment, printable
 
 _HEARD = ("page", "investigate")
 
@@ -175,7 +175,7 @@ def _title(one: Episode) -> str:
         f"{name}={value}" for name, value in one.labels.items() if name not in (*plain, "tier", "severity")
     )
     about = ", ".join([*(one.labels[name] for name in plain if name in one.labels), *others])
-    return f"{one.name} ({about if about.isprintable() else repr(about)})" if about else one.name
+    return f"{one.name} ({printable(about)})" if about else one.name
 
 
 def _length(seconds: int) -> str:

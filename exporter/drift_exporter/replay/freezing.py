@@ -18,13 +18,12 @@ from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.profile import open_profile, reference_hash, write_profile
 from drift_exporter.monitor.timeline import Timeline
-from drift_exporter.monitor.wording.names import FEWEST_ROWS_NAMED
 from drift_exporter.replay.chunks import chunks
 from drift_exporter.replay.learned_limits import FEWEST_WINDOWS, learn_limits
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.dimensions import filled_cells
-from drift_exporter.stats.categorical_bins import CategoricalBins
+from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED, CategoricalBins
 
 Period = tuple[int, int]
 

@@ -7,6 +7,7 @@ from drift_exporter.signals.baseline import Baseline
 from drift_exporter.signals.challengers import Challengers
 from drift_exporter.signals.classification import Classification
 from drift_exporter.signals.columns.signal import Columns
+from drift_exporter.signals.comparable import Comparable
 from drift_exporter.signals.concept import ConceptShift
 from drift_exporter.signals.coverage import Coverage
 from drift_exporter.signals.data_quality import DataQuality
@@ -28,6 +29,7 @@ SIGNALS: tuple[type[Signal], ...] = (
     Shares,
     Columns,
     DataQuality,
+    Comparable,
     ReviewAgreement,
     Coverage,
     ConceptShift,

@@ -33,7 +33,7 @@ _OBJECTIVES = {
 }
 
 
-def _stated_positive(settings: MonitorSettings) -> str | None:
+def stated_positive(settings: MonitorSettings) -> str | None:
     labels, score = settings.labels, settings.score
     return (labels and labels.positive) or (score and score.positive) or None
 
@@ -44,7 +44,7 @@ def _positive(plan: Plan) -> str | None:
     labels, slo = plan.settings.labels, plan.settings.slo
     classes = set(plan.binning.classes.get(next(iter(plan.compared)), ()))
     recorded = classes - {labels.absent.value} if labels and labels.absent else set()
-    if (stated := _stated_positive(plan.settings)) or len(recorded) == 1:
+    if (stated := stated_positive(plan.settings)) or len(recorded) == 1:
         return stated or recorded.pop()
     if classes <= {"0", "1"}:
         return "1"
@@ -75,7 +75,7 @@ def _confusion(pair: Pair, classes: tuple[str, ...]) -> Dimension:
 class Classification(QualitySignal, HasObjectives):
     @classmethod
     def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
-        yield "positive class", _stated_positive(settings)
+        yield "positive class", stated_positive(settings)
 
     @classmethod
     def learn_bins(cls, learning: Learning) -> None:

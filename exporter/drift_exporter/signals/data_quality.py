@@ -5,14 +5,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.signal import Finding, Metric, Series, Signal, Size
+from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import COLUMN, watched_columns
 from drift_exporter.stats.counts import Flags, ratio
+from drift_exporter.stats.numeric_bins import NumericBins
 
 # A value that is rarely filled in may be absent by chance; with this many due, once in 20,000 windows.
 _FEWEST_DUE = 10
@@ -42,6 +45,17 @@ def leave_out(report: Report, name: str, reason: str, group: str | None = None) 
 class DataQuality(Signal):
     metrics = {"drift_column_usable": Metric("0 if the column is gone or cannot be read as its type", COLUMN)}
 
+    @classmethod
+    def problems(cls, timeline: Timeline) -> Iterator[str]:
+        for one in watched_columns(timeline.plan):
+            if isinstance(one.bins, NumericBins):
+                rows = timeline.reference.predictions[one.key].rows.sum(axis=0)
+                if rows[one.bad_cells["invalid"]].any() and not rows[~one.bad_cells["missing"]].any():
+                    yield (
+                        f"{one.name} cannot be read: it is numeric, and none of its values in the reference "
+                        "is a number. Make it categorical, or give `sql` that makes a number of it"
+                    )
+
     @cached_property
     def unreadable(self) -> list[Unusable]:
         plan, always, columns = self.plan, ~self.frame.never, watched_columns(self.plan)
@@ -62,8 +76,15 @@ class DataQuality(Signal):
 
     @cached_property
     def _all_null(self) -> list[Unusable]:
-        """Inputs and outputs are not among these, since they have a missing share of their own."""
-        found = {}
+        """An input or output has a missing share of its own, which says nothing if it never had a value."""
+        found: dict[tuple[str, str], Unusable] = {}
+        for one in self.frame[Columns].binned:
+            before, now = one.reference.rows.sum(axis=-1), one.current.rows.sum(axis=-1)
+            if (holds := (before > 0) & (now >= self.thresholds.min_rows) & ~one.scored).any():
+                reason = "it has no value in the reference or the window"
+                if one.numeric and one.reference.rows[..., -1].any():
+                    reason = "none of its values can be read as a number"
+                found[one.column.role, one.column.name] = Unusable(*one.column.labels, reason, holds)
         for need in self.plan.needs:
             if need.counted_in and need.field not in self.plan.unusable:
                 (filled_before, rows_before), (filled, rows) = (
@@ -91,8 +112,7 @@ class DataQuality(Signal):
 
     def _bad(self, group: str, at: int) -> Words:
         lost = [
-            f"{quoted(one.name)} is gone, "
-            + ("unreadable, or NULL in every row" if one.role == "other" else "or cannot be read as its type")
+            f"{quoted(one.name)} is gone, unreadable, or NULL in every row"
             for one in [*self.unreadable, *self._all_null]
             if one.group == group and one.holds[at]
         ]
@@ -119,10 +139,12 @@ class DataQuality(Signal):
             yield Size(one.column.key, "bad_values", worst[self.frame.has_enough_rows])
 
     def series(self) -> Iterator[Series]:
-        for one in self.frame[Columns].of_predictions:
-            yield Series("drift_column_usable", one.column.labels, 1)
+        usable: dict[tuple[str, str, str], ArrayLike] = {
+            one.column.labels: 1 for one in self.frame[Columns].of_predictions
+        }
         for role, name, group, _, holds in [*self.unreadable, *self._all_null]:
-            yield Series("drift_column_usable", (role, name, group), np.where(holds, 0, np.nan))
+            usable[role, name, group] = np.where(holds, 0, usable.get((role, name, group), np.nan))
+        return (Series("drift_column_usable", labels, values) for labels, values in usable.items())
 
     def report(self, report: Report, at: int) -> None:
         for one in [*self.unreadable, *self._all_null]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drift_exporter.monitor.plan import Plan
-from drift_exporter.monitor.wording.names import FEWEST_ROWS_NAMED
+from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 
 NEWEST_VERSIONS = 5

@@ -17,13 +17,14 @@ from drift_exporter.monitor.series import interval_metrics, interval_series
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert
 from drift_exporter.monitor.windows import ONE_WINDOW, Grouped, sum_grouped
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import FEWEST_ROWS_NAMED, OTHER, slice_names
+from drift_exporter.monitor.wording.names import OTHER, slice_names
 from drift_exporter.monitor.wording.words import Words, quoted
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.grouping import worth_showing
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.dimensions import Agreement, Field, filled_cells
 from drift_exporter.sources.requests import GroupBy
+from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
 from drift_exporter.stats.counts import Counts, Flags
 from drift_exporter.stats.holm import holm
 from drift_exporter.stats.wilson import Interval, p_under

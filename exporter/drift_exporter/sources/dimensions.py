@@ -93,6 +93,19 @@ class Categories:
 
 
 @dataclass(frozen=True)
+class Buckets:
+    """A value's cell is its digest, modulo the `buckets`. The `skipped` values and NULL come last."""
+
+    field: Field
+    buckets: int
+    skipped: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return self.buckets + 1
+
+
+@dataclass(frozen=True)
 class Condition:
     """The cells are false, true and NULL."""
 
@@ -149,6 +162,7 @@ Dimension = (
     | Checksum
     | Numbers
     | Categories
+    | Buckets
     | Condition
     | Agreement
     | ReviewedWithin
@@ -157,7 +171,7 @@ Dimension = (
     | Cross
 )
 
-_EMPTY_CELLS = {Numbers: 2, Categories: 1, Condition: 1, Agreement: 1}
+_EMPTY_CELLS = {Numbers: 2, Categories: 1, Buckets: 1, Condition: 1, Agreement: 1}
 
 
 def filled_cells(dimension: Dimension) -> int:

@@ -1,9 +1,9 @@
 """A query is built in named stages, since nested subqueries would overflow SQLite's parser."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from drift_exporter.sources.batch import Column
-from drift_exporter.sources.engines.engine import Engine, Row, T, Wanted
+from drift_exporter.sources.engines.engine import THEN, Engine, Row, T, Wanted
 from drift_exporter.stats.counts import Floats
 
 
@@ -11,12 +11,25 @@ class Query:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self._stages: list[str] = []
+        self._copies: list[str] = []
 
     def stage(self, select: str, *, apart: bool = False) -> str:
         """Later stages read this one by the name that is returned."""
         name = f"drift_{len(self._stages)}"
         self._stages.append(f"{name} AS {self.engine.planned_apart * apart}({select})")
         return name
+
+    def copy(self, selects: Sequence[str]) -> str:
+        """Each select is run beforehand, by itself, into the temporary table whose name is returned."""
+        name = f"drift_copy_{len(self._copies)}"
+        leads = [f"CREATE TEMP TABLE {name} AS", *[f"INSERT INTO {name}"] * (len(selects) - 1)]
+        self._copies += [
+            f"{lead} {self._with_stages(select)}" for lead, select in zip(leads, selects, strict=True)
+        ]
+        return name
+
+    def union(self, pages: Sequence[str]) -> str:
+        return f"SELECT * FROM {self.copy(pages)}" if len(pages) > 1 else pages[0]
 
     def fetch(self, select: str) -> list[Row]:
         return self.engine.fetch(self.ending(select))
@@ -30,4 +43,7 @@ class Query:
         return self.engine.columns(self.ending(""), source, columns, use, likely_few=likely_few)
 
     def ending(self, select: str) -> str:
+        return THEN.join([*self._copies, self._with_stages(select)])
+
+    def _with_stages(self, select: str) -> str:
         return f"WITH {', '.join(self._stages)} {select}" if self._stages else select

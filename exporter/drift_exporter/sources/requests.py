@@ -182,8 +182,13 @@ class Source(Protocol):
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
         """A field's `most` frequent values other than NULL are counted, ties going by value."""
 
-    def sample_numbers(self, rows: Rows, quantities: Sequence[Quantity], most: int) -> list[Floats]:
-        """Each quantity's finite values come from all rows or, above `most`, a deterministic sample."""
+    def sample_numbers(
+        self, rows: Rows, quantities: Sequence[Quantity], most: int, total: int | None = None
+    ) -> list[Floats]:
+        """Each quantity's finite values come from all rows or, above `most`, a deterministic sample.
+
+        The rows are counted first, unless their `total` is given.
+        """
 
     def sample_vectors(self, rows: Rows, field: Field, key: Key, most: int) -> tuple[Integers, list[Floats]]:
         """A deterministic sample of non-NULL rows gives keys and vectors, at most `most` for each key.

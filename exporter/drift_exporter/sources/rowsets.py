@@ -17,7 +17,7 @@ from drift_exporter.sources.requests import Key, RowKind, Rows
 from drift_exporter.sources.reviews.federated import FederatedReviews
 from drift_exporter.sources.reviews.joins import InlineReviews, JoinedReviews
 from drift_exporter.sources.reviews.labels import LabelRows
-from drift_exporter.sources.selection import Selection
+from drift_exporter.sources.selection import Selection, in_pages
 from drift_exporter.sources.table import Reading, Table
 
 
@@ -114,7 +114,8 @@ class Relations:
         table = self.table(rows)
         if rows.kind == "training":
             columns = [f"{table.read(reading)} AS {name}" for reading, name in readings.items()]
-            return f"SELECT {', '.join(['0 AS t', *columns])} FROM {table.source}"
+            select = f"SELECT {', '.join(['0 AS t', *columns])} FROM {table.source} WHERE 1 = 1"
+            return in_pages(query, table, select, "1 = 1", len(columns))
         selection = self.selection(rows.kind, rows.start, rows.end).drawn(rows.last_lot)
         columns = [f"{selection.read(reading)} AS {name}" for reading, name in readings.items()]
-        return selection.select(query, [f"{selection.time} AS t", *columns])
+        return selection.scan(query, [f"{selection.time} AS t", *columns])

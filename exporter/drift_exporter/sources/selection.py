@@ -41,6 +41,23 @@ def has_one_of(table: Table, ids: list[Row]) -> str:
     return " AND ".join(tests)
 
 
+def _id_names(parts: Sequence[str]) -> list[str]:
+    return [f"drift_id{index}" for index in range(len(parts))]
+
+
+def _pages(table: Table, test: str, width: int) -> list[str]:
+    time = table.time_column.column.sql if table.time_name else None
+    return table.engine.pages(table.source, time, test, width)
+
+
+def in_pages(query: Query, table: Table, select: str, test: str, width: int) -> str:
+    """The select ends in a condition, and its rows all pass the test."""
+    # A window function needs all of its rows at once.
+    if not table.engine.reads_in_pages or re.search(r"\bOVER\b", select, re.IGNORECASE):
+        return select
+    return query.union([f"{select} AND {page}" for page in _pages(table, test, width)])
+
+
 @dataclass(frozen=True)
 class Selection:
     """Its rows lie in [start, end), meet the conditions, and share an id with a row of any driver."""
@@ -65,10 +82,55 @@ class Selection:
         return [self.table.time_column.between(self.start, self.end), *self.conditions]
 
     def select(self, query: Query, columns: Sequence[str]) -> str:
-        source, *driven = self._driven(query) if self.drivers else [self.table.source_of(self)]
-        return f"SELECT {', '.join(columns)} FROM {source} WHERE {' AND '.join([*self.tests, *driven])}"
+        return self._select(columns, *self._ids(query))
 
-    def _driven(self, query: Query) -> tuple[str, str]:
+    def scan(self, query: Query, columns: Sequence[str]) -> str:
+        """It selects the same rows, but in pages where a long read would keep writers waiting."""
+        table, engine = self.table, self.table.engine
+        if not engine.reads_in_pages:
+            return self.select(query, columns)
+        ours, ids = self._ids(query)
+        if ids and (pages := self._pages_of_ids(len(columns))) > 1:
+            ids = query.copy([f"SELECT DISTINCT * FROM {ids}"])
+            if self._has_index_on_id():
+                size = f"((SELECT MAX(_rowid_) FROM {ids}) / {pages} + 1)"
+                some = (
+                    f"(SELECT * FROM {ids} WHERE _rowid_ >= {n} * {size} AND _rowid_ < {n + 1} * {size})"
+                    for n in range(pages)
+                )
+                return query.union([self._select(columns, ours, one) for one in some])
+        elif ids and self._has_index_on_id():
+            return self._select(columns, ours, ids)
+        return in_pages(
+            query, table, self._select(columns, ours, ids), self.roughly, 1 if ids else len(columns)
+        )
+
+    @property
+    def roughly(self) -> str:
+        return self.table.time_column.roughly_between(self.start, self.end)
+
+    def _pages_of_ids(self, width: int) -> int:
+        return sum(
+            one._pages_of_ids(width) if one.drivers else len(_pages(one.table, one.roughly, width))
+            for one in self.drivers
+        )
+
+    def _has_index_on_id(self) -> bool:
+        name = self.table.finder.relation.table
+        leading = self.table.engine.leading_index_columns(name) if name else None
+        return not set(map(str.lower, leading or ())).isdisjoint(map(str.lower, self.table.id_names))
+
+    def _select(self, columns: Sequence[str], ours: Sequence[str], ids: str) -> str:
+        source, tests = self.table.source_of(self), self.tests
+        if ids:
+            source, among = self.table.engine.among(source, ours, _id_names(ours), ids)
+            tests.append(among)
+        return f"SELECT {', '.join(columns)} FROM {source} WHERE {' AND '.join(tests)}"
+
+    def _ids(self, query: Query) -> tuple[list[str], str]:
+        """The id's parts come with the stage that has their values, if there are drivers."""
+        if not self.drivers:
+            return [], ""
         engine = self.table.engine
         ours, theirs = [], []
         for own, other in zip(self.table.ids, self.drivers[0].table.ids, strict=True):
@@ -77,10 +139,8 @@ class Selection:
             converted = other.sql if alike else engine.as_id_of(other, own)
             ours.append(own.sql if converted else engine.text(own))
             theirs.append(converted or engine.text(other))
-        names = [f"drift_id{index}" for index in range(len(ours))]
-        columns = [f"{sql} AS {name}" for sql, name in zip(theirs, names, strict=True)]
-        ids = query.stage(" UNION ALL ".join(driver.select(query, columns) for driver in self.drivers))
-        return engine.among(self.table.source_of(self), ours, names, ids)
+        columns = [f"{sql} AS {name}" for sql, name in zip(theirs, _id_names(ours), strict=True)]
+        return ours, query.stage(" UNION ALL ".join(driver.scan(query, columns) for driver in self.drivers))
 
     def read(self, reading: Reading) -> str:
         table, engine = self.table, self.table.engine

@@ -102,8 +102,10 @@ class SqlSource:
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
         return self._counter.count_values(rows.seen, fields, most)
 
-    def sample_numbers(self, rows: Rows, quantities: Sequence[Quantity], most: int) -> list[Floats]:
-        total = int(self.count(rows, [Everything()]).sums[0].sum())
+    def sample_numbers(
+        self, rows: Rows, quantities: Sequence[Quantity], most: int, total: int | None = None
+    ) -> list[Floats]:
+        total = total or int(self.count(rows, [Everything()]).sums[0].sum())
         return samples.sample_numbers(
             self._relations, self._counter.stream, rows.seen, quantities, most, total
         )

@@ -95,6 +95,8 @@ class TimeColumn:
             return sql.epoch(column)
         wall = sql.wall_clock(column.sql) if self.is_text else sql.epoch(column)
         offset = self._local_offset(wall, _offsets(self.zone, *_bounded(start, end)))
+        if self.is_text and offset == "0":
+            return sql.utc_seconds(column.sql)
         if self.is_text:
             offset = sql.stated_offset(column.sql, offset)
         return wall if offset == "0" else f"({wall} - ({offset}))"

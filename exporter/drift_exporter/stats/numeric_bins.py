@@ -35,6 +35,27 @@ class NumericBins:
         coarse = set(self.coarse)
         return np.cumsum([0, *(edge in coarse for edge in self.edges), 1, 0], dtype=np.int64)
 
+    def lenient(self, limits: Iterable[float | None] = ()) -> dict[Edge, Edge]:
+        """The edges at a tied value or a limit move out to take in its roundings to and from four bytes.
+
+        >>> bins = numeric_bins(np.full(50, 0.1))
+        >>> low, high = bins.lenient().values()
+        >>> low.value < 0.1 < float(np.float32(0.1)) < high.value
+        True
+        """
+        values, above = np.array(self.edges, float).reshape(-1, 2).T
+        with np.errstate(over="ignore", invalid="ignore"):
+            single = values.astype(np.float32)
+            reach = np.spacing(abs(single)) * np.float64(0.51)
+            chosen = np.isin(
+                values, [*values[1:][np.diff(values) == 0], *(x for x in limits if x is not None)]
+            )
+            # Where four bytes would lose what tells the values apart, the column never went through them.
+            chosen &= (values % 1 > 0) & (reach < 1e-3 * (self.spread or np.inf))
+            moved = np.where(chosen, single + np.where(above, reach, -reach), values)
+        pairs = map(Edge, moved.tolist(), (above > 0).tolist())
+        return dict(zip(self.edges, sorted(pairs), strict=True))
+
 
 def numeric_bins(sample: Floats, minimum: float | None = None, maximum: float | None = None) -> NumericBins:
     """The bins are deciles, with percentiles inside. An edge that repeats gets a bin for that value alone.

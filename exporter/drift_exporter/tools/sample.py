@@ -13,10 +13,11 @@ from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import FEWEST_ROWS_NAMED, bin_names
+from drift_exporter.monitor.wording.names import bin_names
 from drift_exporter.signals.columns.measures import ColumnDrift, compare_columns
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.sources.requests import Rows
+from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
 from drift_exporter.stats.wilson import reviews_needed
 
 # With no objective to aim near, the share that needs the most reviews.

@@ -1,5 +1,6 @@
 """These classes are all that a reference holds. Each signal fills in its own part."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from drift_exporter.monitor.windows import Grouped
@@ -39,7 +40,9 @@ class Reference:
     """These are the longest silences of `predictions` and `labels`, in seconds."""
     limits: dict[str, float] = field(default_factory=dict)
     """`freeze` learns how far things stray when all is well, and keys that by `limits.limit_key`."""
-    # A profile stores neither of these.
+    # A profile stores none of these.
+    compared_values: dict[str, list[Counter[str]]] = field(default_factory=dict)
+    """Each compared column has the counts of its actual values, then of its predicted ones."""
     empty_part: str = ""
     """This says so if the period, the training set or a season has no rows."""
     deleted_start: str = ""

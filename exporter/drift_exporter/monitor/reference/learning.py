@@ -14,6 +14,7 @@ from drift_exporter.monitor.reference.seasons import seasons_of
 from drift_exporter.monitor.signal import Need, Signal
 from drift_exporter.monitor.windows import ONE_WINDOW, Windows, sum_over
 from drift_exporter.sources.dimensions import (
+    Buckets,
     Categories,
     Condition,
     Dimension,
@@ -54,7 +55,9 @@ class Learning:
         for first in range(0, len(quantities), _NUMBERS_AT_ONCE):
             some = quantities[first : first + _NUMBERS_AT_ONCE]
             yield from (
-                self.source.sample_numbers(rows, some, SAMPLE_ROWS) if rows else [np.zeros(0)] * len(some)
+                self.source.sample_numbers(rows, some, SAMPLE_ROWS, self.totals.get(rows))
+                if rows
+                else [np.zeros(0)] * len(some)
             )
 
     def values(self, rows: Rows | None, fields: Sequence[Field]) -> list[Counter[str]]:
@@ -154,7 +157,7 @@ def _empty_parts(learning: Learning, by_season: Counts) -> Iterator[str]:
 
 def _place_of(dimension: Dimension, learning: Learning) -> Rows | None:
     match dimension:
-        case Numbers(Field() as one) | Categories(one) | Condition(one):
+        case Numbers(Field() as one) | Categories(one) | Buckets(one) | Condition(one):
             return learning.places.get(one)
     return learning.period
 

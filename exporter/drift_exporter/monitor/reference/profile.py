@@ -15,7 +15,7 @@ from drift_exporter.monitor.reference.profile_format import Json, reference_from
 from drift_exporter.monitor.signal import Signal
 from drift_exporter.saving import replacing
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = {"format", "hash", "checksum", "monitor", "period", "training_set", "source", "frozen_at"}
 
 
@@ -80,8 +80,10 @@ def open_profile(path: Path) -> Json:
         raise InputError(f"the profile {path} is not valid JSON: {error}") from None
     if not isinstance(stored, dict) or "format" not in stored or "hash" not in stored:
         raise InputError(f"{path} is not a profile written by freeze")
-    if stored["format"] != FORMAT:
-        raise InputError(f"the profile {path} has format {stored['format']}; this release reads {FORMAT}")
+    if stored["format"] not in range(1, FORMAT + 1):
+        raise InputError(
+            f"the profile {path} has format {stored['format']}; this release reads up to {FORMAT}"
+        )
     return stored
 
 

@@ -1,4 +1,7 @@
-"""A reference is stored as plain JSON values. A change here needs a new format version and a migration."""
+"""A reference is stored as plain JSON values. A change here needs a new format version.
+
+What format 2 added is written only where there is some, so a profile of format 1 keeps its hash.
+"""
 
 import base64
 from collections.abc import Mapping
@@ -27,7 +30,10 @@ def _edges_from_json(edges: list[str]) -> tuple[Edge, ...]:
 
 def _bins_to_json(bins: Bins) -> Json:
     if isinstance(bins, CategoricalBins):
-        return {"values": bins.values, "known": bins.known, "novelty": bins.novelty}
+        rare = {"buckets": bins.buckets, "rare_shares": sorted(bins.rare_shares.items())}
+        return {"values": bins.values, "known": bins.known, "novelty": bins.novelty} | (
+            rare if bins.buckets else {}
+        )
     return {"coarse": _edges_to_json(bins.coarse), "edges": _edges_to_json(bins.edges), "spread": bins.spread}
 
 
@@ -38,7 +44,13 @@ def _numeric_from_json(bins: Json) -> NumericBins:
 def _bins_from_json(bins: Json) -> Bins:
     if "values" in bins:
         known = None if bins["known"] is None else tuple(bins["known"])
-        return CategoricalBins(tuple(bins["values"]), known, bins["novelty"])
+        return CategoricalBins(
+            tuple(bins["values"]),
+            known,
+            bins["novelty"],
+            bins.get("buckets", 0),
+            dict(bins.get("rare_shares", ())),
+        )
     return _numeric_from_json(bins)
 
 

@@ -1,6 +1,8 @@
 """These functions spell numbers, times and lists as people read them."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import SupportsFloat
@@ -10,6 +12,8 @@ from drift_exporter.stats.counts import Floats
 
 UNDEFINED = "–"
 _MOST_DECIMALS = 4
+# Ordinary words and emoji hold these: the soft hyphen, joiners, marks of direction, and the tags of flags.
+_JOINERS = re.compile("[\u00ad\u061c\u180e\u200c-\u200f\u2060\U000e0020-\U000e007f]")
 
 
 def defined(value: SupportsFloat) -> float | None:
@@ -118,7 +122,12 @@ def capitalized(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Escape codes, line breaks and marks that reorder text are spelled out."""
+    """Escape codes, line breaks and marks that reorder or hide text are spelled out."""
     if text.isprintable():
         return text
-    return "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in text)
+    return "".join(mark if _is_written(mark) else repr(mark)[1:-1] for mark in text)
+
+
+def _is_written(mark: str) -> bool:
+    """A character that is unassigned here may be a newer emoji."""
+    return mark.isprintable() or unicodedata.category(mark) in ("Zs", "Cn") or bool(_JOINERS.match(mark))

@@ -1,18 +1,20 @@
 """Values from the data get names that are short and printable, and never one name for two values."""
 
 import hashlib
+import re
 from collections.abc import Collection
 from functools import lru_cache
 from itertools import pairwise
 
 from drift_exporter.monitor.reference.content import Bins
+from drift_exporter.monitor.wording.formats import printable
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Edge
 
 OTHER, MISSING, EMPTY = "(other)", "(missing)", "(empty)"
 AVERAGES = ("median", "mean")
-FEWEST_ROWS_NAMED = 5
 LONGEST_NAME = 100
+_ESCAPE = re.compile(r"\\(x\w{2}|u\w{4}|U\w{8}|.)")
 
 
 def value_names(values: Collection[str | None]) -> list[str]:
@@ -33,14 +35,19 @@ def slice_names(name: str, values: Collection[str | None]) -> list[str]:
 def _printable(value: str) -> str:
     if not value:
         return EMPTY
-    is_plain = (
-        value.isprintable() and value == value.strip() and value[0] not in "('\"" and value not in AVERAGES
-    )
-    name = value if is_plain else repr(value)
+    is_bare = value == value.strip() and value[0].isprintable() and value[0] not in "('\""
+    if is_bare and printable(value) == value and value not in AVERAGES:
+        name = value
+    else:
+        name = _ESCAPE.sub(lambda found: _as_written(found[0]), repr(value))
     if len(name) < LONGEST_NAME:
         return name
     digest = hashlib.sha256(value.encode(errors="backslashreplace")).hexdigest()[:8]
     return f"{name[: LONGEST_NAME - 9]}…{digest}"
+
+
+def _as_written(escape: str) -> str:
+    return escape if len(escape) == 2 else printable(escape.encode().decode("unicode_escape"))
 
 
 @lru_cache(maxsize=4096)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drift_exporter.monitor.wording.names import AVERAGES, FEWEST_ROWS_NAMED, MISSING, OTHER, range_names
+from drift_exporter.monitor.wording.names import AVERAGES, MISSING, OTHER, range_names
 from drift_exporter.signals.grouping import largest
+from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 from drift_exporter.stats.numeric_bins import NumericBins
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from drift_exporter.monitor.frame import Cells, Frame
 from drift_exporter.monitor.plan import Group, Plan, once_per_plan
-from drift_exporter.monitor.wording.names import bin_names
+from drift_exporter.monitor.wording.names import MISSING, OTHER, value_names
 from drift_exporter.signals.columns.histograms import (
     NamedShares,
     categorical_histogram,
@@ -17,6 +17,7 @@ from drift_exporter.signals.columns.histograms import (
     numeric_histogram,
 )
 from drift_exporter.signals.columns.own_measures import Measure, apply_measure, import_measures
+from drift_exporter.signals.columns.rare import RareValues
 from drift_exporter.signals.columns.watched import Watched
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
@@ -59,6 +60,7 @@ class ColumnDrift:
     level: Floats
     coarse_distances: Mapping[str, Floats]
     own_measures: Mapping[str, Measure]
+    rare: RareValues | None
 
     @property
     def scored(self) -> Flags:
@@ -125,12 +127,35 @@ class ColumnDrift:
     def histogram(self) -> NamedShares:
         if self.numeric:
             return numeric_histogram(self.numeric, *self.coarse)
-        assert self.column.bins is not None
-        return categorical_histogram(bin_names(self.column.bins), *self.coarse)
+        assert isinstance(self.column.bins, CategoricalBins)
+        grown, before, now = self._with_grown
+        return categorical_histogram(
+            [*value_names([*self.column.bins.values, *grown]), OTHER, MISSING], before, now
+        )
+
+    @cached_property
+    def _with_grown(self) -> tuple[Sequence[str], Counts, Counts]:
+        return self.rare.with_grown(self.level >= 1) if self.rare else ([], *self.coarse)
+
+    @cached_property
+    def grown(self) -> NamedShares:
+        """These values were too rare for a bin, and have grown common."""
+        places = np.arange(len(self.histogram.names))[::-1] - len((OTHER, MISSING))
+        return self.histogram.only((places >= 0) & (places < len(self._with_grown[0])))
+
+    @cached_property
+    def rare_values_moved(self) -> Flags:
+        """Most of the drift lies within `(other)`."""
+        return (self.level >= 1) & (self.psi > 2 * psi(*self.coarse))
 
     @cached_property
     def change(self) -> NamedShares:
-        return largest_move(self.histogram, self.medians, self.means).only(self.scored[:, None])
+        histogram = self.histogram
+        if self.rare:
+            # What `(other)` lost says less than which values gained it.
+            has_grown = ~np.isnan(self.grown.current).all(axis=-1, keepdims=True)
+            histogram = histogram.only(~has_grown | (np.array(histogram.names) != OTHER))
+        return largest_move(histogram, self.medians, self.means).only(self.scored[:, None])
 
     def _if_scored(self, values: Floats) -> Floats:
         return np.where(self.scored, values, np.nan)
@@ -139,6 +164,11 @@ class ColumnDrift:
 @once_per_plan
 def _own_measures(plan: Plan) -> dict[str, Measure]:
     return import_measures(plan.settings.measures)
+
+
+def _scores(before: Counts, now: Counts) -> Floats:
+    distances = (measure(before, now) for measure in DISTANCES.values())
+    return np.array([psi(before, now), chi_square(before, now).p_value, *distances])
 
 
 def compare_columns(
@@ -154,11 +184,21 @@ def compare_columns(
         if one.bins is not None
     ]
     before, now = (Counts.side_by_side(side) for side in zip(*coarse, strict=True))
-    scored = (now.rows.sum(axis=-1) >= fewest_rows) & (before.rows.sum(axis=-1) > 0)
-    index, p_value = (
-        np.where(scored, x, np.nan) for x in (psi(before, now), chi_square(before, now).p_value)
+    scores = _scores(before, now)
+    rare = {
+        n: RareValues(frame, group, one, one.bins, coarse[n])
+        for n, one in enumerate(columns)
+        if isinstance(one.bins, CategoricalBins) and one.bins.buckets
+    }
+    for n, (*spread, by_chance) in ((n, one.spread) for n, one in rare.items()):
+        pooled, scores[..., n] = scores[0, :, n].copy(), _scores(*spread)
+        scores[0, :, n] = np.maximum(pooled, scores[0, :, n] - by_chance)
+    has_values = np.column_stack(
+        [one.filled.rows.any(axis=-1) | other.filled.rows.any(axis=-1) for one, other in sides]
     )
-    distances = {name: np.where(scored, measure(before, now), np.nan) for name, measure in DISTANCES.items()}
+    scored = (now.rows.sum(axis=-1) >= fewest_rows) & (before.rows.sum(axis=-1) > 0) & has_values
+    index, p_value, *others = np.where(scored, scores, np.nan)
+    distances = dict(zip(DISTANCES, others, strict=True))
 
     small, large, alpha = np.array(
         [(c.thresholds.psi_small, c.thresholds.psi_large, c.thresholds.p_value) for c in columns]
@@ -175,6 +215,7 @@ def compare_columns(
             level[:, n],
             {name: values[:, n] for name, values in distances.items()},
             _own_measures(frame.plan),
+            rare.get(n),
         )
         for n, column in enumerate(columns)
     ]

@@ -1,6 +1,6 @@
 """These functions describe the columns of one window, for reports and messages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -19,6 +19,7 @@ FACTS = {"input": "features", "output": "outputs", "target": "targets"}
 _VERDICTS = {None: "not scored", 0: "steady", 1: "small drift", 2: "large drift"}
 # A smaller loss of agreement is mostly noise, and would outrank real drift.
 _NOTABLE_IMPACT = -0.005
+_MOST_GROWN = 3
 
 AnyDrift = ColumnDrift | VectorDrift
 
@@ -139,12 +140,24 @@ def move_sentence(one: AnyDrift, at: int) -> str:
     before, now = change.reference or 0, change.current or 0
     if change.name in AVERAGES:
         moved = f"the {change.name} went from {formats.amount_change(before, now, 4).replace('→', 'to')}"
+    elif _is_unnamed_mix(one, at):
+        moved = "the mix of its rare values changed"
     else:
-        moved = (
-            f"{quoted(change.name)} went from {formats.brief_percent(before)} to "
-            f"{formats.brief_percent(now)} of rows"
-        )
+        was = "almost none" if one.rare and not before else formats.brief_percent(before)
+        moved = f"{quoted(change.name)} went from {was} to {formats.brief_percent(now)} of rows"
+        moved += _others_grown(one, change, at, quoted)
     return f"{quoted(one.column.name)}: {moved} (PSI {one.psi[at]:.2f}, {formats.chance(one.p_value[at])})"
+
+
+def _is_unnamed_mix(one: ColumnDrift, at: int) -> bool:
+    return bool(one.rare and one.rare_values_moved[at] and not _sides(one, one.grown, at))
+
+
+def _others_grown(one: ColumnDrift, named: Change, at: int, mark: Callable[[str], str] = str) -> str:
+    grown = sorted(_sides(one, one.grown, at), key=lambda change: -(change.current or 0)) if one.rare else []
+    names = [mark(change.name) for change in grown if change.name != named.name]
+    shown = [*names[:_MOST_GROWN], *["others"] * (len(names) > _MOST_GROWN)]
+    return f"; {formats.listed(shown, len(shown))} grew{' too' * (len(names) < len(grown))}" * bool(names)
 
 
 def _window(values: Floats, at: int) -> Floats:
@@ -167,6 +180,8 @@ def what_moved(one: AnyDrift, at: int, decimals: int = 0) -> str:
     if isinstance(one, VectorDrift):
         cosine = formats.value_at(one.distances["cosine"], at)
         return "" if cosine is None else f"centroid moved by cosine {formats.amount(cosine, 2)}"
+    if _is_unnamed_mix(one, at):
+        return "the mix of its rare values"
     for change in _sides(one, one.change, at):
         if change.name in AVERAGES:
             return f"{change.name} {formats.amount_change(change.reference, change.current)}"
@@ -176,7 +191,8 @@ def what_moved(one: AnyDrift, at: int, decimals: int = 0) -> str:
         if change.name == OTHER and unseen and unseen >= 0.9 * (change.current or 0):
             return f"unseen values {formats.share_change(0, unseen, decimals)}"
         name = f"{change.name}:" if one.numeric and change.name != MISSING else change.name
-        return f"{name} {formats.share_change(change.reference, change.current, decimals)}"
+        shares = formats.share_change(change.reference, change.current, decimals)
+        return f"{name} {shares}{_others_grown(one, change, at)}"
     return ""
 
 

@@ -58,11 +58,11 @@ class Columns(Signal):
 
     @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
-        for one in watched_columns(plan):
-            if one.is_measured:
-                yield Group.PREDICTIONS, one.key, one.dimension()
-        for one in target_columns(plan):
-            yield Group.QUALITY, one.key, one.dimension()
+        for group, columns in (
+            (Group.PREDICTIONS, watched_columns(plan)),
+            (Group.QUALITY, target_columns(plan)),
+        ):
+            yield from ((group, *named) for one in columns if one.is_measured for named in one.dimensions())
 
     def silent_alerts(self) -> Iterator[SilentAlert]:
         settings = self.settings

@@ -1,5 +1,6 @@
 """A watched column has its bins, its group and the thresholds in force."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -11,7 +12,15 @@ from drift_exporter.config.watched import Column
 from drift_exporter.monitor.plan import Plan, field_named, once_per_plan
 from drift_exporter.monitor.reference.content import Bins
 from drift_exporter.monitor.reference.limits import in_force
-from drift_exporter.sources.dimensions import Categories, Dimension, Field, Numbers, Residual, filled_cells
+from drift_exporter.sources.dimensions import (
+    Buckets,
+    Categories,
+    Dimension,
+    Field,
+    Numbers,
+    Residual,
+    filled_cells,
+)
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Edge, Flags, Integers
 from drift_exporter.stats.embedding import EmbeddingReference
@@ -51,11 +60,25 @@ class Watched:
 
     def dimension(self, *, coarse: bool = False) -> Dimension:
         if isinstance(self.bins, NumericBins):
-            edges = self.bins.coarse if coarse else self.bins.edges
-            return Numbers(self.residual or self.field, edges, summed=not coarse)
+            edges = map(self._lenient.__getitem__, self.bins.coarse if coarse else self.bins.edges)
+            return Numbers(self.residual or self.field, tuple(edges), summed=not coarse)
         if self.bins is None:
             return Categories(self.field, ())  # Of an embedding, only the NULLs are counted.
         return Categories(self.field, self.bins.values, None if coarse else self.bins.known)
+
+    @cached_property
+    def _lenient(self) -> dict[Edge, Edge]:
+        assert isinstance(self.bins, NumericBins)
+        return self.bins.lenient([self.minimum, self.maximum])
+
+    @property
+    def rare_key(self) -> str:
+        return f"rare {self.key}"
+
+    def dimensions(self) -> Iterator[tuple[str, Dimension]]:
+        yield self.key, self.dimension()
+        if isinstance(self.bins, CategoricalBins) and self.bins.buckets:
+            yield self.rare_key, Buckets(self.field, self.bins.buckets, self.bins.values)
 
     @cached_property
     def coarse_groups(self) -> Integers:
@@ -73,11 +96,11 @@ class Watched:
         kinds = {"missing": cell >= filled}
         if isinstance(dimension, Categories):
             return kinds | ({} if dimension.known is None else {"unseen": cell == dimension.unseen})
-        assert isinstance(dimension, Numbers)
+        assert isinstance(dimension, Numbers) and isinstance(self.bins, NumericBins)
         kinds["invalid"] = cell == dimension.invalid
         if (self.minimum, self.maximum) != (None, None):
-            below = -1 if self.minimum is None else dimension.edges.index(Edge(self.minimum))
-            above = filled if self.maximum is None else dimension.edges.index(Edge(self.maximum, above=True))
+            below = -1 if self.minimum is None else self.bins.edges.index(Edge(self.minimum))
+            above = filled if self.maximum is None else self.bins.edges.index(Edge(self.maximum, above=True))
             kinds["out_of_range"] = (cell <= below) | ((cell > above) & (cell < filled))
         return kinds
 
@@ -96,9 +119,8 @@ def watched_columns(plan: Plan) -> list[Watched]:
 def _watched(plan: Plan, name: str, role: Role, column: Column, top_importance: float) -> Watched:
     key, field = f"column:{name}", field_named(plan.settings, name)
     is_usable = field not in plan.unusable
-    importance = (
-        1.0 if column.importance is None or not top_importance else column.importance / top_importance
-    )
+    stated = column.importance
+    importance = 1.0 if stated is None else stated / (top_importance or stated or 1)
     return Watched(
         name,
         role,

@@ -73,6 +73,11 @@ class CellSql:
                 return self._numbers(dimension, first)
             case d.Categories():
                 return CellExpression(self._categories(dimension, first))
+            case d.Buckets(field, buckets, skipped):
+                x = self.column("text", field)
+                apart = f" OR {x} IN ({', '.join(map(sql.literal, skipped))})" * bool(skipped)
+                bucket = sql.modulo(sql.digest(x), buckets)
+                number = f"CASE WHEN {x} IS NULL{apart} THEN {buckets} ELSE {bucket} END"
             case d.Condition(field):
                 number = f"COALESCE({self.column('flag', field)}, 2)"
             case d.Agreement(pairs):

@@ -11,6 +11,7 @@ from drift_exporter.sources.count.cell_sql import ROUNDING, edges_for_singles
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, thresholds
 from drift_exporter.sources.requests import Batches, Key, Steps, Use
 from drift_exporter.sources.table import Form, Reading, Table
+from drift_exporter.stats.categorical_bins import digest
 from drift_exporter.stats.counts import Edge, Floats, Integers
 
 Batch = Callable[[Reading | str], Column]
@@ -107,6 +108,11 @@ class Cells:
                 cells = np.where(np.isnan(values), missing, least.searchsorted(values, "right"))
             case d.Categories():
                 cells = self._categories(dimension)
+            case d.Buckets(field, buckets, skipped):
+                apart = {None, *skipped}
+                cells = self.texts(field).mapped(
+                    lambda x: buckets if x in apart else digest(x) % buckets, int
+                )
             case d.Condition(field):
                 cells = np.nan_to_num(self.floats(self._sent(field, "condition")), nan=2)
             case d.Agreement(pairs):

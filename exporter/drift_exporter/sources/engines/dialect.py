@@ -141,6 +141,10 @@ class Dialect:
         """ISO 8601 text becomes seconds since 1970, with its zone ignored. Other text becomes NULL."""
         raise NotImplementedError
 
+    def utc_seconds(self, iso: str) -> str:
+        """ISO 8601 text becomes seconds since 1970. Without a zone, it is in UTC."""
+        return f"({self.wall_clock(iso)} - ({self.stated_offset(iso, '0')}))"
+
     def stated_offset(self, iso: str, otherwise: str) -> str:
         """The zone of ISO 8601 text becomes seconds east of UTC. A malformed one becomes NULL."""
         zone = self.zone_of(iso)

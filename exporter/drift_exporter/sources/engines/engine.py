@@ -25,6 +25,8 @@ _FIRST_FETCH = 1000
 _BYTES_PER_FETCH = 4_000_000
 _WATCH_EVERY = 0.1
 _LONGEST_PAUSE_FOR_LOCK = 5
+THEN = "\0"
+"""This ends a statement that prepares for the next. No SQL can hold it."""
 BAD_VALUE = "an expression in the config failed on a value in the data"
 
 Row = Sequence[Any]
@@ -54,6 +56,8 @@ class Engine(Dialect):
     # Whether it is built to aggregate, on all its cores. Other engines send their rows.
     counts_in_place = False
     dimensions_per_statement = 1
+    # Whether a read keeps writers waiting, so that many rows are first copied out by brief statements.
+    reads_in_pages = False
     # Whether a name that was given without quotes is stored in capitals.
     folds_to_upper = False
     # Bounds what the server aggregates, and the driver holds, at once.
@@ -94,6 +98,10 @@ class Engine(Dialect):
     def leading_index_columns(self, table: str) -> set[str] | None:
         """Each index gives its first column. The result is None where indexes do not apply."""
         return None
+
+    def pages(self, source: str, time: str | None, test: str, width: int) -> list[str]:
+        """These conditions divide the rows that pass the test, where an engine `reads_in_pages`."""
+        raise NotImplementedError
 
     def row_version(self, table: str) -> Expression | None:
         """This integer is cheaper than a hash of a row's values, and changes whenever they do."""

@@ -1,31 +1,33 @@
 """In SQLite any column may hold any type, so each value is asked for its own."""
 
-import hashlib
 import marshal
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy.engine import URL
-
-from drift_exporter.config.data import Relation
+from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.values import spell
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.engines.dialect import Expression
-from drift_exporter.sources.engines.engine import BAD_VALUE, RefusedError, Row
-from drift_exporter.sources.engines.pooled import Pooled
-from drift_exporter.sources.sqltext import is_json_path
+from drift_exporter.sources.engines.engine import BAD_VALUE, THEN, Engine, RefusedError, Row, first_line
+from drift_exporter.sources.engines.sqlite_file import blocks_writers, reading
+from drift_exporter.sources.sqltext import is_json_path, table_parts
+from drift_exporter.sources.urls import parse_url
+from drift_exporter.stats.categorical_bins import digest
 
 _ISO_DAY = "'[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*'"
 # Lock waits cannot be interrupted, so they are kept short.
 _LONGEST_LOCK_WAIT = 5
 _MOST_ARGUMENTS = 100
+VALUES_PER_PAGE = 200_000
+_MARKS_PER_PAGE = 16
 
 
 def _digest(text: object) -> int | None:
-    return None if text is None else int(hashlib.sha256(str(text).encode()).hexdigest()[:7], 16)
+    return None if text is None else digest(str(text))
 
 
 def _hash(*values: float | bytes | None) -> int:
@@ -33,7 +35,11 @@ def _hash(*values: float | bytes | None) -> int:
     return hash(marshal.dumps(values, 2)) & 0x7FFF_FFFF
 
 
-class SQLite(Pooled):
+def _fraction(iso: str) -> str:
+    return f"CASE substr({iso}, 20, 1) WHEN '.' THEN CAST(substr({iso}, 20) AS REAL) ELSE 0.0 END"
+
+
+class SQLite(Engine):
     double = "REAL"
     bigint = "INTEGER"
     varchar = "TEXT"
@@ -44,53 +50,86 @@ class SQLite(Pooled):
     fence = " LIMIT -1 OFFSET 0"
     rarely = "likelihood({}, 0.001)"
     hashes_rows = True
-    _identity: object = None
+
+    def __init__(self, database: Database, address: str) -> None:
+        super().__init__(database)
+        if sqlite3.sqlite_version_info < (3, 32):  # Some earlier ones number rows wrongly, without an error.
+            raise InputError(f"SQLite 3.32 or later is needed, and Python has {sqlite3.sqlite_version}")
+        self._name = (parse_url(address).database or "").removeprefix("file:")
 
     @property
     def path(self) -> Path:
-        name = (self.url.database or "").removeprefix("file:")
-        if name in ("", ":memory:"):
+        if self._name in ("", ":memory:"):
             raise InputError("database.url must name a SQLite file, as in sqlite:///tickets.db")
-        return (self.database.folder / Path(name).expanduser()).absolute()
+        return (self.database.folder / Path(self._name).expanduser()).absolute()
 
-    def pool_url(self) -> URL:
-        return URL.create("sqlite")
+    @contextmanager
+    def connection(self) -> Iterator[Any]:
+        with reading(self.path, min(self.database.timeout, _LONGEST_LOCK_WAIT)) as connection:
+            connection.text_factory = methodcaller("decode", "utf-8", "replace")
+            connection.create_function("drift_spell", 1, spell, deterministic=True)
+            connection.create_function("drift_digest", 1, _digest, deterministic=True)
+            connection.create_function("drift_hash", -1, _hash, deterministic=True)
+            yield connection
 
-    def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
-        self._require_file()
-        connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode=ro",
-            uri=True,
-            timeout=min(self.database.timeout, _LONGEST_LOCK_WAIT),
-            isolation_level=None,
-            check_same_thread=False,
-            cached_statements=0,
-        )
-        connection.text_factory = methodcaller("decode", "utf-8", "replace")
-        connection.create_function("drift_spell", 1, spell, deterministic=True)
-        connection.create_function("drift_digest", 1, _digest, deterministic=True)
-        connection.create_function("drift_hash", -1, _hash, deterministic=True)
+    @contextmanager
+    def cursor(self, connection: Any, sql: str) -> Iterator[Any]:
+        *copies, select = sql.split(THEN)
+        for statement in copies:
+            connection.execute(statement)
         connection.execute("PRAGMA query_only = ON")
-        return connection
-
-    def _require_file(self) -> object:
-        if not self.path.is_file():
-            raise InputError(f"the SQLite file {self.path} does not exist")
-        return self.path.stat().st_ino
+        with closing(connection.execute(select)) as cursor:
+            yield cursor
 
     def relation(self, relation: Relation) -> tuple[str, object]:
-        # An open connection would go on reading a file that has been replaced.
-        identity = self._require_file()
-        if identity != self._identity:
-            self._identity = identity
-            self._generation += 1
-        return super().relation(relation)[0], identity
+        with suppress(OSError):  # The first statement will say why.
+            self.reads_in_pages = blocks_writers(self.path)
+        return super().relation(relation)[0], self.path.stat().st_ino
+
+    def pages(self, source: str, time: str | None, test: str, width: int) -> list[str]:
+        """Pages are ranges of the rows' own numbers or, in a view or a query, of their times."""
+        chance = max(1, VALUES_PER_PAGE // max(width, 4) // _MARKS_PER_PAGE)
+        for key in filter(None, ["_rowid_", time]):
+            with suppress(RefusedError):
+                sql = f"SELECT quote({key}) FROM {source} WHERE {test} AND random() % {chance} = 0"
+                marks = [row[0] for row in self.fetch(f"{sql} ORDER BY +{key}")]
+                if len(marks) < 2 * _MARKS_PER_PAGE:
+                    break
+                if "NULL" not in marks:
+                    (ends,) = self.fetch(
+                        f"SELECT quote(MIN(+{key})), quote(MAX(+{key})) FROM {source} WHERE {test}"
+                    )
+                    starts = [ends[0], *marks[_MARKS_PER_PAGE::_MARKS_PER_PAGE]]
+                    tops = [*(f"< {start}" for start in starts[1:]), f"<= {ends[1]}"]
+                    rarely = self.rarely.format
+                    return [
+                        f"{rarely(f'{key} >= {start}')} AND {rarely(f'{key} {top}')}"
+                        for start, top in zip(starts, tops, strict=True)
+                    ]
+        return ["1"]
+
+    def table_names(self) -> list[str]:
+        kinds = "type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+        return sorted(row[0] for row in self.fetch(f"SELECT name FROM sqlite_master WHERE {kinds}"))
+
+    def leading_index_columns(self, table: str) -> set[str] | None:
+        name = self.literal(table_parts(table)[-1])
+        if self.fetch(f"SELECT 1 FROM sqlite_master WHERE type = 'view' AND name = {name} COLLATE NOCASE"):
+            return None
+        indexes = f"pragma_index_list({name}) listed, pragma_index_info(listed.name) part"
+        leading = self.fetch(
+            f"SELECT name FROM pragma_table_info({name}) WHERE pk = 1 "
+            f"UNION SELECT part.name FROM {indexes} WHERE seqno = 0 AND part.name IS NOT NULL"
+        )
+        return {row[0] for row in leading}
 
     def abort(self, connection: Any) -> None:
         connection.interrupt()
 
     def explain(self, error: Exception) -> DriftError:
-        message = self.scrubbed(error)
+        if isinstance(error, OSError):
+            return DriftError(f"cannot read {self.path}: {error.strerror}")
+        message = first_line(error)
         if "JSON" in message or "integer overflow" in message:
             return RefusedError(f"{BAD_VALUE} ({'malformed JSON' if 'JSON' in message else 'overflow'})")
         name = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
@@ -110,6 +149,15 @@ class SQLite(Pooled):
     def clamp(self, sql: str, low: object, high: object) -> str:
         return f"MIN(MAX({sql}, {low}), {high})"
 
+    def ascending(self, sql: str) -> str:
+        return sql
+
+    def among(
+        self, table: str, columns: Sequence[str], values: Sequence[str], source: str
+    ) -> tuple[str, str]:
+        # A value that kept its column's declared type could not be sought in a column that has none.
+        return super().among(table, columns, [f"+{value}" for value in values], source)
+
     def exact(self, text: str) -> str:
         return f"({text} COLLATE BINARY)"
 
@@ -127,8 +175,12 @@ class SQLite(Pooled):
 
     def wall_clock(self, iso: str) -> str:
         whole = f"strftime('%s', substr({iso}, 1, CASE substr({iso}, 17, 1) WHEN ':' THEN 19 ELSE 16 END))"
-        fraction = f"CASE substr({iso}, 20, 1) WHEN '.' THEN CAST(substr({iso}, 20) AS REAL) ELSE 0.0 END"
-        return f"({whole} + {fraction})"
+        return f"({whole} + {_fraction(iso)})"
+
+    def utc_seconds(self, iso: str) -> str:
+        # SQLite reads most zones itself, far more quickly, but rounds to the millisecond.
+        whole = f"round((julianday({iso}) - 2440587.5) * 86400 - {_fraction(iso)})"
+        return f"COALESCE({whole} + {_fraction(iso)}, {super().utc_seconds(iso)})"
 
     def is_offset(self, zone: str) -> str:
         return f"{zone} GLOB '[-+][0-9][0-9]*'"

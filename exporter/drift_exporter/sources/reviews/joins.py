@@ -11,7 +11,7 @@ from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Rows
 from drift_exporter.sources.reviews.labels import LabelRows
-from drift_exporter.sources.selection import PRIME, Selection, comparable_id, scrambled
+from drift_exporter.sources.selection import PRIME, Selection, comparable_id, in_pages, scrambled
 from drift_exporter.sources.table import Reading, Table
 from drift_exporter.sources.times import DAY
 
@@ -111,10 +111,13 @@ class InlineReviews(ReviewSql):
             reader = self.labels.table if reading.field.side == "label" else selection
             columns.append(f"{reader.read(reading)} AS {name}")
         if rows.kind != "reviews" or self.after is not None:
-            return selection.select(self.query, columns) + self.dialect.fence
+            return selection.scan(self.query, columns) + self.dialect.fence
         # The label's time is the narrow range; the prediction's must not draw the planner.
-        source = self.labels.table.source_of(self.labels.selection(rows.start, rows.end))
-        return f"SELECT {', '.join(columns)} FROM {source} WHERE {arriving}{self.dialect.fence}"
+        arrivals = self.labels.selection(rows.start, rows.end)
+        select = f"SELECT {', '.join(columns)} FROM {arrivals.table.source_of(arrivals)} WHERE {arriving}"
+        return (
+            in_pages(self.query, arrivals.table, select, arrivals.roughly, len(columns)) + self.dialect.fence
+        )
 
     def history(self) -> str:
         own = self.stage(self.first_reviews())
@@ -191,7 +194,7 @@ class JoinedReviews(ReviewSql):
         return columns
 
     def stack(self) -> str:
-        selects = [selection.select(self.query, self.columns(selection)) for selection in self.selections()]
+        selects = [selection.scan(self.query, self.columns(selection)) for selection in self.selections()]
         return self.stage(" UNION ALL ".join(selects))
 
     def _matched(self) -> str:

@@ -1,0 +1,113 @@
+"""This signal refuses settings about labels that can match nothing, and would page for that alone."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+
+from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
+from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.reference.content import Reference
+from drift_exporter.monitor.reference.learning import Learning
+from drift_exporter.monitor.signal import LabelSignal
+from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.monitor.wording.formats import listed
+from drift_exporter.monitor.wording.names import value_names
+from drift_exporter.signals.classification import stated_positive
+from drift_exporter.sources.batch import as_number
+from drift_exporter.sources.requests import Rows
+from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED, MOST_KNOWN
+
+_FEWEST_FRACTIONS = 3
+_LEAST_MATCHED = 0.1
+
+
+class Comparable(LabelSignal):
+    @classmethod
+    def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
+        for name, pair in plan.compared.items():
+            if pair.within is None:
+                reference.compared_values[name] = learning.classes(pair)
+
+    @classmethod
+    def refusal(cls, timeline: Timeline) -> str:
+        """The reference usually settles it. Where it cannot, the newest reviews are asked too."""
+        plan, reference = timeline.plan, timeline.reference
+        for name in (name for name, pair in plan.compared.items() if pair.within is None):
+            is_settled = timeline.settled(
+                key := ("comparable", name), partial(_is_settled, plan, reference, name)
+            )
+            if not is_settled and (why := timeline.cache.remember(key, partial(_ask, timeline, name))):
+                return why
+        return ""
+
+
+def _is_settled(plan: Plan, reference: Reference, name: str) -> bool:
+    wrong, right = reference.reviews["agreement"].rows[0, :2]
+    if wrong + right < plan.thresholds.min_reviews:
+        return False
+    if name in reference.compared_values:
+        return not _objection(plan, name, *reference.compared_values[name])
+    # A profile has only the classes of both sides together.
+    classes = reference.binning.classes.get(name, ())
+    return right >= _LEAST_MATCHED * (wrong + right) and not _lacks_positive(plan, name, classes)
+
+
+def _ask(timeline: Timeline, name: str, now: int) -> str:
+    plan, pair = timeline.plan, timeline.plan.compared[name]
+    actual, predicted = timeline.reference.compared_values.get(name, (Counter[str](), Counter[str]()))
+    end = int(timeline.source.newest("labels", now) or 0) + 1
+    for windows in (1, LONGEST_WINDOW_FACTOR):
+        rows = Rows("reviews", end - windows * plan.settings.window, end, now)
+        recent = timeline.source.count_values(rows, [pair.actual, pair.predicted], MOST_KNOWN)
+        if recent[0].total() >= plan.thresholds.min_reviews:
+            break
+    actual, predicted = actual + recent[0], predicted + recent[1]
+    return _objection(plan, name, actual, predicted) if actual.total() >= plan.thresholds.min_reviews else ""
+
+
+def _lacks_positive(plan: Plan, name: str, classes: Iterable[str]) -> bool:
+    """While only one class has been seen, the other may just be rare."""
+    positive, seen = stated_positive(plan.settings), set(classes)
+    return (
+        name == next(iter(plan.compared)) and positive is not None and positive not in seen and len(seen) > 1
+    )
+
+
+def _objection(plan: Plan, name: str, actual: Counter[str], predicted: Counter[str]) -> str:
+    labels, label = plan.settings.labels, plan.compared[name].actual.name
+    assert labels is not None
+    matched = sum(rows for value, rows in predicted.items() if value in actual) / max(1, predicted.total())
+    if _fractions(predicted) >= _FEWEST_FRACTIONS and not _fractions(actual):
+        return (
+            f"labels.compare: {name} holds fractions, such as probabilities, and {label} holds none, so they "
+            "will hardly ever agree. Compare the predicted class, and name a probability under score; for a "
+            "regression, give `within`"
+        )
+    if len(predicted) > 1 and matched < _LEAST_MATCHED:
+        remedy = "give `within`" if _fractions(predicted) else "spell them alike, with `sql`"
+        return (
+            f"labels.compare: {name}{_examples(predicted)} and {label}{_examples(actual)} have "
+            f"{'hardly any' if matched else 'no'} values in common, so they cannot agree; {remedy}"
+        )
+    if (
+        labels.absent
+        and len(predicted) > 1
+        and labels.absent.value not in predicted
+        and len(plan.compared) == 1
+    ):
+        return f"labels.absent.value is {labels.absent.value}, which {name}{_examples(predicted)} never is"
+    if _lacks_positive(plan, name, actual | predicted):
+        return (
+            f"the positive class is {stated_positive(plan.settings)}, which is never a value of {name} or "
+            f"{label}{_examples(actual + predicted)}; correct labels.positive or score.positive"
+        )
+    return ""
+
+
+def _fractions(values: Iterable[str]) -> int:
+    return sum(as_number(value) % 1 > 0 for value in values)
+
+
+def _examples(values: Counter[str]) -> str:
+    common = sorted(value for value, rows in values.most_common(3) if rows >= FEWEST_ROWS_NAMED)
+    return f" ({listed([*value_names(common), *['others'] * (len(values) > len(common))])})" if common else ""
