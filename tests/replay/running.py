@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 from drift_exporter.cli.main import app
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.config.values import format_instant
+from drift_exporter.monitor.chunks import step_ends
 from drift_exporter.monitor.signal import TIERS
-from drift_exporter.replay.chunks import step_ends
 from tests.watching import DAY, MONDAY, findings_along
 
 

@@ -6,7 +6,7 @@ from pytest import approx
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 from drift_exporter.cli.opening import open_monitors
-from drift_exporter.replay.chunks import chunks
+from drift_exporter.monitor.chunks import chunks
 from drift_exporter.replay.freezing import freeze_monitor
 from tests.benchmarks.alert_quality.pages import starts
 from tests.benchmarks.alert_quality.shop import save, write_config

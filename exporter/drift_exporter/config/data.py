@@ -74,6 +74,8 @@ class Predictions(Relation):
     """When the prediction was made."""
     version: Name | None = None
     """The model's or prompt's version."""
+    batch: Name | None = None
+    """For a batch job: the column that names each run."""
     weight: Name | None = None
     """A column of inverse sampling rates."""
     expect_every: Seconds | None = None

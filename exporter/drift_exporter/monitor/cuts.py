@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,18 +11,19 @@ import numpy as np
 from drift_exporter.config.values import format_duration
 from drift_exporter.monitor.cache.spans import Counting
 from drift_exporter.monitor.plan import Counted, Group, Layout, Plan
+from drift_exporter.monitor.runs import Run, latest_runs, pause_that_ends_a_run
 from drift_exporter.monitor.timeline import Timeline
-from drift_exporter.monitor.windows import Grouped, Windows, sum_grouped, sum_over
+from drift_exporter.monitor.windows import VALUES_PER_KEY, Grouped, Windows, sum_grouped, sum_over
+from drift_exporter.monitor.wording.names import run_name
 from drift_exporter.sources.dimensions import Arrival, Dimension, Field, Lag, axes_of
-from drift_exporter.sources.requests import Activity, GroupBy, Key, Rows, Source
+from drift_exporter.sources.requests import Activity, GroupBy, Key, Named, Rows, Source, Steps
 from drift_exporter.sources.tallies import compact
-from drift_exporter.stats.counts import Counts, Flags, Integers
+from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
 
-Length = Literal["plain", "extended", "fast", "main", "slow"]
-"""These are the monitor's window, the same reaching back for enough rows, and the three SLO windows."""
+Length = Literal["plain", "extended", "step", "fast", "main", "slow"]
+"""These are the window, the same reaching back for enough rows, its last step, and the SLO windows."""
 
 SLO_LENGTHS: tuple[Length, ...] = ("fast", "main", "slow")
-VALUES_PER_KEY = 200
 
 
 class Cut(ABC):
@@ -34,12 +36,22 @@ class Cut(ABC):
     titles: Mapping[Length, str]
     """A report shows these lengths of each SLO."""
     has_slow_windows: Flags | bool = True
+    run_names: list[str | None]
+    """Each window is about this run of a batch job, if any."""
 
     @abstractmethod
     def counts(self, group: Group, key: str, length: Length) -> Counts: ...
 
     @abstractmethod
     def grouped(self, counted: Counted, field: Field, dimension: Dimension, length: Length) -> Grouped: ...
+
+    @abstractmethod
+    def counted(self, dimension: Dimension) -> Counts:
+        """This counts the windows' predictions in a way that the plan did not foresee."""
+
+    @abstractmethod
+    def volumes(self, rows: Floats) -> Floats:
+        """Given the windows' rows, these are each run's, or as many as a window has. A part has NaN."""
 
     def sampled(self, counting: Counting, width: int) -> Counts:
         """This sums what `counting` makes of each step's sample."""
@@ -59,7 +71,7 @@ class Rolling(Cut):
         lengths = self._plan.settings.slo_windows
         self.titles = {length: f"{length} ({format_duration(lengths[length])})" for length in SLO_LENGTHS}
         self._windows: dict[tuple[Counted, Length], Windows] = {}
-        self._wide: dict[Group, dict[str, Counts]] = {}
+        self._wide: dict[tuple[Group, Length], dict[str, Counts]] = {}
 
     @property
     def steps(self) -> Windows:  # type: ignore[override]
@@ -68,22 +80,39 @@ class Rolling(Cut):
     def windows(self, counted: Counted, length: Length = "extended") -> Windows:
         if (counted, length) not in self._windows:
             times = self.times if counted == "predictions" else self.review_times
+            seconds = {"step": self._plan.step, **self._plan.settings.slo_windows}.get(length)
             self._windows[counted, length] = (
-                self.timeline.extended(counted, times)
+                self.timeline.extended(counted, times, self.runs if counted == "predictions" else ())
                 if length == "extended"
-                else self.timeline.windows(times, self._plan.settings.slo_windows.get(length))
+                else self.timeline.windows(times, seconds)
             )
         return self._windows[counted, length]
 
+    @cached_property
+    def runs(self) -> list[Run | None]:
+        return latest_runs(self.timeline, self.times) if self._plan.batch else [None] * len(self.times)
+
+    @property
+    def run_names(self) -> list[str | None]:  # type: ignore[override]
+        return [run and run_name(run.name) for run in self.runs]
+
+    def volumes(self, rows: Floats) -> Floats:
+        return np.array([run.weight if run else np.nan for run in self.runs])
+
     def counts(self, group: Group, key: str, length: Length) -> Counts:
         layout, windows = self._plan.layouts[group], self.windows(group.counted, length)
-        if length != "extended" or group in (Group.SERVICE, Group.OUTCOMES):
+        if length not in ("extended", "step") or group in (Group.SERVICE, Group.OUTCOMES):
             tally = self.timeline.tally_of(group, key, windows.steps)
             return layout.shaped(key, sum_over(windows, tally, len(layout.cells[key])))
-        if group not in self._wide:
+        if (group, length) not in self._wide:
             tally = self.timeline.tally(group.counted, layout.dimensions, windows.steps)
-            self._wide[group] = layout.split(sum_over(windows, tally, layout.size))
-        return self._wide[group][key]
+            self._wide[group, length] = layout.split(sum_over(windows, tally, layout.size))
+        return self._wide[group, length][key]
+
+    def counted(self, dimension: Dimension) -> Counts:
+        return sum_over(
+            self.steps, self.timeline.tally("predictions", (dimension,), self.steps.steps), dimension.size
+        )
 
     def grouped(self, counted: Counted, field: Field, dimension: Dimension, length: Length) -> Grouped:
         windows = self.windows(counted, length)
@@ -115,6 +144,24 @@ class Partition(Cut):
         self.has_slow_windows = last - first >= plan.settings.slo_windows["slow"] - plan.settings.window / 2
         self._counts: dict[Counted, dict[str, Counts]] = {}
         self._grouped: dict[tuple[Counted, Field], Grouped] = {}
+        self.run_names = [run_name(key.values[n]) if isinstance(key, Named) else None for n in parts.key]
+
+    def volumes(self, rows: Floats) -> Floats:
+        key, plan, whole = self._key, self._plan, self._rows["predictions"]
+        if isinstance(key, Named):
+            may_go_on = (self.times == self.times.max()) & (
+                whole.end - self.times < pause_that_ends_a_run(plan.step)
+            )
+            return np.where(may_go_on, np.nan, rows)
+        if plan.batch or not isinstance(key, Steps) or key.seconds < plan.settings.window:
+            return rows * np.nan
+        starts = self._parts.first * key.seconds
+        is_whole = (starts + plan.step > whole.start) & (starts + key.seconds <= whole.end)
+        return np.where(is_whole, rows * plan.settings.window / key.seconds, np.nan)
+
+    def counted(self, dimension: Dimension) -> Counts:
+        tally = compact(self.source.count(self._rows["predictions"], [dimension], self._key))
+        return sum_over(self._parts, tally, dimension.size)
 
     def counts(self, group: Group, key: str, length: Length) -> Counts:
         if (counted := group.counted) not in self._counts:

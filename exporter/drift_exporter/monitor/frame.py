@@ -44,7 +44,9 @@ class Cells(Counts):
 class Frame:
     """It reads counts when they are first asked for, and only through its cut."""
 
-    def __init__(self, plan: Plan, reference: Reference, cut: Cut) -> None:
+    def __init__(self, plan: Plan, reference: Reference, cut: Cut, warm_up: int = 0) -> None:
+        """The first `warm_up` windows are there only for the sake of those that follow."""
+        self.warm_up = warm_up
         self.plan, self.reference, self.times = plan, reference, cut.times
         self.is_rolling, self.titles = isinstance(cut, Rolling), cut.titles
         self.never = np.zeros(len(cut.times), dtype=bool)
@@ -64,7 +66,7 @@ class Frame:
         """All windows of this frame end at these step ends and some before, even if labels are late."""
         step = timeline.plan.step
         times = np.arange(ends[0] - earlier_steps * step, ends[-1] + 1, step)
-        return cls(timeline.plan, timeline.reference, Rolling(timeline, times))
+        return cls(timeline.plan, timeline.reference, Rolling(timeline, times), earlier_steps)
 
     def __getitem__(self, signal: type[SomeSignal]) -> SomeSignal:
         if signal not in self._signals:

@@ -1,13 +1,15 @@
 """One judge decides every finding. A report of fixed windows differs only in that nothing persists."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from drift_exporter.monitor.evidence import evidence_times
 from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.hysteresis import Conditions, latched
 from drift_exporter.monitor.signal import Finding, Signal
 from drift_exporter.stats.counts import Integers
 from drift_exporter.stats.persistence import held, persisted
@@ -20,7 +22,8 @@ def judge(frame: Frame) -> Findings:
     if frame.is_rolling:
         ends = frame.times // frame.plan.step * frame.plan.step
         decided = frame.timeline.settled(("verdict", ends[0], ends[-1]), lambda: _at_step_ends(frame, ends))
-        found = _merged(chain(decided, _declared(frame, lambda signal: signal.sudden_findings())))
+        sudden = _declared(frame, lambda signal: signal.sudden_findings())
+        found = _merged(chain(decided, sudden, _of_a_run_just_finished(frame, ends)))
     else:
         found = _merged(_declared(frame, lambda signal: chain(signal.findings(), signal.review_findings())))
     return found | _merged(_declared(frame, lambda signal: signal.conclusions(found)))
@@ -43,20 +46,43 @@ def _merged(findings: Iterable[Finding]) -> Findings:
     return found
 
 
+def _of_a_run_just_finished(frame: Frame, ends: Integers) -> Iterable[Finding]:
+    """It is judged as it will be at the coming step end. Objectives have their own `sudden_findings`."""
+    if (
+        frame.plan.batch is None
+        or (frame.times == ends).all()
+        or frame.rolling.runs[-1] == frame.at_step_ends().rolling.runs[-1]
+    ):
+        return ()
+    ahead = Frame.along(frame.timeline, ends + frame.plan.step)
+    return (one for one in _declared(ahead, lambda signal: signal.findings()) if one.name != "SLOBreach")
+
+
 def _at_step_ends(frame: Frame, ends: Integers) -> list[Finding]:
-    found = list(_persisted(frame, ends, lambda signal: signal.findings()))
+    found = list(_persisted(frame, ends, "findings", frame.plan.persist))
     # Persistence runs along the evidence, so labels that fill in late cannot split an incident.
     reviewed = evidence_times(frame.timeline, ends)
     jumps = np.flatnonzero(np.diff(reviewed) > frame.plan.settings.window) + 1
     for run in np.split(np.arange(len(ends)), jumps):
-        for one in _persisted(frame, reviewed[run], lambda signal: signal.review_findings()):
+        for one in _persisted(frame, reviewed[run], "review_findings", frame.plan.thresholds.persist):
             found.append(replace(one, holds=np.pad(one.holds, (run[0], len(ends) - 1 - run[-1]))))
     return found
 
 
-def _persisted(frame: Frame, ends: Integers, ask: Callable[[Signal], Iterable[Finding]]) -> Iterator[Finding]:
+def _persisted(frame: Frame, ends: Integers, method: str, persist: int) -> Iterator[Finding]:
     plan, longer = frame.plan, frame.at_step_ends(ends)
     asked = np.searchsorted(longer.times, ends)
-    for one in _declared(longer, ask):
-        steps = plan.thresholds.persist if one.must_last else 1
-        yield replace(one, holds=held(persisted(one.holds, steps), plan.hold_steps, one.ended)[asked])
+    for signal in map(type, longer.signals):
+        declared: list[Finding] = list(getattr(longer[signal], method)())
+        read = partial(_conditions, signal, method, {longer: declared})
+        lasting = latched(longer, (signal, method), read, persist)
+        for one in declared:
+            stands = held(persisted(one.holds, persist if one.must_last else 1), plan.hold_steps, one.ended)
+            yield replace(one, signal=signal, holds=(stands | lasting.get(one.key, False))[asked])
+
+
+def _conditions(
+    signal: type[Signal], method: str, known: Mapping[Frame, list[Finding]], frame: Frame
+) -> dict[tuple[str, str], Conditions]:
+    declared = known[frame] if frame in known else getattr(frame[signal], method)()
+    return {one.key: Conditions(one.holds, one.lasts) for one in declared if one.lasts is not None}

@@ -12,6 +12,7 @@ from drift_exporter.monitor.cache.schedule import MAIN_PERIOD, OLDER_PERIOD
 from drift_exporter.monitor.cache.store import Cache
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.horizon import AMBIGUOUS, labels_are_ambiguous
+from drift_exporter.monitor.learned_limits import learn_limits
 from drift_exporter.monitor.plan import Counted, Plan, needs_of
 from drift_exporter.monitor.reference.learning import inspect_training_set, learn_reference
 from drift_exporter.monitor.reference.profile import read_profile
@@ -192,6 +193,8 @@ class Monitor:
             inputs = {need.field for need in self._needs if need.role == "input"}
             unusable |= {one: f"in the reference, {why}" for one, why in lacking.items() if one in inputs}
             reference = learn_reference(settings, signals, self.source, cache.now, lacking)
+            unlimited = Plan(self.name, settings, signals, reference.binning, None, unusable)
+            reference.limits = learn_limits(self.source, unlimited, reference, cache.now)
             self.source.release()
         can_go_on = self.settings.labels or settings.service.error or settings.service.latency
         if reference.empty_part and not can_go_on:

@@ -86,6 +86,10 @@ class Plan:
         self.needs, self.compared = needs_of(settings, signals), compared_pairs(settings)
         self.agreement = Agreement(tuple(self.compared.values()))
         self.thresholds = in_force(settings.thresholds, self.limits, "reviews", settings.thresholds)
+        batch = settings.predictions.batch and field_named(settings, settings.predictions.batch)
+        self.batch = batch if batch and batch not in self.unusable else None
+        self.persist = 1 if self.batch else self.thresholds.persist
+        """A finding about predictions must hold at so many step ends. A finished run will not change."""
         self.step = settings.step_seconds
         self.steps_per_window = -(-settings.window // self.step)
         self.hold_steps = -(-settings.window // (_HOLDS_PER_WINDOW * self.step))

@@ -65,6 +65,8 @@ class Finding:
     """It starts only after `persist` step ends in a row. Either way, it is held for a quarter of a window."""
     ended: Flags | None = None
     """These flags cut its hold short."""
+    lasts: Flags | None = None
+    """Once it stands, it goes on while this weaker condition holds, for up to seven windows."""
     is_transient: bool = False
     """Its series exists only while it stands."""
     signal: "type[Signal] | None" = None
@@ -110,6 +112,8 @@ class Size(NamedTuple):
     subject: str
     threshold: str
     values: Floats
+    learn: Callable[[Floats], float | Mapping[int, float]] | None = None
+    """It makes a limit, or numbered ones, of all the values. The default is twice their 99th percentile."""
 
 
 class Signal:

@@ -15,6 +15,7 @@ from drift_exporter.monitor.plan import Counted, Group, Plan
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.profile import reference_hash
 from drift_exporter.monitor.reference.seasons import expected, seasons_of
+from drift_exporter.monitor.runs import Run
 from drift_exporter.monitor.windows import Windows
 from drift_exporter.sources.dimensions import Dimension
 from drift_exporter.sources.requests import GroupBy, Rows, Steps, Tally
@@ -70,9 +71,16 @@ class Timeline:
     def windows(self, times: Integers, seconds: int | None = None) -> Windows:
         return Windows.ending(times, seconds or self.plan.settings.window, self.plan.step)
 
-    def extended(self, counted: Counted, times: Integers) -> Windows:
-        """Each of these windows reaches back as far as it must to hold enough rows or reviews."""
-        plan, plain = self.plan, self.windows(times)
+    def extended(self, counted: Counted, times: Integers, runs: Sequence[Run | None] = ()) -> Windows:
+        """Each window, or its run's steps, reaches back as far as it must to hold enough rows or reviews."""
+        plan, plain, times = self.plan, self.windows(times), times.copy()
+        for at, run in enumerate(runs):
+            if run:
+                plain.first[at], plain.stop[at], times[at] = (
+                    run.first,
+                    run.last + 1,
+                    (run.last + 1) * plan.step,
+                )
         enough = plan.thresholds.min_rows if counted == "predictions" else plan.thresholds.min_reviews
         # A window at a time, so that a quiet night does not read a busy week.
         for factor in range(1, LONGEST_WINDOW_FACTOR + 1):

@@ -12,6 +12,7 @@ from drift_exporter.stats.counts import CHANNELS, Counts, Flags, Floats, Integer
 
 _BLOCK_CELLS = 500_000
 MOST_NAMES = 500
+VALUES_PER_KEY = 200
 
 
 @dataclass(frozen=True)

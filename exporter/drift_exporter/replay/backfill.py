@@ -13,12 +13,12 @@ import numpy as np
 
 from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
+from drift_exporter.monitor.chunks import chunks, step_ends
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.judge import judge
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.series import series_of
 from drift_exporter.monitor.signal import Series
-from drift_exporter.replay.chunks import chunks, step_ends
 from drift_exporter.serve.exposition import CATALOG, header, health_series, series_name
 from drift_exporter.serve.state import State
 from drift_exporter.stats.counts import Integers

@@ -11,9 +11,9 @@ import yaml
 
 from drift_exporter.config.values import SECONDS_IN
 from drift_exporter.errors import DriftError, InputError
+from drift_exporter.monitor.chunks import step_ends
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.replay.backfill import Backfill, play
-from drift_exporter.replay.chunks import step_ends
 from drift_exporter.replay.episodes import Episode, firing_spans
 from drift_exporter.replay.prometheus import Prometheus, promtool
 from drift_exporter.serve.exposition import CATALOG, labelled

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from drift_exporter.config.values import SECONDS_IN
+from drift_exporter.monitor.chunks import chunks
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.timeline import Timeline
-from drift_exporter.replay.chunks import chunks
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.stats.counts import Floats

@@ -1,6 +1,7 @@
 """`freeze` writes a monitor's reference, with its learned limits, to a profile."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -12,14 +13,14 @@ from drift_exporter.config.data import ReferenceSettings
 from drift_exporter.config.thresholds import Thresholds
 from drift_exporter.config.values import SECONDS_IN, format_duration, format_instant, parse_instant
 from drift_exporter.errors import InputError
+from drift_exporter.monitor.chunks import chunks
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference.content import Reference
+from drift_exporter.monitor.reference.limits import FEWEST_WINDOWS
 from drift_exporter.monitor.reference.profile import open_profile, reference_hash, write_profile
 from drift_exporter.monitor.timeline import Timeline
-from drift_exporter.replay.chunks import chunks
-from drift_exporter.replay.learned_limits import FEWEST_WINDOWS, learn_limits
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.dimensions import filled_cells
@@ -38,14 +39,13 @@ def freeze_monitor(monitor: Monitor, path: Path, period: Period | None, now: int
     if reader.problems:
         raise InputError("; ".join(reader.problems))
 
-    limits = learn_limits(timeline, *chosen.period) if chosen.period else {}
-    reference = replace(_without_identifiers(timeline.reference, timeline.plan), limits=limits)
+    reference = _without_identifiers(timeline.reference, timeline.plan)
     warnings = list(_warnings(timeline, chosen.period))
     write_profile(path, timeline.plan, reference, now)
     return [
         f"{monitor.name}: wrote {path}",
         f"  reference {reference_hash(reference)}: {reference.rows:,} rows, {reference.origin}",
-        *_raised(reference.limits, reader.settings.thresholds),
+        *raised_limits(reference.limits, reader.settings.thresholds),
         *(f"  warning: {warning}" for warning in warnings),
     ]
 
@@ -78,11 +78,11 @@ def _without_identifiers(reference: Reference, plan: Plan) -> Reference:
     return replace(reference, binning=replace(reference.binning, columns=columns))
 
 
-def _raised(limits: Mapping[str, float], thresholds: Thresholds) -> Iterator[str]:
+def raised_limits(limits: Mapping[str, float], thresholds: Thresholds) -> Iterator[str]:
     by_subject: dict[str, list[str]] = {}
     for key, limit in limits.items():
         subject, threshold = key.rsplit(" ", 1)
-        if limit > getattr(thresholds, threshold):
+        if limit > getattr(thresholds, threshold, math.inf):
             by_subject.setdefault(subject.replace(":", " ", 1), []).append(f"{threshold} {limit:g}")
     if by_subject:
         yield "  learned limits above the thresholds:"

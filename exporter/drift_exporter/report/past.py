@@ -33,12 +33,14 @@ from drift_exporter.signals.columns.section import level_of, verdict_of, what_mo
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.diagnosis import FALLS, Diagnostics
 from drift_exporter.signals.traffic import Traffic
-from drift_exporter.sources.requests import Activity, Batches, Key, Rows, Steps
+from drift_exporter.sources.requests import Activity, Batches, Key, Named, Rows, Steps
+from drift_exporter.stats.categorical_bins import MOST_KNOWN
 from drift_exporter.stats.counts import Floats
 
 MOST_WINDOWS = 400
 _MOST_CELLS = 4_000_000
 
+_BY_SUBJECT = {"volume": "rows are lacking", "joint": "columns came apart"}
 _IN_SHORT = {
     "harmless": "harmless drift",
     "weak_slice": "more of a weak slice",
@@ -75,7 +77,7 @@ def cut_into_windows(monitor: Monitor, key: Steps | Batches, since: int | None, 
     rows = Rows("predictions", (monitor.settings.reference.start or 0) if since is None else since, now, now)
     seen = source.activity(rows, key)
 
-    most = int(np.clip(_MOST_CELLS // timeline.plan.cells_per_window, 10, MOST_WINDOWS))
+    most = _most_windows(timeline)
     earlier = max(0, len(seen.key) - most)
     if len(seen.key):
         rows = replace(rows, start=int(seen.first[earlier]))
@@ -94,6 +96,30 @@ def cut_into_windows(monitor: Monitor, key: Steps | Batches, since: int | None, 
         return Past(frame, key, seen.first, seen.last, earlier)
     starts = (seen.key * key.seconds).astype(np.float64)
     return Past(frame, key, starts, np.minimum(starts + key.seconds, now), earlier)
+
+
+def cut_into_runs(monitor: Monitor, since: int | None, now: int) -> Past:
+    """Each run of a batch job is held against the monitor's reference."""
+    timeline = monitor.timeline_at(now)
+    if (field := timeline.plan.batch) is None:
+        raise InputError("--windows batch needs predictions.batch, a column that names each run")
+    rows = Rows("predictions", (monitor.settings.reference.start or 0) if since is None else since, now, now)
+    (names,) = map(sorted, monitor.source.count_values(rows, [field], MOST_KNOWN + 1))
+    if not 0 < len(names) <= MOST_KNOWN:
+        size = f"over {MOST_KNOWN:,} runs; give a later --since" if names else "no runs"
+        raise InputError(
+            f"from {format_instant(rows.start)} to {format_instant(now)}, {field.name} names {size}"
+        )
+    seen = monitor.source.activity(rows, Named(field, tuple(names)))
+    latest = np.argsort(seen.first[: len(names)], kind="stable")[-_most_windows(timeline) :]
+    key = Named(field, tuple(names[at] for at in latest))
+    seen = Activity(np.arange(len(latest)), seen.first[latest], seen.last[latest])
+    frame = _frame(timeline, replace(rows, start=int(seen.first[0])), key, seen)
+    return Past(frame, key, seen.first, seen.last, len(names) - len(latest))
+
+
+def _most_windows(timeline: Timeline) -> int:
+    return int(np.clip(_MOST_CELLS // timeline.plan.cells_per_window, 10, MOST_WINDOWS))
 
 
 def split_in_two(monitor: Monitor, split: int, since: int | None, now: int) -> Past:
@@ -139,6 +165,7 @@ class WindowRecord:
     p_value: float | None
     moved: str
     agreement: Rate | None
+    run: str | None
 
 
 def report_of_past(past: Past) -> Report:
@@ -156,6 +183,8 @@ def report_of_past(past: Past) -> Report:
         report.method["Windows"] = (
             f"Runs of {formats.counted(past.key.rows, 'prediction')}, in order of time."
         )
+    elif isinstance(past.key, Named):
+        report.method["Windows"] = f"Each run, as {past.key.field.name} names it."
     elif isinstance(past.key, Steps):
         report.method["Windows"] = f"Each {format_duration(past.key.seconds)} of UTC that has predictions."
     report.method |= {
@@ -189,7 +218,7 @@ def _to_judge(past: Past, windows: list[WindowRecord]) -> tuple[int, int]:
     The very last may only just have begun. Reviews lag, so the latest that has them counts too.
     """
     frame, agreement = past.frame, past.frame.get(ReviewAgreement)
-    latest = len(windows) - (1 if frame.has_enough_rows[-1] else 2)
+    latest = len(windows) - (1 if frame.has_enough_rows[-1] or isinstance(past.key, Named) else 2)
     reviewed = frame.has_enough_rows & (
         agreement.current.rows >= frame.plan.thresholds.min_reviews if agreement else False
     )
@@ -210,10 +239,14 @@ def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
     unmeasured: Status = "ok" if frame.has_enough_rows[at] else "blind"
     status = most_urgent([unmeasured, "info" if unsure else "ok", *(TIERS[name] for name, _ in found)])
     urgent = next(((name, subject) for name, subject in found if TIERS[name] == status), None)
+    if ("DataQuality", "volume") in found and status == "blind":
+        status, urgent = "investigate", ("DataQuality", "volume")
     if status == "blind":
         verdict = "too few rows"
     elif urgent and urgent[0] == "SLOBreach" and not (state in FALLS and urgent[1] == "agreement"):
         verdict = f"{urgent[1]} breached"
+    elif urgent and urgent[1] in _BY_SUBJECT:
+        verdict = _BY_SUBJECT[urgent[1]]
     elif state in FALLS or (state == "harmless" and status == "info"):
         verdict = _IN_SHORT[state]
     elif urgent and urgent[0] in _IN_SHORT:
@@ -233,6 +266,7 @@ def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
         formats.value_at(binned.p_value, at) if binned else None,
         what_moved(top, at, decimals=1) if top else "",
         Rate.of(frame.plan, agreement.current, at) if agreement else None,
+        frame.cut.run_names[at],
     )
 
 
@@ -243,6 +277,7 @@ def _add_windows(report: Report, windows: list[WindowRecord]) -> None:
             starts = [start.removesuffix(unneeded) for start in starts]
     for start, one in zip(starts, windows, strict=True):
         row: Row = {
+            **({} if one.run is None else {"Run": one.run}),
             "From (UTC)": start,
             "#Rows": f"{one.rows:,}",
             "Most drift": one.column or formats.UNDEFINED,

@@ -4,6 +4,7 @@ from drift_exporter.monitor.series import CORE_METRICS
 from drift_exporter.monitor.signal import Signal
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.baseline import Baseline
+from drift_exporter.signals.broken import BrokenInputs
 from drift_exporter.signals.challengers import Challengers
 from drift_exporter.signals.classification import Classification
 from drift_exporter.signals.columns.signal import Columns
@@ -13,22 +14,28 @@ from drift_exporter.signals.coverage import Coverage
 from drift_exporter.signals.data_quality import DataQuality
 from drift_exporter.signals.detectors import ErrorRate
 from drift_exporter.signals.diagnosis import Diagnostics
+from drift_exporter.signals.joint import Joint
 from drift_exporter.signals.mean_error import MeanError
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.signals.regression import Regression
+from drift_exporter.signals.runs import Runs
 from drift_exporter.signals.scores import Scores
 from drift_exporter.signals.service import ServiceLevel
 from drift_exporter.signals.shares import Shares
 from drift_exporter.signals.slices import Slices
 from drift_exporter.signals.traffic import Traffic
+from drift_exporter.signals.volume import Volume
 
-# Reports follow this order. The diagnosis is last, since it sums up the others.
+# Reports follow this order. The diagnosis sums up those before it, and then the run is named.
 SIGNALS: tuple[type[Signal], ...] = (
     Traffic,
     Baseline,
     Shares,
     Columns,
+    BrokenInputs,
     DataQuality,
+    Volume,
+    Joint,
     Comparable,
     ReviewAgreement,
     Coverage,
@@ -43,6 +50,7 @@ SIGNALS: tuple[type[Signal], ...] = (
     Challengers,
     ServiceLevel,
     Diagnostics,
+    Runs,
 )
 
 MEASURED = CORE_METRICS | {name: metric for signal in SIGNALS for name, metric in signal.metrics.items()}

@@ -12,6 +12,7 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words, quoted
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns.watched import Watched, binned_features
+from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.dimensions import Categories, Cross, Dimension, Numbers
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.concept import concept_drift
@@ -85,7 +86,11 @@ class ConceptShift(LabelSignal):
         # Labels move with whatever nobody watches. That matters only when the model does not follow.
         if agreement := self.frame.get(ReviewAgreement):
             moved = moved & agreement.has_fallen_enough
-        yield Finding("ConceptDrift", "labels", moved, ConceptShift._moved)
+        finding, objectives = (
+            Finding("ConceptDrift", "labels", moved, ConceptShift._moved),
+            self.frame.get(Objectives),
+        )
+        yield objectives.unless_paged(finding) if objectives and self.frame.is_rolling else finding
 
     def _moved(self, _: str, at: int) -> Words:
         agreement, how_sure = self.frame.get(ReviewAgreement), ""

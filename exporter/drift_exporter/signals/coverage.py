@@ -39,7 +39,7 @@ from drift_exporter.stats.wilson import Interval
 _DELAYS = Numbers(Delay(), log_edges(1, 1000 * SECONDS_IN["d"], 20), summed=True)
 
 
-def reference_delay(reference: Reference, share: float) -> float:
+def _delay(reference: Reference, share: float) -> float:
     """That share of the reference's reviews came within this many seconds."""
     return float(quantile(reference.reviews["delay"][0, : filled_cells(_DELAYS)], _DELAYS.edges, share))
 
@@ -68,10 +68,10 @@ class Coverage(LabelSignal):
     @classmethod
     def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
         learn_longest_gap(learning, reference, "labels")
-        labels = plan.settings.labels
+        labels, reference.median_delay = plan.settings.labels, int(np.nan_to_num(_delay(reference, 0.5)))
         has_reviews = reference.reviews["agreement"].rows.sum() >= plan.thresholds.min_reviews
         if labels and not labels.absent and has_reviews:
-            reference.maturity = (int(reference_delay(reference, 0.95)) // plan.step + 1) * plan.step
+            reference.maturity = (int(_delay(reference, 0.95)) // plan.step + 1) * plan.step
             timely, layout = ReviewedWithin(reference.maturity), Layout({"rows": Everything()})
             reviewed = learning.count(learning.period and learning.reviewed, Layout({"timely": timely}))
             reference.reviews["matured"] = _no_and_yes(

@@ -12,6 +12,8 @@ from drift_exporter.monitor.signal import Finding, Metric, Series, Signal, Size
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
+from drift_exporter.signals.broken import BrokenInputs, Fault
+from drift_exporter.signals.columns.embeddings import missing_vectors
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import COLUMN, watched_columns
 from drift_exporter.stats.counts import Flags, ratio
@@ -102,13 +104,28 @@ class DataQuality(Signal):
 
     def findings(self) -> Iterator[Finding]:
         frame = self.frame
-        bad = {column.group: frame.never for column in watched_columns(self.plan)}
+        groups = [one.group for one in watched_columns(self.plan)]
+        groups += [one.group for one in (*self._all_null, *self.unreadable)]
+        bad, lasts, broken = (dict.fromkeys(groups, frame.never) for _ in range(3))
         for one in frame[Columns].of_predictions:
+            group, limit = one.column.group, one.column.thresholds.bad_values
             for kind in one.bad_values.values():
-                bad[one.column.group] = bad[one.column.group] | (kind.risen & frame.has_enough_rows)
+                bad[group] = bad[group] | (kind.risen & frame.has_enough_rows)
+                lasts[group] = lasts[group] | ((2 * kind.sure_rise >= limit) & frame.has_enough_rows)
         for lost in [*self._all_null, *self.unreadable]:
-            bad[lost.group] = bad.get(lost.group, frame.never) | lost.holds
-        return (Finding("DataQuality", group, holds, DataQuality._bad) for group, holds in bad.items())
+            bad[lost.group] = bad[lost.group] | lost.holds
+        for fault in self._faults:
+            # A whole window without a value has lasted already.
+            flags = bad if fault.kind == "far" else broken
+            flags[fault.drift.column.group] = flags[fault.drift.column.group] | fault.holds
+        for group in bad:
+            yield Finding("DataQuality", group, bad[group], DataQuality._bad, lasts=lasts[group])
+            yield Finding("DataQuality", group, broken[group], DataQuality._bad, must_last=False)
+
+    @property
+    def _faults(self) -> list[Fault]:
+        broken = self.frame.get(BrokenInputs)
+        return broken.faults if broken else []
 
     def _bad(self, group: str, at: int) -> Words:
         lost = [
@@ -116,13 +133,18 @@ class DataQuality(Signal):
             for one in [*self.unreadable, *self._all_null]
             if one.group == group and one.holds[at]
         ]
+        lost += [
+            f"{quoted(one.drift.column.name)} {one.sentences[at % len(one.holds)]}"
+            for one in self._faults
+            if one.drift.column.group == group and one.holds[at]
+        ]
         risen = [
             f"{quoted(one.column.name)}: {_KINDS[kind]} went from "
             f"{formats.brief_percent(formats.value_at(bad.reference, at) or 0)} to "
             f"{formats.brief_percent(bad.share[at])} of rows"
             for one in self.frame[Columns].of_predictions
             for kind, bad in one.bad_values.items()
-            if one.column.group == group and bad.risen[at]
+            if one.column.group == group and 2 * bad.sure_rise[at] >= one.column.thresholds.bad_values
         ]
         more = ["and more"] * (max(len(lost), len(risen)) > _MOST_LISTED)
         return Words(
@@ -134,9 +156,15 @@ class DataQuality(Signal):
         )
 
     def sizes(self) -> Iterator[Size]:
-        for one in self.frame[Columns].of_predictions:
-            worst = np.fmax.reduce([kind.sure_rise for kind in one.bad_values.values()])
-            yield Size(one.column.key, "bad_values", worst[self.frame.has_enough_rows])
+        frame = self.frame
+        kinds = {one.column.key: list(one.bad_values.values()) for one in frame[Columns].binned}
+        kinds |= {
+            one.key: [missing_vectors(frame, one)] for one in watched_columns(self.plan) if one.embedding
+        }
+        for key, bad in kinds.items():
+            yield Size(
+                key, "bad_values", np.fmax.reduce([kind.sure_rise for kind in bad])[frame.has_enough_rows]
+            )
 
     def series(self) -> Iterator[Series]:
         usable: dict[tuple[str, str, str], ArrayLike] = {

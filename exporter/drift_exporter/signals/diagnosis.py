@@ -219,7 +219,7 @@ def _is_told(finding: WordedFinding, *, fell: bool, drifted: bool) -> bool:
     """This says whether the diagnosis speaks of a finding."""
     if finding.name == "SLOBreach":
         return fell and finding.subject == "agreement"
-    return fell or (drifted and finding.name in ("InputDrift", "OutputDrift"))
+    return fell or (drifted and finding.name in ("InputDrift", "OutputDrift") and finding.subject != "joint")
 
 
 def _fall(before: float | None, now: float | None, objective: float | None) -> str:

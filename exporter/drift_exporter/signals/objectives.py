@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -16,9 +16,9 @@ from drift_exporter.monitor.series import interval_metrics, interval_series
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Series, Signal, SilentAlert
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words
-from drift_exporter.stats.counts import Counts, Flags, Integers
+from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
 from drift_exporter.stats.persistence import held
-from drift_exporter.stats.slo import breached, fast_breached, surely_under
+from drift_exporter.stats.slo import breached, fast_breached, share_deviation, surely_under
 from drift_exporter.stats.wilson import Interval
 
 SLO = ("slo", "window")
@@ -69,8 +69,12 @@ class Objective(ABC):
     def compliance(self, length: Length) -> tuple[Interval, float]:
         """This puts the estimate and the target on a share's scale, where more is better and 1 is perfect."""
         assert self.target is not None
-        value, lower, upper, events = self.estimates[length]
+        value, lower, upper, events = self.estimates.get(length) or self.estimate(length)
         return Interval(1 - value / self.target, 1 - upper / self.target, 1 - lower / self.target, events), 0
+
+    def deviation(self, compliance: Floats) -> Floats:
+        """One event varies this much on that scale: as much as the mean, like an exponential error."""
+        return 1 - compliance
 
     def spell(self, value: float | None) -> str:
         return formats.amount(value, 3 if abs(value or 0) >= 1000 else 4)
@@ -129,7 +133,10 @@ class ShareObjective(Objective):
 
     def compliance(self, length: Length) -> tuple[Interval, float]:
         assert self.target is not None
-        return self.estimates[length], self.target
+        return self.estimates.get(length) or self.estimate(length), self.target
+
+    def deviation(self, compliance: Floats) -> Floats:
+        return share_deviation(compliance)
 
     def spell(self, value: float | None) -> str:
         digits = 5 if (self.target or 0) > 0.99 else 3
@@ -200,10 +207,18 @@ class Objectives(Signal):
         stated, window = self.stated(of_reviews=of_reviews), self.plan.steps_per_window
         if not (stated and self.frame.is_rolling):
             return {one.name: self.is_surely_missed(one, "main") for one in stated}
-        longer, found = Frame.along(self.frame.timeline, self.frame.times, window + earlier_steps), {}
-        for one in longer[Objectives].stated(of_reviews=of_reviews):
-            (fast, target), (main, _), (slow, _) = map(one.compliance, SLO_LENGTHS)
-            found[one.name] = breached(fast, main, slow, target, self.thresholds.min_reviews, window)[window:]
+        # A window of history is enough to rule a breach out, as it usually does.
+        steps = [-(-seconds // self.plan.step) for seconds in self.settings.slo_windows.values()]
+        for history in (window, max(window + 1, 2 * steps[-1])):
+            longer, found = Frame.along(self.frame.timeline, self.frame.times, history + earlier_steps), {}
+            for one in longer[Objectives].stated(of_reviews=of_reviews):
+                windows, targets = zip(*map(one.compliance, ("step", *SLO_LENGTHS)), strict=True)
+                limits = targets[0], self.thresholds.min_reviews, one.deviation
+                found[one.name] = breached(windows, steps, *limits, fearing_the_worst=history == window)[
+                    history:
+                ]
+            if not any(map(np.any, found.values())):
+                break
         return found
 
     @cached_property
@@ -212,14 +227,21 @@ class Objectives(Signal):
             of_reviews=True, earlier_steps=self.plan.steps_per_window + self.plan.hold_steps
         )
 
+    @cached_property
+    def _has_paged(self) -> Flags:
+        steps = self.plan.hold_steps + self.plan.steps_per_window - 1 if self.frame.is_rolling else 1
+        pages = (held(flags, steps)[-len(self.frame.times) :] for flags in self._review_breaches.values())
+        return np.asarray(np.any([self.frame.never, *pages], axis=0))
+
+    def unless_paged(self, finding: Finding) -> Finding:
+        """A warning does not count while quality pages, nor until the window has forgotten why."""
+        lasts = None if finding.lasts is None else finding.lasts & ~self._has_paged
+        return replace(finding, holds=finding.holds & ~self._has_paged, lasts=lasts)
+
     def risk(
         self, subject: str, holds: Flags, words: Callable[[Any, str, int], Words], **more: Any
     ) -> Finding:
-        """A risk to quality does not count while quality pages, nor until the window has forgotten why."""
-        steps = self.plan.hold_steps + self.plan.steps_per_window - 1 if self.frame.is_rolling else 1
-        for flags in self._review_breaches.values():
-            holds = holds & ~held(flags, steps)[-len(holds) :]
-        return Finding("QualityAtRisk", subject, holds, words, **more)
+        return self.unless_paged(Finding("QualityAtRisk", subject, holds, words, **more))
 
     def _page(self, name: str, flags: Flags) -> Finding:
         holds = flags[-len(self.frame.times) :]
@@ -234,19 +256,25 @@ class Objectives(Signal):
             too_few = self.lack_reviews(self.of_reviews)
             yield Finding("TooLittleData", "reviews", too_few, Objectives._too_few, must_last=False)
         if burning := [self._burns(one) for one in self.stated(of_reviews=True)]:
-            yield self.risk("slow_burn", np.any(burning, axis=0), Objectives._slow_burn)
+            holds, lasts = np.any(np.array(burning), axis=0)
+            yield self.risk("slow_burn", holds, Objectives._slow_burn, lasts=lasts)
 
     def sudden_findings(self) -> Iterator[Finding]:
         """An outage does not wait for a step end."""
         for one in self.stated():
             yield self._page(one.name, fast_breached(*one.compliance("fast"), self.thresholds.min_reviews))
 
-    def _burns(self, one: Objective) -> Flags:
-        """The slow window misses the target, unless the main one meets it and is surely better."""
+    def _burns(self, one: Objective) -> tuple[Flags, Flags]:
+        """The slow window misses the target, unless the main one meets it and is surely better.
+
+        That lasts while the target is within half the slow window's margin of error.
+        """
         (main, target), (slow, _) = one.compliance("main"), one.compliance("slow")
         recovered = (main.share >= target) & (main.lower > slow.share)
         is_judged = (slow.rows >= self.thresholds.min_reviews) & self.frame.cut.has_slow_windows
-        return is_judged & (slow.share < target) & ~recovered
+        return is_judged & ~recovered & (slow.share < target), is_judged & ~recovered & (
+            slow.share + slow.lower < 2 * target
+        )
 
     def strongest_window(self, one: Objective, at: int) -> Length | None:
         """This window has the strongest evidence of a breach, if any still has."""
@@ -266,7 +294,7 @@ class Objectives(Signal):
             ", so this is not bad luck."
             if strongest
             else f". It was surely {one.wrong_side} the objective a short while ago; the page ends "
-            "by itself if that does not return."
+            "by itself once a recovery is as sure."
         )
         return Words(
             one.summary,

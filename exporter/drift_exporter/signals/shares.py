@@ -26,6 +26,8 @@ class ShareDrift:
     reference: Interval
     current: Interval
     shifted: Flags
+    still_shifted: Flags
+    """It is at least half as far."""
     sure_shift: Floats
     sure_factor: Floats
     """These say how far it has surely moved, either way. They are undefined with too few rows."""
@@ -80,11 +82,12 @@ class Shares(Signal):
         shift = np.maximum(now.lower - before.share, before.share - now.upper) * (factor > 1)
         shift, factor = (np.where(frame.has_enough_rows, size, np.nan) for size in (shift, factor))
         shifted = (shift >= limits.share_shift) | (factor >= limits.share_factor)
-        return ShareDrift(before, now, shifted, shift, factor)
+        still = (2 * shift >= limits.share_shift) | (factor**2 >= limits.share_factor)
+        return ShareDrift(before, now, shifted, still, shift, factor)
 
     def findings(self) -> Iterator[Finding]:
         for name, one in self.drifts.items():
-            yield Finding("ShareShift", name, one.shifted, Shares._shifted)
+            yield Finding("ShareShift", name, one.shifted, Shares._shifted, lasts=one.still_shifted)
 
     def _shifted(self, name: str, at: int) -> Words:
         one, percent = self.drifts[name], formats.brief_percent
@@ -98,7 +101,7 @@ class Shares(Signal):
         return Words(
             f"the share of {quoted(name)} {'rose' if now > before else 'fell'}",
             f"{quoted(name)} went from {percent(before)} to {percent(now)} of predictions."
-            + f" {EASING}" * (not one.shifted[at]),
+            + f" {EASING}" * (not one.still_shifted[at]),
             f"the true share is between {percent(one.current.lower[at])} "
             f"and {percent(one.current.upper[at])} ({percent(self.thresholds.confidence)} confidence).",
             action,

@@ -8,14 +8,15 @@ from itertools import compress
 import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
-from drift_exporter.monitor.cuts import VALUES_PER_KEY, Length
+from drift_exporter.monitor.cuts import Length
 from drift_exporter.monitor.plan import Plan, field_named
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.learning import Learning
+from drift_exporter.monitor.reference.limits import limit_key
 from drift_exporter.monitor.report import Cell, Rate, Report, Row
 from drift_exporter.monitor.series import interval_metrics, interval_series
-from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert
-from drift_exporter.monitor.windows import ONE_WINDOW, Grouped, sum_grouped
+from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert, Size
+from drift_exporter.monitor.windows import ONE_WINDOW, VALUES_PER_KEY, Grouped, sum_grouped
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.names import OTHER, slice_names
 from drift_exporter.monitor.wording.words import Words, quoted
@@ -25,6 +26,7 @@ from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.dimensions import Agreement, Field, filled_cells
 from drift_exporter.sources.requests import GroupBy
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
+from drift_exporter.stats.classification import LOOKS_PER_WINDOW
 from drift_exporter.stats.counts import Counts, Flags
 from drift_exporter.stats.holm import holm
 from drift_exporter.stats.wilson import Interval, p_under
@@ -52,6 +54,7 @@ class SliceAgreement:
     reference: Interval
     current: dict[Length, Interval]
     weak: Flags
+    still_weak: Flags
 
 
 def _fields(settings: MonitorSettings) -> dict[str, Field]:
@@ -125,14 +128,23 @@ class Slices(Signal):
                 for length in _LENGTHS
             )
             recent = frame.interval(counts["main"][name])
+            # A bad window is no news of a slice that had such windows in the reference. A bad week is.
+            usual = self.plan.limits.get(limit_key("reviews", "slice_drop"), -np.inf)
+            main &= ~(known.share - recent.upper < usual) | np.reshape(
+                not frame.is_rolling and frame.cut.has_slow_windows, (-1, 1)
+            )
             recovered = (recent.rows >= self.thresholds.min_reviews) & (recent.share >= self._objective)
-            weak, current = main | (slow & ~recovered), {}
+            weak, current, lately = main | (slow & ~recovered), {}, frame.interval(counts["slow"][name])
+            is_under = (lately.rows >= self.thresholds.min_reviews) & (lately.upper < self._objective)
+            still = is_under & ~recovered & self._is_news(counts["slow"][name], whole["slow"], known)
             for length in _LENGTHS:
                 shown = weak | worth_showing(counts[length][name], self.plan, newest_too=name == "version")
                 current[length] = frame.interval(_with_other(counts[length][name], shown, whole[length]))
             before = Interval(*(np.pad(part, [(0, 0), (0, 1)], constant_values=np.nan) for part in known))
             labels = [*slice_names(name, values), OTHER]
-            found[name] = SliceAgreement(labels, before, current, np.pad(weak, [(0, 0), (0, 1)]))
+            found[name] = SliceAgreement(
+                labels, before, current, *np.pad([weak, still], [(0, 0), (0, 0), (0, 1)])
+            )
         return found
 
     @property
@@ -164,9 +176,23 @@ class Slices(Signal):
 
     def review_findings(self) -> Iterator[Finding]:
         for name, part in self.by_name.items():
-            for index in np.flatnonzero(part.weak.any(axis=0)):
+            for index in np.flatnonzero((part.weak | part.still_weak).any(axis=0)):
                 subject, holds = f"{name}={part.values[index]}", part.weak[:, index]
-                yield self.frame[Objectives].risk(subject, holds, Slices._weak, is_transient=True)
+                yield self.frame[Objectives].risk(
+                    subject, holds, Slices._weak, lasts=part.still_weak[:, index], is_transient=True
+                )
+
+    def review_sizes(self) -> Iterator[Size]:
+        falls, fewest = [np.zeros(len(self.frame.times))], self.thresholds.min_reviews
+        for name, grouped in self.grouped("main").items():
+            sides = self.frame.reference.slices.get(name, _NOTHING), grouped
+            before, now = (self.filled(side, grouped.names) for side in sides)
+            is_sure = (
+                p_under(now, self.frame.interval(before).lower) < self.thresholds.p_value / LOOKS_PER_WINDOW
+            )
+            fall = before.shares[..., 1] - self.frame.interval(now).upper
+            falls += list(np.where(is_sure & (now.rows.sum(axis=-1) >= fewest), fall, 0).T)
+        yield Size("reviews", "slice_drop", np.max(falls, axis=0)[self.frame[ReviewAgreement].is_healthy])
 
     def _weak(self, subject: str, at: int) -> Words:
         name = max((name for name in _fields(self.settings) if subject.startswith(f"{name}=")), key=len)

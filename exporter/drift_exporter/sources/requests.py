@@ -48,8 +48,8 @@ class Rows:
         )
 
     def is_divisible(self, key: "Key") -> bool:
-        """A training set has no times, and batches are numbered across all the rows."""
-        return self.kind != "training" and not isinstance(key, Batches)
+        """A training set has no times, and a batch or a name may span any of them."""
+        return self.kind != "training" and not isinstance(key, Batches | Named)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,15 @@ class Batches:
     rows: int
 
 
-Key = Steps | Batches | None
+@dataclass(frozen=True)
+class Named:
+    """A prediction's key is the place of its value of the field among these. Any other comes after them."""
+
+    field: Field
+    values: tuple[str, ...]
+
+
+Key = Steps | Batches | Named | None
 
 
 @dataclass(frozen=True)
@@ -189,6 +197,11 @@ class Source(Protocol):
 
         The rows are counted first, unless their `total` is given.
         """
+
+    def sample_rows(
+        self, rows: Rows, numbers: Mapping[Field, float], texts: Sequence[Field], about: int, total: int
+    ) -> tuple[Floats, list[Sequence[str | None]]]:
+        """A deterministic sample of whole rows gives [field, row] twice. A number comes with its spread."""
 
     def sample_vectors(self, rows: Rows, field: Field, key: Key, most: int) -> tuple[Integers, list[Floats]]:
         """A deterministic sample of non-NULL rows gives keys and vectors, at most `most` for each key.

@@ -1,7 +1,7 @@
 """This module implements the `Source` protocol in SQL."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -18,6 +18,7 @@ from drift_exporter.sources.requests import (
     Fingerprint,
     GroupBy,
     Key,
+    Named,
     Recurrence,
     Rows,
     Schema,
@@ -110,6 +111,11 @@ class SqlSource:
             self._relations, self._counter.stream, rows.seen, quantities, most, total
         )
 
+    def sample_rows(
+        self, rows: Rows, numbers: Mapping[Field, float], texts: Sequence[Field], about: int, total: int
+    ) -> tuple[Floats, list[Sequence[str | None]]]:
+        return samples.sample_rows(self._relations, rows.seen, numbers, texts, about, total)
+
     def sample_vectors(self, rows: Rows, field: Field, key: Key, most: int) -> tuple[Integers, list[Floats]]:
         return samples.sample_vectors(self._relations, rows, field, key, most)
 
@@ -121,7 +127,7 @@ class SqlSource:
         )
 
     def activity(self, rows: Rows, key: Key) -> Activity:
-        if not isinstance(key, Batches) and self._counter.stream.holds(rows.seen):
+        if not isinstance(key, Batches | Named) and self._counter.stream.holds(rows.seen):
             return self._activity_of_held(rows.seen, key)
         cells = self._relations.cells(rows, key)
         keyed = cells.key("t")

@@ -24,6 +24,17 @@ def held(raised: Flags, steps: int, ended: Flags | None = None) -> Flags:
     return age < (steps if ended is None else np.minimum(steps, steps_since(ended)))
 
 
+def longest_runs(flags: Flags, weights: Floats) -> Floats:
+    """A run is of steps in a row whose flag is set, and its length is the sum of their weights.
+
+    >>> longest_runs(np.array([1, 1, 0, 1], dtype=bool), np.array([2.0, 3, 9, 4])).item()
+    5.0
+    """
+    running = np.cumsum(flags * weights, axis=-1)
+    longest: Floats = (running - np.maximum.accumulate(running * ~flags, axis=-1)).max(axis=-1, initial=0)
+    return longest
+
+
 def steps_since(flags: Flags) -> Floats:
     """The count is 0 where the flag is set, and infinite if it never was."""
     index = np.arange(flags.shape[-1], dtype=np.float64)

@@ -1,8 +1,9 @@
 """The reference's reviews [bin, (disagree, agree)] predict the agreement of a new mix."""
 
 import numpy as np
+from scipy.special import ndtr
 
-from drift_exporter.stats.counts import Counts, Floats, Integers
+from drift_exporter.stats.counts import Counts, Floats, Integers, ratio
 
 
 def impact(reviews: Counts, reference: Counts, current: Counts, min_reviews: int) -> Floats:
@@ -17,6 +18,26 @@ def impact(reviews: Counts, reference: Counts, current: Counts, min_reviews: int
     agreement = _agreement(reviews, min_reviews)
     change: Floats = ((current.shares - reference.shares) * agreement).sum(axis=-1)
     return change
+
+
+def impact_p_value(reviews: Counts, reference: Counts, current: Counts, min_reviews: int) -> Floats:
+    """This is the chance of so low an impact if all bins had one agreement a, and differed by luck alone.
+
+    The impact's variance is then `a (1 − a) (Σ d² / n − (Σ d)² / N)`, over the bins with enough reviews n,
+    where d is the change in a bin's share and N is all the reviews.
+
+    >>> reviews = Counts.of([[10, 90], [20, 80]])
+    >>> impact_p_value(reviews, Counts.of([9, 1]), Counts.of([7, 3]), 30).round(3).item()
+    0.024
+    """
+    rows, overall = reviews.rows.sum(axis=-1), reviews.sum(-2).shares[..., 1]
+    change = (current.shares - reference.shares) * (rows >= min_reviews)
+    noise = (change**2 / np.maximum(rows, 1)).sum(axis=-1) - ratio(
+        change.sum(axis=-1) ** 2, rows.sum(axis=-1)
+    )
+    error = np.sqrt(overall * (1 - overall) * np.maximum(noise, 0))
+    p_value: Floats = ndtr(ratio(impact(reviews, reference, current, min_reviews), error))
+    return p_value
 
 
 def expected_agreement(reviews: Counts, current: Counts, min_reviews: int) -> Floats:

@@ -1,14 +1,17 @@
 """Three windows decide whether an objective is breached, at consecutive step ends (the last axis)."""
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from collections.abc import Callable, Sequence
 
-from drift_exporter.stats.counts import Flags, Floats
-from drift_exporter.stats.persistence import held, persisted, steps_since
+import numpy as np
+
+from drift_exporter.stats.counts import Flags, Floats, ratio
+from drift_exporter.stats.persistence import held, steps_since
 from drift_exporter.stats.wilson import Interval
 
 FAST_BURN = 2
-ROUNDING = 1e-6
+LEAST_BURN = 1.5
+STANDARD_ERRORS = 3
+_LENGTHS_TRIED = 30
 
 
 def fast_breached(fast: Interval, objective: float, min_events: int) -> Flags:
@@ -22,48 +25,71 @@ def fast_breached(fast: Interval, objective: float, min_events: int) -> Flags:
     return surely_under(fast, 1 - FAST_BURN * (1 - objective), min_events)
 
 
-def breached(
-    fast: Interval, main: Interval, slow: Interval, objective: float, min_events: int, steps_per_window: int
-) -> Flags:
-    """A breach stands where some window is surely under the objective, and no shorter one shows it is over.
-
-    A breach of the main window stands for up to a window, unless its share gets back to the objective.
-    It always counts at the step end where it begins, so that a lucky hour never delays a page.
-    Several windows at several burn rates follow Google's Site Reliability Workbook (2018).
-    """
-    fast_under = fast_breached(fast, objective, min_events)
-    main_under, slow_under = (surely_under(window, objective, min_events) for window in (main, slow))
-    fast_meets, main_meets = ((each.rows >= min_events) & (each.share >= objective) for each in (fast, main))
-    fast_recovered = _recovered(fast, main, fast_under, fast_meets, objective, steps_per_window)
-    main_recovered = main_meets | _recovered(main, slow, main_under, main_meets, objective, steps_per_window)
-    begins = main_under & ~persisted(main_under, 2)
-    lasts = held(main_under, steps_per_window, ended=main_meets)
-    return fast_under | begins | ((lasts | (slow_under & ~main_recovered)) & ~fast_recovered)
-
-
 def surely_under(window: Interval, limit: float, min_events: int) -> Flags:
     return (window.rows >= min_events) & (window.upper < limit)
 
 
-def _recovered(
-    shorter: Interval, longer: Interval, under: Flags, meets: Flags, objective: float, steps: int
+def share_deviation(share: Floats) -> Floats:
+    """One event's outcome varies this much. Under a half, it is taken to vary as at a half."""
+    share = np.maximum(share, 0.5)
+    return np.sqrt(share * (1 - share))
+
+
+def breached(
+    windows: Sequence[Interval],
+    steps: Sequence[int],
+    objective: float,
+    min_events: int,
+    deviation: Callable[[Floats], Floats] = share_deviation,
+    *,
+    fearing_the_worst: bool = False,
 ) -> Flags:
-    """The shorter window must have turned good, and on average stayed so, looking back `steps`.
+    """A breach begins where a window is surely under the objective, and stands until a recovery is sure.
 
-    To turn good is to meet the objective, either after being `under` or with an interval wholly above the
-    longer window's. So a lucky hour does not end a lasting breach, and an unlucky one after a repair does
-    not page again.
+    The `windows` are of one step, then the fast, main and slow ones, which are so many `steps` long. A
+    recovery that began within a window answers for all of it. Two slow windows of history decide the result.
+    With less, `fearing_the_worst` finds every breach that more might show.
+    Several windows at several burn rates follow Google's Site Reliability Workbook (2018).
     """
-    surplus = np.where(shorter.rows > 0, (shorter.share - objective) * shorter.rows, 0)
-    balance = surplus.cumsum(axis=-1)
-    evidence_age = np.where(shorter.lower > longer.upper, 0, steps_since(under))
-    turns = _recent(np.where(meets, evidence_age, np.inf), steps) <= np.arange(steps + 1)
-    lowest = _recent(balance - surplus, steps).min(axis=-1, where=turns, initial=np.inf)
-    recovered: Flags = balance >= lowest - ROUNDING
-    return recovered
+    _, fast, main, slow = windows
+    recovery = _shortest_recovery(windows, steps, objective, min_events, deviation)
+    raised = (
+        fast_breached(fast, objective, min_events),
+        surely_under(main, objective, min_events) & (recovery > steps[1]),
+        surely_under(slow, objective, min_events) & (recovery > steps[2]),
+    )
+    is_silent = main.rows == 0, main.rows == 0, slow.rows < min_events
+    stands = np.zeros(recovery.shape, dtype=bool)
+    for under, length, silent in zip(raised, steps, is_silent, strict=True):
+        under[..., 0] |= fearing_the_worst
+        stands |= held(under, steps[2], ~under & (silent | (recovery <= steps_since(under) + length)))
+    return stands
 
 
-def _recent(values: Floats, steps: int) -> Floats:
-    """A new last axis holds the `steps` values before each, then itself. Any before the first is infinite."""
-    padded = np.concatenate([np.full((*values.shape[:-1], steps), np.inf), values], axis=-1)
-    return sliding_window_view(padded, steps + 1, axis=-1)
+def _shortest_recovery(
+    windows: Sequence[Interval],
+    steps: Sequence[int],
+    objective: float,
+    min_events: int,
+    deviation: Callable[[Floats], Floats],
+) -> Floats:
+    """So few of the latest steps meet the objective, and are surely better than a breach before them was.
+
+    That breach was at the lowest upper bound of the windows. If that is hardly under the objective, it is
+    taken to be at the slow window's share, if that is surely under, or else to have 1.5 times the errors.
+    """
+    single, *longer = windows
+    mild = 1 - LEAST_BURN * (1 - objective)
+    level = np.where(surely_under(longer[-1], objective, min_events), np.fmax(longer[-1].share, mild), mild)
+    level = np.fmin.reduce([level, *(np.where(one.rows >= min_events, one.upper, np.nan) for one in longer)])
+    events, good = (
+        single.rows.cumsum(axis=-1),
+        np.nan_to_num(single.share * single.rows).clip(-1e9).cumsum(axis=-1),
+    )
+    shortest = np.full(events.shape, np.inf)
+    for length in np.unique([*np.geomspace(1, steps[2], _LENGTHS_TRIED).round(), *steps]).astype(int)[::-1]:
+        count, before = events[..., length:] - events[..., :-length], level[..., :-length]
+        share = ratio(good[..., length:] - good[..., :-length], count).round(9)
+        is_better = (share - before) * np.sqrt(abs(count)) >= STANDARD_ERRORS * deviation(before)
+        shortest[..., length:][(count >= min_events) & (share >= objective) & is_better] = length
+    return shortest

@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from drift_exporter.cli.opening import open_monitors
+from drift_exporter.monitor.chunks import chunks
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.signal import TIERS
-from drift_exporter.replay.chunks import chunks
 from drift_exporter.replay.freezing import freeze_monitor
 from drift_exporter.signals.columns.signal import Columns
 from tests.benchmarks.alert_quality.pages import starts

@@ -4,11 +4,11 @@ import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.cache.store import Cache
+from drift_exporter.monitor.chunks import chunks
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference.content import Binning, Reference
 from drift_exporter.monitor.timeline import Timeline
-from drift_exporter.replay.chunks import chunks
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.requests import Tally

@@ -16,7 +16,9 @@ def report(
     monitor: MonitorOption = None,
     windows: Annotated[
         str | None,
-        typer.Option(metavar="SIZE", help="A line for each window: rows (1000) or a length of time (1d)."),
+        typer.Option(
+            metavar="SIZE", help="A line for each window: rows (1000), a length of time (1d), or batch."
+        ),
     ] = None,
     split: Annotated[
         int | None, time_option("Compare what came before this time with what came after.")
@@ -32,10 +34,10 @@ def report(
         raise InputError("give either --windows or --split, not both")
     if since is not None and windows is None and split is None:
         raise InputError("--since goes with --windows or --split")
-    cut = None if windows is None else _parse_size(windows)
+    cut = None if windows in (None, "batch") else _parse_size(str(windows))
 
     from drift_exporter.cli.opening import Failures, now_or, open_monitors
-    from drift_exporter.report.past import cut_into_windows, report_of_past, split_in_two
+    from drift_exporter.report.past import cut_into_runs, cut_into_windows, report_of_past, split_in_two
     from drift_exporter.serve.state import State
 
     now, failures, reports = now_or(at), Failures(), []
@@ -45,6 +47,8 @@ def report(
             with failures.of(one):
                 if cut is not None:
                     made = report_of_past(cut_into_windows(one, cut, since, now))
+                elif windows:
+                    made = report_of_past(cut_into_runs(one, since, now))
                 elif split is not None:
                     made = report_of_past(split_in_two(one, split, since, now))
                 else:
@@ -66,5 +70,6 @@ def _parse_size(text: str) -> "Batches | Steps":
         return Batches(int(text)) if text.isdecimal() and int(text) else Steps(parse_whole_seconds(text))
     except ValueError:
         raise InputError(
-            f"--windows takes a number of rows, such as 1000, or a length of time, such as 1d; not {text!r}"
+            f"--windows takes a number of rows, such as 1000, a length of time, such as 1d, "
+            f"or batch; not {text!r}"
         ) from None

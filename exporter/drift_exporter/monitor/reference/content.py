@@ -19,6 +19,8 @@ class Binning:
     columns: dict[str, Bins] = field(default_factory=dict)
     embeddings: dict[str, EmbeddingReference] = field(default_factory=dict)
     score: NumericBins | None = None
+    pairs: list[tuple[str, str]] = field(default_factory=list)
+    """These columns may go together. The first of each pair is numeric."""
     # These three go by the compared column's name.
     targets: dict[str, Bins] = field(default_factory=dict)
     residuals: dict[str, NumericBins] = field(default_factory=dict)
@@ -39,10 +41,13 @@ class Reference:
     longest_gaps: dict[str, float] = field(default_factory=dict)
     """These are the longest silences of `predictions` and `labels`, in seconds."""
     limits: dict[str, float] = field(default_factory=dict)
-    """`freeze` learns how far things stray when all is well, and keys that by `limits.limit_key`."""
+    """A period shows how far things stray when all is well. That is keyed by `limits.limit_key`."""
     # A profile stores none of these.
     compared_values: dict[str, list[Counter[str]]] = field(default_factory=dict)
     """Each compared column has the counts of its actual values, then of its predicted ones."""
+    first_row: float = 0
+    median_delay: int = 0
+    """These are the time of the period's first prediction, and the seconds that half of its reviews took."""
     empty_part: str = ""
     """This says so if the period, the training set or a season has no rows."""
     deleted_start: str = ""

@@ -2,7 +2,18 @@
 
 from collections.abc import Mapping
 
+from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.thresholds import Thresholds
+
+FEWEST_WINDOWS = 2
+
+
+def why_not_learned(settings: MonitorSettings) -> str:
+    if settings.reference.profile:
+        return "the profile lacks what this needs; run freeze again, on a period of two windows or more"
+    if settings.reference.period:
+        return "the reference period is under two windows"
+    return "the reference has no period; give it a start and an end"
 
 
 def limit_key(subject: str, threshold: str) -> str:

@@ -100,7 +100,8 @@ def reference_to_json(reference: Reference, *, sums: bool = True) -> Json:
             "targets": _each(_bins_to_json, binning.targets),
             "residuals": _each(_bins_to_json, binning.residuals),
             "classes": dict(binning.classes),
-        },
+        }
+        | ({"pairs": binning.pairs} if binning.pairs else {}),
         "predictions": _each(_counts_to_json, reference.predictions, sums=sums),
         "reviews": _each(_counts_to_json, reference.reviews, sums=sums),
         "slices": {
@@ -123,6 +124,7 @@ def reference_from_json(stored: Json) -> Reference:
             for name, parts in stored["embeddings"].items()
         },
         bins["score"] and _numeric_from_json(bins["score"]),
+        [(one, other) for one, other in bins.get("pairs", ())],
         _each(_bins_from_json, bins["targets"]),
         _each(_numeric_from_json, bins["residuals"]),
         _each(tuple, bins["classes"]),

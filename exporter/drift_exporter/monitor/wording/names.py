@@ -32,6 +32,10 @@ def slice_names(name: str, values: Collection[str | None]) -> list[str]:
     return [MISSING if value is None else _printable(value) for value in values]
 
 
+def run_name(value: str) -> str:
+    return _printable(value)
+
+
 def _printable(value: str) -> str:
     if not value:
         return EMPTY

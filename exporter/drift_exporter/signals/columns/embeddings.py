@@ -14,7 +14,7 @@ from drift_exporter.signals.columns.watched import Watched
 from drift_exporter.sources.dimensions import Everything, Field
 from drift_exporter.sources.requests import Rows, Source, Steps, Tally
 from drift_exporter.sources.tallies import join
-from drift_exporter.stats.counts import CHANNELS, Counts, Floats
+from drift_exporter.stats.counts import CHANNELS, Counts, Flags, Floats
 from drift_exporter.stats.embedding import EmbeddingReference, embedding_drift, moments
 
 SAMPLE_VECTORS = 2_000
@@ -31,6 +31,15 @@ class VectorDrift:
     distances: dict[str, Floats]
     bad_values: dict[str, BadValues]
 
+    @property
+    def is_still_off(self) -> Flags:
+        return self.level >= 1
+
+
+def missing_vectors(frame: Frame, column: Watched) -> BadValues:
+    before, now = (side.split(side.missing) for side in frame.sides(Group.PREDICTIONS, column.key))
+    return bad_values(column, before.shares[:, 1], now)
+
 
 def compare_embedding(frame: Frame, column: Watched) -> VectorDrift:
     fitted = column.embedding
@@ -42,12 +51,12 @@ def compare_embedding(frame: Frame, column: Watched) -> VectorDrift:
     drift = embedding_drift(fitted, summed)._asdict()
     found = {name: np.where(frame.has_enough_rows, values, np.nan) for name, values in drift.items()}
 
-    before, now = (side.split(side.missing) for side in frame.sides(Group.PREDICTIONS, column.key))
+    missing = missing_vectors(frame, column)
     # The sample holds no NULLs, and the invalid share is of all rows.
-    invalid = counted[:, 1] * np.nan_to_num(now.shares[:, 0])
+    invalid = counted[:, 1] * np.nan_to_num(1 - missing.share)
     readable_or_not = Counts.of(np.column_stack([counted.sum(axis=-1) - invalid, invalid]))
     bad = {
-        "missing": bad_values(column, before.shares[:, 1], now),
+        "missing": missing,
         "invalid": bad_values(column, np.zeros(1), readable_or_not),
     }
     return VectorDrift(column, found.pop("level"), found, bad)

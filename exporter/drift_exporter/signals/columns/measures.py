@@ -67,6 +67,14 @@ class ColumnDrift:
         return ~np.isnan(self.psi)
 
     @property
+    def is_still_off(self) -> Flags:
+        """A large drift has ended only when the PSI is back where the reference's windows usually were."""
+        column = self.column
+        return self.psi >= min(
+            max(column.usual_psi, column.stated.psi_small / 2), column.thresholds.psi_small
+        )
+
+    @property
     def numeric(self) -> NumericBins | None:
         return self.column.bins if isinstance(self.column.bins, NumericBins) else None
 

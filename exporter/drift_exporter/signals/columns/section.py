@@ -20,6 +20,7 @@ _VERDICTS = {None: "not scored", 0: "steady", 1: "small drift", 2: "large drift"
 # A smaller loss of agreement is mostly noise, and would outrank real drift.
 _NOTABLE_IMPACT = -0.005
 _MOST_GROWN = 3
+USUAL_SWINGS = "within its usual swings"
 
 AnyDrift = ColumnDrift | VectorDrift
 
@@ -101,13 +102,19 @@ def add(
     if records:
         levels = [one.level for one in records if one.level is not None]
         drifted = f"{sum(map(bool, levels))} of {len(levels)}" if levels else formats.UNDEFINED
-        note = f"{levels.count(2)} large, {levels.count(1)} small" if levels else "not measured"
-        report.tiles.append(("Columns that drifted", drifted, note))
+        usual = sum(one.level == 1 and one.verdict == USUAL_SWINGS for one in records)
+        note = f"{levels.count(2)} large, {levels.count(1) - usual} small" + f", {usual} as usual" * bool(
+            usual
+        )
+        report.tiles.append(("Columns that drifted", drifted, note if levels else "not measured"))
     if any(one.type != "embedding" for one in records):
         report.method["Drift"] = (
             f"Small from a PSI of {limits.psi_small:g} and large from {limits.psi_large:g}, if the "
             f"chi-square p-value is under {limits.p_value:g} after Holm's correction. The p-values "
-            "shown are raw." + f" A window needs {limits.min_rows:,} rows." * (limits.min_rows > 1)
+            "shown are raw."
+            + " A column that swings more in the reference has higher limits."
+            * any(one.psi_large > limits.psi_large for one in records)
+            + f" A window needs {limits.min_rows:,} rows." * (limits.min_rows > 1)
         )
     if any(one.type == "embedding" for one in records):
         report.method["Embeddings"] = (
@@ -128,9 +135,13 @@ def drift_clause(columns: Sequence[AnyDrift], at: int) -> str:
     if not any(levels):
         return "No column drifted" if levels else "Drift is not measured"
     worst = [one for one in columns if level_of(one, at) == max(levels)]
-    several = f"{len(worst)} of {len(levels)} columns, led by " if len(worst) > 1 else ""
-    name, moved = quoted(worst[0].column.name), quoted(what_moved(worst[0], at))
-    return f"{verdict_of(worst[0], at).capitalize()} in {several}{name} ({moved})"
+    drifted = [one for one in worst if verdict_of(one, at) != USUAL_SWINGS]
+    first = (drifted or worst)[0]
+    name, moved = quoted(first.column.name), quoted(what_moved(first, at))
+    if not drifted:
+        return f"The column {name} has moved, {USUAL_SWINGS} ({moved})"
+    several = f"{len(drifted)} of {len(levels)} columns, led by " if len(drifted) > 1 else ""
+    return f"{verdict_of(first, at).capitalize()} in {several}{name} ({moved})"
 
 
 def move_sentence(one: AnyDrift, at: int) -> str:
@@ -171,8 +182,11 @@ def level_of(one: AnyDrift, at: int) -> int | None:
 
 def verdict_of(one: AnyDrift, at: int) -> str:
     level = level_of(one, at)
-    if level == 0 and isinstance(one, ColumnDrift) and one.psi[at] >= one.column.thresholds.psi_small:
-        return "within chance"
+    if level in (0, 1) and isinstance(one, ColumnDrift):
+        if level == 0 and one.psi[at] >= one.column.thresholds.psi_small:
+            return "within chance"
+        if one.psi[at] >= (one.column.stated.psi_large if level else one.column.stated.psi_small):
+            return USUAL_SWINGS
     return _VERDICTS[level]
 
 

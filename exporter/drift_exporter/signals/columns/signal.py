@@ -1,17 +1,17 @@
 """Holm's correction runs across all columns, so together they are one signal."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
 from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.hysteresis import Conditions, latched, looking_back
 from drift_exporter.monitor.plan import Group, Plan, field_named
 from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.report import Report, Trend
 from drift_exporter.monitor.signal import Finding, Lack, Need, Series, Signal, SilentAlert, Size
-from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.windows import Windows
 from drift_exporter.monitor.wording.words import EASING, Words, quoted, sample_command
 from drift_exporter.signals.agreement import ReviewAgreement
@@ -24,9 +24,9 @@ from drift_exporter.signals.concept import ConceptShift
 from drift_exporter.signals.shares import NOT_IN_THE_REFERENCE, Shares
 from drift_exporter.sources.dimensions import Dimension
 from drift_exporter.sources.requests import Use
-from drift_exporter.stats.counts import Flags, Floats, Integers
+from drift_exporter.stats.counts import Flags, Floats
 from drift_exporter.stats.persistence import held
-from drift_exporter.stats.reweighting import impact
+from drift_exporter.stats.reweighting import impact, impact_p_value
 
 PSI_CHART = "Drift over time (PSI)"
 _USES: dict[str, Use] = {"numeric": "number", "categorical": "text", "embedding": "vector"}
@@ -114,14 +114,24 @@ class Columns(Signal):
             if one.column.role == "input"
         }
 
+    def _by_group(self, flags: Mapping[str, Flags], never: Flags) -> GroupFlags:
+        """A group's flag is set where that of one of its columns is."""
+        found = {(one.role, one.group): never for one in watched_columns(self.plan)}
+        for one in (one for one in watched_columns(self.plan) if one.name in flags):
+            found[one.role, one.group] = found[one.role, one.group] | flags[one.name]
+        return found
+
     @cached_property
     def _large(self) -> GroupFlags:
         """A group is large where a column that matters is at level 2."""
-        large = {(one.role, one.group): self.frame.never for one in watched_columns(self.plan)}
-        for one in self.of_predictions:
-            group = one.column.role, one.column.group
-            large[group] = large[group] | ((one.level == 2) & one.column.matters)
-        return large
+        return self._by_group(
+            {name: one.begins for name, one in _drifting(self.frame).items()}, self.frame.never
+        )
+
+    @cached_property
+    def _lasting(self) -> dict[str, Flags]:
+        """These columns have been large, and are not yet back to normal."""
+        return latched(self.frame, _drifting, _drifting, self.plan.persist) if self.frame.is_rolling else {}
 
     def is_large(self, role: Role) -> Flags:
         groups = (flags for (its_role, _), flags in self._large.items() if its_role == role)
@@ -130,33 +140,42 @@ class Columns(Signal):
     @cached_property
     def _cleared(self) -> GroupFlags:
         """Reviews of predictions made since a drift became large can show that it is harmless."""
-        frame, objective = self.frame, self.settings.slo.agreement
-        cleared = dict.fromkeys(self._large, frame.never)
+        frame, objective, fewest = self.frame, self.settings.slo.agreement, self.thresholds.min_reviews
+        cleared, lasting = dict.fromkeys(self._large, frame.never), self._by_group(self._lasting, frame.never)
         for group, large in self._large.items():
-            if objective and large.any():
-                agreement = frame[ReviewAgreement]
-                if frame.is_rolling:
-                    reviews = frame.interval(agreement.of_predictions(self._since_large(group)))
-                else:
-                    reviews = agreement.current
-                has_enough = reviews.rows >= self.thresholds.min_reviews
-                cleared[group] = large & has_enough & (reviews.lower >= objective)
+            if not (objective and (large | lasting[group]).any()):
+                continue
+            if frame.is_rolling:
+                drifting, since = self._since_large(group)
+                reviews = frame.interval(frame[ReviewAgreement].of_predictions(since))
+            else:
+                drifting, reviews = large, frame[ReviewAgreement].current
+            # Once sure, it takes more than a dip of the lower bound to doubt it again.
+            is_sure = drifting & (reviews.rows >= fewest) & (reviews.lower >= objective)
+            memory = self.plan.steps_per_window if frame.is_rolling else 1
+            cleared[group] = held(is_sure, memory, ~(drifting & (reviews.share >= objective)))[-len(large) :]
         return cleared
 
-    def _since_large(self, group: tuple[Role, str]) -> Windows:
-        """A drift that dips under its threshold for less than a finding's hold is still the same drift."""
-        plan, hold, stops = self.plan, self.plan.hold_steps, self.frame.times // self.plan.step
-        large, timeline = self._large[group], self.frame.timeline
-        first_large = int(large.argmax()) - len(large)
-        for back in range(1, LONGEST_WINDOW_FACTOR + 2):
-            if not held(large, hold)[hold - 1 : first_large].all():
-                break
-            ends = (stops[0] - back * plan.steps_per_window + np.arange(plan.steps_per_window)) * plan.step
-            earlier = timeline.settled(("large", ends[0]), partial(_large_at, timeline, ends))
-            large = np.concatenate([earlier[group], large])
-        steps = np.arange(stops[-1] - len(large), stops[-1]) + 1
-        since = np.maximum.accumulate(np.where(held(large, hold), steps[0], steps + 1))[-len(stops) :]
-        return Windows(np.clip(since, stops - LONGEST_WINDOW_FACTOR * plan.steps_per_window, stops), stops)
+    def _since_large(self, group: tuple[Role, str]) -> tuple[Flags, Windows]:
+        """These are where the group drifts, and the steps since that began, from a window before the frame.
+
+        A drift that dips for less than a finding's hold is still the same drift.
+        """
+        plan, frame, hold, window = self.plan, self.frame, self.plan.hold_steps, self.plan.steps_per_window
+        own = {one.name for one in watched_columns(plan) if (one.role, one.group) == group}
+        own &= {name for name, one in _drifting(frame).items() if (one.begins | self._lasting[name]).any()}
+
+        def goes_on(found: Mapping[str, Conditions]) -> bool:
+            return bool(held(np.any([found[name] for name in own], axis=(0, 1)), hold)[hold - 1 :].all())
+
+        found = looking_back(frame, _drifting, _drifting, goes_on, LONGEST_WINDOW_FACTOR + 2)
+        each = (one.begins | one.latched(plan.persist, window) for one in map(found.__getitem__, own))
+        drifting, last = np.any(list(each), axis=0), frame.times[-1] // plan.step
+        steps = np.arange(last - len(drifting), last) + 1
+        since = np.maximum.accumulate(np.where(held(drifting, hold), steps[0], steps + 1))
+        kept = slice(-len(frame.times) - window, None)
+        since = np.clip(since, steps - LONGEST_WINDOW_FACTOR * window, steps)
+        return drifting[kept], Windows(since[kept], steps[kept])
 
     @cached_property
     def _cleared_by_name(self) -> dict[str, Flags]:
@@ -178,18 +197,33 @@ class Columns(Signal):
     def findings(self) -> Iterator[Finding]:
         for one in self.of_predictions:
             yield Finding("FeatureDrift", one.column.name, one.level >= 1, Columns._differs, must_last=False)
+        lasting = self._by_group(self._lasting, self.frame.never)
+        for (role, group), large in self._large.items():
+            cleared = self._cleared[role, group]
+            is_open = ~cleared & (self.may_open_input_drift if role == "input" else True)
+            words = Columns._inputs_changed if role == "input" else Columns._outputs_changed
+            lasts = lasting[role, group] & is_open
+            yield Finding(f"{role.title()}Drift", group, large & is_open, words, ended=cleared, lasts=lasts)
+
+    @cached_property
+    def may_open_input_drift(self) -> Flags:
         shares = self.frame.get(Shares)
         shifts = [one.shifted for one in shares.drifts.values()] if shares else []
-        decisions_moved = np.any([self.is_large("output"), *shifts], axis=0)
-        for (role, group), large in self._large.items():
-            waits = role == "input" and self.settings.investigate_needs_output
-            cleared = self._cleared[role, group]
-            holds = large & ~cleared & (decisions_moved if waits else True)
-            words = Columns._inputs_changed if role == "input" else Columns._outputs_changed
-            yield Finding(f"{role.title()}Drift", group, holds, words, ended=cleared)
+        always = self.frame.never | (not self.settings.investigate_needs_output)
+        return np.asarray(np.any([always, self.is_large("output"), *shifts], axis=0))
+
+    @cached_property
+    def _sure_impacts(self) -> dict[str, Floats]:
+        """Among many features, some seem to cost agreement by the luck of the reference's reviews."""
+        found, fewest = {}, self.thresholds.min_reviews
+        for one in (one for one in self.binned if one.column.name in self.impacts):
+            reviews = self.frame[ConceptShift].agreement_by_bin(one.column)[0][0]
+            p_value = impact_p_value(reviews, *one.coarse, fewest) * len(self.impacts)
+            found[one.column.name] = self.impacts[one.column.name] * (p_value < self.thresholds.p_value)
+        return found
 
     def _ranked(self, at: int) -> list[AnyDrift]:
-        return section.ranked(self.every, self.impacts, at)
+        return section.ranked(self.every, self._sure_impacts, at)
 
     def clause(self, at: int) -> str:
         """This begins a sentence on the inputs and outputs that drifted most."""
@@ -210,7 +244,14 @@ class Columns(Signal):
         return Words(f"there was drift in {quoted(name)}")
 
     def _group_changed(self, role: Role, group: str, at: int, summary: str, action: str) -> Words:
-        moves = self.largest_moves(at, lambda one: (one.column.role, one.column.group) == (role, group))
+        def is_its(one: AnyDrift) -> bool:
+            return (one.column.role, one.column.group) == (role, group)
+
+        moves = self.largest_moves(at, is_its)
+        if not moves and (
+            off := [one for one in self.of_predictions if is_its(one) and one.is_still_off[at]]
+        ):
+            moves = [section.move_sentence(one, at) for one in section.ranked(off, {}, at)[:_MOST_MOVES]]
         how_sure = f"beyond chance on {self.frame.rows[at]:.0f} rows{self.frame.has_lasted}" if moves else ""
         which = "" if group == f"{role}s" else f" ({quoted(group)})"
         return Words(summary + which, moves or EASING, how_sure, action)
@@ -231,7 +272,11 @@ class Columns(Signal):
         return self._group_changed("output", group, at, "the model's answers changed", action)
 
     def sizes(self) -> Iterator[Size]:
-        return (Size(one.column.key, "psi_large", one.psi) for one in self.binned)
+        for one in self.binned:
+            yield Size(one.column.key, "psi_large", one.psi)
+            yield Size(
+                one.column.key, "usual_psi", one.psi[one.scored], lambda psi: 2 * float(np.median(psi))
+            )
 
     def series(self) -> Iterator[Series]:
         for one in self.every:
@@ -250,5 +295,6 @@ class Columns(Signal):
         section.add(report, self.plan, self._ranked(at), self.impacts, concept.tests if concept else {}, at)
 
 
-def _large_at(timeline: Timeline, ends: Integers) -> GroupFlags:
-    return Frame.along(timeline, ends)[Columns]._large
+def _drifting(frame: Frame) -> dict[str, Conditions]:
+    matter = (one for one in frame[Columns].of_predictions if one.column.matters)
+    return {one.column.name: Conditions(one.level == 2, one.is_still_off) for one in matter}

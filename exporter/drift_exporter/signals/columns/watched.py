@@ -11,7 +11,7 @@ from drift_exporter.config.thresholds import Thresholds
 from drift_exporter.config.watched import Column
 from drift_exporter.monitor.plan import Plan, field_named, once_per_plan
 from drift_exporter.monitor.reference.content import Bins
-from drift_exporter.monitor.reference.limits import in_force
+from drift_exporter.monitor.reference.limits import in_force, limit_key
 from drift_exporter.sources.dimensions import (
     Buckets,
     Categories,
@@ -28,6 +28,7 @@ from drift_exporter.stats.numeric_bins import NumericBins
 
 COLUMN = ("role", "feature", "group")
 Role = Literal["input", "output", "target"]
+_DEFAULTS = Thresholds()
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class Watched:
     importance: float = 1.0
     minimum: float | None = None
     maximum: float | None = None
+    stated: Thresholds = _DEFAULTS
+    """These are its thresholds before learned limits raise them."""
+    usual_psi: float = 0
 
     @property
     def labels(self) -> tuple[str, str, str]:
@@ -133,6 +137,8 @@ def _watched(plan: Plan, name: str, role: Role, column: Column, top_importance: 
         importance=importance,
         minimum=column.min,
         maximum=column.max,
+        stated=plan.settings.thresholds.overridden_by(column.thresholds),
+        usual_psi=plan.limits.get(limit_key(key, "usual_psi"), 0),
     )
 
 
@@ -154,6 +160,15 @@ def target_columns(plan: Plan) -> list[Watched]:
                 title += f"_for_{name}" * (title in found)
                 key = f"{kind}:{name}"
                 found[title] = Watched(
-                    title, "target", "targets", key, pair.actual, plan.thresholds, bins, None, residual
+                    title,
+                    "target",
+                    "targets",
+                    key,
+                    pair.actual,
+                    plan.thresholds,
+                    bins,
+                    None,
+                    residual,
+                    stated=plan.thresholds,
                 )
     return list(found.values())

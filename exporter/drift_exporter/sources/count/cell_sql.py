@@ -7,7 +7,7 @@ import numpy as np
 
 from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Kind, thresholds
-from drift_exporter.sources.requests import Batches, Key, Steps
+from drift_exporter.sources.requests import Batches, Key, Named, Steps
 from drift_exporter.sources.table import Form, Reading
 from drift_exporter.stats.counts import Edge
 
@@ -50,6 +50,8 @@ class CellSql:
     def key(self, time: str) -> str:
         if isinstance(self._key, Batches):
             return self.dialect.floor(f"({self.column('batch')} - 1) / {self.dialect.real(self._key.rows)}")
+        if isinstance(self._key, Named):
+            return self._categories(d.Categories(self._key.field, self._key.values), 0)
         return self.dialect.floor(f"{time} / {self._key.length}") if self._key else "0"
 
     def quantity(self, quantity: d.Quantity) -> str:

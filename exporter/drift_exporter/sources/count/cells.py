@@ -9,7 +9,7 @@ from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.batch import Coded, Column, as_number, as_number_or_day, as_text, finite, has_text
 from drift_exporter.sources.count.cell_sql import ROUNDING, edges_for_singles
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, thresholds
-from drift_exporter.sources.requests import Batches, Key, Steps, Use
+from drift_exporter.sources.requests import Batches, Key, Named, Steps, Use
 from drift_exporter.sources.table import Form, Reading, Table
 from drift_exporter.stats.categorical_bins import digest
 from drift_exporter.stats.counts import Edge, Floats, Integers
@@ -54,6 +54,8 @@ class Cells:
     def key(self, time: str) -> Integers:
         if isinstance(self._key, Batches):
             return (self.floats(Reading("batch")).astype(np.int64) - 1) // self._key.rows
+        if isinstance(self._key, Named):
+            return self.cell(d.Categories(self._key.field, self._key.values))
         times = self.floats(time)
         return np.floor(times / self._key.length if self._key else 0 * times).astype(np.int64)
 
@@ -126,9 +128,9 @@ class Cells:
                 into_step = self.floats("rt") - np.floor(self.floats("rt") / self._step) * self._step
                 cells = np.clip(np.floor(into_step * size / self._step), 0, size - 1)
             case d.Cross(outer, inner):
-                if inner not in self._cells:  # Every feature is crossed with the same one.
-                    self._cells[inner] = self.cell(inner)
-                cells = self.cell(outer) * inner.size + self._cells[inner]
+                for side in {outer, inner} - self._cells.keys():  # Each may be crossed with several others.
+                    self._cells[side] = self.cell(side)
+                cells = self._cells[outer] * inner.size + self._cells[inner]
             case _:
                 cells = np.zeros(len(self.floats("t")), np.int64)
         return cells.astype(np.int64, copy=False)

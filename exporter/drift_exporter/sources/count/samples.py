@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from heapq import nsmallest
 from typing import Any
@@ -26,6 +26,7 @@ from drift_exporter.stats.counts import Edge, Floats, Integers
 _QUANTITIES_PER_STATEMENT = 7
 _VECTORS_PER_FETCH = 100
 _SPARE = 2
+_NUMBERS_IN_A_LOT = 3
 _SPARE_LOTS = 10
 
 _Drawn = tuple[float, tuple[Any, ...]]
@@ -81,6 +82,37 @@ def _streamed_numbers(stream: Stream, rows: Rows, quantities: Sequence[Quantity]
     lots = next(columns)
     drawn = lots <= (np.sort(lots)[most - 1] if rows.last_lot and len(lots) > most else np.inf)
     return [column[drawn & ~np.isnan(column)] for column in columns]
+
+
+def sample_rows(
+    relations: Relations,
+    rows: Rows,
+    numbers: Mapping[Field, float],
+    texts: Sequence[Field],
+    about: int,
+    total: int,
+) -> tuple[Floats, list[Sequence[str | None]]]:
+    """Rows without an id may share their time, so their first numbers help to draw their lots."""
+    engine, cells = relations.engine(rows), relations.cells(rows)
+    values = [*map(cells.quantity, numbers), *(cells.column("text", field) for field in texts)]
+    seed, last_lot = cells.column("seed"), round(PRIME * min(1, about / total))
+    if relations.table(rows).ids:
+        rows = replace(rows, last_lot=last_lot)
+    else:
+        for value, spread in zip(values[:_NUMBERS_IN_A_LOT], numbers.values(), strict=False):
+            scaled = engine.clamp(
+                f"ABS(COALESCE({value}, 0)) * {engine.real(min(1e6 / spread, 1e100))}", 0, "1e15"
+            )
+            seed = engine.modulo(f"{seed} * 48271 + {engine.floor(scaled)}", PRIME)
+    selected = ", ".join(values)
+    with relations.rowset(rows, cells.readings, fenced=False) as (query, source):
+        lot = scrambled(engine, "seed")
+        seeded = query.stage(f"SELECT {seed} AS seed, {selected} FROM {source}")
+        order = ", ".join([lot, *map(engine.ascending, values[: 2 * _NUMBERS_IN_A_LOT])])
+        sql = f"SELECT {selected} FROM {seeded} WHERE {lot} <= {last_lot} ORDER BY {order}"
+        found = query.fetch(engine.limited(sql, _SPARE * about))
+    columns = list(zip(*found, strict=True)) or [()] * len(values)
+    return np.array(columns[: len(numbers)], float), list(columns[len(numbers) :])
 
 
 def _as_vector(value: object) -> Floats:

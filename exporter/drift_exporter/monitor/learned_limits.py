@@ -1,0 +1,79 @@
+"""A learned limit is how far each measure strays in a healthy period, beyond what chance explains."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from drift_exporter.monitor.cache.store import Cache
+from drift_exporter.monitor.chunks import chunks
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.reference.content import Reference
+from drift_exporter.monitor.reference.limits import FEWEST_WINDOWS, limit_key
+from drift_exporter.monitor.signal import Size
+from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.sources.requests import Source
+from drift_exporter.stats.counts import Floats
+
+PERCENTILE = 99
+MARGIN = 2
+_MOST_STEPS = 3000
+# However wild the period was, a gross failure must still show.
+_CEILINGS = {
+    "bad_values": 0.3,
+    "share_shift": 0.3,
+    "share_factor": 10,
+    "agreement_drop": 0.2,
+    "slice_drop": 0.2,
+    "roc_auc_drop": 0.2,
+}
+
+
+def learn_limits(source: Source, plan: Plan, reference: Reference, now: int) -> dict[str, float]:
+    """Only windows that lie wholly in the period count. A period under two windows teaches nothing."""
+    settings = plan.settings
+    start, end = settings.reference.period or (0, 0)
+    if (end := min(end, now)) - start < FEWEST_WINDOWS * settings.window or reference.empty_part:
+        return {}
+    # A period of very many windows is looked at fewer times in each.
+    steps = (plan.step * n for n in range(1, plan.steps_per_window) if plan.steps_per_window % n == 0)
+    step = next((step for step in steps if step * _MOST_STEPS >= end - start), settings.window)
+    plan = Plan(
+        "", settings.model_copy(update={"step": step}), plan.signals, plan.binning, None, plan.unusable
+    )
+    seen, learners = defaultdict(list), {}
+    timeline = Timeline(Cache(source, step, now), plan, reference)
+    for subject, name, values, learn in _sizes(timeline, start + settings.window, end):
+        seen[subject, name].append(values)
+        learners[subject, name] = learn or partial(_twice_the_usual, name)
+    limits: dict[str, float] = {}
+    for (subject, name), parts in seen.items():
+        learned = learners[subject, name](values) if len(values := np.concatenate(parts)) else {}
+        named = (
+            {f"{name}:{part}": limit for part, limit in learned.items()}
+            if isinstance(learned, Mapping)
+            else {name: learned}
+        )
+        limits |= {limit_key(subject, key): limit for key, limit in named.items() if np.isfinite(limit)}
+    return {key: float(f"{limit:.0f}" if limit >= 1000 else f"{limit:.3g}") for key, limit in limits.items()}
+
+
+def _twice_the_usual(threshold: str, sizes: Floats) -> float:
+    usual = np.percentile(sizes, PERCENTILE) if len(sizes := sizes[np.isfinite(sizes)]) else np.nan
+    limit = usual**MARGIN if threshold == "share_factor" else usual * MARGIN
+    is_telling = limit > (threshold == "share_factor")
+    return float(min(limit, _CEILINGS.get(threshold, np.inf))) if is_telling else np.nan
+
+
+def _sizes(timeline: Timeline, start: int, end: int) -> Iterator[Size]:
+    for ends in chunks(timeline, start, end):
+        yield from (size for signal in Frame.along(timeline, ends).signals for size in signal.sizes())
+    if timeline.plan.settings.labels:
+        # Reviews count by their arrival, so the period's own come this much later.
+        delay = timeline.reference.median_delay
+        for ends in chunks(timeline, start + delay, min(end + delay, timeline.now)):
+            yield from (
+                size for signal in Frame.along(timeline, ends).signals for size in signal.review_sizes()
+            )

@@ -1,0 +1,63 @@
+"""A batch job is judged by its latest finished run, which `predictions.batch` names."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
+from drift_exporter.monitor.windows import VALUES_PER_KEY
+from drift_exporter.sources.dimensions import Everything
+from drift_exporter.sources.requests import GroupBy, Tally
+from drift_exporter.stats.counts import Integers
+
+if TYPE_CHECKING:
+    from drift_exporter.monitor.timeline import Timeline
+
+
+class Run(NamedTuple):
+    first: int
+    last: int
+    """These are its first step and its last."""
+    name: str
+    weight: float
+
+
+def pause_that_ends_a_run(step: int) -> float:
+    return step / 2
+
+
+def latest_runs(timeline: "Timeline", times: Integers) -> list[Run | None]:
+    """A run has finished once a later one has begun, or no row has come for half a step."""
+    plan, field = timeline.plan, timeline.plan.batch
+    assert field is not None
+    stops, window = -(-times // plan.step), plan.steps_per_window
+    for factor in range(2, LONGEST_WINDOW_FACTOR + 2):
+        steps = range(int(stops[0]) - factor * window, int(stops[-1]))
+        busy, runs = _by_step(
+            timeline.tally("predictions", (Everything(),), steps, GroupBy(field, VALUES_PER_KEY))
+        )
+        places = np.searchsorted(busy, stops)
+        is_over = np.array(busy)[places - 1] < times // plan.step - 1 if busy else places >= 0
+        if not is_over.all():
+            quiet = np.minimum(times, timeline.now) - timeline.last_seen("predictions", times)
+            is_over |= quiet >= pause_that_ends_a_run(plan.step)
+        found = [runs[place][0 if over else 1] for place, over in zip(places, is_over, strict=True)]
+        if all(run and run.first >= steps.start + window for run in found):
+            break
+    oldest = stops - LONGEST_WINDOW_FACTOR * window
+    return [run if run and run.first >= since else None for run, since in zip(found, oldest, strict=True)]
+
+
+def _by_step(tally: Tally) -> tuple[list[int], list[tuple[Run | None, Run | None]]]:
+    """The steps that have rows come with the latest two runs before them all, and after each."""
+    seen: dict[str, Run] = {}
+    latest: dict[int, tuple[Run | None, Run | None]] = {}
+    two: list[Run] = []
+    names = [] if tally.name is None else tally.name.tolist()
+    for step, name, weight in zip(tally.key.tolist(), names, tally.sums[1].tolist(), strict=True):
+        if name is not None:
+            before = seen.get(name, Run(step, step, name, 0))
+            seen[name] = Run(before.first, step, name, before.weight + weight)
+            two = sorted([seen[name], *(run for run in two if run.name != name)], reverse=True)[:2]
+            latest[step] = two[0], two[1] if len(two) > 1 else None
+    return list(latest), [(None, None), *latest.values()]

@@ -1,0 +1,184 @@
+"""This signal finds the marks of a broken pipeline: a stuck column, far values, a vanished category.
+
+Learned limits must be wide on real data, so these do not depend on them, and reviews do not clear them.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from drift_exporter.monitor.plan import Group
+from drift_exporter.monitor.reference.limits import limit_key, why_not_learned
+from drift_exporter.monitor.report import Report
+from drift_exporter.monitor.signal import Lack, Series, Signal, SilentAlert, Size
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.names import value_names
+from drift_exporter.monitor.wording.words import quoted
+from drift_exporter.signals.columns.measures import ColumnDrift
+from drift_exporter.signals.columns.section import columns_in
+from drift_exporter.signals.columns.signal import Columns
+from drift_exporter.signals.columns.watched import watched_columns
+from drift_exporter.sources.dimensions import Numbers
+from drift_exporter.stats.categorical_bins import CategoricalBins
+from drift_exporter.stats.counts import Counts, Edge, Flags, Floats, Integers
+from drift_exporter.stats.persistence import longest_runs
+
+RUNS_IN_A_WINDOW = 3
+FEWEST_EXPECTED = 10
+FAR_WIDTHS = 3
+_ALIKE = 1e-9
+
+
+class Fault(NamedTuple):
+    drift: ColumnDrift
+    kind: str
+    holds: Flags
+    sentences: Mapping[int, str]
+    """Each window in which it holds has one."""
+
+
+class BrokenInputs(Signal):
+    @cached_property
+    def faults(self) -> list[Fault]:
+        # Without a period there is no telling how long a value usually lasts.
+        knows_runs = bool(self.settings.reference.period or limit_key("rows", "quietest") in self.plan.limits)
+        found = []
+        for one in self.frame[Columns].binned:
+            kinds = {"far": self._far(one)} if one.numeric else {}
+            if knows_runs:
+                kinds["stuck"] = stuck = self._stuck(one)
+                kinds |= {} if one.numeric else {"vanished": self._vanished(one, stuck)}
+            for kind, sentences in kinds.items():
+                holds = self.frame.never.copy()
+                holds[list(sentences)] = True
+                found.append(Fault(one, kind, holds, sentences))
+        return found
+
+    def _longest_run(self, one: ColumnDrift, kind: str, cell: int) -> float:
+        return self.plan.limits.get(limit_key(one.column.key, f"{kind}:{cell}"), 0)
+
+    def _stuck(self, one: ColumnDrift) -> dict[int, str]:
+        before, now = one.finite
+        if not (is_alone := one.scored & (np.count_nonzero(now.rows, axis=-1) == 1)).any():
+            return {}
+        found, usual = {}, np.broadcast_to(before.shares, now.rows.shape)
+        runs = [self._longest_run(one, "alone", cell) for cell in range(now.rows.shape[-1])]
+        for at in np.flatnonzero(is_alone).tolist():
+            cell, rows = int(now.rows[at].argmax()), now.rows[at].sum()
+            # A number that the reference lacks may last as long as others did, as a weekly price does.
+            run = runs[cell] if usual[at, cell] > 0.02 else max(runs[cell], sorted([0, *runs])[-2])
+            is_news = (1 - usual[at, cell]) * rows >= FEWEST_EXPECTED and rows >= RUNS_IN_A_WINDOW * run
+            if is_news and np.nanmax(usual[at]) < 1 and (value := self._only_value(one, at, cell)):
+                found[at] = f"is stuck at {value} in all {rows:,.0f} rows that have a value"
+        return found
+
+    def _only_value(self, one: ColumnDrift, at: int, cell: int) -> str:
+        bins = one.column.bins
+        if isinstance(bins, CategoricalBins):
+            return quoted(value_names(bins.values)[cell]) if cell < len(bins.values) else ""
+        assert bins is not None and one.means is not None
+        value = float(f"{one.means[1][at]:.11g}")
+        if 0 < cell < len(bins.edges) and bins.edges[cell - 1].value == bins.edges[cell].value:
+            return formats.amount(value, 4)
+        # A bin holds many values. Only a mean that stays, as the window moves, is worth another count.
+        means = (
+            one.means[1][max(0, at - 1) : at + 2]
+            if self.frame.is_rolling and not self.plan.batch
+            else [value]
+        )
+        if np.isclose(means, value, _ALIKE, 0).sum() < min(2, len(means)):
+            return ""
+        counts = self._between(one, value - abs(value) * _ALIKE, value + abs(value) * _ALIKE)[at]
+        return formats.amount(value, 4) if not counts.rows[[0, 2]].any() else ""
+
+    def _between(self, one: ColumnDrift, low: float, high: float) -> Counts:
+        """This takes another pass over the column, to count the values under, between and over."""
+        return self.frame.cut.counted(Numbers(one.column.field, (Edge(low), Edge(high, above=True))))[:, :3]
+
+    def _far(self, one: ColumnDrift) -> dict[int, str]:
+        assert one.numeric is not None
+        before, now = one.finite
+        is_outside = one.scored & (2 * now.weight[:, [0, -1]].sum(axis=-1) > one.current.weight.sum(axis=-1))
+        stated = (one.column.minimum, one.column.maximum) != (None, None)
+        if not (is_outside.any() or stated) or not len(
+            seen := np.flatnonzero(before.rows[:, 1:-1].any(axis=0))
+        ):
+            return {}
+        low, high = one.numeric.edges[seen[0]].value, one.numeric.edges[seen[-1] + 1].value
+        beyond = now.weight[:, : seen[0] + 1].sum(axis=-1) + now.weight[:, seen[-1] + 2 :].sum(axis=-1)
+        if not (high > low and (one.scored & (2 * beyond > one.current.weight.sum(axis=-1))).any()):
+            return {}
+        counts = self._between(one, low - FAR_WIDTHS * (high - low), high + FAR_WIDTHS * (high - low))
+        share = counts.weight[:, [0, 2]].sum(axis=-1) / np.maximum(one.current.weight.sum(axis=-1), 1e-300)
+        assert one.means is not None
+        return {
+            at: f"is far outside its range of {formats.amount(low, 4)} to {formats.amount(high, 4)} in "
+            f"{formats.brief_percent(share[at])} of rows; its mean is {formats.amount(formats.value_at(one.means[1], at), 4)}"
+            for at in np.flatnonzero(one.scored & (share > 0.5)).tolist()
+        }
+
+    def _vanished(self, one: ColumnDrift, stuck: Mapping[int, str]) -> dict[int, str]:
+        assert isinstance(one.column.bins, CategoricalBins)
+        (before, now), values = one.finite, one.column.bins.values
+        rows, usual = now.rows.sum(axis=-1, keepdims=True), before.shares[:, : len(values)]
+        gone = one.scored[:, None] & (now.rows[:, : len(values)] == 0) & (usual * rows >= FEWEST_EXPECTED)
+        if not gone.any():
+            return {}
+        gone &= rows >= RUNS_IN_A_WINDOW * np.array(
+            [self._longest_run(one, "absent", n) for n in range(len(values))]
+        )
+        names, usual = value_names(values), np.broadcast_to(usual, gone.shape)
+        return {
+            at: "no longer has "
+            + formats.listed(
+                [
+                    f"{quoted(names[n])} (usually {formats.brief_percent(usual[at, n], 2)} of rows)"
+                    for n in np.flatnonzero(gone[at])
+                ]
+            )
+            for at in np.flatnonzero(gone.any(axis=-1)).tolist()
+            if at not in stuck
+        }
+
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        knows_runs = self.settings.reference.period or limit_key("rows", "quietest") in self.plan.limits
+        if watched_columns(self.plan) and not knows_runs:
+            why = why_not_learned(self.settings)
+            yield SilentAlert(Lack.REFERENCE, "DataQuality for a stuck column or a vanished category", why)
+
+    def sizes(self) -> Iterator[Size]:
+        """Each step gives its rows, then its only cell or which categories it lacks."""
+        for one in (one for one in watched_columns(self.plan) if one.bins):
+            rows = self.frame.current(Group.PREDICTIONS, one.key, "step").filled.rows
+            rows = rows[rows.any(axis=-1)]
+            alone = np.where(np.count_nonzero(rows, axis=-1) == 1, rows.argmax(axis=-1), -1)
+            yield Size(one.key, "alone", np.column_stack([rows.sum(axis=-1), alone]), _runs_alone)
+            if isinstance(one.bins, CategoricalBins):
+                absent = rows[:, : len(one.bins.values)] == 0
+                yield Size(one.key, "absent", np.column_stack([rows.sum(axis=-1), absent]), _runs_absent)
+
+    def series(self) -> Iterator[Series]:
+        for one, kind, holds, _ in self.faults:
+            yield Series("drift_bad_values", (*one.column.labels, kind), np.where(one.scored, holds, np.nan))
+
+    def report(self, report: Report, at: int) -> None:
+        records = {one.name: one for one in columns_in(report, "input", "output")}
+        for one, kind, holds, _ in self.faults:
+            records[one.column.name].bad_values_risen.extend([kind] * bool(holds[at]))
+
+
+def _by_cell(cells: Integers, flags: Flags, rows: Floats) -> dict[int, float]:
+    return {
+        cell: run for cell, run in zip(cells.tolist(), longest_runs(flags, rows).tolist(), strict=True) if run
+    }
+
+
+def _runs_alone(steps: Floats) -> dict[int, float]:
+    cells = np.unique(steps[steps[:, 1] >= 0, 1]).astype(np.int64)
+    return _by_cell(cells, steps[:, 1] == cells[:, None], steps[:, 0])
+
+
+def _runs_absent(steps: Floats) -> dict[int, float]:
+    return _by_cell(np.arange(steps.shape[1] - 1), steps[:, 1:].T > 0, steps[:, 0])
