@@ -5,7 +5,8 @@ import pytest
 from sklearn.datasets import load_iris, load_wine
 
 from drift_exporter.config.data import Database, Relation
-from drift_exporter.scaffold.guess import Sampled, sort_columns, take_sample
+from drift_exporter.scaffold.guess import sort_columns
+from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.sources.connect import Connections
 
 ROWS = range(300)
@@ -17,7 +18,7 @@ def test_teaching_sets_keep_every_measurement(load, tmp_path):
     header = ",".join([*data.feature_names, "target"])
     np.savetxt(path, np.c_[data.data, data.target][:100], "%g", ",", header=header, comments="")
     with closing(Connections(Database())) as connections:
-        columns = sort_columns(take_sample(connections, Relation(file=path))).columns
+        columns = sort_columns(take_sample(connections.catalog(Relation(file=path)))).columns
     expected = dict.fromkeys(data.feature_names, "numeric") | {"target": "categorical"}
     assert {name: column.type for name, column in columns.items()} == expected
 
@@ -43,7 +44,7 @@ def test_teaching_sets_keep_every_measurement(load, tmp_path):
         ("seen", "text", ["2026-03-02 10:00:00"] * 9, "a time"),
         ("sent_at", "integer", [1_700_000_000_000 + at for at in ROWS], "a time"),
         ("tags", "array", [["a"], ["a", "b"]], "JSON or a list"),
-        ("note", "text", [None, ""], "empty in the sample"),
+        ("note", "text", [None, ""], "empty"),
         ("rate", "text", [f"{at}.5%" for at in ROWS], "numbers with a unit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -105,14 +105,15 @@ def test_a_help_desk(database, init):
     assert monitor.reference.period == (START.timestamp(), START.timestamp() + 7 * DAY)
     assert monitor.window == DAY
     Path("drift.yml").write_text(Path("drift.yml").read_text().replace("# slo:", "slo:"))
-    assert load(Path("drift.yml")).monitors["tickets"].slo.agreement == 0.9
+    assert load(Path("drift.yml")).monitors["tickets"].slo.agreement == 0.99
 
 
 @some_engines
 def test_json_features_a_probability_and_labels_in_the_same_rows(database, init):
     score = np.random.default_rng(0).random(1500)
     details = [
-        json.dumps({"amount": at * 1.5 if at % 99 else "N/A", "card": "ab"[at % 2]}) for at in range(1500)
+        json.dumps({"amount": at % 70 * 1.5 if at % 99 else "N/A", "card": "ab"[at % 2]})
+        for at in range(1500)
     ]
     payments = {
         "ts": [int(at.timestamp() * 1000) for at in spread(1500, 4)],
@@ -206,9 +207,13 @@ def test_nothing_is_overwritten():
         ("at,b\n", [], "no rows yet"),
         ("at,b\n2026-03-02,1\n", ["--time", "when"], "no column when"),
         ("at,b\n2026-03-02,1\n", ["--table", "rows"], "--table is for a database"),
-        ("at,email\n2026-03-02,a@example.org\n", [], "no column to watch"),
+        ("at,email\n" + "2026-03-02,a@b.org\n2026-03-03,a@b.org\n" * 30, [], "no column to watch"),
+        ("at,b\n2026-03-02,1\n2026-03-03,2\n", [], "too few predictions to measure drift: 2 rows"),
+        ("at,b\n" + "2026-03-02 10:00:00,1\n2026-03-02 10:02:00,2\n" * 500, [], "as after one load"),
+        ("at,b\n2026-03-01,1\n" + "2026-03-02,1\n" * 500, [], "nearly all have the same time"),
         ("at,b\n01/02/2026,1\n", [], "date_format"),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_refusals(content, arguments, message):
     Path("rows.csv").write_text(content)
@@ -218,7 +223,7 @@ def test_refusals(content, arguments, message):
 
 
 def test_stated_spellings_are_kept():
-    Path("rows.csv").write_text("at;b\n01/02/2026;1.234\n02/02/2026;2.345\n")
+    Path("rows.csv").write_text("at;b\n" + "01/02/2026;1.234\n02/02/2026;2.345\n" * 30)
     run("init", "rows.csv", "--date-format", "%d/%m/%Y", "--decimal", ",")
     predictions = load(Path("drift.yml")).monitors["rows"].predictions
     assert (predictions.date_format, predictions.decimal) == ("%d/%m/%Y", ",")

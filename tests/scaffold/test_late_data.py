@@ -93,7 +93,7 @@ def test_late_labels_in_the_rows_themselves(sqlite_database, init):
     )
 
 
-def test_recurring_ids_get_a_horizon_proposed_and_not_assumed(sqlite_database, init):
+def test_recurring_ids_get_a_horizon(sqlite_database, init):
     run, customer = np.divmod(np.arange(9 * 600), 600)
     at, late = MONDAY + run * 7 * DAY, (customer + run) % 3 == 0
     scores = {"order_id": customer, "scored_at": instants(at), "size": customer % 30, "predicted_late": late}
@@ -102,11 +102,11 @@ def test_recurring_ids_get_a_horizon_proposed_and_not_assumed(sqlite_database, i
         "outcomes", {"order_id": customer, "known_at": instants(at + 30 * DAY), "late": late}
     )
     path, now = init(MONDAY + 60 * DAY), MONDAY + 60 * DAY
-    with pytest.raises(InputError, match=r"fuller id.*horizon: 30d"):
-        checked(path, now)
-    path.write_text(path.read_text().replace("# horizon: 30d", "horizon: 30d"))
+    assert "horizon: 30d  # guess" in path.read_text()
     with open_monitors(path) as (monitor,):
         assert metrics_at(monitor, now)("agreement_ratio", window="main") == 1
+    with pytest.raises(InputError, match=r"fuller id.*horizon: 30d"):
+        checked(path, now, without=r"horizon: 30d")
 
 
 def test_check_says_what_the_checks_will_scan(sqlite_database, watch):

@@ -109,9 +109,11 @@ def test_catalog(database):
     database.load("p", ONE_ROW)
     with opened(database) as source:
         catalog = source.connections.catalog(Relation.model_validate(database.place("p")))
-        names, kinds = map(list, zip(*catalog.columns().items(), strict=True))
-        assert kinds == ["integer", "text" if database.engine == "sqlite" else "time", "number", "text"]
-        assert [row[2:] for row in catalog.sample(5, names[1])] == [(2.5, "a")]
+        names, kinds = map(list, zip(*catalog.find(catalog.names()).items(), strict=True))
+        assert kinds == (
+            ["json"] * 4 if database.engine == "sqlite" else ["integer", "time", "number", "text"]
+        )
+        assert catalog.sample(names[2:], 5) == [(2.5, "a")]
         assert list(map(str.lower, catalog.tables())) == ([] if database.engine == "files" else ["p"])
 
 

@@ -1,12 +1,14 @@
+import re
+
 import pytest
 
 from tests.benchmarks.alert_quality.shop import Shop, write_config
 from tests.replay.running import run, without_labels
 
 
-def check(folder, shop, monitor):
+def check(folder, shop, monitor, exit_code=0):
     shop.write(folder)
-    return run("check", "-c", write_config(folder / "drift.yml", shop=monitor))
+    return run("check", "-c", write_config(folder / "drift.yml", shop=monitor), exit_code=exit_code)
 
 
 @pytest.mark.parametrize(
@@ -53,9 +55,24 @@ def test_alerts_that_the_config_rules_out_are_listed(tmp_path):
     ]
 
 
-def test_alerts_that_thin_traffic_rules_out_are_listed(tmp_path):
+def test_alerts_that_few_reviews_rule_out_are_listed(tmp_path):
     shop = Shop(7, per_day=5)
-    printed = check(tmp_path, shop, shop.monitor(7))
-    assert f"ShareShift: at the reference's rate 7d hold {len(shop.at)} rows, under min_rows" in printed
+    printed = check(tmp_path, shop, shop.monitor(7) | {"thresholds": {"min_rows": 20}})
     assert "SLOBreach for agreement: at the reference's rate the slow window holds" in printed
     assert "ROC AUC: the reference has" in printed
+
+
+@pytest.mark.parametrize(("days", "per_day"), [(7, 5), (60, 1), (30, 40)])
+def test_traffic_that_never_fills_a_window_fails_until_the_remedy_is_taken(tmp_path, days, per_day):
+    shop = Shop(days, per_day=per_day)
+    monitor = without_labels(shop.monitor(days))
+    said = check(tmp_path, shop, monitor, exit_code=2)
+    assert "drift can never be measured: a window of 1d reaches back 7d at most" in said
+    monitor["thresholds"] = {"min_rows": int(re.search(r"min_rows: (\d+)", said)[1])}
+    monitor["window"] = (re.findall(r"window: (\w+)", said) or ["1d"])[0]
+    assert "shop: ok" in check(tmp_path, shop, monitor)
+
+
+def test_a_young_table_that_will_fill_a_window_passes(tmp_path):
+    shop = Shop(1, per_day=200)
+    assert "warning: no recent predictions" in check(tmp_path, shop, without_labels(shop.monitor(1)))

@@ -74,6 +74,8 @@ class Predictions(Relation):
     """When the prediction was made."""
     version: Name | None = None
     """The model's or prompt's version."""
+    batch: Name | None = None
+    """The column that names the run of a batch job."""
     weight: Name | None = None
     """A column of inverse sampling rates."""
     expect_every: Seconds | None = None

@@ -2,35 +2,45 @@
 
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Any
 
 from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.settings import MonitorSettings
-from drift_exporter.config.values import format_duration, format_instant
+from drift_exporter.config.values import format_duration
 from drift_exporter.errors import InputError
 from drift_exporter.monitor.cache.store import Cache
 from drift_exporter.monitor.horizon import labels_are_ambiguous
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.timeline import Stream
 from drift_exporter.scaffold import roles
-from drift_exporter.scaffold.guess import Guesses, Sampled, sort_columns, take_sample
-from drift_exporter.scaffold.labels import FoundLabels, find_labels, name_of
-from drift_exporter.scaffold.lateness import Proposal, guess_horizon, propose_patience
+from drift_exporter.scaffold.blindness import why_blind, why_unjoined
+from drift_exporter.scaffold.guess import Guesses, sort_columns
+from drift_exporter.scaffold.history import met_objective, recent_changes
+from drift_exporter.scaffold.labels import FoundLabels, LabelSearch, name_of, one_or_all
+from drift_exporter.scaffold.lateness import Proposal, for_rare_rows, guess_horizon, propose_patience
 from drift_exporter.scaffold.origin import Origin
 from drift_exporter.scaffold.periods import Periods, propose_periods
+from drift_exporter.scaffold.sample import Sampled, take_sample
+from drift_exporter.scaffold.timing import Clock, seconds_of
 from drift_exporter.signals import SIGNALS
+from drift_exporter.sources.catalog import MOST_TABLE_ROWS
 from drift_exporter.sources.connect import Connections
+from drift_exporter.sources.dimensions import Field
+from drift_exporter.sources.requests import Rows
 
 MOST_FEATURES = 500
 _MOST_OUTPUTS = 50
+# Files are read to the end, and there is no busy database to spare.
+_FOR_FILES = {"timeout": "24h"}
 
 
 @dataclass
 class Draft:
     relation: Relation
-    keys: dict[str, str]
-    """These are the columns for id, time and version, as far as they were found."""
+    keys: dict[str, Any]
+    """These are the columns for id, time, version and batch, as far as they were found."""
     periods: Periods
-    labels: FoundLabels | None
+    labels: FoundLabels | None = None
     features: Guesses = field(default_factory=Guesses)
     outputs: Guesses = field(default_factory=Guesses)
     shares: dict[str, str] = field(default_factory=dict)
@@ -38,52 +48,129 @@ class Draft:
     service: dict[str, object] = field(default_factory=dict)
     patience: dict[Stream, Proposal | None] = field(default_factory=dict)
     """The predictions and the labels each have a proposal if they come late."""
-    ids_recur: bool = False
     horizon: int | None = None
+    objective: float | None = None
+    notes: list[str] = field(default_factory=list)
+    """The user is told these, besides finding them in the config."""
+
+    @property
+    def settings(self) -> MonitorSettings:
+        labels = self.labels and self.labels.relation.model_dump() | self.labels.keys
+        if labels and self.horizon is not None:
+            labels["horizon"] = format_duration(self.horizon)
+        watched = {"features": self.features.columns, "outputs": self.outputs.columns, "shares": self.shares}
+        rest = {
+            "predictions": self.relation.model_dump() | self.keys,
+            "labels": labels,
+            "service": self.service,
+        }
+        return MonitorSettings.model_validate(self.periods.settings | watched | rest)
 
 
-def draft_monitor(origin: Origin, relation: Relation, time_name: str | None, now: int) -> Draft:
-    with closing(Connections(Database.model_validate({"url": origin.url}))) as connections:
+def draft_monitor(
+    origin: Origin, relation: Relation, time_name: str | None, now: int, labels: Relation | None = None
+) -> Draft:
+    database = Database.model_validate({"url": origin.url} if origin.url else _FOR_FILES)
+    with closing(Connections(database)) as connections:
         if not relation.places:
             relation = _only_table(connections)
-        time_name = _time_name(take_sample(connections, relation), time_name, name_of(relation))
-        columns = take_sample(connections, relation, newest_by=time_name)
-        key, version = roles.find_id(columns, name_of(relation)), roles.find_version(columns)
-        keys = {"id": key and key.name, "time": time_name, "version": version and version.name}
-        rest = [column for column in columns if column.name not in keys.values()]
-        predictions = relation.model_dump() | {"time": time_name}
-        settings = MonitorSettings.model_validate(
-            {"predictions": predictions, "reference": {"start": "1970-01-01", "end": "1970-01-02"}}
-        )
-        draft = Draft(
-            relation,
-            {role: name for role, name in keys.items() if name},
-            propose_periods(connections.source(settings), now),
-            find_labels(connections, relation, rest, key),
-        )
-        _note_lateness(draft, connections, now)
-    _assign(draft, _take_service(draft, rest, origin), origin)
-    if not (draft.features.columns or draft.outputs.columns or draft.shares or draft.service):
-        reasons = ", ".join(f"{name} ({reason})" for name, reason in draft.features.left_out.items())
-        raise InputError(f"{name_of(relation)} has no column to watch; left out: {reasons or 'none'}")
+        columns, time_name, periods = _look(connections, relation, time_name, now)
+        time = next(column for column in columns if column.name == time_name)
+        times = seconds_of(time)
+        version, batch = roles.find_version(columns), roles.find_batch(columns, times)
+        ids = roles.find_ids(columns, name_of(relation), batch or _days_of(times))
+        roles_of = {"id": ids[0] if ids else None, "time": time, "version": version, "batch": batch}
+        draft = Draft(relation, {role: column.name for role, column in roles_of.items() if column}, periods)
+        rest = [column for column in columns if column not in (time, version, batch)]
+        search = LabelSearch(connections, relation, [one for one in rest if one not in ids], ids, batch)
+        _take_labels(draft, search, labels, now)
+        rest = [
+            column for column in rest if column not in ids or column.name not in draft.settings.predictions.id
+        ]
+        _assign(draft, _take_service(draft, rest, origin), origin, Clock(times, periods.window))
+        _drop_unlearnable(draft, connections, columns, times, now)
+        if not (draft.features.columns or draft.outputs.columns or draft.shares or draft.service):
+            left_out = draft.features.left_out | draft.outputs.left_out
+            reasons = ", ".join(f"{name} ({reason})" for name, reason in left_out.items())
+            raise InputError(f"{name_of(relation)} has no column to watch; left out: {reasons or 'none'}")
+        _try_out(draft, connections, now)
     return draft
 
 
-def _note_lateness(draft: Draft, connections: Connections, now: int) -> None:
-    periods, labels = draft.periods, draft.labels
+def _look(
+    connections: Connections, relation: Relation, stated: str | None, now: int
+) -> tuple[list[Sampled], str, Periods]:
+    """A large table's first rows only tell its time. The sample then comes from all over the recent weeks."""
+    catalog = connections.catalog(relation)
+    columns = take_sample(catalog)
+    time_name = _time_name(columns, stated, name_of(relation))
+    predictions = relation.model_dump() | {"time": time_name}
     settings = MonitorSettings.model_validate(
-        {
-            "predictions": draft.relation.model_dump() | draft.keys,
-            "reference": {"start": format_instant(periods.start), "end": format_instant(periods.end)},
-            "window": format_duration(periods.window),
-            "labels": labels and labels.relation.model_dump() | labels.keys,
-        }
+        {"predictions": predictions, "reference": {"start": "1970-01-01", "end": "1970-01-02"}}
     )
+    periods = propose_periods(connections.source(settings), now)
+    if not catalog.sees_all:
+        catalog.narrow(time_name, periods.spans(MOST_TABLE_ROWS))
+        columns = take_sample(catalog)
+    return columns, time_name, periods
+
+
+def _days_of(times: list[float]) -> Sampled:
+    """Where no column names a run, its day does."""
+    return Sampled("", "integer", [int(at // 86400) for at in times])
+
+
+def _take_labels(draft: Draft, search: LabelSearch, stated: Relation | None, now: int) -> None:
+    own_keys = draft.keys
+    for labels in search.found(stated):
+        draft.labels, draft.horizon = labels, None
+        draft.keys = own_keys | ({"id": one_or_all(list(labels.ids))} if labels.ids else {})
+        source = search.connections.source(settings := draft.settings)
+        source.inspect([])
+        # Data that ended long ago is judged as it stood then.
+        moments = {now, min(now, int(source.newest("labels", now) or now) + 1)}
+        if any(labels_are_ambiguous(settings, Cache(source, settings.step_seconds, at)) for at in moments):
+            draft.horizon = guess_horizon(source, now) or 0
+            source = search.connections.source(settings := draft.settings)
+            source.inspect([])
+        if not (unjoined := why_unjoined(settings, source, now)):
+            return
+        search.passed_over[name_of(labels.relation)] = unjoined
+    draft.labels, draft.horizon, draft.keys = None, None, own_keys
+    reasons = [f"{name} cannot serve as labels: {why}" for name, why in search.passed_over.items()]
+    if stated:
+        raise InputError(reasons[0])
+    draft.notes += [f"{reason}." for reason in reasons]
+
+
+def _drop_unlearnable(
+    draft: Draft, connections: Connections, columns: list[Sampled], times: list[float], now: int
+) -> None:
+    """A column needs values in the reference. Only those that the sample leaves in doubt are counted."""
+    start, end = draft.periods.start, draft.periods.end
+    inside = [row for row, at in enumerate(times) if start <= at < end]
+    unseen = {column.name for column in columns if all(column.values[row] in (None, "") for row in inside)}
+    for guesses in (draft.features, draft.outputs):
+        if fields := [Field(name) for name in guesses.columns if name in unseen]:
+            source = connections.source(draft.settings)
+            source.inspect([(one, "text") for one in fields])
+            counted = source.count_values(Rows("predictions", start, end, now), fields, 2)
+            for one, values in zip(fields, counted, strict=True):
+                if not any(values):
+                    del guesses.columns[one.name]
+                    guesses.left_out[one.name] = "empty in the reference period"
+
+
+def _try_out(draft: Draft, connections: Connections, now: int) -> None:
+    settings, periods = draft.settings, draft.periods
     monitor = Monitor("", settings, SIGNALS, source := connections.source(settings))
-    source.inspect([])
-    draft.patience = propose_patience(settings, source, now, lambda: monitor.timeline_at(now))
-    if labels_are_ambiguous(settings, Cache(source, settings.step_seconds, now)):
-        draft.ids_recur, draft.horizon = True, guess_horizon(source, now)
+    timeline = monitor.timeline_at(now)
+    if problems := [*monitor.problems, *why_blind(timeline)]:
+        raise InputError(f"a config for {name_of(draft.relation)} would be blind: {'; '.join(problems)}")
+    draft.patience = propose_patience(settings, source, now, lambda: timeline)
+    draft.patience["predictions"] = draft.patience["predictions"] or for_rare_rows(periods, now)
+    draft.objective = met_objective(timeline, periods)
+    draft.notes += recent_changes(monitor, periods, now)
 
 
 def _only_table(connections: Connections) -> Relation:
@@ -117,31 +204,39 @@ def _take_service(draft: Draft, columns: list[Sampled], origin: Origin) -> list[
     if latency:
         draft.service["latency"] = {"column": latency[0].name, "unit": latency[1]}
     if status:
-        draft.service["error"] = f"{origin.quote(status.name)} >= 500"
+        draft.service["error"] = _sql(status, origin) + (" LIKE '5%'" if status.key else " >= 500")
     return [column for column in columns if column not in (latency and latency[0], status)]
 
 
-def _assign(draft: Draft, columns: list[Sampled], origin: Origin) -> None:
+def _sql(column: Sampled, origin: Origin) -> str:
+    return column.catalog.sql_of(column.name) if column.key and column.catalog else origin.quote(column.name)
+
+
+def _assign(draft: Draft, columns: list[Sampled], origin: Origin, clock: Clock) -> None:
     pairs = draft.labels.answers if draft.labels else []
-    compared, used = [pair.predicted for pair in pairs], [pair.actual.name for pair in pairs]
+    compared, used = [pair.predicted for pair in pairs], [pair.actual for pair in pairs]
     score = roles.find_score([column for column in columns if not roles.is_truth(column)])
     inputs, outputs, answers = [], [], []
-    for column in columns:
+    for column in (column for column in columns if column not in used):
         if roles.is_handoff(column):
-            draft.shares[column.name] = origin.quote(column.name)
+            draft.shares[column.name] = _sql(column, origin)
         if column in compared or column is score or roles.is_output(column):
             outputs.append(column)
         elif roles.is_truth(column):
             answers.append(column.name)
         elif not roles.is_handoff(column):
-            inputs += list(roles.unpack_json(column, origin.json_value)) or [column]
+            inputs.append(column)
     draft.features, draft.outputs = sort_columns(inputs), sort_columns(outputs)
-    draft.features.left_out |= {name: "known only afterwards" for name in answers if name not in used}
+    draft.features.left_out |= dict.fromkeys(answers, "known only afterwards")
+    for column in inputs:
+        if column.name in draft.features.columns and (reason := clock.why_not(column)):
+            del draft.features.columns[column.name]
+            draft.features.left_out[column.name] = reason
     for guesses, most in ((draft.features, MOST_FEATURES), (draft.outputs, _MOST_OUTPUTS)):
         for name in list(guesses.columns)[most:]:
             del guesses.columns[name]
             guesses.left_out[name] = f"beyond the first {most}"
-    if score:
+    if score and score.name in draft.outputs.columns:
         draft.score = {"column": score.name}
         flag = next(iter(compared or [column for column in outputs if column.is_flag]), None)
         if flag and flag.is_flag and roles.is_probability_of(score, flag):

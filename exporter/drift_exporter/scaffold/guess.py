@@ -1,27 +1,21 @@
 """A sample of a relation's rows suggests which columns can be watched, and as what."""
 
-import json
-import math
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import pairwise
 from statistics import fmean
-from typing import Any, Literal
+from typing import Literal
 
-from drift_exporter.config.data import Relation
-from drift_exporter.config.values import spell
 from drift_exporter.config.watched import Column
-from drift_exporter.sources.catalog import NeutralKind
-from drift_exporter.sources.connect import Connections
+from drift_exporter.scaffold.sample import Sampled
 from drift_exporter.sources.times import ticks_per_second
 
-SAMPLE_ROWS = 2000
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
-
 ID_NAME = r"(.*_)?(id|uuid|guid|pk)"
+# Each of these has a few rows and never comes back, unlike a store or a product.
+_PASSING_ID = (
+    r"id|uuid|guid|pk|(.*_)?(order|transaction|txn|payment|invoice|booking|ticket|case|request|trace|span"
+    r"|correlation|conversation|thread|message|event|query|prediction|inference)_(id|uuid|guid)"
+)
 _PERSON = "user|customer|client|account|member|patient|person|employee|agent|session|device|visitor"
 _PERSONAL_NAME = (
     r"(.*_)?(e_?mail|phone|address|ip|ssn|iban|password|secret|token|api_key|surname|username)"
@@ -29,77 +23,11 @@ _PERSONAL_NAME = (
 )
 _TIME_NAME = r".*_(at|on|ts)|ts|(.*_)?(time|timestamp|datetime|date|epoch|created|updated)(_.*)?"
 _CODE_NAME = r"(.*_)?(id|code|type|class|category|label|target|status|zip|cluster|segment|version|prediction)"
+_LONG_CODE_NAME = r"(.*_)?(id|code|zip|zipcode|postcode|sku)"
 _WITH_UNIT = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?([$€£¥%]|[A-Za-z]{1,3})")
 _MOST_CODES = 100
 _SHORTEST_EMBEDDING = 4
-
-
-def words_in(name: str) -> tuple[str, ...]:
-    """`createdAt`, `Created At` and `created_at` are all (created, at)."""
-    return tuple(word.lower() for word in _WORD.findall(name)) or (name,)
-
-
-@dataclass(frozen=True, eq=False)
-class Sampled:
-    """This is one column of a sample."""
-
-    name: str
-    kind: NeutralKind
-    values: Sequence[Any]
-    """Each row has one, which is None for NULL."""
-    sql: str | None = None
-    """A value inside a JSON column is read by this expression."""
-
-    @cached_property
-    def words(self) -> tuple[str, ...]:
-        return words_in(self.name)
-
-    def is_named(self, pattern: str) -> bool:
-        """The name is matched in lower case, with underscores."""
-        return re.fullmatch(pattern, "_".join(self.words)) is not None
-
-    def mentions(self, pattern: str) -> bool:
-        return self.is_named(f"(.*_)?({pattern})(_.*)?")
-
-    @cached_property
-    def filled(self) -> list[Any]:
-        return [value for value in self.values if value is not None and value != ""]
-
-    @cached_property
-    def distinct(self) -> set[str]:
-        return {spell(value if isinstance(value, int | float) else str(value)) for value in self.filled}
-
-    @cached_property
-    def numbers(self) -> list[float]:
-        """Only finite values count, and they may be written as text."""
-        found = []
-        for value in self.filled:
-            with suppress(TypeError, ValueError, OverflowError):
-                found.append(float(value))
-        return [number for number in found if math.isfinite(number)]
-
-    @cached_property
-    def structures(self) -> list[Any]:
-        """Objects and lists count, even if they are written as JSON text."""
-        found = []
-        for value in self.filled:
-            with suppress(ValueError):
-                found.append(json.loads(value) if isinstance(value, str) and value[0] in "[{" else value)
-        return [value for value in found if isinstance(value, dict | list)]
-
-    @property
-    def is_flag(self) -> bool:
-        return self.kind == "boolean" or self.distinct == {"0", "1"}
-
-
-def take_sample(connections: Connections, relation: Relation, newest_by: str | None = None) -> list[Sampled]:
-    """A sample has the first rows and, given a time column, the newest too."""
-    catalog = connections.catalog(relation)
-    kinds, rows = catalog.columns(), catalog.sample(SAMPLE_ROWS)
-    if newest_by and len(rows) == SAMPLE_ROWS:
-        seen = set(map(repr, rows))
-        rows += [row for row in catalog.sample(SAMPLE_ROWS, newest_by) if repr(row) not in seen]
-    return [Sampled(name, kind, [row[at] for row in rows]) for at, (name, kind) in enumerate(kinds.items())]
+_LONGEST_NAME = 200
 
 
 @dataclass
@@ -115,7 +43,7 @@ def sort_columns(sample: Iterable[Sampled]) -> Guesses:
         if reason := why_not(column):
             guesses.left_out[column.name] = reason
         else:
-            guesses.columns[column.name] = Column(type=type_of(column), sql=column.sql)
+            guesses.columns[column.name] = Column(type=type_of(column))
     return guesses
 
 
@@ -130,16 +58,20 @@ def is_time(column: Sampled) -> bool:
 
 def why_not(column: Sampled) -> str | None:
     """A column is left out if its drift would mean nothing, or its values should not be published."""
+    if column.unopened:
+        return column.unopened
+    if len(column.name) > _LONGEST_NAME:
+        return f"named with more than {_LONGEST_NAME} characters"
     if not column.filled:
-        return "empty in the sample"
+        return "empty" if column.sees_all else f"empty in the {column.rows:,} rows that were looked at"
     if is_time(column):
         return "a time"
-    if column.is_named(_PERSONAL_NAME) and not column.is_flag and not _is_measurement(column):
+    if column.is_named(_PERSONAL_NAME) and not column.is_flag and not is_measurement(column):
         return "personal or secret"
     if 2 * len(column.structures) > len(column.filled):
         return None if _is_embedding(column) else "JSON or a list"
     rows, distinct = len(column.filled), len(column.distinct)
-    if (column.is_named(ID_NAME) and distinct > min(_MOST_CODES, rows / 2)) or _is_row_number(column):
+    if _is_identifier(column) or _is_row_number(column):
         return "an identifier"
     if _is_numeric(column):
         return None
@@ -148,7 +80,9 @@ def why_not(column: Sampled) -> str | None:
         return "personal or secret"
     if distinct > 20 and 2 * sum(map(bool, map(_WITH_UNIT.fullmatch, texts))) > rows:
         return "numbers with a unit such as % or kg, which must be removed first"
-    mostly_unique = (rows >= 10 and distinct > 0.9 * rows) or distinct > max(_MOST_CODES, rows / 2)
+    mostly_unique = (rows >= 10 and column.distinct_share > 0.9) or (
+        distinct > _MOST_CODES and not _repeats(column)
+    )
     if fmean(map(len, texts)) > 60 or (mostly_unique and fmean(text.count(" ") for text in texts) >= 1):
         return "free text"
     return "an identifier" if mostly_unique else None
@@ -157,8 +91,11 @@ def why_not(column: Sampled) -> str | None:
 def type_of(column: Sampled) -> Literal["numeric", "categorical", "embedding"]:
     if _is_embedding(column):
         return "embedding"
-    is_code = column.is_named(_CODE_NAME) and len(column.distinct) <= min(_MOST_CODES, len(column.filled) / 2)
-    if column.is_flag or not _is_numeric(column) or (is_code and not _is_measurement(column)):
+    is_few = len(column.distinct) <= min(_MOST_CODES, len(column.filled) / 2)
+    is_code = (is_few and column.is_named(_CODE_NAME)) or (
+        column.is_named(_LONG_CODE_NAME) and _repeats(column)
+    )
+    if column.is_flag or not _is_numeric(column) or (is_code and not is_measurement(column)):
         return "categorical"
     return "numeric"
 
@@ -173,15 +110,28 @@ def _is_numeric(column: Sampled) -> bool:
     return numbers >= 2 * (len(column.distinct) - numbers) or numbers > max(10, len(column.distinct) / 2)
 
 
-def _is_measurement(column: Sampled) -> bool:
+def is_measurement(column: Sampled) -> bool:
     return _is_numeric(column) and not all(number.is_integer() for number in column.numbers)
 
 
+def _repeats(column: Sampled) -> bool:
+    """A part of a table shows fewer repeats than all of it has."""
+    return column.distinct_share <= (0.5 if column.sees_all else 0.9)
+
+
+def _is_identifier(column: Sampled) -> bool:
+    if column.is_named(_PASSING_ID) and len(column.distinct) > _MOST_CODES:
+        return True
+    return column.is_named(ID_NAME) and not _repeats(column)
+
+
 def _is_row_number(column: Sampled) -> bool:
-    numbers = sorted(column.numbers)
-    if len(numbers) < 20 or len(numbers) > len(column.distinct) or _is_measurement(column):
+    """Row numbers never repeat, and leave few gaps."""
+    numbers = column.numbers
+    if len(numbers) < 20 or len(numbers) != len(column.distinct) or is_measurement(column):
         return False
-    return sum(later - earlier == 1 for earlier, later in pairwise(numbers)) > 0.9 * len(numbers)
+    rows = len(numbers) if column.rare else column.rows * len(numbers) / len(column.values)
+    return max(numbers) - min(numbers) < 1.5 * rows and column.distinct_share == 1
 
 
 def _is_embedding(column: Sampled) -> bool:

@@ -1,20 +1,26 @@
 """The right answers are found in a table or file of their own, or in the predictions' rows."""
 
+import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import quantiles
 
 from drift_exporter.config.data import Relation
-from drift_exporter.errors import DriftError
+from drift_exporter.errors import DriftError, InputError
 from drift_exporter.scaffold import roles
-from drift_exporter.scaffold.guess import ID_NAME, Sampled, is_time, take_sample, type_of
+from drift_exporter.scaffold.guess import ID_NAME, is_time, type_of
+from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.files.reader import format_of
 
 _HINT = re.compile(r"review|label|outcome|feedback|truth|actual|annotat|audit|verdict|correction|result")
-_FILLER = re.compile(f"{roles.PREDICTED}|{roles.TRUE}|model|label|class|target|outcome|value|y|is|was")
+_FILLER = re.compile(
+    f"{roles.PREDICTED}|{roles.TRUE}|model|label|class|target|outcome|value|y|is|was|did|has|will"
+)
 _MOST_CANDIDATES = 10
+_LARGEST_UNHINTED_FILE = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,8 @@ class Answer:
 @dataclass(frozen=True)
 class FoundLabels:
     relation: Relation
-    id: Sampled | None
+    ids: dict[str, str]
+    """Each column of the predictions' id maps to the labels' own."""
     time: Sampled | None
     answers: list[Answer]
 
@@ -47,8 +54,12 @@ class FoundLabels:
             else {"label": answer.actual.name, "within": answer.within}
             for answer in self.answers
         }
-        columns = {key: column.name for key, column in (("id", self.id), ("time", self.time)) if column}
-        return {**columns, "compare": compare}
+        keys = {"id": one_or_all(list(self.ids.values())), "time": self.time and self.time.name}
+        return {key: name for key, name in keys.items() if name} | {"compare": compare}
+
+
+def one_or_all(names: list[str]) -> str | list[str]:
+    return names[0] if len(names) == 1 else names
 
 
 def name_of(relation: Relation) -> str:
@@ -59,51 +70,124 @@ def name_of(relation: Relation) -> str:
     return next((stem.strip("_- ") for stem in stems if stem.strip("_- /")), "predictions")
 
 
-def find_labels(
-    connections: Connections, predictions: Relation, columns: Sequence[Sampled], key: Sampled | None
-) -> FoundLabels | None:
-    comparable = [column for column in columns if roles.is_comparable(column) and not roles.is_truth(column)]
-    for relation in _candidates(connections, predictions) if key else ():
-        try:
-            theirs = take_sample(connections, relation)
-        except DriftError:
-            continue  # Not every table in a database is ours to read.
-        assert key is not None
-        reference = _reference_to(key, name_of(predictions), theirs)
-        time = _review_time(theirs) or roles.find_time(theirs)
-        answers = _pair(comparable, [column for column in theirs if column not in (reference, time)])
-        if reference and time and answers:
-            return FoundLabels(relation, reference, time, answers)
-    answers = _pair(comparable, [column for column in columns if roles.is_truth(column)])
-    return FoundLabels(predictions, None, _review_time(columns), answers) if answers else None
+@dataclass
+class LabelSearch:
+    connections: Connections
+    predictions: Relation
+    columns: Sequence[Sampled]
+    ids: Sequence[Sampled]
+    batch: Sampled | None
+
+    def __post_init__(self) -> None:
+        self.passed_over: dict[str, str] = {}
+        """Each place that looks as if it held labels has the reason why it is not used."""
+        self._comparable = [
+            one for one in self.columns if roles.is_comparable(one) and not roles.is_truth(one)
+        ]
+
+    def found(self, stated: Relation | None) -> Iterator[FoundLabels]:
+        """The likeliest come first. Whether they join is yet to be tried."""
+        for relation in [stated] if stated else _candidates(self.connections, self.predictions):
+            is_likely = bool(stated) or _is_hinted(relation)
+            try:
+                yield from self._in(relation, is_likely=is_likely)
+            except DriftError as error:  # Not every table in a database is ours to read.
+                if is_likely:
+                    self.passed_over[name_of(relation)] = str(error)
+        outputs = [column for column in self._comparable if roles.is_predicted(column)]
+        actual = [
+            column
+            for column in self.columns
+            if roles.is_truth(column) or (not roles.is_predicted(column) and _is_outcome_of(outputs, column))
+        ]
+        answers = _pair([column for column in self._comparable if column not in actual], actual)
+        if answers and not stated:
+            yield FoundLabels(self.predictions, {}, _review_time(self.columns), answers)
+
+    def _in(self, relation: Relation, *, is_likely: bool) -> Iterator[FoundLabels]:
+        catalog, outputs = (
+            self.connections.catalog(relation),
+            list(filter(roles.is_predicted, self._comparable)),
+        )
+        if not is_likely:
+            # Only the names of its columns can speak for it, and they cost no rows.
+            named = [Sampled(name, "other", []) for name in catalog.names()]
+            is_copy = any(map(roles.is_predicted, named))
+            if is_copy or not any(roles.is_truth(one) or _is_outcome_of(outputs, one) for one in named):
+                return
+        theirs = take_sample(catalog)
+        links = [
+            (key, one) for key in self.ids for one in _references_to(key, name_of(self.predictions), theirs)
+        ]
+        run = self.batch and next((one for one in theirs if one.words == self.batch.words), None)
+        others = [column for column in theirs if column is not run]
+        time = _review_time(others) or roles.find_time(others) or (run if run and is_time(run) else None)
+        actual = [one for one in others if one is not time and all(one is not link for _, link in links)]
+        if not is_likely:
+            actual = [one for one in actual if roles.is_truth(one) or _is_outcome_of(outputs, one)]
+        answers = _pair(self._comparable if is_likely else outputs, actual)
+        if not links:
+            raise InputError("no column of it looks like the id of a prediction")
+        if not time:
+            raise InputError("no column of it says when a label arrived")
+        if not answers:
+            raise InputError("no column of it holds the kind of values that the model predicts")
+        for key, link in links:
+            ids = {key.name: link.name}
+            if self.batch and run and key.distinct_share < 1:
+                yield FoundLabels(relation, ids | {self.batch.name: run.name}, time, answers)
+            yield FoundLabels(relation, ids, time, answers)
+
+
+def _is_hinted(relation: Relation) -> bool:
+    return _HINT.search(name_of(relation).lower()) is not None
+
+
+def _is_outcome_of(outputs: Sequence[Sampled], column: Sampled) -> bool:
+    """`late` is the outcome of `predicted_late`, and `approved` may be that of any prediction."""
+    return any(roles.is_outcome(column) or [] != _core(column) == _core(output) for output in outputs)
 
 
 def _candidates(connections: Connections, predictions: Relation) -> list[Relation]:
-    """A candidate's name suggests labels. Those that also suggest these predictions come first."""
+    """Names that suggest labels come first, and among them those that also suggest these predictions."""
     if predictions.file is None:
         others = [Relation(table=name) for name in connections.catalog(predictions).tables()]
     else:
-        folder = predictions.file.parent
-        files = sorted(filter(format_of, folder.iterdir())) if folder.is_dir() else []
-        others = [predictions.model_copy(update={"file": file}) for file in files if file.is_file()]
+        others = [predictions.model_copy(update={"file": path}) for path in _paths_beside(predictions.file)]
     own = name_of(predictions)
-    hinted = [other for other in others if name_of(other) != own and _HINT.search(name_of(other).lower())]
-    hinted.sort(key=lambda other: not re.search(roles.subject_of(own), name_of(other).lower()))
-    return hinted[:_MOST_CANDIDATES]
+    # The other days of a daily export are no labels.
+    others = [other for other in others if re.sub(r"\d", "", name_of(other)) != re.sub(r"\d", "", own)]
+    others.sort(
+        key=lambda one: (not _is_hinted(one), not re.search(roles.subject_of(own), name_of(one).lower()))
+    )
+    return others[: _MOST_CANDIDATES * (1 if predictions.file else 10)]
 
 
-def _reference_to(key: Sampled, table: str, theirs: Sequence[Sampled]) -> Sampled | None:
+def _paths_beside(path: Path) -> Iterator[Path]:
+    """What lies beside a glob's folder counts too."""
+    root = next(folder for folder in (path, *path.parents) if folder.exists())
+    for folder in [root.parent] if root == path else [root, root.parent]:
+        for other in sorted(map(folder.joinpath, glob.glob("*", root_dir=folder))):  # noqa: PTH207
+            is_hinted = _HINT.search(other.name.lower())
+            if other.is_file() and format_of(other):
+                if is_hinted or other.stat().st_size <= _LARGEST_UNHINTED_FILE:
+                    yield other
+            elif is_hinted and other.is_dir() and other != root:
+                yield other
+
+
+def _references_to(key: Sampled, table: str, theirs: Sequence[Sampled]) -> list[Sampled]:
     named = roles.first_named(
         theirs,
+        *([re.escape("_".join(key.own_words))] if len(key.own_words) > 1 else []),
         f"(.*_)?{roles.subject_of(table)}_{ID_NAME}",
         "(prediction|request|inference)_id",
-        *([re.escape("_".join(key.words))] if len(key.words) > 1 else []),
     )
     if named:
-        return named
+        return [named]
     # A lone id is the prediction's. Beside another id, it is more likely the row's own.
-    ids = [column for column in theirs if column.is_named(ID_NAME)]
-    return ids[0] if len(ids) == 1 and ids[0].words == key.words else None
+    ids = [column for column in theirs if column.is_named(ID_NAME) and column.distinct_share > 0.1]
+    return [column for column in ids if len(ids) == 1 or not column.is_named("id")][:1]
 
 
 def _review_time(columns: Sequence[Sampled]) -> Sampled | None:
@@ -112,13 +196,14 @@ def _review_time(columns: Sequence[Sampled]) -> Sampled | None:
 
 def _pair(comparable: Sequence[Sampled], actual: Sequence[Sampled]) -> list[Answer]:
     """`predicted_late` goes with `late` or `actual_late`, and `prediction` with `label`."""
-    outputs = [column for column in comparable if column.mentions(roles.PREDICTED)]
+    outputs = [column for column in comparable if roles.is_predicted(column)]
     pairs = [
         Answer(ours, theirs)
         for ours in comparable
         for theirs in actual
         if _core(ours) == _core(theirs) and not ours.is_named(roles.SCORE) and _could_answer(ours, theirs)
     ]
+    outputs = [column for column in outputs if not column.is_named(roles.SCORE)] or outputs
     if not pairs and len(outputs) == 1:
         likely = sorted(actual, key=lambda column: not roles.is_truth(column))
         pairs = [Answer(outputs[0], theirs) for theirs in likely if _could_answer(outputs[0], theirs)][:1]
@@ -128,7 +213,7 @@ def _pair(comparable: Sequence[Sampled], actual: Sequence[Sampled]) -> list[Answ
 
 
 def _core(column: Sampled) -> list[str]:
-    return [word for word in column.words if not _FILLER.fullmatch(word)]
+    return [word for word in column.own_words if not _FILLER.fullmatch(word)]
 
 
 def _could_answer(ours: Sampled, theirs: Sampled) -> bool:

@@ -12,7 +12,7 @@ from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.monitor.evidence import labelled_until
 from drift_exporter.monitor.reference.learning import count_rows
 from drift_exporter.monitor.timeline import Stream, Timeline
-from drift_exporter.scaffold.periods import DAY, HOUR, WEEK
+from drift_exporter.scaffold.periods import DAY, HOUR, WEEK, Periods
 from drift_exporter.signals.silence import measure_silence
 from drift_exporter.sources.requests import Rows, Source, Steps
 
@@ -70,6 +70,22 @@ def _for_loads(source: Source, stream: Stream, now: int) -> Proposal | None:
     reason = f"the newest row is from {format_instant(newest)}, as if {stream} were loaded {_LOADS[every]}"
     patience = max(_MARGIN * every + longest_gap, _MARGIN * longest_gap)
     return Proposal(_rounded(patience, math.ceil), reason)
+
+
+def for_rare_rows(periods: Periods, now: int) -> Proposal | None:
+    """Rows that come a day or more apart may pause, or lag, for longer than the reference shows."""
+    busy = np.array(list(periods.counts))
+    longest, age = np.diff(busy).max(), now - periods.newest
+    learned = np.diff(busy[busy < periods.end]).max(initial=0)
+    if longest < DAY - HOUR:
+        return None
+    if longest < age <= max(_MARGIN * WEEK, 2 * longest):
+        reason = f"the newest row is about {format_duration(_rounded(age))} old"
+        return Proposal(_rounded(_MARGIN * age + longest, math.ceil), reason)
+    if longest > _MARGIN * learned:
+        reason = f"rows have come as much as {format_duration(_rounded(longest))} apart"
+        return Proposal(_rounded(_MARGIN * longest, math.ceil), reason)
+    return None
 
 
 def guess_horizon(source: Source, now: int) -> int | None:

@@ -41,6 +41,13 @@ class Origin:
         keys = {"table": table, "file": self.file, "date_format": date_format, "decimal": decimal}
         return Relation().model_copy(update={key: value for key, value in keys.items() if value})
 
+    def labels(self, place: str, predictions: Relation) -> Relation:
+        """Beside a database, labels are in a table unless the place is plainly a path."""
+        path = Path(place).expanduser().absolute()
+        if self.file:
+            return predictions.model_copy(update={"file": path})
+        return Relation(file=path) if re.search(r"[/*]", place) or path.is_file() else Relation(table=place)
+
     @property
     def scheme(self) -> str:
         return re.split("[+:]", self.url)[0] if self.url else "duckdb"
@@ -57,16 +64,6 @@ class Origin:
             return name
         mark = "`" if self.scheme in ("mysql", "mariadb") else '"'
         return mark + name.replace(mark, mark * 2) + mark
-
-    def json_value(self, name: str, key: str) -> str:
-        column = self.quote(name)
-        if self.scheme in ("mysql", "mariadb"):
-            return f"JSON_VALUE({column}, '$.{key}')"
-        if self.scheme == "trino":
-            return f"json_extract_scalar({column}, '$.{key}')"
-        if self.scheme == "sqlite":
-            return f"json_extract({column}, '$.{key}')"
-        return f"CAST({column} AS json)->>'{key}'"
 
 
 def path_in(folder: Path, path: Path) -> str:

@@ -1,4 +1,4 @@
-"""The reference period and the window are chosen to suit the traffic."""
+"""The reference period, the window and the rows that it needs are chosen to suit the traffic."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -6,25 +6,65 @@ from statistics import median
 
 import numpy as np
 
+from drift_exporter.config.thresholds import Thresholds
+from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
+from drift_exporter.monitor.wording.formats import counted
 from drift_exporter.sources.dimensions import Everything
 from drift_exporter.sources.requests import Rows, Source, Steps
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 604800
+FEWEST_ROWS = 20
+"""With fewer on either side, not even a gross change is beyond chance."""
+
 # How far back to count, and the rows that make it unnecessary to go further.
-_LOOKBACKS = ((2 * WEEK, 500_000), (5 * WEEK, 5000), (15 * WEEK, 5000), (60 * WEEK, 0))
-# A window extends by itself to reach min_rows, so about half of that is enough.
-_ROWS_PER_WINDOW = 250
+_LOOKBACKS = (
+    (2 * WEEK, 500_000), (5 * WEEK, 5000), (15 * WEEK, 5000), (60 * WEEK, 1000), (208 * WEEK, 500),
+    (1040 * WEEK, 0),
+)  # fmt: skip
+_FEWEST_DAYS = 4
+_WINDOWS = DAY, WEEK, 4 * WEEK, 13 * WEEK, 26 * WEEK, 52 * WEEK, 104 * WEEK, 208 * WEEK
+_MIN_ROWS = Thresholds().min_rows
+_ROWS_PER_THIN_WINDOW = 50
+_SHORTEST_HISTORY = 10 * MINUTE
+_SPANS = 12
 
 
 @dataclass(frozen=True)
 class Periods:
     start: int
     end: int
-    reference_rows: int
     window: int
-    window_rows: int
+    min_rows: int
     newest: float
+    counts: dict[int, int]
+    """Each recent hour that has rows has their number. In a short history, each minute has."""
+
+    @property
+    def reference_rows(self) -> int:
+        return _between(self.counts, self.start, self.end)
+
+    @property
+    def window_rows(self) -> int:
+        return round(self.reference_rows * self.window / (self.end - self.start))
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """These are the keys of a monitor, without those whose default will do."""
+        start, end = (format_instant(at).removesuffix("T00:00:00Z") for at in (self.start, self.end))
+        keys: dict[str, object] = {
+            "reference": {"start": start, "end": end},
+            "window": format_duration(self.window),
+        }
+        if self.window > WEEK:
+            keys["step"] = format_duration(DAY if self.window <= 13 * WEEK else WEEK)
+        return keys | ({"thresholds": {"min_rows": self.min_rows}} if self.min_rows < _MIN_ROWS else {})
+
+    def spans(self, rows: int) -> list[tuple[int, int]]:
+        """These hold about so many rows, from all over the recent time and up to the newest."""
+        busy, share = sorted(self.counts), min(1, rows / sum(self.counts.values()))
+        parts = np.array_split(busy, max(1, min(_SPANS, int(share * len(busy)))))
+        return [(int(part[-max(1, int(share * len(part)))]), int(part[-1]) + HOUR) for part in parts]
 
 
 def propose_periods(source: Source, now: int) -> Periods:
@@ -35,23 +75,67 @@ def propose_periods(source: Source, now: int) -> Periods:
         raise InputError("no prediction has a time in the past, so there is nothing to take a reference from")
     end = int(newest) + 1
     for lookback, enough in _LOOKBACKS:
-        counts = _count(source, end // DAY * DAY - lookback, end, HOUR)
-        if sum(counts.values()) >= enough:
+        since = max(0, end // DAY * DAY - lookback)
+        counts = _without_strays(_count(source, since, end, HOUR))
+        is_enough = sum(counts.values()) >= enough and len({at // DAY for at in counts}) >= _FEWEST_DAYS
+        if is_enough or source.newest("predictions", since) is None:
             break
-    unit = DAY if end - min(counts) >= 3 * DAY else HOUR if end - min(counts) >= 4 * HOUR else MINUTE
+    span = min(end, max(counts) + HOUR) - min(counts)
+    unit = DAY if span >= 3 * DAY or _gap(counts, HOUR) >= DAY else HOUR if span >= 4 * HOUR else MINUTE
     if unit == MINUTE:
-        counts = _count(source, min(counts), end, MINUTE)
+        counts = _count(source, min(counts), min(end, max(counts) + HOUR), MINUTE)
+    _require_history(counts)
     start, stop = _reference(sorted({at // unit * unit for at in counts}), unit)
-    rows = sum(count for at, count in counts.items() if start <= at < stop)
-    window = _window([at for at in counts if start <= at < stop], stop - start, rows, unit)
-    return Periods(start, stop, rows, window, round(rows * window / (stop - start)), newest)
+    window, min_rows = _window(counts, unit, stop - start)
+    stop = _leaving(min_rows, counts, start, stop, WEEK if stop - start > 4 * WEEK else unit)
+    fewest = min(_between(counts, start, stop), _between(counts, stop, end))
+    if fewest < FEWEST_ROWS:
+        raise InputError(
+            f"the predictions cannot be divided by time into a reference and a window of {FEWEST_ROWS} rows "
+            "each, since nearly all have the same time; run init again when there are more"
+        )
+    return Periods(start, stop, window, max(FEWEST_ROWS, min(min_rows, fewest // 10 * 10)), newest, counts)
 
 
 def _count(source: Source, start: int, end: int, step: int) -> dict[int, int]:
-    tally = source.count(Rows("predictions", max(0, start), end, end), [Everything()], Steps(step))
+    tally = source.count(Rows("predictions", start, end, end), [Everything()], Steps(step))
     keys, positions = np.unique(tally.key, return_inverse=True)
     rows = np.bincount(positions, tally.sums[0])
     return {int(key) * step: int(count) for key, count in zip(keys, rows, strict=True)}
+
+
+def _between(counts: dict[int, int], start: int, end: int) -> int:
+    return sum(count for at, count in counts.items() if start <= at < end)
+
+
+def _gap(counts: dict[int, int], unit: int) -> float:
+    """This is the usual time from one busy hour or day to the next."""
+    busy = sorted({at // unit * unit for at in counts})
+    return median([later - earlier for earlier, later in pairwise(busy)] or [unit])
+
+
+def _without_strays(counts: dict[int, int]) -> dict[int, int]:
+    """A few rows long before or after the rest, as from a trial, say nothing of the traffic."""
+    times, before = list(counts), np.cumsum(list(counts.values()))
+    long, few = max(WEEK, 10 * _gap(counts, HOUR)), min(FEWEST_ROWS, 0.02 * before[-1])
+    breaks = [at for at in range(1, len(times)) if times[at] - times[at - 1] > long]
+    first = max((at for at in breaks if before[at - 1] <= few), default=0)
+    stop = min((at for at in breaks if before[-1] - before[at - 1] <= few), default=len(times))
+    return {at: counts[at] for at in times[first:stop]}
+
+
+def _require_history(counts: dict[int, int]) -> None:
+    if (rows := sum(counts.values())) < 2 * FEWEST_ROWS:
+        raise InputError(
+            f"there are too few predictions to measure drift: {counted(rows, 'row')}, where a reference and "
+            f"a window need {FEWEST_ROWS} each; run init again when there are more"
+        )
+    if max(counts) - min(counts) < _SHORTEST_HISTORY:
+        raise InputError(
+            f"all predictions are dated within minutes of {format_instant(min(counts))}, as after one load "
+            "or run, so none could be held against earlier ones. Name another time with --time, run init "
+            "again after the next run, or use `drift-exporter compare` on two files"
+        )
 
 
 def _reference(busy: list[int], unit: int) -> tuple[int, int]:
@@ -64,11 +148,34 @@ def _reference(busy: list[int], unit: int) -> tuple[int, int]:
     return start, start + max(1, (span // unit + 1) // 2) * unit
 
 
-def _window(busy: list[int], length: int, rows: int, unit: int) -> int:
+def _leaving(rows: int, counts: dict[int, int], start: int, stop: int, unit: int) -> int:
+    """The reference ends early enough for so many rows to follow it, or else half of all."""
+    total = sum(counts.values())
+
+    def fewest(end: int) -> int:
+        before = _between(counts, start, end)
+        return min(rows, before, total - before)
+
+    if fewest(stop) == rows:
+        return stop
+    ends = {start + ((at - start) // unit + 1) * unit for at in counts}
+    return max(ends, key=lambda end: (fewest(end), -abs(end - stop)))
+
+
+def _window(counts: dict[int, int], unit: int, reference: int) -> tuple[int, int]:
+    """The result is the window and its `min_rows`."""
+    # Never under a day, where the daily cycle would look like drift, nor far under the time between batches.
+    gap = _gap(counts, unit)
+    history = max(counts) // unit * unit - min(counts) // unit * unit + gap
     if unit < DAY:
-        return max(window for window in (MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, DAY) if window <= length)
-    # Never under a day, where the daily cycle would look like drift, nor under the time between batches.
-    days = sorted({at // DAY * DAY for at in busy})
-    gap = median(later - earlier for earlier, later in pairwise(days)) if len(days) > 1 else length
-    fitting = (w for w in (DAY, WEEK) if w >= gap and rows * w / length >= _ROWS_PER_WINDOW)
-    return next(fitting, 4 * WEEK if length >= 4 * WEEK else WEEK if length >= WEEK else DAY)
+        windows = [max(one for one in (MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, DAY) if one <= reference)]
+    else:
+        long_enough = [one for one in _WINDOWS if one >= 0.9 * gap] or [_WINDOWS[-1]]
+        windows = [one for one in long_enough if 2 * one <= history] or long_enough[:1]
+    rows = {one: sum(counts.values()) * min(1, one / history) for one in windows}
+    # A window extends by itself to reach min_rows, so about half of that is enough.
+    for window in windows:
+        if 2 * rows[window] >= _MIN_ROWS and window <= max(4 * WEEK, windows[0]):
+            return window, _MIN_ROWS
+    window = next((one for one in windows if rows[one] >= _ROWS_PER_THIN_WINDOW), windows[-1])
+    return window, max(FEWEST_ROWS, int(0.9 * rows[window]) // 10 * 10)

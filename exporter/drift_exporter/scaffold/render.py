@@ -11,8 +11,8 @@ from pathlib import Path
 import yaml
 
 from drift_exporter.config.data import Relation
-from drift_exporter.config.values import format_duration, format_instant
-from drift_exporter.monitor.wording.formats import counted
+from drift_exporter.config.values import format_duration
+from drift_exporter.monitor.wording.formats import counted, printable
 from drift_exporter.scaffold.draft import Draft
 from drift_exporter.scaffold.guess import Guesses
 from drift_exporter.scaffold.labels import name_of
@@ -25,6 +25,7 @@ def render(draft: Draft, origin: Origin, folder: Path) -> str:
     lines = [
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
         "# Written by `drift-exporter init` from a sample of rows. Look over each line marked as a guess.",
+        *(line for note in draft.notes for line in _comment(printable(note))),
         "version: 1",
     ]
     if url := origin.url_in(folder):
@@ -53,9 +54,13 @@ def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
         yield f"# expect_every is how long a silence is normal: {late.reason}."
     yield f"predictions: {_value(keys)}  # guess"
     yield f"# A period when the model was known to be good. This one has {periods.reference_rows:,} rows."
-    start, end = (format_instant(at).removesuffix("T00:00:00Z") for at in (periods.start, periods.end))
-    yield f'reference: {{start: "{start}", end: "{end}"}}  # guess'
-    yield f"window: {format_duration(periods.window)}  # guess: about {periods.window_rows:,} rows"
+    remarks = {
+        "reference": "guess",
+        "window": f"guess: about {periods.window_rows:,} rows",
+        "step": "how often the window moves on",
+        "thresholds": "rows are few, so only large changes will show",
+    }
+    yield from (f"{key}: {_value(value)}  # {remarks[key]}" for key, value in periods.settings.items())
     yield from _columns("features", "what goes into the model", draft.features)
     yield from _columns("outputs", "what comes out", draft.outputs)
     yield from _block("shares", "SQL conditions whose rate matters", draft.shares)
@@ -67,17 +72,16 @@ def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
 
 
 def _columns(key: str, meaning: str, guesses: Guesses) -> Iterator[str]:
-    entries = {
-        name: {"type": column.type, "sql": column.sql} if column.sql else column.type
-        for name, column in guesses.columns.items()
-    }
-    yield from _block(key, meaning, entries)
+    yield from _block(key, meaning, {name: column.type for name, column in guesses.columns.items()})
     by_reason = defaultdict(list)
     for name, reason in guesses.left_out.items():
         by_reason[reason].append(_name(name))
     for reason, names in by_reason.items():
-        text = f"Left out ({reason}): {', '.join(names)}"
-        yield from textwrap.wrap(text, 104, initial_indent="  # ", subsequent_indent="  #   ")
+        yield from _comment(f"Left out ({reason}): {', '.join(names)}", "  ")
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(text, 104, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}#   ")
 
 
 def _labels(draft: Draft, folder: Path) -> Iterator[str]:
@@ -86,16 +90,18 @@ def _labels(draft: Draft, folder: Path) -> Iterator[str]:
         yield from _block("labels", "the right answers, compared as prediction column: label column", keys)
         if late := draft.patience.get("labels"):
             yield f"  expect_every: {format_duration(late.expect_every)}  # guess: {late.reason}"
-        if draft.ids_recur:
-            yield "  # Ids are predicted again after their label, so labels are withheld until you say how"
-            yield "  # long after its prediction a label comes, or give both tables a fuller id."
-            yield f"  # horizon: {format_duration(draft.horizon or 0)}"
+        if draft.horizon is not None:
+            yield "  # Ids recur, so a label is taken to be about the prediction made this long before it."
+            yield f"  horizon: {format_duration(draft.horizon)}  # guess"
     else:
         yield "# No right answers were found. They are what tells a wrong model from changed inputs."
         place = "file: reviews.csv" if draft.relation.file else "table: reviews"
         yield f"# labels: {{{place}, id: prediction_id, time: reviewed_at, compare: {{prediction: label}}}}"
     yield "# Nothing pages until you state an objective."
-    yield "# slo: {agreement: 0.90}"
+    if draft.objective:
+        yield f"# slo: {{agreement: {draft.objective:.2f}}}  # every window of the reference met this"
+    else:
+        yield "# The reference has too few labels to suggest one. It is written as slo: {agreement: SHARE}."
 
 
 def _place_in(folder: Path, relation: Relation) -> dict[str, object]:
@@ -120,6 +126,8 @@ def _name(text: str) -> str:
 def _value(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_name(key)}: {_value(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, str):
         return _name(re.sub(r"\$(?=\{[A-Za-z_]\w*(:-[^}]*)?\})", "$$", value))
     return json.dumps(value)

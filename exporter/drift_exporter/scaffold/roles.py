@@ -1,16 +1,21 @@
 """A column's name and values suggest what it is for."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
-from drift_exporter.scaffold.guess import Sampled, is_time, type_of, why_not, words_in
+from drift_exporter.scaffold.guess import ID_NAME, is_time, type_of, why_not
+from drift_exporter.scaffold.sample import Sampled, words_in
 
-PREDICTED = "predicted|predictions?|preds?|decision|output|forecast|yhat|hat"
+PREDICTED = "predicted|predictions?|preds?|decision|outputs?|forecast|yhat|hat"
 TRUE = "actual|true|truth|ground|correct|corrected|observed|reviewed|gold|human|final"
 LATER = "updated|modified|deleted|closed|resolved|reviewed|label+ed|expires?|birth|loaded|ingested"
 SCORE = r"(.*_)?(confidence|probability|proba|prob|score)(_.*)?"
 _HANDOFF = "needs?|escalated?|handoff|fallback|abstain(ed)?|flagged|refused|blocked|manual"
-_MOST_JSON_KEYS = 200
+_OUTCOME = (
+    r"((is|was|has|did)_)?(approved|accepted|rejected|declined|denied|churn(ed)?|default(ed)?|converted|clicked"
+    r"|purchased|cancell?ed|refunded|repaid|fraud(ulent)?|spam|readmitted|survived)|(.*_)?outcome"
+)
+_RUN = r"(.*_)?(batch|run|job)(_(id|uuid|key|name|number|no|date|day|ts|time|timestamp|at))?"
 
 
 def first_named(columns: Sequence[Sampled], *patterns: str) -> Sampled | None:
@@ -28,6 +33,8 @@ def find_time(columns: Sequence[Sampled]) -> Sampled | None:
     times = [column for column in columns if column.filled and is_time(column)]
     # A day says less than the moment, and a column that is often NULL is filled in afterwards.
     times.sort(key=lambda c: (c.mentions(LATER), len(c.filled) < 0.9 * len(c.values), c.kind == "date"))
+    # The time at which a table was loaded is the same in all its rows.
+    times = [column for column in times if len(column.distinct) > 1] or times
     early = [column for column in times if not column.mentions(LATER)]
     return first_named(
         early or times,
@@ -37,12 +44,34 @@ def find_time(columns: Sequence[Sampled]) -> Sampled | None:
     )
 
 
-def find_id(columns: Sequence[Sampled], table: str) -> Sampled | None:
-    unique = [column for column in columns if len(column.distinct) == len(column.values)]
+def find_ids(columns: Sequence[Sampled], table: str, run: Sampled) -> list[Sampled]:
+    """The likeliest comes first. A batch job's id is unique only within a run."""
     own = f"(.*_)?({subject_of(table)}|prediction|request|inference)_(id|uuid|key)"
-    return (
-        first_named(unique, "id|uuid", own) or first_named(columns, "id", own) or first_named(unique, ".*_id")
-    )
+    named = [one for one in columns if one is not run and one.filled and one.is_named(f"{ID_NAME}|{own}")]
+    unique = [one for one in named if len(one.filled) == len(one.values) and one.distinct_share == 1]
+    is_batched = 5 * len(run.distinct) <= len(run.values)
+    once_a_run = [
+        one
+        for one in named
+        if is_batched
+        and len(set(map(repr, zip(one.values, run.values, strict=True)))) > 0.99 * len(one.values)
+    ]
+    likely = [
+        *(first_named(some, "id|uuid", own) for some in (unique, named)),
+        *(one for one in unique if one.is_named(".*_id")),
+        *once_a_run,
+    ]
+    return list(dict.fromkeys(filter(None, likely)))
+
+
+def find_batch(columns: Sequence[Sampled], times: Sequence[float]) -> Sampled | None:
+    """A run is named as one, has many rows, and is over before the next begins."""
+    for column in (column for column in columns if column.is_named(_RUN)):
+        in_order = [run for _, run in sorted(zip(times, map(str, column.values), strict=True))]
+        runs, changes = len(column.distinct), sum(map(str.__ne__, in_order, in_order[1:]))
+        if 1 < runs <= len(column.filled) / 5 and changes < 2 * runs and not column.is_flag:
+            return column
+    return None
 
 
 def find_version(columns: Sequence[Sampled]) -> Sampled | None:
@@ -70,8 +99,17 @@ def is_probability_of(score: Sampled, flag: Sampled) -> bool:
     return lowest >= sorted(by_flag[False])[len(by_flag[False]) * 9 // 10]
 
 
+def is_predicted(column: Sampled) -> bool:
+    return column.mentions(PREDICTED) or bool(column.key and column.words[0] in ("response", "result"))
+
+
+def is_outcome(column: Sampled) -> bool:
+    """An outcome is the model's decision or the truth, and in neither case an input."""
+    return column.is_named(_OUTCOME)
+
+
 def is_output(column: Sampled) -> bool:
-    return column.mentions(PREDICTED) or column.is_named("(.*_)?(outcome|verdict|action)")
+    return is_predicted(column) or is_outcome(column) or column.is_named("(.*_)?(verdict|action)")
 
 
 def is_handoff(column: Sampled) -> bool:
@@ -81,7 +119,7 @@ def is_handoff(column: Sampled) -> bool:
 def is_truth(column: Sampled) -> bool:
     """The truth is known only after the prediction, so it is not an input."""
     named = column.mentions(f"{TRUE}|label|reviewer") or column.is_named("target|y")
-    return named and not column.mentions(PREDICTED) and not is_handoff(column)
+    return named and not is_predicted(column) and not is_handoff(column)
 
 
 def find_latency(columns: Sequence[Sampled]) -> tuple[Sampled, str] | None:
@@ -96,19 +134,6 @@ def find_latency(columns: Sequence[Sampled]) -> tuple[Sampled, str] | None:
 def find_http_status(columns: Sequence[Sampled]) -> Sampled | None:
     codes = [c for c in columns if c.kind == "integer" and "200" in c.distinct and max(c.numbers) < 600]
     return first_named(codes, "(http_|response_)?status(_code)?")
-
-
-def unpack_json(column: Sampled, extract: Callable[[str, str], str]) -> Iterator[Sampled]:
-    """Each plain value at the top of a column of JSON objects becomes a column."""
-    objects = [value for value in column.structures if isinstance(value, dict)]
-    keys = dict.fromkeys(
-        key for each in objects for key in each if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII)
-    )
-    for key in list(keys)[:_MOST_JSON_KEYS]:
-        values = [each.get(key) for each in objects]
-        is_boolean = {type(value) for value in values} <= {bool, type(None)}
-        name = f"{column.name}.{key}"
-        yield Sampled(name, "boolean" if is_boolean else "json", values, extract(column.name, key))
 
 
 def is_comparable(column: Sampled) -> bool:

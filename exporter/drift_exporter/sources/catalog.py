@@ -1,7 +1,10 @@
-"""A catalog takes a first look at a relation, for writing a config."""
+"""A catalog takes a first look at a relation: at all of a file, and at a bounded part of a large table."""
 
 import json
+import random
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Literal
 
 from drift_exporter.config.data import Relation
@@ -9,67 +12,157 @@ from drift_exporter.errors import InputError
 from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Expression, Kind
-from drift_exporter.sources.engines.engine import Engine
+from drift_exporter.sources.engines.engine import Engine, Row
+from drift_exporter.sources.nested import nesting_of
+from drift_exporter.sources.selection import PRIME, scrambled
+from drift_exporter.sources.table import Table
 
 NeutralKind = Literal["number", "integer", "boolean", "text", "time", "date", "json", "array", "other"]
 
+MOST_TABLE_ROWS = 250_000
+_MOST_TOLD_APART = 2_000_000
+_COUNTS_PER_STATEMENT = 100
 _NEUTRAL: dict[Kind, NeutralKind] = {
     "boolean": "boolean", "integer": "integer", "single": "number", "double": "number", "decimal": "number",
     "text": "text", "json": "json", "date": "date", "naive": "time", "instant": "time", "array": "array",
+    "dynamic": "json",
 }  # fmt: skip
 
 
 class Catalog:
+    """It reads only the rows in view: all of them, or at most `MOST_TABLE_ROWS` of a table."""
+
     def __init__(self, engine: Engine, relation: Relation) -> None:
-        self._engine = engine
-        self._finder = Finder(engine, relation)
+        self._engine, self._finder, self._nesting = engine, Finder(engine, relation), nesting_of(engine)
+        self._columns: dict[str, Expression] = {}
+        self._where = ""
 
     def tables(self) -> list[str]:
         """Views are listed too. The relation may be empty for this."""
         return [] if self._finder.relation.file else self._engine.table_names()
 
-    def columns(self) -> dict[str, NeutralKind]:
-        """Columns are in order. SQLite's kinds come from first values, so its times are text or numbers."""
-        columns = self._columns()
-        kinds = {name: _NEUTRAL.get(column.kind, "other") for name, column in columns.items()}
-        if any(column.kind == "dynamic" for column in columns.values()):
-            rows = self.sample(200)
-            for index, name in enumerate(columns):
-                types = {type(row[index]) for row in rows if row[index] is not None}
-                numeric: NeutralKind = "number" if float in types else "integer"
-                kinds[name] = (
-                    numeric if types and types <= {int, float} else "other" if bytes in types else "text"
-                )
-        return kinds
+    def names(self) -> list[str]:
+        if names := self._finder.column_names():
+            return names
+        raise InputError(f"cannot list the columns of {title(self._finder.relation)}")
 
-    def sample(self, most: int, newest_by: str | None = None) -> list[tuple[Any, ...]]:
-        """Any rows come, or the last by a column. Times are epoch seconds, those without a zone as UTC."""
-        engine, columns = self._engine, list(self._columns().values())
-        sql = f"SELECT {', '.join(map(self._portable, columns))} FROM {self._finder.source}"
-        if newest_by:
-            sql += f" WHERE {engine.quote(newest_by)} IS NOT NULL ORDER BY {engine.quote(newest_by)} DESC"
-        return [tuple(map(_decoded, columns, row)) for row in engine.fetch(engine.limited(sql, most))]
-
-    def _portable(self, column: Expression) -> str:
-        engine = self._engine
-        if column.kind in TEMPORAL:
-            return f"({engine.epoch(column)})"
-        if column.kind == "decimal":
-            return f"({engine.number(column)})"
-        if column.kind in (*NUMERIC, "boolean", "dynamic"):
-            return column.sql
-        return engine.vector(column)
-
-    def _columns(self) -> dict[str, Expression]:
-        names = self._finder.column_names()
-        if not names:
-            raise InputError(f"cannot list the columns of {title(self._finder.relation)}")
+    def find(self, names: Sequence[str]) -> dict[str, NeutralKind]:
+        """Each column or key that can be read gets its kind. That is `json` where each value has its own."""
         found = self._finder.find([Field(name) for name in names])
-        return {field.name: column for field, column in found.items() if isinstance(column, Expression)}
+        readable = {field.name: column for field, column in found.items() if isinstance(column, Expression)}
+        self._columns |= readable
+        return {name: _NEUTRAL.get(column.kind, "other") for name, column in readable.items()}
+
+    def narrow(self, time: str, spans: Sequence[tuple[int, int]]) -> None:
+        """Only the rows in these spans of time stay in view."""
+        table = Table(self._finder, time)
+        table.inspect(())
+        self._where = " WHERE " + " OR ".join(f"({table.time_column.between(*span)})" for span in spans)
+        self.__dict__.pop("rows", None)
+
+    @cached_property
+    def rows(self) -> int:
+        return int(self._engine.fetch(f"SELECT COUNT(*) FROM {self._in_view(['1'])}")[0][0])
+
+    @property
+    def sees_all(self) -> bool:
+        return bool(self._finder.relation.file) or (not self._where and self.rows < MOST_TABLE_ROWS)
+
+    def sample(self, names: Sequence[str], most: int) -> list[Row]:
+        """About so many rows come, from all over and shuffled. Times are epoch seconds."""
+        return self._sample(names, self._in_view(self._sql(names)), most / max(1, self.rows))
+
+    def count_filled(self, names: Sequence[str]) -> dict[str, int]:
+        counts: list[Any] = []
+        for first in range(0, len(names), _COUNTS_PER_STATEMENT):
+            some = names[first : first + _COUNTS_PER_STATEMENT]
+            tests = ", ".join(
+                f"COUNT(CASE WHEN {self._is_filled(one)} THEN 1 END)" for one in self._seen(some)
+            )
+            counts += self._engine.fetch(f"SELECT {tests} FROM {self._in_view(self._sql(some))}")[0]
+        return dict(zip(names, counts, strict=True))
+
+    def sample_filled(self, name: str, share: float) -> list[Any]:
+        """This share of a column's values comes, without its blanks."""
+        return [value for (value,) in self._sample([name], self._filled(name), share)]
+
+    def count_distinct(self, name: str) -> tuple[int, int]:
+        """The result is the number of values, then of different ones."""
+        text = self._engine.text(self._seen([name])[0])
+        rows = self._thinned(self._filled(name), 1, _MOST_TOLD_APART / self.rows)
+        filled, distinct = self._engine.fetch(f"SELECT COUNT(*), COUNT(DISTINCT {text}) FROM {rows}")[0]
+        return filled, distinct
+
+    def keys(self, name: str, most: int) -> set[str]:
+        """These are the keys of all the objects in a column. The search ends once there are too many."""
+        document = self._nesting.document(self._seen([name])[0])
+        found, listed = set[str](), document and self._nesting.keys(document)
+
+        def gather(cursor: Any) -> None:
+            while len(found) <= most and (rows := cursor.fetchmany(1000)):
+                found.update(key for (keys,) in rows for key in json.loads(keys or "[]"))
+
+        if listed:
+            self._engine.run(f"SELECT DISTINCT {listed} FROM {self._in_view(self._sql([name]))}", gather)
+        return found
+
+    def sql_of(self, name: str) -> str:
+        """A condition in a config reads a key by this SQL, as text."""
+        return self._engine.plain(self._columns[name])
+
+    def _sql(self, names: Sequence[str]) -> list[str]:
+        return [self._columns[name].sql for name in names]
+
+    def _seen(self, names: Sequence[str]) -> list[Expression]:
+        """These are the columns as `_in_view` names them."""
+        return [self._columns[name]._replace(sql=f"c{at}") for at, name in enumerate(names)]
+
+    def _in_view(self, columns: Sequence[str]) -> str:
+        named = ", ".join(f"{sql} AS c{at}" for at, sql in enumerate(columns))
+        select = f"SELECT {named} FROM {self._finder.source}{self._where}"
+        return (
+            f"({select if self._finder.relation.file else self._engine.limited(select, MOST_TABLE_ROWS)}) v"
+        )
+
+    def _filled(self, name: str) -> str:
+        test = self._is_filled(self._seen([name])[0])
+        return f"(SELECT c0 FROM {self._in_view(self._sql([name]))} WHERE {test}) f"
+
+    def _is_filled(self, column: Expression) -> str:
+        if column.kind in ("text", "json", "dynamic"):
+            return f"NULLIF({self._engine.plain(column)}, '') IS NOT NULL"
+        return f"{column.sql} IS NOT NULL"
+
+    def _thinned(self, rows: str, width: int, share: float) -> str:
+        """Rows are drawn by a hash of their position, so no order and no rhythm in them matters."""
+        if share >= 1:
+            return rows
+        engine, columns = self._engine, ", ".join(f"c{at}" for at in range(width))
+        order = "" if engine.has_window_clause else f"ORDER BY (SELECT 1{engine.no_table})"
+        numbered = f"(SELECT {columns}, ROW_NUMBER() OVER ({order}) AS n FROM {rows}) numbered"
+        return f"(SELECT {columns} FROM {numbered} WHERE {scrambled(engine, 'n')} < {int(share * PRIME)}) t"
+
+    def _sample(self, names: Sequence[str], rows: str, share: float) -> list[Row]:
+        columns = [self._portable(column) for column in self._seen(names)]
+        selected = ", ".join(column.sql for column in columns)
+        found = self._engine.fetch(f"SELECT {selected} FROM {self._thinned(rows, len(names), share)}")
+        random.Random(0).shuffle(found)
+        return [tuple(map(_decoded, columns, row)) for row in found]
+
+    def _portable(self, column: Expression) -> Expression:
+        engine = self._engine
+        if self._nesting.is_structure(column):
+            column = Expression(self._nesting.document(column) or "", "json")
+        if column.kind in TEMPORAL:
+            return column._replace(sql=f"({engine.epoch(column)})")
+        if column.kind == "decimal":
+            return column._replace(sql=f"({engine.number(column)})")
+        is_plain = column.kind in (*NUMERIC, "boolean", "dynamic")
+        return column if is_plain else column._replace(sql=engine.vector(column))
 
 
 def _decoded(column: Expression, value: Any) -> Any:
     if column.kind in ("json", "array") and isinstance(value, str):
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             return json.loads(value)
     return value

@@ -166,5 +166,5 @@ def _missing_indexes(table: Table, joined: bool) -> list[str]:
     return [
         table.engine.index_statement(name, [table.finder.names.get(column, column) for column in columns])
         for columns in wanted
-        if indexed.isdisjoint(map(str.lower, columns))
+        if indexed.isdisjoint(map(str.lower, columns)) and table.finder.keys.keys().isdisjoint(columns)
     ]

@@ -15,6 +15,7 @@ from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.timeline import Stream, Timeline
 from drift_exporter.monitor.wording.formats import listed
 from drift_exporter.replay.cycles import CYCLES, find_unrest
+from drift_exporter.scaffold.blindness import why_blind
 from drift_exporter.scaffold.lateness import guess_horizon, propose_patience
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.baseline import Baseline
@@ -28,8 +29,7 @@ _MOST_NAMED = 6
 
 def check_monitor(monitor: Monitor, now: int, refresh: float) -> list[str]:
     timeline = monitor.timeline_at(now)
-    if monitor.problems:
-        problems = list(monitor.problems)
+    if problems := [*monitor.problems, *why_blind(timeline)]:
         if timeline.withholds_labels and (guess := guess_horizon(timeline.source, timeline.now)):
             problems.append(f"the delay of each id's first label suggests horizon: {format_duration(guess)}")
         raise InputError("; ".join(problems))

@@ -19,7 +19,8 @@ from drift_exporter.monitor.plan import Plan, compared_pairs, needs_of
 from drift_exporter.monitor.reference.learning import TRAINING, learn_reference
 from drift_exporter.monitor.report import Report, complete, word
 from drift_exporter.monitor.wording import formats
-from drift_exporter.scaffold.guess import Sampled, sort_columns, take_sample, type_of
+from drift_exporter.scaffold.guess import sort_columns, type_of
+from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.signals.columns.section import columns_in
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.concept import ConceptShift
@@ -31,7 +32,6 @@ from drift_exporter.sources.requests import Activity, Use
 
 MOST_COLUMNS = 1000
 _MOST_CLASSES = 12
-_LONGEST_NAME = 200
 _FEW_VALUES = 200
 # Files have no times and no predictions, so only these signals apply.
 _SIGNALS = Columns, DataQuality, ConceptShift, Diagnostics
@@ -45,7 +45,8 @@ def compare_files(
     ignored: Sequence[str],
 ) -> Report:
     """The reference is the first file. `stated` has the types that the user gave, by column."""
-    before, after = (_sample(connections, relation) for relation in files)
+    named = [*stated, *ignored, *filter(None, [target_name])]
+    before, after = (_sample(connections, relation, named) for relation in files)
     stated = {_require(name, before, "the reference").name: kind for name, kind in stated.items()}
     ignored = [_require(name, [*before, *after], "either file").name for name in ignored]
     target = None if target_name is None else _find_target(before, after, target_name, stated)
@@ -105,15 +106,17 @@ def _report(frame: Frame, paths: Sequence[Path], left_out: Mapping[str, str]) ->
     return report
 
 
-def _sample(connections: Connections, relation: Relation) -> list[Sampled]:
-    sample = take_sample(connections, relation)
+def _sample(connections: Connections, relation: Relation, named: Sequence[str]) -> list[Sampled]:
+    sample = take_sample(connections.catalog(relation), closed=named)
     if not sample[0].values:
         raise InputError(f"{relation.file}: the file has no rows")
     return sample
 
 
 def _find(name: str, columns: Sequence[Sampled]) -> Sampled | None:
-    return next((column for column in columns if column.name.lower() == name.lower()), None)
+    """A column is found in any letter case, but a key inside one only as it is written."""
+    alike = (column for column in columns if column.name.lower() == name.lower())
+    return next((one for one in alike if not one.key or name.endswith(one.name[-len(one.key) - 1 :])), None)
 
 
 def _require(name: str, columns: Sequence[Sampled], where: str) -> Sampled:
@@ -144,8 +147,6 @@ def _choose_columns(
         )
         if name in ignored:
             left_out[name] = "ignored, as asked"
-        elif len(name) > _LONGEST_NAME:
-            left_out[name] = f"named with more than {_LONGEST_NAME} characters"
         elif name in guess.left_out and name not in stated:
             left_out[name] = guess.left_out[name]
         else:
@@ -159,7 +160,7 @@ def _enough_of(column: Sampled) -> Sampled:
     """A few fractions settle a column's type, and guessing takes time for each value."""
     first = column.filled[:_FEW_VALUES]
     fractional = column.kind == "number" and any(value % 1 > 0 for value in first)
-    return replace(column, values=first) if fractional else column
+    return replace(column, values=first, rare=(), catalog=None) if fractional else column
 
 
 def _find_target(

@@ -27,6 +27,10 @@ def init(
     time_column: Annotated[
         str | None, typer.Option("--time", metavar="COLUMN", help="The predictions' time. Default: a guess.")
     ] = None,
+    labels: Annotated[
+        str | None,
+        typer.Option(metavar="PLACE", help="The table, file or folder of right answers. Default: a guess."),
+    ] = None,
     date_format: Annotated[
         str | None, typer.Option(metavar="FORMAT", help="How a file spells dates, as in %d/%m/%Y.")
     ] = None,
@@ -36,7 +40,9 @@ def init(
     if source is None and (stack is None or table):
         raise InputError("give a database URL with --table, or a file, or --stack DIR")
     if source is not None:
-        _write_config(source, config, time_column, table=table, date_format=date_format, decimal=decimal)
+        _write_config(
+            source, config, time_column, labels, table=table, date_format=date_format, decimal=decimal
+        )
     if stack is not None:
         from drift_exporter.scaffold.writing import write_stack
 
@@ -53,8 +59,12 @@ def init(
             )
 
 
-def _write_config(source: str, path: Path, time_column: str | None, **place: str | None) -> None:
+def _write_config(
+    source: str, path: Path, time_column: str | None, labels: str | None, **place: str | None
+) -> None:
     from drift_exporter.config.schema import json_schema
+    from drift_exporter.config.values import format_instant
+    from drift_exporter.monitor.wording.formats import printable
     from drift_exporter.scaffold.draft import draft_monitor
     from drift_exporter.scaffold.origin import URL_VARIABLE, Origin
     from drift_exporter.scaffold.render import SCHEMA_FILE, render, summarize
@@ -64,19 +74,24 @@ def _write_config(source: str, path: Path, time_column: str | None, **place: str
     if os.path.lexists(path):
         raise taken
     origin = Origin.parse(source)
-    draft = draft_monitor(origin, origin.relation(**place), time_column, int(time.time()))
+    relation = origin.relation(**place)
+    labelled = origin.labels(labels, relation) if labels else None
+    draft = draft_monitor(origin, relation, time_column, int(time.time()), labelled)
     if not create(path, render(draft, origin, path.parent).encode()):
         raise taken
     create(path.parent / SCHEMA_FILE, json_schema().encode())
     typer.echo(f"Wrote {path}: {summarize(draft)}.")
-    if draft.ids_recur:
-        typer.echo("Its ids recur, so set labels.horizon; the file proposes a value.")
+    if draft.horizon is not None:
+        typer.echo("Its ids recur, so labels.horizon says which prediction a label is about.")
+    for note in draft.notes:
+        typer.echo(printable(note))
     typer.echo("Look over its guesses, then run:\n")
     if origin.url and not origin.url_in(path.parent) and os.environ.get(URL_VARIABLE) != source:
         typer.echo(f"  export {URL_VARIABLE}=...  # the URL that you gave; its secrets were not written")
     option = "" if path == DEFAULT_CONFIG else f" -c {shlex.quote(str(path))}"
     typer.echo(f"  drift-exporter check{option}\n  drift-exporter serve{option}\n")
-    if time.time() - draft.periods.newest > 7 * draft.periods.window:
+    if time.time() - draft.periods.newest > min(7 * draft.periods.window, draft.periods.window + 28 * 86400):
         day = time.strftime("%Y-%m-%d", time.gmtime(draft.periods.newest))
+        after = format_instant(int(draft.periods.newest) + 1)
         typer.echo(f"The newest row is from {day}. To look at that time:\n")
-        typer.echo(f"  drift-exporter report{option} --at {day}\n")
+        typer.echo(f"  drift-exporter report{option} --at {after}\n")
