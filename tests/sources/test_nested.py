@@ -77,7 +77,7 @@ def test_a_time_an_id_a_weight_and_labels_are_keys(database):
         return {"j": [json.dumps({"at": at(START + 9).isoformat()} | row) for row in rows]}
 
     database.load("p", texts({"id": 1, "w": 3, "said": "a"}, {"id": 2, "w": 1, "said": "b"}))
-    database.load("l", texts({"of": "1", "was": "a"}, {"of": 2, "was": "a"}, {"of": 3, "was": "a"}))
+    database.load("l", texts({"of": "1", "was": "a"}, {"of": "2", "was": "a"}, {"of": "3", "was": "a"}))
     labels = database.place("l") | {"id": "j.of", "time": "j.at", "compare": {"j.said": "j.was"}}
     pair, keys = (
         Pair(Field("j.said"), Field("j.was", side="label")),
@@ -121,7 +121,7 @@ def test_the_last_rows_count_as_much_as_the_first(database, monkeypatch):
             "rare": [0.5 if row == rows[-1] else None for row in rows],
             "never": ["" if row % 2 else None for row in rows],
             "store": [f"s{row % 600}" for row in rows],
-            "token": [f"t{row}" for row in rows],
+            "trace": [f"t{row}" for row in rows],
             "n": list(rows),
         },
     )
@@ -133,6 +133,6 @@ def test_the_last_rows_count_as_much_as_the_first(database, monkeypatch):
     ) | {"store": "categorical"}
     assert {name.lower(): reason for name, reason in guesses.left_out.items()} == {
         "never": "empty",
-        "token": "an identifier",
+        "trace": "an identifier",
         "n": "an identifier",
     } | ({} if has_json else {"j": "JSON that the database cannot read"})

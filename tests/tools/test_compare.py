@@ -158,3 +158,34 @@ def test_what_cannot_be_compared_is_refused(compare, current, arguments, message
     printed = compare({"size": [1.5, 2.5]}, current, *arguments)
     assert printed.code == 2
     assert message in printed.err
+
+
+def test_nested_keys_are_columns(run, tmp_path):
+    random = np.random.default_rng(0)
+    for name, mean, last in (("a", 0, {"gone": 1}), ("b", 4, {"new": 1})):
+        rows = [
+            {"in": {"age": age, "geo": {"zone": 7}}, "debug": {"n": 1}, "out": {"y": age > mean}}
+            for age in random.normal(mean, size=4000).tolist()
+        ]
+        rows[-1]["in"] |= last
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    options = "--categorical", "in.geo.zone", "--ignore", "debug", "--target", "out.y"
+    report = run("compare", "a.jsonl", "b.jsonl", "--format", "json", *options).json
+    found = {name: (one["type"], one["level"]) for name, one in by_name(report).items()}
+    assert found == {"in.age": ("numeric", 2), "in.geo.zone": ("categorical", 0)}
+    assert report["targets"][0]["level"] == 0
+    assert {one["name"]: one["reason"] for one in report["left_out"]} == {
+        "in.gone": "missing from the current file",
+        "in.new": "only in the current file",
+        "debug": "ignored, as asked",
+    }
+
+
+def test_a_sorted_file_is_judged_on_all_its_rows(compare):
+    def rows(mean):
+        load = [None] * 4000 + list(np.random.default_rng(mean).normal(mean, size=8000))
+        return {"load": load, "store_id": np.arange(12_000) // 3, "trace_id": np.arange(12_000) // 3}
+
+    report = compare(rows(0), rows(3)).json
+    found = {name: (one["type"], one["level"]) for name, one in by_name(report).items()}
+    assert found == {"load": ("numeric", 2), "store_id": ("categorical", 0)}

@@ -20,6 +20,10 @@ def _keys_in(path: str) -> list[str]:
     return [quoted.replace('""', '"') or bare for quoted, bare in _PART.findall(path)]
 
 
+def _first_of(ways: Sequence[str]) -> str:
+    return f"COALESCE({', '.join(ways)})" if len(ways) > 1 else ways[0]
+
+
 class Nesting:
     """It spells standard SQL. An engine's subclass overrides what that engine spells otherwise."""
 
@@ -42,7 +46,7 @@ class Nesting:
         # The last key may have dots of its own, as `http.method` has.
         cuts = range(len(keys) - 1, -1, -1) if '"' not in path else [len(keys) - 1]
         ways = [self.extract(document, [*keys[:cut], ".".join(keys[cut:])]) for cut in cuts]
-        return f"COALESCE({', '.join(ways)})" if len(ways) > 1 else ways[0], self.gives_json
+        return _first_of(ways), self.gives_json
 
     def member(self, source: str, column: str, keys: list[str]) -> tuple[str, list[str]] | None:
         """A typed structure gives its member, with the keys that remain."""
@@ -62,8 +66,8 @@ class Nesting:
         """An object's keys come as a JSON list, if the engine can list them."""
         return None
 
-    def _path(self, keys: Sequence[str], form: str = ".{}") -> str:
-        steps = (form.format(json.dumps(key, ensure_ascii=False)) for key in keys)
+    def _path(self, keys: Sequence[str], form: str = ".{}", *, escaped: bool = False) -> str:
+        steps = (form.format(json.dumps(key, ensure_ascii=escaped)) for key in keys)
         return self.engine.literal("$" + "".join(steps))
 
 
@@ -153,7 +157,9 @@ class _MySQL(Nesting):
         )
 
     def extract(self, document: str, keys: Sequence[str]) -> str:
-        return f"JSON_EXTRACT({document}, {self._path(keys)})"
+        # MariaDB matches a key as it was written, which may be with escapes.
+        paths = dict.fromkeys([self._path(keys), self._path(keys, escaped=True)])
+        return _first_of([f"JSON_EXTRACT({document}, {path})" for path in paths])
 
     def keys(self, document: str) -> str:
         return self.engine.exact(f"JSON_KEYS({document})")
