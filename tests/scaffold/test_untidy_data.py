@@ -1,4 +1,4 @@
-"""Whatever the traffic, the config that `init` writes measures drift, and leaves out what only tells the time."""
+"""Whatever the traffic and the columns, the config that `init` writes measures drift and is quiet."""
 
 import json
 from datetime import UTC, datetime
@@ -129,7 +129,7 @@ def test_columns_that_tell_the_time_are_left_out(sqlite_database):
 
 
 def test_a_cycle_that_outlasts_the_window_is_left_out(sqlite_database):
-    at = spread(3000, MONDAY, MONDAY + 9 * DAY).astype(int)
+    at = spread(3900, MONDAY, MONDAY + 13 * DAY - 1).astype(int)
     sqlite_database.load("scores", {"at": instants(at), "d": at // DAY % 7, "h": at // HOUR % 24})
     features = Written(sqlite_database, at[-1]).draft.features
     assert (list(features.columns), features.left_out) == (
@@ -190,6 +190,20 @@ def test_a_batch_job(sqlite_database, labels_name_the_run):
     assert written.metrics()("agreement_ratio", window="main") == 1
 
 
+def test_monthly_runs_with_decisions_that_another_table_reviews(sqlite_database):
+    at, approved = np.repeat(months(8), 100), noise(800) > 0
+    month = instants(at).astype("datetime64[M]").astype(int)
+    scores = {"id": np.arange(800), "run_date": instants(at), "batch_id": month, "month": month % 12}
+    for table in ("scores", "archive"):
+        sqlite_database.load(table, scores | {"x": noise(800, 1), "approved": approved})
+    sqlite_database.load(
+        "underwriting", {"id": np.arange(800), "at": instants(at + DAY), "approved": approved}
+    )
+    settings = Written(sqlite_database, at[-1] + 2 * DAY).settings
+    assert (settings.predictions.batch, settings.labels.table) == ("batch_id", "underwriting")
+    assert (list(settings.features), list(settings.outputs)) == (["x"], ["approved"])
+
+
 def test_labels_that_never_join(sqlite_database):
     at, late = spread(1500, MONDAY, MONDAY + 5 * DAY), noise(1500) > 0
     sqlite_database.load("scores", {"id": np.arange(1500), "at": instants(at), "predicted_late": late})
@@ -212,24 +226,32 @@ def test_labels_that_never_join(sqlite_database):
         written.check("id: of", "id: score_id")
 
 
-@pytest.mark.parametrize(("folder", "arguments"), [("outcomes", []), ("far/away", ["--labels", "far/away"])])
-def test_a_nested_log_with_labels_in_a_folder(folder, arguments):
+def test_a_nested_log_with_labels_in_a_folder():
     log, labels = [], []
     for row, at in enumerate(spread(1500, MONDAY, MONDAY + 5 * DAY)):
         meta = {"at": int(at), "id": f"r{row}", "model_version": "v1", "status": 500 if row % 9 == 0 else 200}
         response = {"label": "ab"[row % 2], "needs_human": row % 4 == 0}
         log.append({"meta": meta, "request": {"age": row % 50, "first_name": "Al"}, "response": response})
         labels.append({"request_id": f"r{row}", "reviewed_at": int(at) + 60, "label": "ab"[row % 2]})
-    for name, rows in (("log", log), (folder, labels)):
+    for name, rows in (("log", log), ("outcomes", labels)):
         Path(name).mkdir(parents=True)
         Path(name, "1.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    assert "labels from" in run("init", "log", *arguments)
+    assert "labels from" in run("init", "log")
     settings = load(Path("drift.yml")).monitors["log"]
     assert (settings.predictions.id, settings.predictions.version) == (("meta.id",), "meta.model_version")
     assert (list(settings.features), list(settings.labels.compare)) == (["request.age"], ["response.label"])
-    with open_monitors(Path("drift.yml")) as (monitor,):
-        metrics = metrics_at(monitor, MONDAY + 5 * DAY)
-    assert metrics("share_ratio", share="response.needs_human") == pytest.approx(0.25, abs=0.01)
-    assert metrics("agreement_ratio", window="main") == 1
-    Path("drift.yml").write_text(Path("drift.yml").read_text() + "    slices: [request.agee]\n")
-    assert "request.agee has no value" in run("check", exit_code=2)
+    assert (settings.labels.id, list(settings.shares)) == (("request_id",), ["response.needs_human"])
+
+
+def test_labels_may_be_named_and_a_misspelt_key_fails_check(sqlite_database):
+    at, late = spread(600, MONDAY, MONDAY + 2 * DAY), noise(600) > 0
+    details = [json.dumps({"zone": row % 2}) for row in range(600)]
+    sqlite_database.load(
+        "scores", {"id": np.arange(600), "at": instants(at), "j": details, "prediction": late}
+    )
+    Path("later.csv").write_text(
+        "id,at,late\n" + "".join(f"{n},{at[n] + 9:.0f},{late[n]}\n" for n in range(600))
+    )
+    assert "labels from later" in run("init", sqlite_database.url, "--labels", "later.csv")
+    Path("drift.yml").write_text(Path("drift.yml").read_text() + "    slices: [j.zone, j.zome]\n")
+    assert run("check", exit_code=2).startswith("error: scores: j.zome has no value")

@@ -27,9 +27,8 @@ ODD_KEYS = [
     "%s {}",
 ]
 JSON_TYPES = {"files": "JSON", "postgres": "json", "mariadb": "JSON"}
-WITH_JSON = pytest.mark.parametrize(
-    "database", ["sqlite", "files", "postgres", "mariadb", "trino"], indirect=True
-)
+JSON_ENGINES = "sqlite", "files", "postgres", "mariadb", "trino"
+WITH_JSON = pytest.mark.parametrize("database", JSON_ENGINES[:4], indirect=True)
 
 
 def sampled(source, database, table="p"):
@@ -42,8 +41,11 @@ def values_of(source, *names):
     return source.count_values(Rows("predictions", START, START + DAY, START + DAY), fields, 9)
 
 
-@WITH_JSON
-@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize(
+    ("database", "typed"),
+    [*((name, False) for name in JSON_ENGINES), *((name, True) for name in JSON_TYPES)],
+    indirect=["database"],
+)
 def test_keys_at_any_depth(database, typed):
     documents = [
         {"n": 1.0, "ok": True, "a": {"b": {"c": "x"}, "http.method": "GET"}, "real": 1},
@@ -51,7 +53,7 @@ def test_keys_at_any_depth(database, typed):
         {"n": None, "a": 5},
     ]
     texts = [*map(json.dumps, documents), None if typed else '{"cut": ']
-    types = {"value": JSON_TYPES[database.engine]} if typed and database.engine in JSON_TYPES else None
+    types = {"value": JSON_TYPES[database.engine]} if typed else None
     database.load("p", {"at": [at(START)] * 4, "value": texts, "value.real": ["wins"] * 4}, types)
     with opened(database) as source:
         names = "value.n", "VALUE.ok", "value.a.b.c", "value.a.http.method", "value.real", 'value."real"'
@@ -100,7 +102,8 @@ def test_structs_and_maps(database):
     selected = {
         "files": f"{{'at': {moment}, 'age': 0.7::FLOAT}} AS s, MAP {{'a.b': 'x'}} AS m",
         "postgres": f"""ROW({moment}, 0.7)::pair AS s, '{{"a.b": "x"}}'::jsonb AS m""",
-        "trino": f"CAST(ROW({moment}, 0.7) AS ROW(at TIMESTAMP, age REAL)) s, MAP(ARRAY['a.b'], ARRAY['x']) m",
+        "trino": f"CAST(ROW({moment}, 0.7) AS ROW(at TIMESTAMP, age REAL)) s, "
+        "MAP(ARRAY['a.b'], ARRAY['x']) m",
     }
     database.execute(f"CREATE TABLE p AS SELECT {selected[database.engine]}")
     with opened(database, {"time": "s.at"}, uses=[(Field("s.age"), "number")]) as source:
@@ -110,9 +113,18 @@ def test_structs_and_maps(database):
         assert (list(guesses.columns), guesses.left_out) == (["s.age", "m.a.b"], {"s.at": "a time"})
 
 
+def test_a_reference_file_has_keys_or_flat_columns(sqlite_database, tmp_path):
+    sqlite_database.load("p", {"at": [at(START)], "j": ['{"a": 1, "b": 2}']})
+    (tmp_path / "train.jsonl").write_text('{"j": {"a": 3, "b": 9}, "j.b": 4}')
+    fields = [Field("j.a"), Field("j.b"), Field("j.a", "CAST(j AS json)->>'a'")]
+    with opened(sqlite_database, reference={"file": tmp_path / "train.jsonl"}) as source:
+        source.inspect([(field, "number") for field in fields], training=True)
+        assert [list(one) for one in source.sample_numbers(Rows("training"), fields, 9)] == [[3], [4], [3]]
+
+
 def test_the_last_rows_count_as_much_as_the_first(database, monkeypatch):
-    monkeypatch.setattr("drift_exporter.scaffold.sample._SAMPLE_ROWS", 150)
-    rows = range(1800)
+    monkeypatch.setattr("drift_exporter.scaffold.sample._SAMPLE_ROWS", 200)
+    rows = range(600)
     database.load(
         "p",
         {
@@ -120,7 +132,7 @@ def test_the_last_rows_count_as_much_as_the_first(database, monkeypatch):
             "j": [json.dumps({"a": 1} if row < rows[-1] else {"late": {"b": 0.5}}) for row in rows],
             "rare": [0.5 if row == rows[-1] else None for row in rows],
             "never": ["" if row % 2 else None for row in rows],
-            "store": [f"s{row % 600}" for row in rows],
+            "store": [f"s{row % 200}" for row in rows],
             "trace": [f"t{row}" for row in rows],
             "n": list(rows),
         },

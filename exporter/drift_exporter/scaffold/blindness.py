@@ -67,7 +67,10 @@ def _too_thin(timeline: Timeline, end: int) -> Iterator[str]:
 def _absent_keys(timeline: Timeline, end: int) -> Iterator[str]:
     """JSON has no list of its keys, so a misspelt one is only ever NULL."""
     settings, now = timeline.plan.settings, timeline.now
-    names = [settings.predictions.version, settings.predictions.weight, *settings.slices]
+    slices = [
+        name for name in settings.slices if any(need.field == Field(name) for need in timeline.plan.needs)
+    ]
+    names = [settings.predictions.version, settings.predictions.weight, *slices]
     watched = settings.features | settings.outputs
     periods = [(max(0, end - settings.window), end), *filter(None, [settings.reference.period])]
     for name in (name for name in names if name and "." in name and name not in watched):

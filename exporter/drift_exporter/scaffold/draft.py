@@ -14,7 +14,7 @@ from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.timeline import Stream
 from drift_exporter.scaffold import roles
 from drift_exporter.scaffold.blindness import why_blind, why_unjoined
-from drift_exporter.scaffold.guess import Guesses, sort_columns
+from drift_exporter.scaffold.guess import Guesses, is_time, sort_columns
 from drift_exporter.scaffold.history import met_objective, recent_changes
 from drift_exporter.scaffold.labels import FoundLabels, LabelSearch, name_of, one_or_all
 from drift_exporter.scaffold.lateness import Proposal, for_rare_rows, guess_horizon, propose_patience
@@ -77,7 +77,8 @@ def draft_monitor(
         columns, time_name, periods = _look(connections, relation, time_name, now)
         time = next(column for column in columns if column.name == time_name)
         times = seconds_of(time)
-        version, batch = roles.find_version(columns), roles.find_batch(columns, times)
+        runs = [column for column in columns if roles.is_run(column, times)]
+        version, batch = roles.find_version(columns), min(runs, key=is_time, default=None)
         ids = roles.find_ids(columns, name_of(relation), batch or _days_of(times))
         roles_of = {"id": ids[0] if ids else None, "time": time, "version": version, "batch": batch}
         draft = Draft(relation, {role: column.name for role, column in roles_of.items() if column}, periods)
@@ -170,6 +171,8 @@ def _try_out(draft: Draft, connections: Connections, now: int) -> None:
     draft.patience = propose_patience(settings, source, now, lambda: timeline)
     draft.patience["predictions"] = draft.patience["predictions"] or for_rare_rows(periods, now)
     draft.objective = met_objective(timeline, periods)
+    if draft.labels and source.newest("labels", now) is None:
+        draft.notes.append("There is no label yet. If none is to come, remove `labels`.")
     draft.notes += recent_changes(monitor, periods, now)
 
 

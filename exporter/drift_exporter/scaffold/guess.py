@@ -21,7 +21,7 @@ _PERSONAL_NAME = (
     r"(.*_)?(e_?mail|phone|address|ip|ssn|iban|password|secret|token|api_key|surname|username)"
     rf"(_number|_hash)?|(.*_)?({_PERSON})_(id|uuid|name|number|key)|((first|last|full)_)?name"
 )
-_TIME_NAME = r".*_(at|on|ts)|ts|(.*_)?(time|timestamp|datetime|date|epoch|created|updated)(_.*)?"
+_TIME_NAME = r".*_(at|on|ts)|at|ts|(.*_)?(time|timestamp|datetime|date|epoch|created|updated)(_.*)?"
 _CODE_NAME = r"(.*_)?(id|code|type|class|category|label|target|status|zip|cluster|segment|version|prediction)"
 _LONG_CODE_NAME = r"(.*_)?(id|code|zip|zipcode|postcode|sku)"
 _WITH_UNIT = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?([$€£¥%]|[A-Za-z]{1,3})")

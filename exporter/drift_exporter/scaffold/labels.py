@@ -20,7 +20,8 @@ _FILLER = re.compile(
     f"{roles.PREDICTED}|{roles.TRUE}|model|label|class|target|outcome|value|y|is|was|did|has|will"
 )
 _MOST_CANDIDATES = 10
-_LARGEST_UNHINTED_FILE = 100_000_000
+# A text file is parsed whole, even to list its columns.
+_LARGEST_UNHINTED_TEXT = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -105,14 +106,14 @@ class LabelSearch:
             yield FoundLabels(self.predictions, {}, _review_time(self.columns), answers)
 
     def _in(self, relation: Relation, *, is_likely: bool) -> Iterator[FoundLabels]:
-        catalog, outputs = (
-            self.connections.catalog(relation),
-            list(filter(roles.is_predicted, self._comparable)),
-        )
+        catalog = self.connections.catalog(relation)
+        outputs = list(filter(roles.is_output, self._comparable))
         if not is_likely:
             # Only the names of its columns can speak for it, and they cost no rows.
-            named = [Sampled(name, "other", []) for name in catalog.names()]
-            is_copy = any(map(roles.is_predicted, named))
+            names = catalog.names()
+            named = [Sampled(name, "other", []) for name in names]
+            has_all = len(self.columns) > 1 and {column.name for column in self.columns} <= set(names)
+            is_copy = has_all or any(map(roles.is_predicted, named))
             if is_copy or not any(roles.is_truth(one) or _is_outcome_of(outputs, one) for one in named):
                 return
         theirs = take_sample(catalog)
@@ -170,7 +171,11 @@ def _paths_beside(path: Path) -> Iterator[Path]:
         for other in sorted(map(folder.joinpath, glob.glob("*", root_dir=folder))):  # noqa: PTH207
             is_hinted = _HINT.search(other.name.lower())
             if other.is_file() and format_of(other):
-                if is_hinted or other.stat().st_size <= _LARGEST_UNHINTED_FILE:
+                if (
+                    is_hinted
+                    or format_of(other) == "Parquet"
+                    or other.stat().st_size <= _LARGEST_UNHINTED_TEXT
+                ):
                     yield other
             elif is_hinted and other.is_dir() and other != root:
                 yield other

@@ -101,7 +101,7 @@ def _labels(draft: Draft, folder: Path) -> Iterator[str]:
     if draft.objective:
         yield f"# slo: {{agreement: {draft.objective:.2f}}}  # every window of the reference met this"
     else:
-        yield "# The reference has too few labels to suggest one. It is written as slo: {agreement: SHARE}."
+        yield "# To suggest one takes labels in the reference period. Write it as slo: {agreement: SHARE}."
 
 
 def _place_in(folder: Path, relation: Relation) -> dict[str, object]:

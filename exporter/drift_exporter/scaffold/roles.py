@@ -32,7 +32,7 @@ def subject_of(name: str) -> str:
 def find_time(columns: Sequence[Sampled]) -> Sampled | None:
     times = [column for column in columns if column.filled and is_time(column)]
     # A day says less than the moment, and a column that is often NULL is filled in afterwards.
-    times.sort(key=lambda c: (c.mentions(LATER), len(c.filled) < 0.9 * len(c.values), c.kind == "date"))
+    times.sort(key=lambda c: (c.mentions(LATER), c.filled_share < 0.9, c.kind == "date"))
     # The time at which a table was loaded is the same in all its rows.
     times = [column for column in times if len(column.distinct) > 1] or times
     early = [column for column in times if not column.mentions(LATER)]
@@ -48,7 +48,7 @@ def find_ids(columns: Sequence[Sampled], table: str, run: Sampled) -> list[Sampl
     """The likeliest comes first. A batch job's id is unique only within a run."""
     own = f"(.*_)?({subject_of(table)}|prediction|request|inference)_(id|uuid|key)"
     named = [one for one in columns if one is not run and one.filled and one.is_named(f"{ID_NAME}|{own}")]
-    unique = [one for one in named if len(one.filled) == len(one.values) and one.distinct_share == 1]
+    unique = [one for one in named if one.filled_share == 1 and one.distinct_share == 1]
     is_batched = 5 * len(run.distinct) <= len(run.values)
     once_a_run = [
         one
@@ -64,14 +64,16 @@ def find_ids(columns: Sequence[Sampled], table: str, run: Sampled) -> list[Sampl
     return list(dict.fromkeys(filter(None, likely)))
 
 
-def find_batch(columns: Sequence[Sampled], times: Sequence[float]) -> Sampled | None:
-    """A run is named as one, has many rows, and is over before the next begins."""
-    for column in (column for column in columns if column.is_named(_RUN)):
-        in_order = [run for _, run in sorted(zip(times, map(str, column.values), strict=True))]
-        runs, changes = len(column.distinct), sum(map(str.__ne__, in_order, in_order[1:]))
-        if 1 < runs <= len(column.filled) / 5 and changes < 2 * runs and not column.is_flag:
-            return column
-    return None
+def is_run(column: Sampled, times: Sequence[float]) -> bool:
+    """A batch job's run is named as one, has many rows, and is over before the next begins."""
+    if (
+        not column.is_named(_RUN)
+        or column.kind == "boolean"
+        or not 1 < len(column.distinct) <= len(column.filled) / 5
+    ):
+        return False
+    in_order = [run for _, run in sorted(zip(times, map(str, column.values), strict=True))]
+    return sum(map(str.__ne__, in_order, in_order[1:])) < 2 * len(column.distinct)
 
 
 def find_version(columns: Sequence[Sampled]) -> Sampled | None:

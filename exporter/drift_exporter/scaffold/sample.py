@@ -64,6 +64,10 @@ class Sampled:
     def filled(self) -> list[Any]:
         return [value for value in self.rare or self.values if value is not None and value != ""]
 
+    @property
+    def filled_share(self) -> float:
+        return 0 if self.rare else len(self.filled) / len(self.values)
+
     @cached_property
     def distinct(self) -> set[str]:
         return {spell(value if isinstance(value, int | float) else str(value)) for value in self.filled}

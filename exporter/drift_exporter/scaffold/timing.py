@@ -12,6 +12,7 @@ import numpy as np
 
 from drift_exporter.scaffold.guess import is_measurement, type_of
 from drift_exporter.scaffold.periods import DAY, WEEK
+from drift_exporter.scaffold.roles import is_run
 from drift_exporter.scaffold.sample import Sampled
 from drift_exporter.sources.times import LAST_TIME, ticks_per_second
 
@@ -52,15 +53,21 @@ class Clock:
     def why_not(self, column: Sampled) -> str | None:
         if column.structures:
             return None
+        if is_run(column, self._times):
+            return "names a run"
         values = [
             None if value in (None, "") or not at else value
             for value, at in zip(column.values, self._times, strict=True)
         ]
-        for cycle, (length, form, name) in _CYCLES.items():
-            if column.is_named(name) or self._is(column, values, form):
-                return None if self._window >= length else f"follows the {cycle}, which outlasts the window"
-        if column.is_named(_CALENDAR_NAME) or any(self._is(column, values, form) for form in _CALENDAR):
+        if column.is_named(_CALENDAR_NAME):
             return "follows the calendar"
+        cycle = next((cycle for cycle, (*_, name) in _CYCLES.items() if column.is_named(name)), None)
+        if not cycle and any(self._is(column, values, form) for form in _CALENDAR):
+            return "follows the calendar"
+        by_values = (cycle for cycle, (_, form, _) in _CYCLES.items() if self._is(column, values, form))
+        if cycle := cycle or next(by_values, None):
+            is_covered = self._window >= _CYCLES[cycle][0]
+            return None if is_covered else f"follows the {cycle}, which outlasts the window"
         if column.mentions(_CALENDAR_WORD):
             is_constant = len(column.distinct) == 1 and column.is_named(f"(.*_)?({_CALENDAR_WORD})")
             if is_constant or any(_tells(self._part(form), values) for form in (*_CALENDAR, "%j")):

@@ -166,14 +166,15 @@ class _MySQL(Nesting):
 
 
 class _Trino(Nesting):
-    gives_json = True
-
     def member(self, source: str, column: str, keys: list[str]) -> tuple[str, list[str]] | None:
         is_row = self.engine.description(source, column)[0][1].startswith("row")
         return (f"({column}).{self.engine.quote(keys[0])}", keys[1:]) if is_row else None
 
     def extract(self, document: str, keys: Sequence[str]) -> str:
-        return f"json_extract({document}, {self._path(keys, '[{}]')})"
+        """The value comes as text, since spelling many JSON values overflows Trino's compiler."""
+        written = f"json_format(json_extract({document}, {self._path(keys, '[{}]')}))"
+        whole = f"regexp_replace({written}, '^(-?[0-9]+)[.]0+$', '$1')"
+        return f"COALESCE(json_extract_scalar({whole}, '$'), NULLIF({written}, 'null'))"
 
     def keys(self, document: str) -> str:
         entries = f"TRY_CAST(json_extract({document}, '$') AS MAP(VARCHAR, JSON))"

@@ -129,7 +129,7 @@ class Table:
     def _probe(self, time: Expression, ids: list[Expression]) -> None:
         """A few rows show how times and ids are stored, where the types do not say."""
         engine, zone = self.engine, self.engine.database.timezone
-        ids = [Expression(engine.text(one), "text") if one.kind == "json" else one for one in ids]
+        ids = [Expression(engine.plain(one), "text") if one.kind == "json" else one for one in ids]
         if time.kind in TEMPORAL:
             self._time_column, self.ids = TimeColumn(engine, time, zone), ids
             return
