@@ -18,6 +18,7 @@ from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.sources.requests import Activity, Rows, Steps
 from drift_exporter.stats.counts import Counts
+from drift_exporter.stats.slo import FAST_BURN
 from drift_exporter.stats.wilson import wilson
 
 _MOST_NAMED = 6
@@ -25,15 +26,13 @@ _MANY_ROWS = 250_000
 
 
 def met_objective(timeline: Timeline, periods: Periods) -> float | None:
-    """Each main and slow window of the reference met this agreement, and no fast one surely missed it."""
+    """Each main and slow window of the reference met this agreement, and no fast one would have paged."""
     plan, limits = timeline.plan, timeline.plan.thresholds
     if not plan.compared:
         return None
     rows = Rows("reviewed", periods.start, periods.end, timeline.now)
-    tally, steps = (
-        timeline.source.count(rows, [plan.agreement], Steps(plan.step)),
-        rows.keys(Steps(plan.step)),
-    )
+    key = Steps(plan.step)
+    tally, steps = timeline.source.count(rows, [plan.agreement], key), rows.keys(key)
     wrong_and_right = [
         np.bincount(tally.key - steps.start, tally.sums[0] * (tally.cell == cell), len(steps))
         for cell in (0, 1)
@@ -44,7 +43,7 @@ def met_objective(timeline: Timeline, periods: Periods) -> float | None:
         counts = np.column_stack([np.convolve(each, window, "valid") for each in wrong_and_right])
         found = wilson(Counts.of(counts), limits.confidence)
         # No number of reviews proves a model perfect.
-        level = found.upper if length == "fast" else np.minimum(found.share, 0.99)
+        level = 1 - (1 - found.upper) / FAST_BURN if length == "fast" else np.minimum(found.share, 0.99)
         met += list(level[found.rows >= limits.min_reviews])
     return math.floor(100 * min(met) + 1e-9) / 100 or None if met else None
 
