@@ -46,7 +46,7 @@ def postgres_server(keep_in=None, **settings):
             options = ["-U", "postgres", "-E", "UTF8", "--locale=C", "--no-sync"]
             run([programs / "initdb", "-D", data, *options], cwd=folder, **account)
         (data / "pg_hba.conf").write_text(
-            "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+            "host all,replication postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
         )
         settings = {
             "listen_addresses": "127.0.0.1",
@@ -59,6 +59,17 @@ def postgres_server(keep_in=None, **settings):
         }
         flags = [f"--{name}={value}" for name, value in settings.items()]
         with Postgres([programs / "postgres", "-D", data, *flags], folder, port, **account) as server:
+            yield server
+
+
+@contextmanager
+def standby_server(primary, **settings):
+    """It follows the primary, and can only be read."""
+    backup, account = Path(primary.command[0]).with_name("pg_basebackup"), unprivileged()
+    with scratch_folder("standby", **account) as folder:
+        options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+        run([backup, "-d", primary.url(), "-D", folder / "data", *options], cwd=folder, **account)
+        with postgres_server(folder / "data", **settings) as server:
             yield server
 
 
@@ -160,7 +171,6 @@ def trino_server(heap_mb=1536, quick_start=True):
                 "http-server.log.enabled=false",
                 f"discovery.uri=http://127.0.0.1:{port}",
                 f"plugin.dir={folder / 'plugins'}",
-                "query.max-length=20000000",
                 "query.max-history=10",
                 "query.min-expire-age=10s",
             ],

@@ -235,10 +235,11 @@ class TrinoDatabase(ServerDatabase):
     def _insert(self, table, names, rows):
         # One JSON literal is parsed far faster than as many VALUES.
         insert = f"INSERT INTO {self._target(table, names)} SELECT {self._casts(table, names, 'r')}"
-        batch = max(1, 200_000 // len(names))
+        texts = [json.dumps(list(map(_as_text, row))).replace("'", "''") for row in rows]
+        # A statement has at most a million characters.
+        batch = max(1, 900_000 // (max(map(len, texts)) + 1))
         for start in range(0, len(rows), batch):
-            texts = json.dumps([list(map(_as_text, row)) for row in rows[start : start + batch]])
-            literal = texts.replace("'", "''")
+            literal = f"[{','.join(texts[start : start + batch])}]"
             self.execute(
                 f"{insert} FROM (VALUES '{literal}') AS batch (texts) "
                 "CROSS JOIN UNNEST(CAST(json_parse(texts) AS array(array(varchar)))) AS staged (r)"

@@ -9,6 +9,7 @@ from tests.stack.database_servers import (
     mariadb_server,
     pgbouncer_server,
     postgres_server,
+    standby_server,
     trino_server,
 )
 from tests.stack.monitoring_servers import alertmanager_server, prometheus_server
@@ -24,6 +25,7 @@ __all__ = [
     "postgres_server",
     "prometheus_server",
     "require",
+    "standby_server",
     "trino_server",
     "wait_for",
 ]

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import mmap
 import os
 import signal
 import sys
@@ -11,13 +12,15 @@ from pathlib import Path
 import typer
 
 from drift_exporter import __version__
-from drift_exporter.errors import DriftError
+from drift_exporter.errors import TOO_LITTLE_MEMORY, DriftError, lacks_memory
 
 # Before numpy loads. Its products here are small, and its idle threads would spin against the database's.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Nearly all objects here are modules' or short-lived, so frequent searches for cycles find little.
 gc.set_threshold(20_000)
 atexit.register(gc.freeze)
+
+_ROOM_FOR_BLAS = 220 * 2**20
 
 app = typer.Typer(
     help="Watch a model in production: tell changed inputs from a model that is wrong.",
@@ -41,7 +44,21 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _options(
     version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
-) -> None: ...
+) -> None:
+    if sys.platform == "linux":
+        _load_blas_while_there_is_room()
+
+
+def _load_blas_while_there_is_room() -> None:
+    """OpenBLAS raises nothing when it is refused memory: it ends the process, or asks again for ever."""
+    import resource
+
+    limits = {resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)}
+    if limits != {resource.RLIM_INFINITY}:
+        mmap.mmap(-1, _ROOM_FOR_BLAS, mmap.MAP_PRIVATE).close()
+        import_module("scipy.special")
+        square = import_module("numpy").ones((256, 256))
+        square.dot(square)
 
 
 def main() -> None:
@@ -52,7 +69,11 @@ def main() -> None:
     except DriftError as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(error.exit_code)
-    except OSError as error:
+    except Exception as error:
+        if lacks_memory(error):
+            sys.exit(f"error: {TOO_LITTLE_MEMORY}")
+        if not isinstance(error, OSError):
+            raise
         place = f"{error.filename}: " if error.filename else ""
         typer.echo(f"error: {place}{error.strerror or error}", err=True)
         sys.exit(DriftError.exit_code)

@@ -10,7 +10,7 @@ from threading import Event, Thread
 
 from drift_exporter.config.settings import Config
 from drift_exporter.config.values import format_duration
-from drift_exporter.errors import DriftError
+from drift_exporter.errors import TOO_LITTLE_MEMORY, DriftError, lacks_memory
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.snapshot import Snapshot
@@ -43,6 +43,8 @@ def explain(error: Exception) -> tuple[str, str]:
     """The first part is a line for anyone to read, and the second is what the log adds to it."""
     if isinstance(error, DriftError):
         return str(error), ""
+    if lacks_memory(error):
+        return TOO_LITTLE_MEMORY, ""
     # The text of an unforeseen exception may quote a row or a password, so only its place is told.
     frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
     return f"internal error ({type(error).__name__}); see the exporter's log", f"\n{frames}"

@@ -164,7 +164,10 @@ def _missing_indexes(table: Table, joined: bool) -> list[str]:
     indexed = set(map(str.lower, leading))
     wanted = [[table.time_name or ""], *([table.id_names] if joined else [])]
     return [
-        table.engine.index_statement(name, [table.finder.names.get(column, column) for column in columns])
+        statement
         for columns in wanted
         if indexed.isdisjoint(map(str.lower, columns))
+        for statement in table.engine.index_statements(
+            name, [table.finder.names.get(column, column) for column in columns]
+        )
     ]

@@ -112,7 +112,7 @@ class CellSql:
         )
 
     def _categories(self, categories: d.Categories, first: int) -> str:
-        field, literal = categories.field, self.dialect.literal
+        field = categories.field
         if not categories.values and categories.known is None and self._kind_of(field) in ("array", "other"):
             # Only NULL is asked about, and spelling out a vector is slow.
             return f"CASE {self.column('present', field)} WHEN 1 THEN {first} ELSE {first + 2} END"
@@ -120,6 +120,7 @@ class CellSql:
         as_stored = field.side == "prediction" and self._kind_of(field) == "text"
         x = self.column("stored" if as_stored else "text", field)
         aliases = {"1": "true", "0": "false"} if as_stored else {}
+        x, literal = self.dialect.abridged(x, [*categories.values, *(categories.known or ())])
 
         def spellings(value: str) -> list[str]:
             return [literal(text) for text in (value, aliases.get(value)) if text is not None]

@@ -22,6 +22,8 @@ Numbered = tuple[int, Dimension]
 _LIKELY_CELLS = 500
 _BUNDLE_CELLS = 400
 _FIELDS_PER_STATEMENT = 20
+# By default, Trino takes a million characters in a statement.
+_LONGEST_CELLS = 500_000
 
 
 def _is_summed(dimension: Dimension) -> bool:
@@ -151,10 +153,14 @@ def prepare(
 ) -> list[Statement]:
     numbered = list(zip(accumulate((one.size for one in dimensions), initial=0), dimensions, strict=False))
     size = relations.engine(rows).dimensions_per_statement
-    return [
-        Statement(relations, rows, numbered[at : at + size], key, group_by)
-        for at in range(0, len(numbered), size)
-    ]
+
+    def fitted(some: Sequence[Numbered]) -> list[Statement]:
+        statement, half = Statement(relations, rows, some, key, group_by), len(some) // 2
+        if half and sum(map(len, statement.spread["slot"])) > _LONGEST_CELLS:
+            return fitted(some[:half]) + fitted(some[half:])
+        return [statement]
+
+    return [one for at in range(0, len(numbered), size) for one in fitted(numbered[at : at + size])]
 
 
 def count_values(relations: Relations, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:

@@ -1,7 +1,7 @@
 """Queries are built from these pieces of common SQL. An engine overrides what it spells otherwise."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -41,6 +41,7 @@ def bisection(edges: Sequence[Edge], reached: Callable[[Edge], str], results: Se
 
 
 class Dialect:
+    single = "REAL"
     double = "DOUBLE PRECISION"
     bigint = "BIGINT"
     varchar = "VARCHAR"
@@ -74,6 +75,10 @@ class Dialect:
             return self.from_hex.format(text.encode().hex()) if self.from_hex else "NULL"
         return "'" + text.replace("'", "''") + "'"
 
+    def abridged(self, text: str, values: Collection[str]) -> tuple[str, Callable[[str], str]]:
+        """To look for values, the first part is compared with what the second makes of each."""
+        return text, self.literal
+
     def real(self, number: float) -> str:
         spelled = repr(max(-2 * HUGE * HUGE, min(float(number), 2 * HUGE * HUGE)))
         return spelled if "e" in spelled else spelled + "e0"
@@ -95,6 +100,13 @@ class Dialect:
 
     def to_text(self, sql: str) -> str:
         return f"CAST({sql} AS {self.varchar})"
+
+    def shortest(self, single: str) -> str:
+        """A four-byte float becomes the double of its shortest spelling, where a cast would not give that."""
+        x = self.to_double(single)
+        rounded = (f"ROUND({x}, {digits} - FLOOR(LOG10(ABS({x}))))" for digits in range(5, 9))
+        cases = " ".join(f"WHEN CAST({one} AS {self.single}) = {single} THEN {one}" for one in rounded)
+        return f"CASE WHEN {x} = 0 OR ABS({x}) > 3.4e38 THEN {x} {cases} ELSE {x} END"
 
     def null(self, type_name: str) -> str:
         return f"CAST(NULL AS {type_name})"

@@ -12,7 +12,7 @@ import numpy as np
 
 from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.values import format_duration
-from drift_exporter.errors import DriftError, InputError
+from drift_exporter.errors import TOO_LITTLE_MEMORY, DriftError, InputError, lacks_memory
 from drift_exporter.sources.batch import Column, Holds, columns_of
 from drift_exporter.sources.engines.dialect import Dialect, Expression
 from drift_exporter.sources.engines.held import HeldRows
@@ -41,7 +41,11 @@ class DisconnectedError(DriftError):
 
 
 class TimedOutError(DriftError):
-    """A statement ran past the timeout."""
+    """A statement ran past the timeout, or past another limit that a smaller one may keep to."""
+
+
+class ConflictError(TimedOutError):
+    """A replica cancelled a statement, so that it could apply its primary's changes."""
 
 
 class LockedError(DriftError):
@@ -99,9 +103,13 @@ class Engine(Dialect):
         """This integer is cheaper than a hash of a row's values, and changes whenever they do."""
         return None
 
-    def index_statement(self, table: str, columns: Sequence[str]) -> str:
+    def index_statements(self, table: str, columns: Sequence[str]) -> list[str]:
         name = self.quote("_".join([table_parts(table)[-1], *columns, "idx"])[-60:])
-        return f"CREATE INDEX {name} ON {self.table(table)} ({', '.join(map(self.quote, columns))});"
+        parts = ", ".join(self.index_part(table, column) for column in columns)
+        return [f"CREATE INDEX {name} ON {self.table(table)} ({parts});"]
+
+    def index_part(self, table: str, column: str) -> str:
+        return self.quote(column)
 
     def table(self, name: str) -> str:
         return ".".join(map(self.quote, table_parts(name)))
@@ -184,8 +192,8 @@ class Engine(Dialect):
             with suppress(LockedError), self.slots.taken(tables, was_locked_out=locked_since is not None):
                 try:
                     return self.attempt(work)
-                except DisconnectedError:
-                    # A pooled connection may have been closed while it was idle.
+                except (DisconnectedError, ConflictError):
+                    # A pooled connection may have been closed while it was idle. A replica has now caught up.
                     return self.attempt(work)
             # A lock is waited out here, and not in the server, where that would hold a connection.
             locked_since = locked_since or time.monotonic()
@@ -207,6 +215,8 @@ class Engine(Dialect):
             self._require_open()
             if aborted.is_set():
                 raise self.timed_out() from None
+            if lacks_memory(error):
+                raise DriftError(TOO_LITTLE_MEMORY) from None
             if isinstance(error, ValueError | TypeError | LookupError) and not isinstance(error, OSError):
                 # These come from reading values, and quote them.
                 raise DriftError(f"a value in the data could not be read ({type(error).__name__})") from None
@@ -225,6 +235,12 @@ class Engine(Dialect):
         finally:
             with self._lock:
                 del self._running[aborted]
+
+    def seconds_left(self, connection: Any) -> float:
+        """The statement that runs on this connection has so long until `database.timeout`."""
+        with self._lock:
+            deadlines = [deadline for one, deadline in self._running.values() if one is connection]
+        return min(deadlines, default=0) - self.grace - time.monotonic()
 
     def _watch(self) -> None:
         """It aborts again and again, since an interrupt is lost if it comes before the statement starts."""

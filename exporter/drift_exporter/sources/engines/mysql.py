@@ -7,19 +7,21 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
+from drift_exporter.config.data import Relation
 from drift_exporter.errors import DriftError
 from drift_exporter.sources.engines.dialect import Expression, Kind
 from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, LockedError, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
-from drift_exporter.sources.sqltext import is_json_path
+from drift_exporter.sources.sqltext import is_json_path, table_parts, with_json_null_missing
 
 # By the protocol's type codes.
 _KINDS: dict[int, Kind] = {
     0: "decimal", 1: "integer", 2: "integer", 3: "integer", 4: "single", 5: "double", 7: "instant",
-    8: "integer", 9: "integer", 10: "date", 11: "other", 12: "naive", 13: "integer", 14: "date", 245: "json",
+    8: "integer", 9: "integer", 10: "date", 12: "naive", 13: "integer", 14: "date", 242: "array", 245: "json",
     246: "decimal",
 }  # fmt: skip
-_BIT, _BINARY_CHARSET = 16, 63
+_TIME, _BIT, _BINARY_CHARSET = 11, 16, 63
+_LONGEST_KEY = 191
 _TIMED_OUT = {1969, 3024}
 _LOST = {0, 1053, 1927, 2006, 2013, 2055, 4031}
 _SYNTAX, _LOCKED = 1064, 1205
@@ -32,6 +34,7 @@ _BAD_VALUES = {1242, 1292, 1300, 1366, 1367, 1411, 1644, 1690, 3141, 3854}
 
 
 class MySQL(Pooled):
+    single = "FLOAT"
     double = "DOUBLE"
     bigint = "SIGNED"
     varchar = "CHAR"
@@ -98,6 +101,10 @@ class MySQL(Pooled):
         _, code, charset = description
         if code == _BIT:
             return Expression(f"({sql} + 0)", "integer")
+        if code == _TIME:
+            # MySQL's TIME_TO_SEC drops the fraction.
+            size = f"HOUR({sql}) * 3600 + MINUTE({sql}) * 60 + SECOND({sql}) + MICROSECOND({sql}) * 0.000001"
+            return Expression(f"(SIGN({sql} + 0) * ({size}))", "decimal")
         if code in _KINDS:
             return Expression(sql, _KINDS[code])
         if charset == _BINARY_CHARSET:
@@ -105,12 +112,33 @@ class MySQL(Pooled):
         return Expression(sql, "json" if is_json_path(sql) else "text")
 
     def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
-        columns = super().describe(source, expressions)
+        columns = super().describe(source, list(map(with_json_null_missing, expressions)))
         texts = [column.sql for column in columns if column.kind == "text"]
         asked = ", ".join(f"COLLATION(MAX({sql}))" for sql in texts)
         found = self.fetch(f"SELECT {asked} FROM {source} WHERE 1 = 0")[0] if texts else ()
         collations = dict(zip(texts, found, strict=True))
         return [column._replace(collation=collations.get(column.sql, "")) for column in columns]
+
+    def relation(self, relation: Relation) -> tuple[str, object]:
+        query = relation.query and with_json_null_missing(relation.query)
+        return super().relation(relation.model_copy(update={"query": query}))
+
+    def _listed(self, what: str, view: str, table: str, condition: str) -> list[Row]:
+        """SQLAlchemy is not asked, since it fails on a table that has a type which it does not know."""
+        *schema, name = map(self.literal, table_parts(table))
+        place = f"table_schema = {schema[-1] if schema else 'DATABASE()'} AND table_name = {name}"
+        return self.fetch(f"SELECT {what} FROM information_schema.{view} WHERE {place} AND {condition}")
+
+    def leading_index_columns(self, table: str) -> set[str] | None:
+        if not self._listed("1", "tables", table, "table_type <> 'VIEW'"):
+            return None
+        serving = "seq_in_index = 1 AND column_name IS NOT NULL AND index_type <> 'FULLTEXT'"
+        return {name for (name,) in self._listed("column_name", "statistics", table, serving)}
+
+    def index_part(self, table: str, column: str) -> str:
+        """Long text can be indexed only by its beginning."""
+        is_long = f"column_name = {self.literal(column)} AND character_maximum_length > {_LONGEST_KEY}"
+        return self.quote(column) + f"({_LONGEST_KEY})" * bool(self._listed("1", "columns", table, is_long))
 
     def as_id_of(self, column: Expression, target: Expression) -> str | None:
         if not target.collation:
@@ -135,7 +163,19 @@ class MySQL(Pooled):
         return f"(CONVERT({text} USING utf8mb4) COLLATE {self._collation})"
 
     def plain(self, column: Expression) -> str:
+        if column.kind == "array":
+            return self.to_text(f"VECTOR_TO_STRING({column.sql})")
         return f"LOWER(HEX({column.sql}))" if column.type_name == "bytes" else super().plain(column)
+
+    def vector(self, column: Expression) -> str:
+        return self.plain(column)
+
+    def number(self, column: Expression) -> str:
+        # A cast to text keeps only six digits of a four-byte float.
+        return self.shortest(column.sql) if column.kind == "single" else super().number(column)
+
+    def fraction_text(self, column: Expression) -> str:
+        return self.to_text(self.number(column)) if column.kind == "single" else super().fraction_text(column)
 
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} REGEXP '{pattern}'"

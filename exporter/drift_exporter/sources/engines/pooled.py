@@ -7,10 +7,10 @@ from typing import Any
 
 import sqlalchemy
 from sqlalchemy.engine import URL
-from sqlalchemy.exc import ArgumentError, NoSuchTableError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, NoSuchTableError
 
 from drift_exporter.config.data import Database
-from drift_exporter.errors import DriftError, InputError
+from drift_exporter.errors import TOO_LITTLE_MEMORY, DriftError, InputError, lacks_memory
 from drift_exporter.sources.engines.engine import Engine, first_line
 from drift_exporter.sources.sqltext import table_parts
 from drift_exporter.sources.urls import parse_url, secrets_in, without_secrets
@@ -42,7 +42,9 @@ class Pooled(Engine):
             raise self._no_driver(error) from None
         sqlalchemy.event.listen(self.pool, "do_connect", self._connect)
 
-    def _no_driver(self, error: Exception) -> InputError:
+    def _no_driver(self, error: Exception) -> DriftError:
+        if lacks_memory(error):
+            return DriftError(TOO_LITTLE_MEMORY)
         name = self.url.get_backend_name()
         if isinstance(error, ValueError):
             return InputError(f"database.url has a part that the {name} driver does not accept")
@@ -83,12 +85,14 @@ class Pooled(Engine):
         return password
 
     def scrubbed(self, message: object) -> str:
-        return first_line(without_secrets(str(message), self._secrets))
+        return first_line(without_secrets(str(message), self._secrets) or type(message).__name__)
 
     def is_broken(self, connection: Any, error: Any) -> bool:
         return bool(self.pool.dialect.is_disconnect(error, connection, None))
 
     def _unreachable(self, error: Exception) -> DriftError:
+        if lacks_memory(error):
+            return DriftError(TOO_LITTLE_MEMORY)
         return DriftError(f"cannot connect to the database: {self.scrubbed(getattr(error, 'orig', error))}")
 
     @contextmanager
@@ -136,7 +140,9 @@ class Pooled(Engine):
                 self._deadline(connection.connection.dbapi_connection, threading.Event()),
             ):
                 yield sqlalchemy.inspect(connection)
-        except SQLAlchemyError as error:
+        except DriftError:
+            raise
+        except Exception as error:
             raise self._unreachable(error) from None
 
     def table_names(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache, cached_property
 from itertools import product
@@ -22,6 +22,7 @@ _KINDS: dict[object, Kind] = {
     datetime: "naive", list: "array",
 }  # fmt: skip
 _SAMPLED_ROWS = 100
+_BYTES_IN_A_SINGLE = 4
 _READ_ONLY = "SET TRANSACTION READ ONLY"
 _REMEDY = "use a query that gives the time as seconds since 1970"
 
@@ -39,7 +40,7 @@ class Portable(Pooled, Standard):
         self.folds_to_upper = bool(getattr(self.pool.dialect, "requires_name_normalize", False))
         # Not every dialect's own way of ending a connection works with its driver.
         self.pool.dialect.do_terminate = self.pool.dialect.do_close  # type: ignore[method-assign]
-        self._kinds: dict[tuple[str, str, str], Kind | None] = {}
+        self._columns: dict[tuple[str, str, str], Expression | None] = {}
         self._cursors: dict[int, Any] = {}
         self._can_be_read_only: bool | None = None
         self._times = cache(self._find_spelling_of_times)
@@ -88,26 +89,50 @@ class Portable(Pooled, Standard):
 
     def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
         """Drivers share no type codes, so the first values tell a type, for as long as its code stays."""
-        codes = [entry[1] for entry in self.description(source, ", ".join(expressions))]
+        described = self.description(source, ", ".join(expressions))
+        codes = [entry[1] for entry in described]
+        sizes = {sql: entry[3] for sql, entry in zip(expressions, described, strict=True)}
         places = [(source, sql, str(code)) for sql, code in zip(expressions, codes, strict=True)]
-        if unknown := [place for place in places if not self._kinds.get(place)]:
+        if unknown := [place for place in places if not self._columns.get(place)]:
             select = f"SELECT {', '.join(sql for _, sql, _ in unknown)} FROM {source}"
             rows = self.fetch(self.limited(select, _SAMPLED_ROWS))
             for index, place in enumerate(unknown):
                 values, sql = [row[index] for row in rows if row[index] is not None], place[1]
-                if not values and len(rows) == _SAMPLED_ROWS and place not in self._kinds:
+                if not values and len(rows) == _SAMPLED_ROWS and place not in self._columns:
                     select = f"SELECT {sql} FROM {source} WHERE {sql} IS NOT NULL"
                     values = [row[0] for row in self.fetch(self.limited(select, 1))]
-                if (kind := _kind_of(values[0]) if values else None) == "instant":
-                    self._require_right_instants(source, sql)
-                self._kinds[place] = kind
+                self._columns[place] = self._told_by(values[0], sizes[sql], source, sql) if values else None
         return [
-            Expression(
-                place[1],
-                self._kinds[place] or (_KINDS.get(code, "other") if isinstance(code, type) else "other"),
-            )
+            self._columns[place]
+            or Expression(place[1], _KINDS.get(code, "other") if isinstance(code, type) else "other")
             for place, code in zip(places, codes, strict=True)
         ]
+
+    def _told_by(self, value: object, size: object, source: str, sql: str) -> Expression:
+        kind = _kind_of(value)
+        if kind == "instant":
+            self._require_right_instants(source, sql)
+        if kind == "double" and size == _BYTES_IN_A_SINGLE and self._can_shorten:
+            return Expression(f"({self.shortest(sql)})", "double")
+        if isinstance(value, time | timedelta):
+            return self._in_seconds(source, sql, has_days=isinstance(value, timedelta))
+        return Expression(sql, kind)
+
+    def _in_seconds(self, source: str, sql: str, *, has_days: bool) -> Expression:
+        """The database's seconds are used if they agree with the driver's on the first rows."""
+        units = {"hour": 3600, "minute": 60, "second": 1} | ({"day": 86400} if has_days else {})
+        parts = (f"{self.to_double(self.extract(unit, sql))} * {size}" for unit, size in units.items())
+        seconds = f"({' + '.join(parts)})"
+        select = f"SELECT {sql}, {seconds} FROM {source} WHERE {sql} IS NOT NULL"
+        with suppress(RefusedError, _FailedError):
+            rows = self.fetch(self.limited(select, _SAMPLED_ROWS))
+            if all(found is not None and abs(_seconds_in(value) - found) < 1e-3 for value, found in rows):
+                return Expression(seconds, "double")
+        return Expression(sql, "other")
+
+    @cached_property
+    def _can_shorten(self) -> bool:
+        return bool(self._evaluate(self.shortest(f"CAST(0.7 AS {self.single})")) == 0.7)
 
     def _require_right_instants(self, source: str, sql: str) -> None:
         """A column may have a zone of its own, which no test of a constant would show."""
@@ -172,3 +197,9 @@ def _kind_of(value: object) -> Kind:
     if hasattr(value, "read"):
         return "text"
     return "instant" if isinstance(value, datetime) and value.tzinfo else _KINDS.get(type(value), "other")
+
+
+def _seconds_in(value: time | timedelta) -> float:
+    if isinstance(value, time):
+        value = datetime.combine(date.min, value, None) - datetime.min
+    return value.total_seconds()

@@ -14,11 +14,13 @@ from drift_exporter.sources.batch import Column
 from drift_exporter.sources.engines.dialect import HUGE, NUMBER_PATTERN, TEMPORAL, Expression, Kind
 from drift_exporter.sources.engines.engine import (
     BAD_VALUE,
+    ConflictError,
     DisconnectedError,
     LockedError,
     RefusedError,
     Row,
     T,
+    TimedOutError,
     Wanted,
 )
 from drift_exporter.sources.engines.packed import AwkwardTextError, Packing
@@ -29,6 +31,13 @@ _KINDS: dict[str, Kind] = {
     "float8": "double", "numeric": "decimal", "text": "text", "varchar": "text", "json": "json",
     "jsonb": "json", "date": "date", "timestamp": "naive", "timestamptz": "instant",
 }  # fmt: skip
+_SECONDS = "date_part('epoch', {})"
+_AS_NUMBERS: dict[str, tuple[str, Kind]] = {
+    "money": ("({}::numeric)", "decimal"), "oid": ("({}::bigint)", "integer"),
+    "interval": (_SECONDS, "double"), "time": (_SECONDS, "double"),
+    "timetz": (_SECONDS.format("{}::time"), "double"),
+}  # fmt: skip
+_BITS_IN_A_BIGINT = 63
 _HASHES: dict[Kind, str] = {
     "boolean": "hashint4({}::int)", "integer": "hashint8({})", "single": "hashfloat4({})",
     "double": "hashfloat8({})",
@@ -66,6 +75,14 @@ MOST_VALUES_PER_BATCH = 1_500_000
 # Once glibc has freed so large a block, it keeps one batch's memory for the next, which saves CPU.
 _GROW_HEAP = "SELECT octet_length(repeat(repeat(' ', 1000), 16000))"
 _SHORT_NUMBER = "^-?[0-9]{1,30}([.][0-9]{1,30})?$"
+# A table and all that inherit from it, each with its kind and the columns of its indexes that serve any row.
+_INDEXES = """WITH RECURSIVE family(member) AS (
+    SELECT to_regclass({})::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member
+) SELECT member::regclass::text, relkind::text, ARRAY(
+    SELECT COALESCE(attname::text, '') FROM unnest(indkey::int2[]) WITH ORDINALITY AS k(number, place)
+    LEFT JOIN pg_attribute ON attrelid = member AND attnum = number ORDER BY place
+) FROM family JOIN pg_class c ON c.oid = member LEFT JOIN pg_index ON indrelid = member AND indisvalid
+AND COALESCE(pg_get_expr(indpred, indrelid) ~ '^[(][^ ]+ IS NOT NULL[)]$', true) ORDER BY 1"""
 _UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
 
@@ -90,10 +107,10 @@ class Postgres(Pooled):
         timeout = min(max(1, round(self.database.timeout * 1000)), 2**31 - 1)
         # If the network fails, the server must not keep the transaction, and its locks, for us.
         idle = f"SET LOCAL idle_in_transaction_session_timeout = {max(timeout, 2000)}"
+        # Where serializable is the default, a reader can make writers fail, and a standby refuses it.
+        begin = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"
         try:
-            connection.execute(
-                f"BEGIN READ ONLY; SET LOCAL statement_timeout = {timeout}; {idle}; {_SETTINGS}"
-            )
+            connection.execute(f"{begin}; SET LOCAL statement_timeout = {timeout}; {idle}; {_SETTINGS}")
             yield
         finally:
             with suppress(psycopg.Error):
@@ -165,6 +182,10 @@ class Postgres(Pooled):
         )
         if state == "57014" and "timeout" in message:
             return self.timed_out()
+        if state in ("40001", "40P01"):
+            return ConflictError(f"the database cancelled a statement to apply other changes: {message}")
+        if state == "53400":
+            return TimedOutError(f"the database failed: {message}")
         if state == "55P03":
             return LockedError(message)
         if state.startswith(("08", "57P")) or (not state and isinstance(error, psycopg.OperationalError)):
@@ -181,9 +202,20 @@ class Postgres(Pooled):
         known = psycopg.postgres.types.get(description[1])
         if known is None:
             return Expression(sql, "other", str(description[1]))
-        return Expression(
-            sql, _KINDS.get(known.name, "other") if known.oid == description[1] else "array", known.name
+        if known.oid != description[1]:
+            return Expression(sql, "array", known.name)
+        if known.name == "bit" and 0 < (description[2] or 0) <= _BITS_IN_A_BIGINT:
+            return Expression(f"({sql}::bigint)", "integer")
+        spelling, kind = _AS_NUMBERS.get(known.name) or ("{}", _KINDS.get(known.name, "other"))
+        return Expression(spelling.format(sql), kind, known.name)
+
+    def table_names(self) -> list[str]:
+        """Materialized views and foreign tables are among them."""
+        found = self.fetch(
+            "SELECT relname::text FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') "
+            "AND pg_table_is_visible(oid) AND relnamespace <> 'pg_catalog'::regnamespace"
         )
+        return sorted(name for (name,) in found)
 
     def row_version(self, table: str) -> Expression | None:
         """It joins a row's place and its writer. The place alone would not do, since a reload reuses it."""
@@ -212,8 +244,25 @@ class Postgres(Pooled):
         text = f"hashtext({self.exact(self.to_text('{}'))})"
         return _HASHES.get(column.kind, text).format(column.sql)
 
-    def index_statement(self, table: str, columns: Sequence[str]) -> str:
-        return super().index_statement(table, columns).replace("INDEX", "INDEX CONCURRENTLY", 1)
+    def _indexes(self, table: str) -> tuple[dict[str, list[list[str]]], bool]:
+        """Each relation that stores the table's rows has its indexes. The flag says if it is partitioned."""
+        found = self.fetch(_INDEXES.format(self.literal(self.table(table))))
+        stored: dict[str, list[list[str]]] = {}
+        for name, kind, columns in found:
+            if kind in ("r", "m"):
+                stored.setdefault(name, []).append(columns)
+        return stored, any(kind == "p" for _, kind, _ in found)
+
+    def leading_index_columns(self, table: str) -> set[str] | None:
+        each = [{one[0] for one in indexes if one} for indexes in self._indexes(table)[0].values()]
+        return set.intersection(*each) if each else None
+
+    def index_statements(self, table: str, columns: Sequence[str]) -> list[str]:
+        """A partitioned table cannot be indexed beside its writers, but it adopts its partitions' indexes."""
+        (stored, is_partitioned), listed = self._indexes(table), ", ".join(map(self.quote, columns))
+        lacking = [name for name, indexes in stored.items() if list(columns) not in indexes]
+        whole = [f"CREATE INDEX ON {self.table(table)} ({listed});"] * is_partitioned
+        return [*(f"CREATE INDEX CONCURRENTLY ON {name} ({listed});" for name in lacking), *whole]
 
     def literal(self, text: str) -> str:
         if "\\" in text and "\0" not in text:
@@ -233,7 +282,7 @@ class Postgres(Pooled):
         return f"('x' || substr(encode(sha256(convert_to({text}, 'UTF8')), 'hex'), 1, 7))::bit(28)::bigint"
 
     def epoch(self, column: Expression) -> str:
-        return f"date_part('epoch', {column.sql})"
+        return _SECONDS.format(column.sql)
 
     def wall_clock(self, iso: str) -> str:
         return f"CASE WHEN {self.matches(iso, _ISO_TIME)} THEN date_part('epoch', {iso}::timestamp) END"

@@ -1,15 +1,18 @@
 """Trino serves data that has outgrown one database."""
 
 import re
-from collections.abc import Iterator, Sequence
+from base64 import b64encode
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from hashlib import sha256
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from drift_exporter.config.data import Database
 from drift_exporter.errors import DriftError
 from drift_exporter.sources.engines.dialect import Expression, Kind, thresholds
-from drift_exporter.sources.engines.engine import BAD_VALUE, RefusedError, Row
+from drift_exporter.sources.engines.engine import BAD_VALUE, RefusedError, Row, TimedOutError
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.stats.counts import Edge
 
@@ -19,6 +22,18 @@ _KINDS: dict[str, Kind] = {
     "json": "json", "date": "date", "timestamp": "naive", "timestamp with time zone": "instant",
     "array": "array",
 }  # fmt: skip
+_MONTHS = "date_diff('month', DATE '2000-01-01', DATE '2000-01-01' + {0})"
+_TIME_OF_DAY = "to_unixtime(CAST('1970-01-01 ' || CAST(CAST({0} AS TIME(6)) AS VARCHAR) AS TIMESTAMP(6)))"
+_SECONDS = {
+    "interval day to second": "(to_milliseconds({0}) / 1e3)",
+    # As in PostgreSQL, a year has 365.25 days and a month has 30.
+    "interval year to month": f"(({_MONTHS} / 12 * 365.25e0 + {_MONTHS} % 12 * 30) * 86400)",
+    "time": _TIME_OF_DAY,
+    "time with time zone": _TIME_OF_DAY,
+}
+_DIGEST_BYTES, _LONGEST_LITERAL = 12, 40
+_TRY_AGAIN = (429, 502, 503, 504)
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
 # Errors found before any row is read, whose messages therefore hold no values.
 _ABOUT_THE_STATEMENT = re.compile(
     "NOT_FOUND|^MISSING|^AMBIGUOUS|SYNTAX|TYPE_MISMATCH|PERMISSION|NOT_SUPPORTED"
@@ -47,13 +62,30 @@ class Trino(Pooled):
         options |= {
             "session_properties": options.get("session_properties", {}) | limit,
             "request_timeout": (self.connect_timeout, self.database.timeout + self.grace),
+            # The driver's own tries would keep to no deadline.
             "max_attempts": 1,
             "timezone": "UTC",
             "source": "drift-exporter",
         }
         if password:
             options |= {"auth": BasicAuthentication(options["user"], password), "http_scheme": "https"}
-        return super().open(arguments, options, None)
+        connection = super().open(arguments, options, None)
+        connection._http_session.hooks["response"].append(partial(self._insist, ref(connection)))
+        return connection
+
+    def _insist(self, connection: Callable[[], Any], response: Any, **options: Any) -> Any:
+        """A request that a proxy turns away is sent again, as the protocol asks, while there is time."""
+        pause = _FIRST_PAUSE
+        # The thread that cancels statements must not wait, and it tries again by itself.
+        while response.status_code in _TRY_AGAIN and response.request.method != "DELETE":
+            asked = response.headers.get("Retry-After", "")
+            seconds = max(pause, int(asked) if asked.isdecimal() else 0)
+            if seconds >= self.seconds_left(connection()) or self._closed.wait(seconds):
+                break
+            response.close()
+            response = response.connection.send(response.request, **options)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+        return response
 
     @contextmanager
     def cursor(self, connection: Any, sql: str) -> Iterator[Any]:
@@ -75,6 +107,10 @@ class Trino(Pooled):
             )
         if name == "EXCEEDED_TIME_LIMIT":
             return self.timed_out()
+        if name.endswith("MEMORY_LIMIT"):
+            return TimedOutError(f"the database failed: {name}")
+        if name == "QUERY_TEXT_TOO_LARGE":
+            return DriftError("a statement is longer than Trino's query.max-length allows")
         if _ABOUT_THE_STATEMENT.search(name):
             message = self.scrubbed(getattr(error, "message", name))
             return RefusedError(re.sub(r"^line \d+:\d+: |\. Expecting: .*", "", message))
@@ -83,13 +119,24 @@ class Trino(Pooled):
         return DriftError(f"the database failed: {name}")
 
     def column(self, sql: str, description: Row) -> Expression:
-        name = re.sub(r"\(.*\)", "", description[1])
+        name = re.sub(r"\(.*\)", "", description[1]).lower()
+        if name in _SECONDS:
+            return Expression(_SECONDS[name].format(sql), "double", name)
         if name in ("row", "map"):
             return Expression(f"CAST({sql} AS JSON)", "json")
         return Expression(sql, _KINDS.get(name, "other"), name)
 
     def leading_index_columns(self, table: str) -> None:
         return None
+
+    def abridged(self, text: str, values: Collection[str]) -> tuple[str, Callable[[str], str]]:
+        """Long values go by their hashes, since a statement's length is limited."""
+        if all(len(self.literal(value)) <= _LONGEST_LITERAL for value in values):
+            return super().abridged(text, values)
+        return (
+            f"to_base64(substr(sha256(to_utf8({text})), 1, {_DIGEST_BYTES}))",
+            lambda value: self.literal(b64encode(sha256(value.encode()).digest()[:_DIGEST_BYTES]).decode()),
+        )
 
     def digest(self, text: str) -> str:
         return f"from_base(substr(to_hex(sha256(to_utf8({text}))), 1, 7), 16)"
@@ -108,10 +155,19 @@ class Trino(Pooled):
     def plain(self, column: Expression) -> str:
         if column.kind == "array":
             return f"('[' || array_join({column.sql}, ',', 'null') || ']')"
+        if column.type_name == "char":
+            # Other engines drop the padding in a cast.
+            return f"TRIM(TRAILING ' ' FROM {self.to_text(column.sql)})"
         return f"lower(to_hex({column.sql}))" if column.type_name == "varbinary" else super().plain(column)
 
     def vector(self, column: Expression) -> str:
         return self.plain(column)
+
+    def number(self, column: Expression) -> str:
+        if column.kind == "single":
+            # A cast to text keeps only seven digits of a four-byte float.
+            return self.finite(f"TRY_CAST(format('%s', {column.sql}) AS DOUBLE)")
+        return super().number(column)
 
     def fraction_text(self, column: Expression) -> str:
         if column.kind == "decimal":
