@@ -6,6 +6,12 @@ WORKERS ?= 2
 MARKED ?= not slow
 export OPENBLAS_NUM_THREADS ?= 1
 PEERS := tests/benchmarks/peers
+FLOORS := $(VENV)-floors
+# Between them, these use every dependency. Trino's driver only fails to connect, since its server starts slowly.
+AT_THE_FLOORS := -k "not firebird and not (trino and not password)" tests/install/test_help.py \
+	tests/sources/test_values.py tests/sources/test_files.py::test_values tests/sources/test_mysql.py \
+	tests/sources/test_connect.py::test_errors_quote_no_password tests/serve/test_exposition.py \
+	tests/serve/test_access.py tests/stats/test_detectors.py tests/report/test_report.py tests/stack/test_inbox.py
 
 # The first installed Python whose version is at least 3.11 and under $(1).
 find_python = $(shell for python in python3 python3.13 python3.12 python3.11; do \
@@ -16,7 +22,7 @@ PYTHON ?= $(or $(call find_python,4$(comma)),$(error Python 3.11 or later is nee
 PEER_PYTHON ?= $(or $(call find_python,3$(comma) 13),$(error The peers need Python 3.11 or 3.12))
 comma := ,
 
-.PHONY: help demo test test-all lint bench alert-quality peers constraints
+.PHONY: help demo test test-all test-floors lint bench alert-quality peers constraints
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
@@ -29,6 +35,10 @@ test: $(VENV)/.has-dev ## run the tests, against the real servers that are insta
 
 test-all: ## the same, with the soak and the simulations
 	$(MAKE) test MARKED=
+
+test-floors: $(FLOORS)/.has-floors ## run some tests on the lowest declared version of each dependency
+	PYTHONPATH=$(CURDIR)/exporter $(FLOORS)/bin/pytest -n $(WORKERS) --dist loadgroup -m "$(MARKED)" \
+		-W ignore::DeprecationWarning $(or $(ARGS),$(AT_THE_FLOORS))
 
 lint: $(VENV)/.has-dev ## check style and types
 	$(BIN)/ruff check .
@@ -53,6 +63,13 @@ $(VENV)/.has-runtime: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/.has-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
 	@touch $(VENV)/.has-runtime $@
+
+$(FLOORS)/.has-floors: pyproject.toml | $(VENV)/.has-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FLOORS)
+	$(BIN)/uv pip install --quiet --python $(FLOORS) --resolution lowest-direct --only-binary :all: \
+		-r pyproject.toml --extra mysql --extra trino
+	$(BIN)/uv pip install --quiet --python $(FLOORS) -c constraints.txt firebird-driver httpx hypothesis pytest-xdist
+	@touch $@
 
 .venv-%/.has-peer: $(PEERS)/%.txt
 	$(PEER_PYTHON) -m venv $(@D)

@@ -1,5 +1,5 @@
 global:
-  # The webhook address of Slack, Mattermost or Rocket.Chat.
+  # The webhook address of Slack or Mattermost.
   slack_api_url_file: /run/secrets/chat_url
   # The demo's stand-in. Delete this line to page through PagerDuty.
   pagerduty_url: http://inbox:8025/pager

@@ -9,7 +9,7 @@ _SIGNS_OF_NO_MEMORY = {
     "RuntimeError": ("can't start new thread", "can't allocate"),
     "OperationalError": ("out of memory", "cannot allocate memory"),
     "DatabaseError": ("out of memory for query result",),
-    "OutOfMemoryException": ("",),
+    "OutOfMemoryException": ("allocation failure", "bad allocation"),
     "MemoryError": ("",),
 }
 

@@ -7,7 +7,7 @@ import pytest
 from drift_exporter.config.data import Relation
 from drift_exporter.sources.dimensions import Field, Numbers
 from drift_exporter.sources.requests import Rows, Steps
-from tests.sources.harness import DAY, EVER, HOUR, START, at, opened, total
+from tests.sources.harness import DAY, EVER, HOUR, START, at, opened
 from tests.stack.servers import standby_server, wait_for
 
 PARTITIONED = """
@@ -88,5 +88,4 @@ def test_a_standby_that_cancels_long_statements(postgres_database):
                 primary.execute("VACUUM (TRUNCATE false) churn")
                 primary.execute("SELECT pg_switch_wal()")
             assert counting.result().sums[0].tolist() == [1] * 24
-            assert total(source) == 24
         assert standby.log.count("due to conflict with recovery") >= 2

@@ -10,6 +10,7 @@ import psycopg
 import pytest
 import yaml
 
+from drift_exporter.scaffold.writing import STACK_PARTS
 from tests.stack.on_call import PATIENCE, ROOT
 from tests.stack.servers import postgres_server, require, wait_for
 from tests.stack.without_docker import Machine, compose_model
@@ -42,7 +43,7 @@ def test_the_image_is_not_root_and_copies_only_what_it_is_sent():
     }
     assert copied == set(re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(encoding="utf-8"), re.M))
     assert all((ROOT / name).exists() for name in copied)
-    assert {link.resolve().name for link in (ROOT / "exporter/drift_exporter/stack").iterdir()} <= copied
+    assert set(STACK_PARTS) <= copied
     assert re.findall(r"^USER (.*)", dockerfile, re.M) == ["10001"]
 
 

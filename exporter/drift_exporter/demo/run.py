@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import closing, suppress
-from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
@@ -12,6 +11,7 @@ from threading import Event, Thread
 from drift_exporter.demo.player import Player
 from drift_exporter.demo.story import CHAPTERS, WINDOW
 from drift_exporter.demo.tables import Tables
+from drift_exporter.shipped import STACK
 
 URL_VARIABLE = "DATABASE_URL"
 _STEP = 2
@@ -19,7 +19,7 @@ _STEP = 2
 
 def config_text(speed: float = 1, url: str | None = None) -> str:
     """drift.yml is edited as text, to keep its comments. Without `url`, it takes one from the environment."""
-    text = files("drift_exporter.demo").joinpath("drift.yml").read_text(encoding="utf-8")
+    text = (STACK / "exporter/drift.yml").read_text(encoding="utf-8")
     if url is not None:
         text = text.replace(f"${{{URL_VARIABLE}}}", json.dumps(url, ensure_ascii=False))
     if speed != 1:

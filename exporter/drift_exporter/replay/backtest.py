@@ -17,8 +17,9 @@ from drift_exporter.replay.chunks import step_ends
 from drift_exporter.replay.episodes import Episode, firing_spans
 from drift_exporter.replay.prometheus import Prometheus, promtool
 from drift_exporter.serve.exposition import CATALOG, labelled
+from drift_exporter.shipped import STACK
 
-SHIPPED = Path(__file__).parents[1] / "stack" / "prometheus" / "rules"
+SHIPPED = STACK / "prometheus" / "rules"
 _UNITS = SECONDS_IN | {"y": 365 * SECONDS_IN["d"]}
 _TARGET = {"job": "drift-exporter", "instance": "backtest"}
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from drift_exporter.errors import DriftError, InputError
+from drift_exporter.shipped import STACK
 
 STACK_PARTS = ("prometheus", "alertmanager", "grafana")
 # Tests and build scripts are left out, since only the project needs them.
@@ -28,16 +29,11 @@ def create(path: Path, content: bytes) -> bool:
 
 def write_stack(folder: Path) -> tuple[list[Path], list[Path]]:
     """The result lists the files written, then those that were there already and were kept."""
-    stack = Path(__file__).parents[1] / "stack"
-    if missing := [part for part in STACK_PARTS if not (stack / part).is_dir()]:
-        raise DriftError(
-            f"this installation lacks its {missing[0]} files; was it checked out without symlinks?"
-        )
     written: list[Path] = []
     kept: list[Path] = []
     for part in STACK_PARTS:
-        for source in sorted((stack / part).rglob("*")):
-            name = source.relative_to(stack)
+        for source in sorted((STACK / part).rglob("*")):
+            name = source.relative_to(STACK)
             if source.is_file() and not any(map(_LEFT_OUT.fullmatch, name.parts)):
                 (written if create(folder / name, source.read_bytes()) else kept).append(folder / name)
     return written, kept

@@ -226,10 +226,10 @@ class Engine(Dialect):
     def _deadline(self, connection: Any, aborted: threading.Event) -> Iterator[None]:
         with self._lock:
             self._require_open()
-            self._running[aborted] = connection, time.monotonic() + self.database.timeout + self.grace
             if not self._is_watched:
                 threading.Thread(target=self._watch, name="drift-deadlines", daemon=True).start()
                 self._is_watched = True
+            self._running[aborted] = connection, time.monotonic() + self.database.timeout + self.grace
         try:
             yield
         finally:
