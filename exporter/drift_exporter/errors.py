@@ -7,8 +7,8 @@ TOO_LITTLE_MEMORY = "there is too little memory; raise the limit on this process
 _SIGNS_OF_NO_MEMORY = {
     "ImportError": ("failed to map segment", "cannot map zero-fill", "allocate memory", "bad_alloc"),
     "RuntimeError": ("can't start new thread", "can't allocate"),
-    "OperationalError": ("out of memory", "cannot allocate memory"),
-    "DatabaseError": ("out of memory for query result",),
+    "DatabaseError": ("out of memory for query result", "cannot allocate memory for"),
+    "SSLError": ("malloc failure",),
     "OutOfMemoryException": ("allocation failure", "bad allocation"),
     "MemoryError": ("",),
 }
@@ -28,8 +28,7 @@ class InputError(DriftError):
 
 def lacks_memory(error: BaseException | None) -> bool:
     """The error, or one that led to it, says that this process could get no more memory."""
-    # An error with an SQLSTATE is the server's.
-    if error is None or getattr(error, "sqlstate", None):
+    if error is None:
         return False
     signs = (sign for kind in type(error).__mro__ for sign in _SIGNS_OF_NO_MEMORY.get(kind.__name__, ()))
     return (

@@ -1,5 +1,6 @@
 """Too little memory is told in one line."""
 
+import ssl
 import subprocess
 import sys
 import threading
@@ -22,6 +23,7 @@ FAULTS = [
     ImportError("libscipy_openblas.so: failed to map segment from shared object"),
     RuntimeError("can't start new thread"),
     psycopg.DatabaseError("out of memory for query result"),
+    ssl.SSLError("[EVP] malloc failure"),
 ]
 
 
