@@ -1,6 +1,4 @@
-"""Held against itself, a reference period shows its cycles and the drift that is normal."""
-
-from dataclasses import dataclass
+"""Held against itself, a reference period shows the cycles that its window cuts across."""
 
 import numpy as np
 
@@ -18,38 +16,36 @@ _MOST_STEPS = 2500
 _LEAST_LIKENESS = 0.5
 
 
-@dataclass(frozen=True)
-class Unrest:
-    cycles: dict[str, list[str]]
-    """Each cycle's name maps to the columns that drift at the same points of it each time."""
-    restless: list[str]
-    """These other columns reach level 2."""
+def find_cycles(timeline: Timeline) -> dict[str, list[str]]:
+    """Each cycle's name maps to the columns that drift at the same points of it each time.
 
-
-def find_unrest(timeline: Timeline) -> Unrest:
-    """The last weeks of the reference period are read again by step. A cycle must fit in them twice."""
+    The last weeks of the reference period are read again by step. A cycle must fit in them twice.
+    """
     plan, window = timeline.plan, timeline.plan.settings.window
     start, end = plan.settings.reference.period or (0, 0)
     end = min(end, timeline.now)
     span = min(end - start, _MOST_REPEATS * CYCLES["weekly"], _MOST_STEPS * plan.step)
-    unrest, binned = Unrest({}, []), [column for column in watched_columns(plan) if column.bins]
-    if span < 2 * window or not binned:
-        return unrest
-    levels, moves = [], []
+    cut = {name: length for name, length in CYCLES.items() if window % length and 2 * length <= span}
+    found, binned = dict[str, list[str]](), [column for column in watched_columns(plan) if column.bins]
+    if span < 2 * window or not (binned and cut):
+        return found
+    drifts, moves = [], []
     for ends in chunks(timeline, end - span + window, end):
         columns = Frame.along(timeline, ends)[Columns].binned
-        levels.append([np.nan_to_num(one.level) for one in columns])
+        drifts.append(
+            [
+                (one.psi >= one.column.stated.psi_small) & (one.p_value < one.column.stated.p_value)
+                for one in columns
+            ]
+        )
         moves.append([np.nan_to_num(one.coarse[1].shares - one.coarse[0].shares) for one in columns])
 
-    cut = {name: length for name, length in CYCLES.items() if window % length and 2 * length <= span}
     for index, column in enumerate(binned):
-        level, moved = (np.concatenate([part[index] for part in parts]) for parts in (levels, moves))
-        lags = {name: round(length / plan.step) for name, length in cut.items()} if level.any() else {}
+        drifted, moved = (np.concatenate([part[index] for part in parts]) for parts in (drifts, moves))
+        lags = {name: round(length / plan.step) for name, length in cut.items()} if drifted.any() else {}
         if cycle := next((name for name, lag in lags.items() if _repeats(moved, lag)), None):
-            unrest.cycles.setdefault(cycle, []).append(column.name)
-        elif column.matters and np.count_nonzero(level == 2) >= plan.thresholds.persist:
-            unrest.restless.append(column.name)
-    return unrest
+            found.setdefault(cycle, []).append(column.name)
+    return found
 
 
 def _repeats(moved: Floats, lag: int) -> bool:

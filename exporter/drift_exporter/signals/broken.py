@@ -115,7 +115,8 @@ class BrokenInputs(Signal):
         assert one.means is not None
         return {
             at: f"is far outside its range of {formats.amount(low, 4)} to {formats.amount(high, 4)} in "
-            f"{formats.brief_percent(share[at])} of rows; its mean is {formats.amount(formats.value_at(one.means[1], at), 4)}"
+            f"{formats.brief_percent(share[at])} of rows; "
+            f"its mean is {formats.amount(float(one.means[1][at]), 4)}"
             for at in np.flatnonzero(one.scored & (share > 0.5)).tolist()
         }
 

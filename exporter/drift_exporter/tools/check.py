@@ -11,10 +11,12 @@ from drift_exporter.monitor.cache.schedule import MAIN_PERIOD, OLDER_PERIOD, REC
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.reference.learning import count_rows
+from drift_exporter.monitor.reference.limits import why_not_learned
 from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.timeline import Stream, Timeline
 from drift_exporter.monitor.wording.formats import listed
-from drift_exporter.replay.cycles import CYCLES, find_unrest
+from drift_exporter.replay.cycles import CYCLES, find_cycles
+from drift_exporter.replay.freezing import raised_limits
 from drift_exporter.scaffold.blindness import why_blind
 from drift_exporter.scaffold.lateness import guess_horizon, propose_patience
 from drift_exporter.signals.agreement import ReviewAgreement
@@ -37,8 +39,13 @@ def check_monitor(monitor: Monitor, now: int, refresh: float) -> list[str]:
     agreement = frame.get(ReviewAgreement)
     reviews = f" and {agreement.reference.rows[0]:,.0f} reviews" if agreement else ""
     lines = [f"{monitor.name}: ok", f"  reference: {reference.rows:,} rows{reviews}, {reference.origin}"]
+    lines += raised_limits(reference.limits, timeline.plan.settings.thresholds)
+    if not reference.limits:
+        lines.append(
+            f"  no limits were learned, so the default ones apply: {why_not_learned(monitor.settings)}"
+        )
     lines.append(f"  load: {_load(timeline, refresh)}")
-    warnings = [*_warnings(frame), *_lateness(timeline), *_unrest(timeline)]
+    warnings = [*_warnings(frame), *_lateness(timeline), *_cycles(timeline)]
     lines += [f"  warning: {warning}" for warning in warnings]
     if statements := monitor.source.missing_indexes():
         lines.append("  warning: refreshes scan whole tables, since an index is missing. To mend that, run:")
@@ -99,18 +106,12 @@ def _lateness(timeline: Timeline) -> Iterator[str]:
             yield f"no recent {stream} ({newest}), so {alert} will fire; see {stream}.expect_every"
 
 
-def _unrest(timeline: Timeline) -> Iterator[str]:
-    unrest, window = find_unrest(timeline), format_duration(timeline.plan.settings.window)
-    for cycle, columns in unrest.cycles.items():
+def _cycles(timeline: Timeline) -> Iterator[str]:
+    window = format_duration(timeline.plan.settings.window)
+    for cycle, columns in find_cycles(timeline).items():
         yield (
-            f"a window of {window} cuts across a {cycle} cycle in {listed(columns, _MOST_NAMED)}, which will "
-            f"show as drift; use a window of {format_duration(CYCLES[cycle])}, add seasons, or run freeze to "
-            "learn limits"
-        )
-    if unrest.restless:
-        yield (
-            f"the reference period itself shows large drift in {listed(unrest.restless, _MOST_NAMED)}, so "
-            "expect needless alerts; run freeze to learn limits"
+            f"a window of {window} cuts across a {cycle} cycle in {listed(columns, _MOST_NAMED)}, so their "
+            f"limits are wide; for a closer watch, use a window of {format_duration(CYCLES[cycle])} or add seasons"
         )
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 
+from tests.benchmarks.alert_quality.faults import FAULTS, first_message
 from tests.benchmarks.alert_quality.investigations import needless_alerts
 from tests.benchmarks.alert_quality.pages import WEEK, false_pages, incidents
 
@@ -31,6 +32,17 @@ def pages(options):
         row(case, "median time to the page", targets[0], *(f"{np.median(x):g} h" for x in to_page))
         row("", "median from repair to resolved", targets[1], *(f"{np.median(x):g} h" for x in to_resolve))
         row("", f"one page only, of {runs} runs", targets[2], *(f"{np.mean(x == 1):.0%}" for x in count))
+    for per_day in (500, 50):
+        to_page, to_resolve, count = zip(
+            *incidents(0.85, 4 * WEEK, runs // 3, options.seed, per_day).values(), strict=True
+        )
+        row(
+            f"85% for four weeks, {per_day} reviews a day",
+            "mean number of pages",
+            "1",
+            *(f"{np.mean(x):.2f}" for x in count),
+        )
+        row("", "median from repair to resolved", "", *(f"{np.median(x):g} h" for x in to_resolve))
 
 
 def investigations(options):
@@ -50,14 +62,27 @@ def investigations(options):
     row("any p-value under 0.01, checked nightly", f"{days['p'] / years:.0f}")
 
 
+def faults(options):
+    row("Fault", "Hours to the first message: median", "longest", "Found as")
+    row(*["---"] * 4)
+    for fault in FAULTS:
+        hours, found = zip(
+            *(first_message(fault, options.seed + n) for n in range(options.faults)), strict=True
+        )
+        names = dict.fromkeys(f"`{key[0]}` {key[1]}" for key in found if key)
+        times = ("never" if np.isinf(hour) else f"{hour:g}" for hour in (np.median(hours), max(hours)))
+        row(fault, *times, ", ".join(names))
+
+
 def main():
-    sections = {"pages": pages, "investigations": investigations}
+    sections = {"pages": pages, "investigations": investigations, "faults": faults}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=sections)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--page-years", type=int, default=50, help="years of healthy reviews, at each volume")
     parser.add_argument("--runs", type=int, default=300, help="incidents of each kind")
     parser.add_argument("--quarters", type=int, default=8, help="of features, each with its own profile")
+    parser.add_argument("--faults", type=int, default=5, help="runs of each fault")
     options = parser.parse_args()
     for name, section in sections.items():
         if options.only in (None, name):

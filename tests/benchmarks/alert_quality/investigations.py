@@ -10,7 +10,6 @@ from drift_exporter.cli.opening import open_monitors
 from drift_exporter.monitor.chunks import chunks
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.signal import TIERS
-from drift_exporter.replay.freezing import freeze_monitor
 from drift_exporter.signals.columns.signal import Columns
 from tests.benchmarks.alert_quality.pages import starts
 from tests.benchmarks.alert_quality.shop import Shop, write_config
@@ -25,9 +24,6 @@ def needless_alerts(days, seed, features=50):
     with TemporaryDirectory() as name:
         folder, monitor = Path(name), shop.monitor(REFERENCE_DAYS)
         shop.write(folder)
-        with open_monitors(write_config(folder / "drift.yml", shop=monitor)) as (one,):
-            freeze_monitor(one, folder / "profile.json", None, shop.end)
-        monitor["reference"] = {"profile": "profile.json"}
         with open_monitors(write_config(folder / "drift.yml", shop=monitor)) as (one,):
             return _replay(one.timeline_at(shop.end), MONDAY + REFERENCE_DAYS * DAY, shop.end - 1)
 

@@ -62,12 +62,12 @@ def false_pages(per_day, years, seed):
     return {rule: int(starts(flags)[WEEK:].sum()) for rule, flags in found.items()}
 
 
-def incidents(agreement, hours, runs, seed):
+def incidents(agreement, hours, runs, seed, per_day=500):
     """By rule and run: hours to the page, hours from the repair to the last page's end, and pages."""
     before, after = WEEK, WEEK + 24
     run = np.concatenate([np.full(before, HEALTHY), np.full(hours, agreement), np.full(after, HEALTHY)])
     results = {}
-    for rule, flags in paging(np.tile(run, runs), 500, seed).items():
+    for rule, flags in paging(np.tile(run, runs), per_day, seed).items():
         firing, began = (each.reshape(runs, -1)[:, before:] for each in (flags, starts(flags)))
         to_page = np.where(began.any(axis=1), began.argmax(axis=1), np.inf)
         to_resolve = firing.shape[1] - firing[:, ::-1].argmax(axis=1) - hours
