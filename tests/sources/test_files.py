@@ -10,6 +10,7 @@ import pytest
 
 from drift_exporter.errors import InputError
 from drift_exporter.sources.files.reader import find_files, open_folder
+from drift_exporter.sources.files.unfinished import refuse_unfinished
 
 CLEAN = """id,at,team,zip,amount,late
 1,2026-03-02 09:30:00,billing,00123,1234.5,true
@@ -43,7 +44,12 @@ def read(connection, tmp_path):
         folder = open_folder(
             lambda sql: connection.execute(sql).fetchall(), "rows", path, find_files(path), **options
         )
-        result = connection.execute(f"SELECT * FROM {folder.all_rows}")
+        refuse_unfinished(folder.unfinished)
+        for reason in folder.unreadable.values():
+            raise InputError(reason)
+        result = connection.execute(
+            f"SELECT COLUMNS(lambda name: name NOT LIKE 'drift_%') FROM {folder.all_rows}"
+        )
         rows = result.fetchall()
         return {column[0]: [row[at] for row in rows] for at, column in enumerate(result.description)}
 
@@ -157,10 +163,6 @@ def test_a_neighbour_settles_what_a_column_leaves_open(read):
         "c": [1234],
         "d": [0.5],
     }
-
-
-def test_versions_keep_their_spelling(read):
-    assert read("n,model_version\n1,1.1\n2,1.10\n")["model_version"] == ["1.1", "1.10"]
 
 
 def test_one_column(read):

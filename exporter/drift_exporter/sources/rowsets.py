@@ -31,7 +31,7 @@ class Relations:
         self.settings = settings
         self._scratch = scratch
         ours, theirs, reference = settings.predictions, settings.labels, settings.reference
-        self.predictions = Table(Finder(engine_of(ours), ours), ours.time, ours.id, ours.weight)
+        self.predictions = Table(Finder(engine_of(ours), ours), ours.time, ours.id, ours.weight, ours.version)
         self._labels = self._training = None
         if theirs is not None:
             inline = settings.labels_are_inline
@@ -39,7 +39,9 @@ class Relations:
             self._labels = LabelRows(theirs, Table(finder, theirs.time or ours.time, theirs.id or ours.id))
         if reference.places:
             self._training = Table(
-                Finder(engine_of(reference), reference, prefer_columns=True), weight=ours.weight
+                Finder(engine_of(reference), reference, prefer_columns=True),
+                weight=ours.weight,
+                version=ours.version,
             )
 
         places = [ours, theirs, reference if reference.places else None]

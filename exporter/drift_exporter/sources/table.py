@@ -8,6 +8,7 @@ from drift_exporter.errors import InputError
 from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Expression, Kind
+from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.requests import Use
 from drift_exporter.sources.times import TimeColumn, ticks_per_second
 
@@ -61,11 +62,17 @@ class Reading(NamedTuple):
 
 class Table:
     def __init__(
-        self, finder: Finder, time: str | None = None, ids: Sequence[str] = (), weight: str | None = None
+        self,
+        finder: Finder,
+        time: str | None = None,
+        ids: Sequence[str] = (),
+        weight: str | None = None,
+        version: str | None = None,
     ) -> None:
         self.finder = finder
         self.engine = finder.engine
         self.time_name, self.id_names, self._weight_name = time, ids, weight
+        self._version_name = version
         self.uses: dict[tuple[Field, Use], None] = {}
         self.columns: dict[Field, Expression] = {}
         self.unusable: dict[Field, str] = {}
@@ -98,6 +105,10 @@ class Table:
         self.uses = dict.fromkeys([*uses, *needed])
         uses = [*self.uses, *((field, "number") for field in weight)]
         found = self.finder.find(list(dict.fromkeys([*time, *ids, *(field for field, _ in uses)])))
+        texts = {*ids, *(field for field, use in uses if use == "text")} - {*time}
+        measured = {field for field, use in uses if use != "text"}
+        for field in texts:
+            found[field] = self._as_written(field, found[field], is_measured=field in measured)
         for field, use in uses:
             column = found[field]
             if isinstance(column, Expression) and column.kind in _IMPOSSIBLE[use]:
@@ -114,6 +125,24 @@ class Table:
             self._probe(self.columns[time[0]], [self.columns[field] for field in ids])
         stored = self._time_column and (self._time_column.column, self._time_column.ticks)
         self.types, self._hash = (stored, tuple(self.ids), frozenset(self.columns.items())), None
+
+    def _as_written(self, field: Field, column: Expression | str, *, is_measured: bool) -> Expression | str:
+        """A category or an id in a text file keeps its spelling, though its values look like numbers."""
+        folder, engine = self.finder.version, self.engine
+        if field.sql or not isinstance(folder, Folder):
+            return column
+        name = next((name for name in folder.typed if name.lower() == field.name.lower()), None)
+        if name is None:
+            return column
+        typed, text = folder.typed[name], folder.written(name)
+        is_version = field.name == self._version_name
+        if typed.is_numbers and isinstance(column, Expression):
+            text = f"coalesce({text}, {engine.text(column)})" if typed.written else text
+            # pandas writes whole numbers as 2.0 once one of them is blank.
+            whole = rf"regexp_replace({text}, '^(?:\+|(-))?(\d+)\.0+$', '\1\2')"
+            return Expression(text if is_version else whole, "text")
+        is_respelled = typed.doubt or typed.as_number or (typed.written and is_version)
+        return Expression(text, "text") if is_respelled and not is_measured else column
 
     def _row_hash(self) -> str:
         """The hash changes with any value that was inspected."""

@@ -1,6 +1,7 @@
 """DuckDB reads files and its own databases. It needs neither SQLAlchemy nor a driver."""
 
 import itertools
+import logging
 import os
 import re
 import tempfile
@@ -15,13 +16,14 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from drift_exporter.config.data import Database, Relation
+from drift_exporter.config.data import Database, ReferenceSettings, Relation
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, Expression, Kind, thresholds
+from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, TEMPORAL, Expression, Kind, thresholds
 from drift_exporter.sources.engines.engine import BAD_VALUE, Engine, RefusedError, Row, first_line
 from drift_exporter.sources.engines.grid import grid_lookup
 from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.files.reader import find_files, open_folder
+from drift_exporter.sources.files.unfinished import PATIENCE, refuse_unfinished
 from drift_exporter.stats.counts import Edge, Floats
 
 _KINDS: dict[str, Kind] = {
@@ -37,6 +39,10 @@ _REFUSALS = (
 _THREADS = min(os.cpu_count() or 1, 4)
 _MEMORY = f"{100 * max(2, _THREADS)}MB"
 _MOST_MEMORY = "4GB"
+_SECONDS = "INTERVAL|TIME(_NS| WITH TIME ZONE)?"
+_NAME_IN_SQL = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)"|(?<![.\w])(\w+)\b(?!\s*\()""")
+
+log = logging.getLogger(__name__)
 
 
 class Duck(Engine):
@@ -59,6 +65,7 @@ class Duck(Engine):
         self._orphans: list[str] = []
         self._file_locks: dict[object, threading.Lock] = {}
         self._numbers = itertools.count()
+        self._warned: set[str] = set()
 
     def _open(self, name: str) -> duckdb.DuckDBPyConnection:
         connection = duckdb.connect(name, read_only=self._path is not None, config={
@@ -93,6 +100,10 @@ class Duck(Engine):
 
     def explain(self, error: Exception) -> DriftError:
         message = re.sub(r"^[\w ]+ Error: ", "", first_line(error))
+        if isinstance(error, duckdb.OutOfMemoryException | MemoryError) or "bad_alloc" in message:
+            return DriftError(
+                "too little memory to read the data; give the exporter more, or watch fewer columns"
+            )
         if isinstance(error, _REFUSALS):
             return RefusedError(message)
         if isinstance(error, duckdb.DataError | duckdb.InvalidInputException):
@@ -115,17 +126,38 @@ class Duck(Engine):
                 fetch = partial(self._load, tables=frozenset([name]))
                 self._folders[key] = found, open_folder(fetch, name, path, found, before, *options)
             folder = self._folders[key][1]
+        # Logs are read while they are written, but a training set must be whole.
+        refuse_unfinished(folder.unfinished, 0 if isinstance(relation, ReferenceSettings) else PATIENCE)
+        for file in folder.unfinished if type(relation) is not Relation else ():
+            if file.path not in self._warned:
+                self._warned.add(file.path)
+                state = "is cut short, and is taken to be still being written" if file.is_cut else "is empty"
+                log.warning("%s %s", file.path, state)
         return folder.all_rows, folder
 
     def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
-        return super().describe(self._without_files(source), expressions)
+        folder = self._folder_of(source)
+        if folder is None:
+            return super().describe(source, expressions)
+        reasons = {name.lower(): reason for name, reason in folder.unreadable.items()}
+        for quoted, bare in _NAME_IN_SQL.findall(" , ".join(expressions)) if reasons else ():
+            if reason := reasons.get((quoted.replace('""', '"') or bare).lower()):
+                raise RefusedError(reason)
+        numbers = {self.quote(name).lower(): one.as_number for name, one in folder.typed.items()}
+        return super().describe(folder.rows([]), [numbers.get(sql.lower()) or sql for sql in expressions])
 
     def column_names(self, source: str) -> list[str]:
-        return super().column_names(self._without_files(source))
+        folder = self._folder_of(source)
+        if folder is None:
+            return super().column_names(source)
+        return [
+            entry[0]
+            for entry in self.description(folder.rows([]), "*")
+            if folder.is_listed(entry[0], is_time=self.column("", entry).kind in TEMPORAL)
+        ]
 
-    def _without_files(self, source: str) -> str:
-        folders = [folder for _, folder in list(self._folders.values())]
-        return next((folder.rows([]) for folder in folders if folder.all_rows == source), source)
+    def _folder_of(self, source: str) -> Folder | None:
+        return next((folder for _, folder in list(self._folders.values()) if folder.all_rows == source), None)
 
     def scratch_table(self, owner: object, columns: str) -> str:
         """The table is in memory, and is dropped some time after its owner."""
@@ -177,6 +209,8 @@ class Duck(Engine):
 
     def column(self, sql: str, description: Row) -> Expression:
         name = str(description[1])
+        if re.fullmatch(_SECONDS, name):
+            return Expression(f"epoch({sql})", "double", name)
         return Expression(
             sql, next((kind for key, kind in _KINDS.items() if re.fullmatch(key, name)), "other"), name
         )
@@ -189,6 +223,11 @@ class Duck(Engine):
         if self._memory and not self._running:
             self._memory.close()
         self._spill.cleanup()
+
+    def text(self, column: Expression) -> str:
+        """As a category, a time of day is spelled as on a clock."""
+        is_clock = column.kind == "double" and column.type_name.startswith("TIME")
+        return self.to_text(column.sql.removeprefix("epoch")) if is_clock else super().text(column)
 
     def exact(self, text: str) -> str:
         return f'({text} COLLATE "binary")' if self._path else text

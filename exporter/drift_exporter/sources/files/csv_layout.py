@@ -18,6 +18,7 @@ from typing import TextIO
 import duckdb
 
 from drift_exporter.errors import InputError
+from drift_exporter.sources.files.headers import has_row_names, is_data, kind_of
 from drift_exporter.sources.files.quoting import compression, identifier, literal, matches
 from drift_exporter.sources.files.survey import FILE, Fetch, File, number_of, patterns
 
@@ -25,7 +26,7 @@ HEAD_LINES = 100
 MAX_LINE_BYTES = 2_000_000
 # On a tie the earlier wins: a file of semicolons has commas in its numbers, but not the other way round.
 DELIMITERS = "\t;|,"
-_NEVER_A_NAME = re.compile(r"-?\d+[.,]\d+|\d{4}-\d\d-\d\d[T ]\d.*")
+_QUOTED_WORDS = re.compile(r'"[^"]*"( "[^"]*")+\s*')
 _UNIT = re.compile(r"|[-$€£¥%]|[(\[][^\d()\[\]]{1,12}[)\]]")
 _TOTAL = "(?i)(grand )?totals?:?|sum|summe|gesamt"
 _FENCE = "```"  # The end of a table pasted from Markdown.
@@ -39,6 +40,9 @@ class CsvLayout:
     skip: int
     """This many rows come before the data, counting the header and its units."""
     names: tuple[str, ...]
+    """A column that is not read has an empty name."""
+    repeated: tuple[str, ...]
+    """More than one column has each of these names."""
     compression: str
     starts_plainly: bool
     """Only a simple header comes before the data. A strict reading may skip rows along with anything else."""
@@ -51,7 +55,7 @@ class CsvLayout:
 def examine_csv(fetch: Fetch, files: Sequence[File]) -> None:
     """Each file gets its layout as its form, or is refused."""
     for file in files:
-        file.form = _layout(file.path)
+        file.form = _layout(file.location, file.path)
     for layout, alike in _by_layout(files):
         checked = _as_regular(fetch, layout, alike) if layout.starts_plainly else layout
         if not checked.is_regular:
@@ -69,6 +73,17 @@ def csv_rows(files: Sequence[File]) -> list[str]:
     return selects
 
 
+def ends_in_mid_row(file: str, last_line: str) -> bool:
+    """The last line, which has no line end, lacks cells that the first rows all have."""
+    layout, head = _layout(file, file), _head(file)[0]
+    before = _split(head[:-1], layout.delimiter)[layout.skip :]
+    usual = min((len(row) for row in before if any(row)), default=len(layout.names))
+    cells = _split([last_line], layout.delimiter)[0]
+    is_open = last_line.count('"') % 2 and re.search(f'(^|{re.escape(layout.delimiter)})"[^"]*$', last_line)
+    is_short = any(cells) and len(cells) < usual and last_line.count('"') % 2 == 0
+    return len(head) > layout.skip and last_line != _FENCE and bool(is_open or is_short)
+
+
 def _by_layout(files: Sequence[File]) -> Iterable[tuple[CsvLayout, list[File]]]:
     alike = defaultdict(list)
     for file in files:
@@ -82,36 +97,56 @@ def _open(file: str) -> TextIO:
     return Path(file).open(encoding="utf-8-sig")
 
 
-def _layout(file: str) -> CsvLayout:
+def _head(file: str) -> tuple[list[str], bool]:
+    """The first lines come with whether their line ends are mixed."""
     with _open(file) as text:
         head = list(islice(iter(lambda: text.readline(MAX_LINE_BYTES), ""), HEAD_LINES))
-        mixes_line_ends = isinstance(text.newlines, tuple)
-    split = {
-        delimiter: [
-            [cell.strip() for cell in row]
-            for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True)
-        ]
-        for delimiter in DELIMITERS
-    }
-    delimiter = max(DELIMITERS, key=lambda delimiter: _regularity(split[delimiter]))
-    header = _find_header(split[delimiter]) if _regularity(split[delimiter]) else None
-    if header is None:
-        # One column, whose values may hold decimal commas.
-        delimiter = "\t"
-        header = next((at for at, row in enumerate(split[delimiter]) if any(row)), None)
-        if header is None:
-            raise InputError(f"{file}: the file is empty")
-        if _is_data(split[delimiter][header]) or any(mark in head[header] for mark in DELIMITERS):
-            raise InputError(f"{file}: no header found; the first row must name the columns")
-    names = split[delimiter][header]
-    folded = [name.lower() for name in names if name]
-    if len(set(folded)) < len(folded):
-        raise InputError(f"{file}: two columns are called {mode(folded)!r}; rename one")
-    has_units = any(_is_units(row) for row in split[delimiter][header + 1 : header + 2])
-    skip = header + 1 + has_units
+        return head, isinstance(text.newlines, tuple)
+
+
+def _split(lines: list[str], delimiter: str) -> list[list[str]]:
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def _layout(location: str, file: str) -> CsvLayout:
+    head, mixes_line_ends = _head(location)
+    if any("\0" in line for line in head[:1]):
+        raise UnicodeError
+    delimiter, rows, header = _find_table(head, file)
+    names, below = rows[header], rows[header + 1 :]
+    if not names[0] and below and below[0] and kind_of(below[0][0]) == "time":
+        names[0] = "Unnamed: 0"  # pandas gives this name to an index, which here holds the time.
+    folded = [name.lower() for name in names]
+    repeated = tuple(name for at, name in enumerate(folded) if name and name in folded[:at])
+    names = ["" if name.lower() in folded[:at] else name for at, name in enumerate(names)]
+    skip = header + 1 + any(map(_is_units, below[:1]))
     is_simple = all(re.fullmatch('[^"]*|"[^"]+"\n?', cell) for cell in head[0].split(delimiter))
     starts_plainly = skip == 1 and is_simple and not mixes_line_ends
-    return CsvLayout(delimiter, skip, tuple(names), compression(file), starts_plainly)
+    return CsvLayout(delimiter, skip, tuple(names), repeated, compression(file), starts_plainly)
+
+
+def _find_table(head: list[str], file: str) -> tuple[str, list[list[str]], int]:
+    """The result has the delimiter, the first rows, and which of them is the header."""
+    split = {delimiter: _split(head, delimiter) for delimiter in DELIMITERS + " "}
+    if not any(map(any, split["\t"])):
+        raise InputError(f"{file}: the file is empty")
+    delimiter = max(DELIMITERS, key=lambda delimiter: _regularity(split[delimiter]))
+    # R's write.table parts cells by spaces unless it is told otherwise.
+    is_spaced = _QUOTED_WORDS.fullmatch(head[0])
+    for tried in " " if is_spaced else delimiter + " " * (not set(DELIMITERS) & set(head[0])):
+        if has_row_names(split[tried], head, tried):
+            return tried, [["", *split[tried][0]], *split[tried][1:]], 0
+    delimiter = " " if is_spaced else delimiter
+    header = _find_header(split[delimiter]) if _regularity(split[delimiter]) else None
+    if header is not None:
+        return delimiter, split[delimiter], header
+    # One column, whose values may hold decimal commas.
+    rows = split["\t"]
+    header = next(at for at, row in enumerate(rows) if any(row))
+    if is_data(rows[header], rows[header + 1 :]) or any(mark in head[header] for mark in DELIMITERS):
+        raise InputError(f"{file}: no header found; the first row must name the columns")
+    return "\t", rows, header
 
 
 def _is_units(row: list[str]) -> bool:
@@ -134,18 +169,12 @@ def _find_header(rows: list[list[str]]) -> int | None:
         # An index column has no name.
         named = sum(map(bool, row[1:])) + 1
         if len(row) >= used and named >= max(2, 0.7 * used) and not _is_note(row, used):
-            return None if _is_data(row) else at
+            return None if is_data(row, rows[at + 1 :]) else at
     return None
 
 
 def _is_note(row: list[str], used: int) -> bool:
     return row[0].startswith("sep=") or (row[0].startswith("# ") and len(row) != used)
-
-
-def _is_data(row: list[str]) -> bool:
-    if all(cell.isdecimal() for cell in row):
-        return [int(cell) - int(row[0]) for cell in row] != list(range(len(row)))
-    return any(_NEVER_A_NAME.fullmatch(cell) for cell in row)
 
 
 def _cells(layout: CsvLayout) -> list[str]:
@@ -206,9 +235,11 @@ def _refuse_damage(fetch: Fetch, layout: CsvLayout, files: list[File]) -> None:
             count(*) FILTER ({is_total}) = 1 AND max(row) FILTER ({is_total}) = max(row)
         FROM (SELECT *, row_number() OVER () AS row FROM {rows}) GROUP BY 1 ORDER BY 1
     """)
-    for file, too_long, spans_lines, ends_with_total in found:
+    paths = {file.location: file.path for file in files}
+    for location, too_long, spans_lines, ends_with_total in found:
+        file = paths[location]
         if spans_lines:
-            _refuse_open_quote(file, delimiter)
+            _refuse_open_quote(location, file, delimiter)
         if too_long:
             raise InputError(
                 f"{file}: data row {too_long} has more cells than the header; "
@@ -218,9 +249,9 @@ def _refuse_damage(fetch: Fetch, layout: CsvLayout, files: list[File]) -> None:
             raise InputError(f"{file}: the last row holds totals, not data; remove it")
 
 
-def _refuse_open_quote(file: str, delimiter: str) -> None:
+def _refuse_open_quote(location: str, file: str, delimiter: str) -> None:
     """Told to forgive ragged rows, DuckDB also lets an open quote swallow the rows after it."""
-    with _open(file) as text:
+    with _open(location) as text:
         reader, line = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True), 1
         try:
             for _ in reader:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from drift_exporter.errors import InputError
 from drift_exporter.sources.files.quoting import identifier, literal, literals
 from drift_exporter.sources.files.survey import FILE, Survey
 
@@ -48,26 +47,31 @@ def offset_of(value: str) -> str:
     return f"regexp_extract({value}, {literal(TIME + '(' + OFFSET + ')$')}, 4)"
 
 
-def find_orders(survey: Survey, names: Collection[str], date_format: str | None) -> dict[str, str]:
-    """A column's order of day, month and year comes from `date_format`, its values, or its neighbours'."""
+def find_orders(
+    survey: Survey, names: Collection[str], date_format: str | None
+) -> tuple[dict[str, str], dict[str, str]]:
+    """A column's order of day, month and year comes from `date_format`, its values, or its neighbours'.
+
+    The second result says why each of the other columns has none.
+    """
     fitting = {name: _fitting_orders(survey, name) for name in names}
-    settled = {next(iter(orders)) for orders in fitting.values() if len(orders) == 1}
+    settled = {next(iter(orders)) for orders in fitting.values() if orders and len(orders) == 1}
     stated = _order_of(date_format) if date_format else None
-    chosen = {}
+    chosen, doubts = {}, {}
     for name, orders in fitting.items():
-        if not orders:
-            continue
-        if stated is not None and stated not in orders and "%Y/%m/%d" not in orders:
-            raise InputError(f"the dates in {name!r} do not fit date_format {date_format!r}")
-        likely = [order for order in orders if order == stated] or [o for o in orders if o in settled]
-        if len({orders[order] for order in likely or orders}) > 1:
+        likely = [o for o in orders or () if o == stated] or [o for o in orders or () if o in settled]
+        if orders is None:
+            doubts[name] = "mix orders of day, month and year; write them in one way"
+        elif orders and stated is not None and stated not in orders and "%Y/%m/%d" not in orders:
+            doubts[name] = f"do not fit date_format {date_format!r}"
+        elif len({orders[order] for order in likely or orders}) > 1:
             options = " or ".join(f'"{order}"' for order in orders)
-            raise InputError(
-                f"the dates in {name!r} can be read in more than one order, as 01/02/2024 can; "
-                f"set date_format to {options}"
+            doubts[name] = (
+                f"can be read in more than one order, as 01/02/2024 can; set date_format to {options}"
             )
-        chosen[name] = (likely or list(orders))[0]
-    return chosen
+        elif orders:
+            chosen[name] = (likely or list(orders))[0]
+    return chosen, {name: f"the dates in {name!r} {doubt}" for name, doubt in doubts.items()}
 
 
 def _order_of(date_format: str) -> str | None:
@@ -75,8 +79,8 @@ def _order_of(date_format: str) -> str | None:
     return {"dmY": "%d/%m/%Y", "mdY": "%m/%d/%Y", "Ymd": "%Y/%m/%d"}.get(letters)
 
 
-def _fitting_orders(survey: Survey, name: str) -> dict[str, int]:
-    """An order fits if it reads every readable date. Each comes with a digest of its reading."""
+def _fitting_orders(survey: Survey, name: str) -> dict[str, int] | None:
+    """An order that reads every readable date comes with a digest of its reading. None means a mix."""
     day = f"regexp_extract(trim({identifier(name)}), {literal('^' + DATE)})"
     select = f"SELECT DISTINCT {FILE}, {literal(name)}, coalesce({day}, ''), 1 FROM "
     days = survey.ask({name: day}, lambda rows: select + rows)[name]
@@ -89,7 +93,7 @@ def _fitting_orders(survey: Survey, name: str) -> dict[str, int]:
         ) WHERE NOT regexp_full_match(day, '\\d{{4}}-\\d\\d-\\d\\d'))
     """)
     if max(counts) < readable:
-        raise InputError(f"the dates in {name!r} mix orders of day, month and year; write them in one way")
+        return None
     return {
         order: digest
         for order, count, digest in zip(ORDERS, counts, digests, strict=True)

@@ -1,12 +1,12 @@
 """A folder keeps what was found out about its files, and gives their rows as SQL."""
 
 import glob
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from drift_exporter.errors import InputError
 from drift_exporter.sources.files.quoting import identifier, literal, literals
 from drift_exporter.sources.files.survey import (
     FILE,
@@ -17,7 +17,10 @@ from drift_exporter.sources.files.survey import (
     UnaskedError,
     batches,
 )
-from drift_exporter.sources.files.types import typed_columns
+from drift_exporter.sources.files.types import Typed, typed_columns
+
+_WRITTEN = "drift_written:"
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)*")
 
 
 class Folder:
@@ -29,8 +32,12 @@ class Folder:
     def __init__(self, name: str, path: Path, files: list[File]) -> None:
         self.name, self.path, self.files = name, path, files
         self.columns: dict[str, str] = {}
-        self.typed: dict[str, str] = {}
-        """Text columns are read by these expressions."""
+        self.typed: dict[str, Typed] = {}
+        """Text columns are read in these ways."""
+        self.unreadable: dict[str, str] = {}
+        """Each of these columns has the reason why it cannot be read, which names the file."""
+        self.unfinished: list[File] = []
+        """These files are empty or cut short."""
 
     def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
         """Each file gets its form."""
@@ -50,6 +57,14 @@ class Folder:
         excluded = "" if numbered else f" EXCLUDE ({FILE})"
         return f"(WITH {self.name} AS (FROM {rows}) SELECT *{excluded} FROM {self.name})"
 
+    def written(self, name: str) -> str:
+        """The SQL gives a column's text as it is written, wherever its `Typed` keeps that."""
+        return identifier(_WRITTEN + name if self.typed[name].written else name)
+
+    def is_listed(self, column: str, *, is_time: bool) -> bool:
+        """pandas' unnamed index is no data, unless it holds the time."""
+        return not column.startswith(_WRITTEN) and (is_time or not _PANDAS_INDEX.fullmatch(column))
+
     @cached_property
     def all_rows(self) -> str:
         return self.rows(self.files)
@@ -65,9 +80,10 @@ class Folder:
         return f"({' UNION ALL BY NAME '.join([no_rows(self.columns | {FILE: 'INTEGER'}), *selects])})"
 
     def _with_types(self, selects: list[str]) -> str:
-        replaced = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in self.typed.items())
-        rows = self._united(selects)
-        return f"(SELECT * REPLACE ({replaced}) FROM {rows})" if replaced else rows
+        typed, rows = self.typed.items(), self._united(selects)
+        replaced = ", ".join(f"{one.sql} AS {identifier(name)}" for name, one in typed)
+        kept = "".join(f", {one.written} AS {self.written(name)}" for name, one in typed if one.written)
+        return f"(SELECT * REPLACE ({replaced}){kept} FROM {rows})" if replaced else rows
 
     def _described(self, relation: str, files: Sequence[File]) -> dict[str, str]:
         found = self.survey.recall(f"DESCRIBE FROM {relation} -- {[file.number for file in files]}")
@@ -94,23 +110,27 @@ class Folder:
                 self._find_types(Survey(fetch, self.files, fresh, before.survey), date_format, decimal)
                 if [*self.columns.items(), self.typed] == [*before.columns.items(), before.typed]:
                     return self._store(fetch, fresh)
-            self.files = [File(file.path, file.signature, file.form) for file in self.files]
+            self.files = [file.anew() for file in self.files]
         self._find_types(Survey(fetch, self.files, self.files, None), date_format, decimal)
         return self._store(fetch, self.files)
 
     def _find_types(self, survey: Survey, date_format: str | None, decimal: str | None) -> None:
-        self.survey, self.typed = survey, {}
+        self.survey, self.typed, self.unreadable = survey, {}, {}
         self.columns = self.find_columns()
-        texts = [name for name, kind in self.columns.items() if kind == "VARCHAR"]
+        unread = set(map(str.lower, self.unreadable))
+        texts = [
+            name for name, kind in self.columns.items() if kind == "VARCHAR" and name.lower() not in unread
+        ]
         if texts and (self.kind != "Parquet" or date_format or decimal):
             semicolons = self.kind == "CSV" and any(file.form.delimiter == ";" for file in self.files)
             survey.rows = lambda files: self._united(self.selects(files))
             try:
                 self.typed = typed_columns(survey, texts, date_format, decimal, semicolons=semicolons)
-            except InputError as error:
-                raise InputError(f"{self.path}: {error}") from None
             finally:
                 del survey.rows  # A cycle would keep old copies on the disk until it is collected.
+        self.unreadable |= {
+            name: f"{self.path}: {one.doubt}" for name, one in self.typed.items() if one.doubt
+        }
 
     def _store(self, fetch: Fetch, files: Sequence[File]) -> None:
         """Text is parsed once, into temporary Parquet files."""

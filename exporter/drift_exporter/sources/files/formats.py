@@ -1,11 +1,9 @@
-"""Each format knows how to find its files' columns, and how to read their rows."""
+"""Each text format knows how to find its files' columns, and how to read their rows."""
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
-from drift_exporter.errors import InputError
 from drift_exporter.sources.files.csv_layout import csv_rows, examine_csv
 from drift_exporter.sources.files.folder import Folder, no_rows
 from drift_exporter.sources.files.quoting import compression, literal
@@ -17,7 +15,6 @@ from drift_exporter.sources.files.survey import (
     patterns,
 )
 
-_MOST_SCHEMAS = 20
 # Whether such an integer is signed, or fits at all, does not show in DuckDB's structure of a JSON value.
 _HUGE_INTEGER = r"[:,\[]\s*-?(9\d{18}|\d{20})"
 
@@ -29,6 +26,9 @@ class Csv(Folder):
         examine_csv(fetch, files)
 
     def find_columns(self) -> dict[str, str]:
+        for file in self._examples(lambda file: file.form.repeated):
+            for name in file.form.repeated:
+                self.unreadable.setdefault(name, f"{file.path}: two columns are called {name!r}; rename one")
         headers = dict.fromkeys(file.form.names for file in self.files)
         blanks = (no_rows(dict.fromkeys(filter(None, names), "VARCHAR")) for names in headers)
         return self._described(f"({' UNION ALL BY NAME '.join(blanks)})", [])
@@ -60,13 +60,16 @@ class JsonLines(Folder):
             "maximum_depth = 3, map_inference_threshold = -1, field_appearance_threshold = 0)",
             examples,
         )
-        for name in found:
+        for name in list(found):
             stem = name.removesuffix("_1")
             if stem != name and stem not in found and stem.lower() in map(str.lower, found):
-                raise InputError(
-                    f"{self.files[0].path}: the key {stem!r} is written in two letter cases; use one"
+                del found[name]
+                self.unreadable[stem] = (
+                    f"{self.path}: the key {stem!r} is written in two letter cases; use one"
                 )
-        return {name: _json_type(kind) for name, kind in found.items()}
+        # DuckDB takes an integer of more than 64 bits for a double, and as text it keeps its digits.
+        as_text = {"DOUBLE": "VARCHAR"} if any(file.path in file.form for file in examples) else {}
+        return {name: as_text.get(kind) or _json_type(kind) for name, kind in found.items()}
 
     def selects(self, files: Sequence[File]) -> list[str]:
         columns = ", ".join(f"{literal(name)}: '{kind}'" for name, kind in self.columns.items())
@@ -78,54 +81,6 @@ class JsonLines(Folder):
     def _arguments(files: Sequence[File]) -> str:
         packed = "gzip" if all(compression(file.path) == "gzip" for file in files) else "auto_detect"
         return f"{patterns(files)}, hive_partitioning = false, compression = '{packed}'"
-
-
-class Parquet(Folder):
-    kind = "Parquet"
-    _partitions = "hive_partitioning = false"
-
-    def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
-        found = fetch(f"""
-            SELECT {number_of(files, "file_name")}, hash(list((
-                name, type, type_length, repetition_type, num_children, converted_type, scale, precision,
-                logical_type
-            ))) FROM parquet_schema({patterns(files)}) GROUP BY file_name
-        """)
-        schemas = dict(found)
-        for file in files:
-            file.form = schemas[file.number]
-
-    def find_columns(self) -> dict[str, str]:
-        each = self._examples(lambda file: [file.path.rpartition("/")[0]])
-        keys = {key.lower() for file in each for key in re.findall(r"/([^/=]+)=(?=[^/]*/)", file.path)}
-        if keys and self.files[0].path != str(self.path.absolute()):
-            # Each partition's name bears on its column's type, so that is not left to some of the files.
-            found = self._described(f"read_parquet({patterns(each)}, hive_partitioning = true)", each[:1])
-            types = [f"{literal(name)}: '{kind}'" for name, kind in found.items() if name.lower() in keys]
-            if types:
-                self._partitions = f"hive_partitioning = true, hive_types = {{{', '.join(types)}}}"
-        examples = self._examples(lambda file: [file.form])
-        return self._described(
-            f"read_parquet({patterns(examples)}, union_by_name = true, {self._partitions})", examples
-        )
-
-    def selects(self, files: Sequence[File], numbered: bool = True) -> list[str]:
-        # To unite files by name, DuckDB opens them all at once. Files of one schema are opened in turn.
-        alike = defaultdict(list)
-        for file in files:
-            alike[file.form].append(file)
-        unites = len(alike) > _MOST_SCHEMAS
-        return [
-            f"SELECT * REPLACE ({number_of(some) if numbered else 0} AS {FILE}) FROM read_parquet("
-            f"{patterns(some)}, union_by_name = {unites}, filename = '{FILE}', {self._partitions})"
-            for some in ([files] if unites else alike.values())
-        ]
-
-    def _stored(self, files: Sequence[File], numbered: bool) -> str:
-        return self._with_types(self.selects(files, numbered))
-
-    def _store(self, fetch: Fetch, files: Sequence[File]) -> None:
-        """Parquet is read in place."""
 
 
 def _json_type(detected: str) -> str:

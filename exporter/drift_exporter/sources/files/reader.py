@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,13 +14,15 @@ import duckdb
 
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.files.folder import Folder
-from drift_exporter.sources.files.formats import Csv, JsonLines, Parquet
+from drift_exporter.sources.files.formats import Csv, JsonLines
+from drift_exporter.sources.files.parquet import Parquet
 from drift_exporter.sources.files.quoting import literal
 from drift_exporter.sources.files.survey import (
     Fetch,
     File,
     Signature,
 )
+from drift_exporter.sources.files.unfinished import check_end, refuse_unfinished
 
 MAX_FILES = 100_000
 _FORMATS = {
@@ -27,6 +30,11 @@ _FORMATS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "JSON Lines"),
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "CSV"),
 }
+# These formats keep replaced rows in their folders, and only their own records say which.
+_TABLE_FORMATS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json*"}
+# Spark keeps its bookkeeping under names that start with an underscore, and writers rename what is finished.
+_NO_DATA = re.compile(r"(^|/)_[^=/]*(/|$)|\.(tmp|part|inprogress|crc|_COPYING_)$")
+_READ_ERRORS = (duckdb.Error, OSError, EOFError, UnicodeError, csv.Error, zlib.error)
 _NOT_UTF8 = "it is not text in UTF-8; save it as CSV UTF-8, JSON Lines or Parquet"
 
 
@@ -40,21 +48,52 @@ def open_folder(
     decimal: str | None = None,
 ) -> Folder:
     """The files were `found` by `find_files`. Those that are as they were `before` are not read again."""
-    known = {(file.path, file.signature): file for file in before.files} if before else {}
-    # A file that is still empty may be one that is about to be written.
-    files = [known.get(entry) or File(*entry) for entry in found.items() if entry[1][0]]
-    if not files:
-        raise InputError(f"{path}: the file is empty")
-    formats = {format_of(file.path) or "CSV" for file in files}
+    known = {(file.path, file.signature): file for file in before.unfinished + before.files} if before else {}
+    files = [known.get(entry) or File(*entry) for entry in found.items()]
+    filled = [file for file in files if file.signature[0]]
+    formats = {format_of(file.path) or "CSV" for file in filled or files[:1]}
     if len(formats) > 1:
         raise InputError(f"{path}: matches {' and '.join(sorted(formats))} files; narrow it to one format")
-    folder = next(one for one in (Parquet, Csv, JsonLines) if one.kind in formats)(name, path, files)
+    kind = next(one for one in (Parquet, Csv, JsonLines) if one.kind in formats)
     _check_date_format(fetch, date_format)
+    fresh = [file for file in filled if (file.path, file.signature) not in known]
+    for file in fresh:
+        try:
+            check_end(file, kind.kind)
+        except _READ_ERRORS as error:
+            raise InputError(f"{file.path}: cannot be read as {kind.kind}: {_cause(error)}") from None
+    readable = [file for file in filled if file.whole_lines or not file.is_cut]
+    if not readable:
+        refuse_unfinished(files)
+        raise InputError(f"{path}: the file is empty")
+
+    def failure(some: list[File]) -> Exception | None:
+        try:
+            kind(name, path, [file.anew() for file in some]).read(fetch, None, date_format, decimal)
+        except _READ_ERRORS as error:
+            return error
+        return None
+
+    folder = kind(name, path, readable)
+    folder.unfinished = [file for file in files if file.is_cut or not file.signature[0]]
     try:
         folder.read(fetch, before, date_format, decimal)
-    except (duckdb.Error, OSError, EOFError, UnicodeError, csv.Error, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read as {folder.kind}: {_cause(error)}") from None
+    except _READ_ERRORS as error:
+        culprit, cause = _culprit(readable, failure, error)
+        raise InputError(f"{culprit or path}: cannot be read as {kind.kind}: {_cause(cause)}") from None
     return folder
+
+
+def _culprit(
+    files: list[File], failure: Callable[[list[File]], Exception | None], error: Exception
+) -> tuple[str | None, Exception]:
+    """DuckDB's errors do not always name their file, so halves are tried. Files may fail only together."""
+    if len(files) == 1:
+        return files[0].path, error
+    for half in (files[: len(files) // 2], files[len(files) // 2 :]):
+        if found := failure(half):
+            return _culprit(half, failure, found)
+    return None, error
 
 
 def format_of(file: Path | str) -> str | None:
@@ -73,10 +112,10 @@ def find_files(path: Path) -> dict[str, Signature]:
         else:
             pattern = "**/*" if root == path else str(path.relative_to(root))
             names = sorted(glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207 Skips hidden files.
-            # Spark and Delta keep their bookkeeping under names that start with an underscore.
-            names = [name for name in names if pattern[0] == "_" or "/_" not in f"/{name}"]
+            names = [name for name in names if pattern[0] == "_" or not _NO_DATA.search(name)]
             inside = str(root.absolute()).rstrip("/")
             files = [f"{inside}/{name}" for name in (filter(format_of, names) if root == path else names)]
+            _refuse_table_formats(path, files)
         if len(files) > MAX_FILES:
             raise InputError(f"{path}: matches more than the limit of {MAX_FILES:,} files")
         for file in files:
@@ -88,6 +127,21 @@ def find_files(path: Path) -> dict[str, Signature]:
     if not found:
         raise InputError(f"{path}: no such file")
     return found
+
+
+def _refuse_table_formats(path: Path, files: list[str]) -> None:
+    folders = {file.rpartition("/")[0] for file in files}
+    while above := {folder.rpartition("/")[0] for folder in folders} - folders:
+        folders |= above
+    for name, mark in _TABLE_FORMATS.items():
+        for folder in sorted(folders):
+            if os.access(f"{folder}/{mark.partition('/')[0]}", os.F_OK) and any(
+                Path(f"{folder}/").glob(mark)
+            ):
+                raise InputError(
+                    f"{path}: {folder} is a table in the {name} format, whose files also hold replaced and "
+                    "deleted rows; export its rows to plain Parquet, or read it through Trino"
+                )
 
 
 def _check_date_format(fetch: Fetch, date_format: str | None) -> None:

@@ -24,14 +24,14 @@ Fetch = Callable[[str], list[Any]]
 """It runs a statement, and lets DuckDB's own errors through."""
 
 Signature = tuple[int, ...]
-"""It starts with the file's size, and changes when the file is replaced or written to."""
+"""It starts with the file's size and time of writing, and changes when the file is replaced or written to."""
 
 
 class Copy:
-    """This temporary Parquet file has the parsed rows of some text files, and goes with the last of them."""
+    """This temporary file has the rows of some text files, and goes with the last of them."""
 
-    def __init__(self) -> None:
-        descriptor, self.path = tempfile.mkstemp(".parquet", "drift-exporter-")
+    def __init__(self, suffix: str = ".parquet") -> None:
+        descriptor, self.path = tempfile.mkstemp(suffix, "drift-exporter-")
         os.close(descriptor)
         weakref.finalize(self, Path(self.path).unlink, missing_ok=True)
 
@@ -47,11 +47,22 @@ class File:
     number: int = field(default_factory=itertools.count().__next__)
     answers: list[tuple[Any, ...]] = field(default_factory=list)
     copy: Copy | None = None
+    is_cut: bool = False
+    whole_lines: Copy | None = None
+    """It is read in the place of a text file whose last line is cut short."""
+
+    @property
+    def location(self) -> str:
+        return self.whole_lines.path if self.whole_lines else self.path
+
+    def anew(self) -> "File":
+        """The result has a new number, and has answered no question."""
+        return File(self.path, self.signature, self.form, is_cut=self.is_cut, whole_lines=self.whole_lines)
 
     @cached_property
     def pattern(self) -> str:
         """It matches only this file, though DuckDB takes each name for a glob."""
-        return literal(glob.escape(self.path))
+        return literal(glob.escape(self.location))
 
 
 def patterns(files: Iterable[File]) -> str:
@@ -62,7 +73,7 @@ def number_of(files: Sequence[File], path: str = FILE) -> str:
     """The SQL turns a column of these files' paths into their numbers."""
     if len(files) == 1:
         return str(files[0].number)
-    return f"{[file.number for file in files]}[list_position({literals(f.path for f in files)}, {path})]"
+    return f"{[file.number for file in files]}[list_position({literals(f.location for f in files)}, {path})]"
 
 
 def batches(files: Sequence[File]) -> Iterator[Sequence[File]]:

@@ -6,14 +6,29 @@ the stray can be counted as invalid.
 
 from collections import Counter
 from collections.abc import Collection
+from typing import NamedTuple
 
-from drift_exporter.errors import InputError
-from drift_exporter.sources.files import dates
+from drift_exporter.sources.files import dates, durations
 from drift_exporter.sources.files.quoting import identifier, literal, literals, matches
 from drift_exporter.sources.files.survey import FILE, Survey
 
 Shapes = Counter[str]
 """This counts roughly how many distinct values have each shape."""
+
+
+class Typed(NamedTuple):
+    """This is how a text column is read."""
+
+    sql: str
+    written: str | None = None
+    """It keeps the text, at least of those values whose type loses some of it."""
+    is_numbers: bool = False
+    """Its text is mostly numbers, in the standard spelling."""
+    as_number: str | None = None
+    """The column stays text in the operator's SQL, and is otherwise read by this."""
+    doubt: str | None = None
+    """The column stays text, since its values could mean more than one thing. This says why."""
+
 
 _GAP = "' \u00a0\u202f\u2019"
 _CURRENCIES = "$€£¥"
@@ -30,7 +45,7 @@ def _signed(digits: str) -> str:
     return rf"[-+−]?({digits})|\(({digits})\)|({digits})-"
 
 
-# The first that matches. A shape with a question mark reads differently under the two decimal marks.
+# The first that matches. A number with a question mark reads differently under the two decimal marks.
 _SHAPES = {
     "integer": r"[-+]?(0|[1-9]\d{0,17})",
     "code": r"\+?\d+|0\d+([.,]\d+)?",
@@ -49,12 +64,15 @@ _SHAPES = {
     "local date": dates.DATE,
     "local time": dates.DATE + dates.TIME,
     "local instant": dates.DATE + dates.TIME + dates.OFFSET,
+    "duration": durations.SURE,
+    "duration?": durations.POSSIBLE,
     **{sign: rf"[-−(]?[{sign}][-−\d.,{_GAP})]+|[-−\d.,{_GAP}]+[{sign}]" for sign in _CURRENCIES},
 }
 _SURELY_DECIMAL = r"-?(0\.\d+|[1-9]\d*\.(\d\d?|\d{4,}))"
 _PLAIN_NUMBER = rf"-?(0|[1-9]\d{{0,17}})(\.\d+)?{_EXPONENT}"
 _PLAIN = {"integer", "float", "1.5", "1.234?"}
 _NUMBERS = _PLAIN | {"1 234", "1,234?", "(1.234)?", "1,234.5", "1.234,5"}
+_DURATIONS = {"duration", "duration?"}
 _LOCAL = {"local date", "local time", "local instant"}
 _TIME_TYPES = {
     "DATE": {"date", "local date"},
@@ -71,40 +89,45 @@ def typed_columns(
     decimal: str | None,
     *,
     semicolons: bool,
-) -> dict[str, str]:
-    """Each of these text columns gets an expression."""
+) -> dict[str, Typed]:
+    """Each of these text columns gets a way to be read."""
     cells = {name: identifier(name) for name in names}
     plain = {} if date_format else _plain_columns(survey, cells)
     shapes = plain | _shapes(survey, {name: cells[name] for name in names if name not in plain}, date_format)
     amounts = {name: bare for name in names if (bare := _without_currency(cells[name], shapes[name]))}
     cells |= amounts
     shapes |= _shapes(survey, amounts, date_format)
-    # Version 1.10 is not version 1.1.
-    versions = {name for name in names if "version" in name.lower() and set(shapes[name]) != {"integer"}}
-    numbers = [name for name in names if _mostly(shapes[name], _NUMBERS) and name not in versions]
-    times = [name for name in names if _mostly(shapes[name], _TIMES) and name not in versions]
+    numbers = [name for name in names if _mostly(shapes[name], _NUMBERS)]
+    times = [name for name in names if _mostly(shapes[name], _TIMES)]
     local = [name for name in times if _LOCAL & set(shapes[name])]
-    orders = dates.find_orders(survey, local, date_format)
+    orders, doubts = dates.find_orders(survey, local, date_format)
     marks = {_evident_mark(shapes[name]) for name in numbers} - {None}
-    expressions = {}
+    typed = {}
     for name, column in cells.items():
         seen, value = shapes[name], column if name in plain else f"trim({column})"
-        if name in numbers and "code" not in seen:
-            mark = decimal or _evident_mark(seen) or _likely_mark(name, seen, marks, semicolons=semicolons)
-            expressions[name] = _number(value, seen, mark)
+        if name in doubts:
+            typed[name] = Typed(identifier(name), doubt=doubts[name])
+        elif name in numbers and "code" not in seen:
+            mark = decimal or _evident_mark(seen) or _likely_mark(seen, marks, semicolons=semicolons)
+            typed[name] = _number(value, seen, mark) if mark else _doubtful_number(name, seen)
         elif name in times and (name in orders or name not in local):
-            expressions[name] = _time(value, seen, orders.get(name), date_format)
+            is_respelled = name in local or bool(date_format)
+            typed[name] = Typed(
+                _time(value, seen, orders.get(name), date_format), value if is_respelled else None
+            )
         elif set(seen) == {"boolean"}:
-            expressions[name] = f"CAST({value} AS BOOLEAN)"
+            typed[name] = Typed(f"CAST({value} AS BOOLEAN)")
         elif _mostly(seen, {"boolean"}):
-            expressions[name] = (
+            typed[name] = Typed(
                 f"CASE WHEN {matches(column, _SHAPES['boolean'])} THEN lower({column}) ELSE {column} END"
             )
         elif name in numbers and (decimal or _evident_mark(seen)) == ",":
-            expressions[name] = _number(value, seen, ",")
+            typed[name] = _number(value, seen, ",")
+        elif _mostly(seen, _DURATIONS):
+            typed[name] = _duration(value, seen)
         else:
-            expressions[name] = f"nfc_normalize({column})"
-    return expressions
+            typed[name] = Typed(f"nfc_normalize({column})", is_numbers=name in numbers)
+    return typed
 
 
 def _plain_columns(survey: Survey, cells: dict[str, str]) -> dict[str, Shapes]:
@@ -168,23 +191,30 @@ def _evident_mark(seen: Shapes) -> str | None:
     return None if not points + commas else "." if points >= commas else ","
 
 
-def _likely_mark(name: str, seen: Shapes, marks: set[str | None], *, semicolons: bool) -> str:
+def _likely_mark(seen: Shapes, marks: set[str | None], *, semicolons: bool) -> str | None:
     """Where a column's own values do not tell its decimal mark, the other columns' `marks` do."""
-    doubtful = [shape for shape in seen if shape.endswith("?")]
+    doubtful = [shape for shape in seen if shape.endswith("?") and shape in _NUMBERS]
     if not doubtful or marks == {"."}:
         return "."
     if marks == {","} and (semicolons or doubtful == ["1,234?"]):
         return ","
-    if "1,234?" not in doubtful and not semicolons and marks != {","}:
-        return "."
-    example = "1,234" if "1,234?" in doubtful else "1.234"
-    raise InputError(
-        f"the numbers in {name!r} look like {example}, which may have decimals or thousands; "
-        'set decimal to "." or ","'
-    )
+    return "." if "1,234?" not in doubtful and not semicolons and marks != {","} else None
 
 
-def _number(value: str, seen: Shapes, mark: str) -> str:
+def _doubtful_number(name: str, seen: Shapes) -> Typed:
+    example = "1,234" if "1,234?" in seen else "1.234"
+    doubt = f"the numbers in {name!r} look like {example}, which may have decimals or thousands"
+    return Typed(identifier(name), doubt=f'{doubt}; set decimal to "." or ","')
+
+
+def _duration(value: str, seen: Shapes) -> Typed:
+    seconds = durations.seconds(value)
+    if not set(seen) <= _DURATIONS:
+        seconds = f"coalesce(CAST({seconds} AS VARCHAR), {value})"
+    return Typed(seconds) if seen["duration"] else Typed(value, as_number=seconds)
+
+
+def _number(value: str, seen: Shapes, mark: str) -> Typed:
     standard = value
     if not set(seen) <= (_PLAIN if mark == "." else {"integer", "float"}):
         grouping = literal(_GAP + ")" + ("," if mark == "." else "."))
@@ -195,9 +225,12 @@ def _number(value: str, seen: Shapes, mark: str) -> str:
         )
     foreign = {"1.234,5"} if mark == "." else {"1,234.5"}
     if not set(seen) <= _NUMBERS - foreign:
-        return standard
-    whole = {"integer", "1,234?"} if mark == "." else {"integer", "1.234?"}
-    return f"TRY_CAST({standard} AS {'BIGINT' if set(seen) <= whole else 'DOUBLE'})"
+        return Typed(standard, is_numbers=True)
+    if set(seen) <= {"integer", "1,234?" if mark == "." else "1.234?"}:
+        return Typed(f"TRY_CAST({standard} AS BIGINT)")
+    # A double spells every other number as it was written.
+    is_lossy = f"regexp_matches({standard}, '0$|[eE]|^[-+]?\\d{{16}}')"
+    return Typed(f"TRY_CAST({standard} AS DOUBLE)", f"CASE WHEN {is_lossy} THEN {standard} END", True)
 
 
 def _time(value: str, seen: Shapes, order: str | None, date_format: str | None) -> str:
@@ -209,5 +242,8 @@ def _time(value: str, seen: Shapes, order: str | None, date_format: str | None) 
     standard = f"coalesce({', '.join([*spellings, value])})"
     if _TIME_TYPES["TIMESTAMPTZ"] & set(seen):
         standard = rf"regexp_replace({standard}, ' ([-+]\d\d(:?\d\d)?|Z)$', '\1')"
+        if set(seen) <= _TIME_TYPES["TIMESTAMPTZ"]:
+            # DuckDB 1.4 reads an offset only after seconds.
+            standard = rf"regexp_replace({standard}, '^(.{{13}}:\d\d)([^:])', '\1:00\2')"
     kind = next((kind for kind, shapes in _TIME_TYPES.items() if set(seen) <= shapes), None)
     return f"TRY_CAST({standard} AS {kind})" if kind else standard

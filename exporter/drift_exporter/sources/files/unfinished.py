@@ -1,0 +1,69 @@
+"""A file that is cut short is either still being written, or broken. Only its age tells which."""
+
+import csv
+import gzip
+import json
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from drift_exporter.config.values import format_duration
+from drift_exporter.errors import InputError
+from drift_exporter.sources.files.csv_layout import MAX_LINE_BYTES, ends_in_mid_row
+from drift_exporter.sources.files.quoting import compression
+from drift_exporter.sources.files.survey import Copy, File
+
+PATIENCE = 600
+"""A writer may leave a file unfinished for so many seconds."""
+_PARQUET_MARKS = (b"PAR1", b"PARE")
+
+
+def check_end(file: File, kind: str) -> None:
+    """A file that is cut short is marked. If it is plain text, its whole lines are kept for reading."""
+    if kind == "Parquet":
+        with Path(file.path).open("rb") as data:
+            is_parquet = any(mark.startswith(data.peek(4)[:4]) for mark in _PARQUET_MARKS)
+            data.seek(max(4, file.signature[0] - 4))
+            file.is_cut = is_parquet and data.read(4) not in _PARQUET_MARKS
+    elif compression(file.path) == "gzip":
+        try:
+            with gzip.open(file.path) as packed:
+                packed.seek(0, os.SEEK_END)
+        except EOFError:
+            file.is_cut = True
+    else:
+        _check_last_line(file, kind)
+
+
+def _check_last_line(file: File, kind: str) -> None:
+    size = file.signature[0]
+    with Path(file.path).open("rb") as data:
+        data.seek(size - 1)
+        if data.read(1) in b"\r\n":
+            return
+        start = data.seek(max(0, size - MAX_LINE_BYTES))
+        *_, last = data.read(size - start).splitlines() or [b""]
+    text = last.decode("utf-8-sig", "replace")
+    with suppress(InputError, UnicodeError, csv.Error):  # Reading the file will name these faults.
+        file.is_cut = ends_in_mid_row(file.path, text) if kind == "CSV" else _is_open_object(text)
+    if file.is_cut and size > len(last):
+        file.whole_lines = Copy("")
+        shutil.copyfile(file.path, file.whole_lines.path)
+        os.truncate(file.whole_lines.path, size - len(last))
+
+
+def _is_open_object(line: str) -> bool:
+    try:
+        json.JSONDecoder().raw_decode(line)
+    except (ValueError, RecursionError):
+        return line.startswith("{")
+    return False
+
+
+def refuse_unfinished(files: list[File], patience: float = 0) -> None:
+    for file in files:
+        if file.is_cut and abs(time.time() - file.signature[1] / 1e9) >= patience:
+            since = f", and has not been written to for {format_duration(patience)}" if patience else ""
+            raise InputError(f"{file.path}: the file is cut short{since}; finish it or remove it")
