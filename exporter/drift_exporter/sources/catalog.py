@@ -65,6 +65,8 @@ class Catalog:
         if not names:
             raise InputError(f"cannot list the columns of {title(self._finder.relation)}")
         found = self._finder.find([Field(name) for name in names])
+        if all(isinstance(column, str) for column in found.values()):
+            raise InputError(str(next(iter(found.values()))))
         return {field.name: column for field, column in found.items() if isinstance(column, Expression)}
 
 

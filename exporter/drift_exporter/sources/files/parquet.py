@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -44,7 +44,7 @@ class Parquet(Folder):
     _partitions = "hive_partitioning = false"
 
     def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
-        def by_file(selected: str, function: str, condition: str = "true") -> list[tuple[int, object]]:
+        def by_file(selected: str, function: str, condition: str = "true") -> list[tuple[int, Any]]:
             return fetch(
                 f"SELECT {number_of(files, 'file_name')}, {selected} FROM {function}({patterns(files)}) "
                 f"WHERE {condition} GROUP BY file_name"
