@@ -13,8 +13,9 @@ from drift_exporter.sources.engines.duck import Duck
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "25"))
 PIECES = [
     *(bytes([byte]) for byte in b"\n\r\t ,;|\"'\\\0\xff{}[]:-#&*"),
-    *"1e999 1.234,5 31/02/2024 01/02/24 P1DT2S $5 ² ٣ \ufeff drift_file 0001-01-01 <<: ~/x nan".encode().split(),
+    *"1e999 1.234,5 31/02/2024 01/02/24 P1DT2S $5 ² ٣ \ufeff drift_file 0001-01-01 <<: ~/x".encode().split(),
     b"9" * 400,
+    b"nan",
 ]
 FILES = {
     "csv": b'id,at,x,wait\n1,13/02/2024 10:00,1.10,0 days 00:00:30\n2,2024-02-01,"1,234.5",PT1S\n',

@@ -47,7 +47,9 @@ def parquet(path, value, options=""):
 
 def test_nan_is_missing_though_statistics_leave_it_out(values, tmp_path):
     path = parquet(tmp_path / "a.parquet", "unnest([1.0, 1.5, 2.0]::DOUBLE[])", ", COMPRESSION uncompressed")
-    path.write_bytes(path.read_bytes().replace(b"\0" * 6 + b"\xf8\x3f", b"\0" * 6 + b"\xf8\x7f"))
+    # 1.5 becomes NaN, and the count of NaNs becomes an unknown field, since most writers give none.
+    with_nan = path.read_bytes().replace(b"\0" * 6 + b"\xf8\x3f", b"\0" * 6 + b"\xf8\x7f")
+    path.write_bytes(with_nan.replace(b"\x11\x11\x16\x00", b"\x11\x11\xf6\x00"))
     assert values("number") == [1, 2, None]
     assert values("text") == ["1", "2", None]
 
