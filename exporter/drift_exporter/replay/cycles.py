@@ -41,8 +41,11 @@ def find_cycles(timeline: Timeline) -> dict[str, list[str]]:
         moves.append([np.nan_to_num(one.coarse[1].shares - one.coarse[0].shares) for one in columns])
 
     for index, column in enumerate(binned):
-        drifted, moved = (np.concatenate([part[index] for part in parts]) for parts in (drifts, moves))
-        lags = {name: round(length / plan.step) for name, length in cut.items()} if drifted.any() else {}
+        drifted, moved = (
+            any(part[index].any() for part in drifts),
+            np.concatenate([part[index] for part in moves]),
+        )
+        lags = {name: round(length / plan.step) for name, length in cut.items()} if drifted else {}
         if cycle := next((name for name, lag in lags.items() if _repeats(moved, lag)), None):
             found.setdefault(cycle, []).append(column.name)
     return found

@@ -189,12 +189,15 @@ def _time_name(columns: list[Sampled], stated: str | None, table: str) -> str:
         raise InputError(f"{table} has no rows yet; init needs some to guess from")
     names = [column.name for column in columns]
     if stated is not None:
-        for name in sorted(names, key=lambda name: name != stated):
-            if name.lower() == stated.lower():
-                return name
+        for column in sorted(columns, key=lambda column: column.name != stated):
+            if column.name.lower() == stated.lower():
+                column.require_readable()
+                return column.name
         raise InputError(f"{table} has no column {stated}; it has {', '.join(names[:50])}")
     if time := roles.find_time(columns):
         return time.name
+    for column in columns:  # It may be one whose dates are ambiguous.
+        column.require_readable()
     raise InputError(
         f"no column of {table} looks like the time of a prediction; name it with --time. "
         "For two files without times, use `drift-exporter compare`"

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from drift_exporter.config.values import spell
+from drift_exporter.errors import InputError
 from drift_exporter.sources.catalog import Catalog, NeutralKind
 from drift_exporter.sources.nested import spell_key
 
@@ -41,7 +42,7 @@ class Sampled:
     rare: Sequence[Any] = ()
     """A column that few rows fill has a sample of its own."""
     unopened: str | None = None
-    """This says why a column of objects was not taken apart."""
+    """This says why a column cannot be read, or why its objects were not taken apart."""
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -71,6 +72,10 @@ class Sampled:
     @cached_property
     def distinct(self) -> set[str]:
         return {spell(value if isinstance(value, int | float) else str(value)) for value in self.filled}
+
+    def require_readable(self) -> None:
+        if self.unopened and not self.filled:
+            raise InputError(self.unopened)
 
     @property
     def rows(self) -> int:
@@ -110,11 +115,16 @@ class Sampled:
 
 def take_sample(catalog: Catalog, closed: Collection[str] = ()) -> list[Sampled]:
     """Each object gives way to its keys, unless its name is among the closed ones."""
-    kinds = catalog.find(catalog.names())
+    names = catalog.names()
+    if not (kinds := catalog.find(names)):
+        raise InputError(catalog.unreadable[names[0]])
     rows = catalog.sample(list(kinds), _SAMPLE_ROWS)
+    values = {name: [row[at] for row in rows] for at, name in enumerate(kinds)}
     columns = [
-        Sampled(name, kind, [row[at] for row in rows], catalog=catalog)
-        for at, (name, kind) in enumerate(kinds.items())
+        Sampled(name, kinds[name], values[name], catalog=catalog)
+        if name in kinds
+        else Sampled(name, "other", [None] * len(rows), unopened=catalog.unreadable[name])
+        for name in names
     ]
     return list(_opened(catalog, columns, set(kinds), set(map(str.lower, closed)), 0))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drift_exporter.monitor.plan import Group
-from drift_exporter.monitor.reference.limits import limit_key, why_not_learned
+from drift_exporter.monitor.reference.limits import has_learned_all, limit_key, why_not_learned
 from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.signal import Lack, Series, Signal, SilentAlert, Size
 from drift_exporter.monitor.wording import formats
@@ -22,7 +22,8 @@ from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.sources.dimensions import Numbers
 from drift_exporter.stats.categorical_bins import CategoricalBins
-from drift_exporter.stats.counts import Counts, Edge, Flags, Floats, Integers
+from drift_exporter.stats.counts import Counts, Edge, Flags, Floats, Integers, ratio
+from drift_exporter.stats.numeric import mean
 from drift_exporter.stats.persistence import longest_runs
 
 RUNS_IN_A_WINDOW = 3
@@ -39,15 +40,25 @@ class Fault(NamedTuple):
     """Each window in which it holds has one."""
 
 
+class _Outside(NamedTuple):
+    low: float
+    high: float
+    """These bound the reference's values."""
+    where: Flags
+    means: Floats
+
+    def has_come_to(self, other: "_Outside") -> Flags:
+        is_own = (self.low <= self.means) & (self.means <= self.high)
+        return self.where & ~is_own & (other.low <= self.means) & (self.means <= other.high)
+
+
 class BrokenInputs(Signal):
     @cached_property
     def faults(self) -> list[Fault]:
-        # Without a period there is no telling how long a value usually lasts.
-        knows_runs = bool(self.settings.reference.period or limit_key("rows", "quietest") in self.plan.limits)
         found = []
         for one in self.frame[Columns].binned:
             kinds = {"far": self._far(one)} if one.numeric else {}
-            if knows_runs:
+            if self._knows_runs:
                 kinds["stuck"] = stuck = self._stuck(one)
                 kinds |= {} if one.numeric else {"vanished": self._vanished(one, stuck)}
             for kind, sentences in kinds.items():
@@ -55,6 +66,11 @@ class BrokenInputs(Signal):
                 holds[list(sentences)] = True
                 found.append(Fault(one, kind, holds, sentences))
         return found
+
+    @property
+    def _knows_runs(self) -> bool:
+        """Without a period there is no telling how long a value usually lasts."""
+        return bool(self.settings.reference.period) or has_learned_all(self.plan.limits)
 
     def _longest_run(self, one: ColumnDrift, kind: str, cell: int) -> float:
         return self.plan.limits.get(limit_key(one.column.key, f"{kind}:{cell}"), 0)
@@ -93,32 +109,45 @@ class BrokenInputs(Signal):
         counts = self._between(one, value - abs(value) * _ALIKE, value + abs(value) * _ALIKE)[at]
         return formats.amount(value, 4) if not counts.rows[[0, 2]].any() else ""
 
-    def _between(self, one: ColumnDrift, low: float, high: float) -> Counts:
-        """This takes another pass over the column, to count the values under, between and over."""
-        return self.frame.cut.counted(Numbers(one.column.field, (Edge(low), Edge(high, above=True))))[:, :3]
+    def _between(self, one: ColumnDrift, *bounds: float) -> Counts:
+        """This takes another pass over the column. Each two bounds enclose a bin."""
+        edges = tuple(Edge(bound, above=bool(place % 2)) for place, bound in enumerate(bounds))
+        return self.frame.cut.counted(Numbers(one.column.field, edges))[:, : len(edges) + 1]
+
+    @cached_property
+    def _outside(self) -> dict[str, _Outside]:
+        """In some window, most of the rows of each of these columns are outside the reference's range."""
+        found = {}
+        for one in self.frame[Columns].binned:
+            if not (one.numeric and len(seen := np.flatnonzero(one.finite[0].rows[:, 1:-1].any(axis=0)))):
+                continue
+            low, high = one.numeric.edges[seen[0]].value, one.numeric.edges[seen[-1] + 1].value
+            now = one.finite[1].weight
+            beyond = now[:, : seen[0] + 1].sum(axis=-1) + now[:, seen[-1] + 2 :].sum(axis=-1)
+            if high > low and (where := one.scored & (2 * beyond > one.current.weight.sum(axis=-1))).any():
+                found[one.column.name] = _Outside(low, high, where, mean(one.finite[1]))
+        return found
 
     def _far(self, one: ColumnDrift) -> dict[int, str]:
-        assert one.numeric is not None
-        before, now = one.finite
-        is_outside = one.scored & (2 * now.weight[:, [0, -1]].sum(axis=-1) > one.current.weight.sum(axis=-1))
-        stated = (one.column.minimum, one.column.maximum) != (None, None)
-        if not (is_outside.any() or stated) or not len(
-            seen := np.flatnonzero(before.rows[:, 1:-1].any(axis=0))
-        ):
+        """Far is three widths of the range away, a tenth of a positive least value, or another's range."""
+        if (own := self._outside.get(one.column.name)) is None:
             return {}
-        low, high = one.numeric.edges[seen[0]].value, one.numeric.edges[seen[-1] + 1].value
-        beyond = now.weight[:, : seen[0] + 1].sum(axis=-1) + now.weight[:, seen[-1] + 2 :].sum(axis=-1)
-        if not (high > low and (one.scored & (2 * beyond > one.current.weight.sum(axis=-1))).any()):
-            return {}
-        counts = self._between(one, low - FAR_WIDTHS * (high - low), high + FAR_WIDTHS * (high - low))
-        share = counts.weight[:, [0, 2]].sum(axis=-1) / np.maximum(one.current.weight.sum(axis=-1), 1e-300)
-        assert one.means is not None
-        return {
-            at: f"is far outside its range of {formats.amount(low, 4)} to {formats.amount(high, 4)} in "
-            f"{formats.brief_percent(share[at])} of rows; "
-            f"its mean is {formats.amount(float(one.means[1][at]), 4)}"
-            for at in np.flatnonzero(one.scored & (share > 0.5)).tolist()
+        low, high, reach = own.low, own.high, FAR_WIDTHS * (own.high - own.low)
+        weight = self._between(one, low - reach, high + reach).weight[:, [0, 2]].sum(axis=-1)
+        if low - reach < 0 < low and (own.means < low).any():
+            weight += self._between(one, 1e-300, low / 10).weight[:, 1]
+        share = ratio(weight, one.current.weight.sum(axis=-1))
+        usual = f"its range of {formats.amount(low, 4)} to {formats.amount(high, 4)}"
+        found = {
+            at: f"is far outside {usual} in {formats.brief_percent(share[at])} of rows; "
+            f"its mean is {formats.amount(float(own.means[at]), 4)}"
+            for at in np.flatnonzero(own.where & (share > 0.5)).tolist()
         }
+        for name, other in self._outside.items():
+            swapped = own.has_come_to(other) & other.has_come_to(own) & (other is not own)
+            sentence = f"has left {usual} for that of {quoted(name)}, as if the two were swapped"
+            found |= dict.fromkeys(np.flatnonzero(swapped).tolist(), sentence)
+        return found
 
     def _vanished(self, one: ColumnDrift, stuck: Mapping[int, str]) -> dict[int, str]:
         assert isinstance(one.column.bins, CategoricalBins)
@@ -144,8 +173,7 @@ class BrokenInputs(Signal):
         }
 
     def silent_alerts(self) -> Iterator[SilentAlert]:
-        knows_runs = self.settings.reference.period or limit_key("rows", "quietest") in self.plan.limits
-        if watched_columns(self.plan) and not knows_runs:
+        if watched_columns(self.plan) and not self._knows_runs:
             why = why_not_learned(self.settings)
             yield SilentAlert(Lack.REFERENCE, "DataQuality for a stuck column or a vanished category", why)
 

@@ -11,7 +11,12 @@ from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import SECONDS_IN
 from drift_exporter.monitor.plan import Group, Plan, field_named, once_per_plan
 from drift_exporter.monitor.reference.learning import Learning
-from drift_exporter.monitor.reference.limits import FEWEST_WINDOWS, limit_key, why_not_learned
+from drift_exporter.monitor.reference.limits import (
+    FEWEST_WINDOWS,
+    has_learned_all,
+    limit_key,
+    why_not_learned,
+)
 from drift_exporter.monitor.report import Cell, Report, Row
 from drift_exporter.monitor.series import period_series
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Series, Signal, SilentAlert, Size
@@ -138,7 +143,7 @@ class Joint(Signal):
     def silent_alerts(self) -> Iterator[SilentAlert]:
         if not self.is_on(self.settings):
             return
-        if limit_key("rows", "quietest") not in self.plan.limits:
+        if not has_learned_all(self.plan.limits):
             yield SilentAlert(Lack.REFERENCE, "InputDrift for joint", why_not_learned(self.settings))
         elif self.settings.reference.period and _least_floor(self.settings) > LEAST_FLOOR:
             why = "the reference is under four weeks"

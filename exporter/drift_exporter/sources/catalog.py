@@ -36,6 +36,8 @@ class Catalog:
         self._engine, self._finder, self._nesting = engine, Finder(engine, relation), nesting_of(engine)
         self._columns: dict[str, Expression] = {}
         self._where = ""
+        self.unreadable: dict[str, str] = {}
+        """Each name that `find` could not read has the reason."""
 
     def tables(self) -> list[str]:
         """Views are listed too. The relation may be empty for this."""
@@ -51,6 +53,7 @@ class Catalog:
         found = self._finder.find([Field(name) for name in names])
         readable = {field.name: column for field, column in found.items() if isinstance(column, Expression)}
         self._columns |= readable
+        self.unreadable |= {field.name: why for field, why in found.items() if isinstance(why, str)}
         return {name: _NEUTRAL.get(column.kind, "other") for name, column in readable.items()}
 
     def narrow(self, time: str, spans: Sequence[tuple[int, int]]) -> None:

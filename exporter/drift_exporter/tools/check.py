@@ -111,7 +111,8 @@ def _cycles(timeline: Timeline) -> Iterator[str]:
     for cycle, columns in find_cycles(timeline).items():
         yield (
             f"a window of {window} cuts across a {cycle} cycle in {listed(columns, _MOST_NAMED)}, so their "
-            f"limits are wide; for a closer watch, use a window of {format_duration(CYCLES[cycle])} or add seasons"
+            f"limits are wide; for a closer watch, use a window of {format_duration(CYCLES[cycle])} "
+            "or add seasons"
         )
 
 

@@ -48,6 +48,8 @@ def compare_files(
     named = [*stated, *ignored, *filter(None, [target_name])]
     before, after = (_sample(connections, relation, named) for relation in files)
     stated = {_require(name, before, "the reference").name: kind for name, kind in stated.items()}
+    for name in filter(None, [*stated, target_name]):
+        _require(name, before, "the reference").require_readable()
     ignored = [_require(name, [*before, *after], "either file").name for name in ignored]
     target = None if target_name is None else _find_target(before, after, target_name, stated)
     types, left_out, vanished = _choose_columns(before, after, target_name, stated, ignored)

@@ -21,18 +21,15 @@ def orders(days, seed):
     region = random.choice(4, rows, p=[0.5, 0.3, 0.15, 0.05])
     price = np.exp(3 + 0.5 * region + 0.15 * shop.columns["x1"] + random.normal(0, 0.3, rows))
     risk = shop.columns["x0"] + random.normal(size=rows)
+    temperature = 12 + random.normal(0, 5, days)[day] + 3 * np.sin(2 * np.pi * shop.day)
+    decision = np.where(risk > 1, "hold", "ship").astype(object)
     columns = {
         "at": shop.at,
         "load": shop.columns["x0"],
         "lift": 0.9 * (risk - risk.mean()) + random.normal(0, 0.6, rows),
         "price": price.round(2),
         "tax": (0.2 * price * random.lognormal(0, 0.2, rows)).round(2),
-        "temperature": (
-            12
-            + random.normal(0, 5, days)[day]
-            + 3 * np.sin(2 * np.pi * shop.day)
-            + random.normal(0, 0.5, rows)
-        ).round(1),
+        "temperature": (temperature + random.normal(0, 0.5, rows)).round(1),
         "humidity": np.clip(60 + random.normal(0, 12, days)[day] + random.normal(0, 4, rows), 0, 100).round(),
         "region": np.array(["north", "south", "east", "west"], object)[region],
         "score": 1 / (1 + np.exp(-risk)),
@@ -51,6 +48,15 @@ MONITOR = {
     "outputs": {"score": "numeric", "decision": "categorical"},
 }
 
+
+def some(random, share, new, values):
+    return np.where(random.random(len(values)) < share, new, values)
+
+
+def renamed(values, old, new):
+    return np.where(values == old, new, values)
+
+
 # Each gives new values for some columns of the rows after it began. A negative `at` drops a row.
 FAULTS = {
     "none": lambda c, r: {},
@@ -59,14 +65,14 @@ FAULTS = {
     "units changed: cents for euros": lambda c, r: {"price": 100 * c["price"]},
     "units changed: kelvin for Celsius": lambda c, r: {"temperature": c["temperature"] + 273.15},
     "units changed: a fraction for a percentage": lambda c, r: {"humidity": c["humidity"] / 100},
-    "nulls in half of the rows": lambda c, r: {"humidity": np.where(r.random(len(c["at"])) < 0.5, np.nan, c["humidity"])},
-    "-999 for a third of the values": lambda c, r: {"price": np.where(r.random(len(c["at"])) < 1 / 3, -999, c["price"])},
+    "nulls in half of the rows": lambda c, r: {"humidity": some(r, 0.5, np.nan, c["humidity"])},
+    "-999 for a third of the values": lambda c, r: {"price": some(r, 1 / 3, -999, c["price"])},
     "two columns swapped": lambda c, r: {"price": c["tax"], "tax": c["price"]},
     "two sensors swapped": lambda c, r: {"temperature": c["humidity"], "humidity": c["temperature"]},
     "categories renamed": lambda c, r: {"region": np.char.upper(c["region"].astype(str))},
-    "a 5% category renamed": lambda c, r: {"region": np.where(c["region"] == "west", "West", c["region"])},
-    "a 3% class never predicted": lambda c, r: {"decision": np.where(c["decision"] == "escalate", "ship", c["decision"])},
-    "a short load: 30% of the rows": lambda c, r: {"at": np.where(r.random(len(c["at"])) < 0.3, c["at"], -1)},
+    "a 5% category renamed": lambda c, r: {"region": renamed(c["region"], "west", "West")},
+    "a 3% class never predicted": lambda c, r: {"decision": renamed(c["decision"], "escalate", "ship")},
+    "a short load: 30% of the rows": lambda c, r: {"at": some(r, 0.7, -1, c["at"])},
     "a number shuffled by a bad join": lambda c, r: {"tax": r.permutation(c["tax"])},
     "a category shuffled by a bad join": lambda c, r: {"region": r.permutation(c["region"])},
     "a flipped sign": lambda c, r: {"lift": -c["lift"]},

@@ -8,6 +8,11 @@ from drift_exporter.config.thresholds import Thresholds
 FEWEST_WINDOWS = 2
 
 
+def has_learned_all(limits: Mapping[str, float]) -> bool:
+    """A profile of format 1 has only the limits that raise thresholds."""
+    return limit_key("rows", "quietest") in limits
+
+
 def why_not_learned(settings: MonitorSettings) -> str:
     if settings.reference.profile:
         return "the profile lacks what this needs; run freeze again, on a period of two windows or more"

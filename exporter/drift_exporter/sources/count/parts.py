@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from drift_exporter.sources.engines.engine import TimedOutError
+from drift_exporter.sources.engines.engine import ConflictError, TimedOutError
 from drift_exporter.sources.requests import Key, Rows, Steps
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.times import DAY
@@ -47,13 +47,14 @@ class Parts:
             for part, result in self._each(split(rows, self._longest.get(rows.kind)), work):
                 left = replace(rows, start=part.end)
                 yield part, result
-        except TimedOutError:
+        except TimedOutError as error:
             # There may simply be too many rows for one statement. If smaller ones work, they are kept to.
             finer = len(split(rows, longest)) > len(split(rows, self._longest.get(rows.kind)))
             if longest < _SHORTEST_SPLIT or not finer:
                 raise
             yield from self._each(split(left, longest), work)
-            self._longest[rows.kind] = longest
+            if not isinstance(error, ConflictError):
+                self._longest[rows.kind] = longest
 
     def _each(self, parts: list[Rows], work: Callable[[Rows], T]) -> Iterator[tuple[Rows, T]]:
         engine = self._relations.engine(parts[0])

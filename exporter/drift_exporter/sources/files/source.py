@@ -15,6 +15,7 @@ from drift_exporter.sources.requests import (
     Batches,
     Fingerprint,
     Key,
+    Named,
     Recurrence,
     RowKind,
     Rows,
@@ -96,7 +97,9 @@ class FolderSource(SqlSource):
         """The answer for a span that has ended is kept, until a change bears on it."""
         read = self._sides if self._relations.is_joined(rows) else [self._relations.table(rows)]
         bounds = {0: (rows.start, rows.end)}
-        is_endless = isinstance(key, Batches) or (key and rows.end - rows.start > _MOST_SPANS * key.length)
+        is_endless = isinstance(key, Batches | Named) or (
+            key and rows.end - rows.start > _MOST_SPANS * key.length
+        )
         if is_endless or not all(table in self._indexes for table in read):
             return ask(rows, key)
         if isinstance(key, Steps):
