@@ -27,7 +27,6 @@ SEEDS = 100
 PAGE = ("SLOBreach", "agreement")
 INPUT_DRIFT = ("InputDrift", "inputs")
 LANGUAGE_DRIFT = ("FeatureDrift", "language")
-CONCEPT_DRIFT = ("ConceptDrift", "labels")
 
 
 @contextmanager
@@ -60,7 +59,7 @@ def test_each_chapter_ends_with_its_right_response(told):
     assert normal == recovered == set()
     assert french == {LANGUAGE_DRIFT}
     assert policy_silent == {PAGE}
-    assert battery == {PAGE, CONCEPT_DRIFT}
+    assert battery == {PAGE}
     assert {name for name, _ in last} <= {"QualityAtRisk"}
 
 

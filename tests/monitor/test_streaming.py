@@ -48,7 +48,9 @@ def test_a_first_refresh_that_fails_keeps_its_progress(postgres_database, watch)
         "divisor": (times < end - HOUR).astype(int),
     }
     postgres_database.load("stored", columns)
-    postgres_database.execute("CREATE VIEW predictions AS SELECT id, at, id / divisor AS size FROM stored")
+    postgres_database.execute(
+        "CREATE VIEW predictions AS SELECT id, at, id % 100 / divisor AS size FROM stored"
+    )
     monitor = watch(postgres_database, features={"size": "numeric"})
     with pytest.raises(DriftError, match="failed on a value"):
         monitor.refresh(end)

@@ -8,9 +8,9 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.errors import InputError
+from drift_exporter.monitor import chunks
 from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.signal import Series
-from drift_exporter.replay import chunks
 from drift_exporter.replay.backfill import Backfill, Stretch, play
 from drift_exporter.serve.exposition import HEALTH
 from drift_exporter.sources.source import SqlSource
@@ -63,7 +63,8 @@ def test_a_replay_reads_each_step_once_and_forgets_those_behind_it(eventful, mon
         return count(source, rows, dimensions, key, **options)
 
     monkeypatch.setattr(SqlSource, "count_steps", counted)
-    with open_monitors(eventful) as (monitor,):
+    with open_monitors(eventful) as (opened,):
+        monitor = opened.altered(learns_limits=False)
         timeline = monitor.timeline_at(MONDAY + 10 * DAY)
         for _ in play(monitor, MONDAY + 2 * DAY, MONDAY + 10 * DAY):
             pass

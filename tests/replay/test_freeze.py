@@ -118,9 +118,9 @@ def test_limits_quiet_what_is_usual_and_nothing_else(tmp_path):
         "features": {x: {"type": "numeric", "group": x} for x in shop.features}
     }
     freeze(tmp_path, monitor)
-    assert messages(tmp_path / "drift.yml", 7, 15).keys() == {("InputDrift", "x0"), ("ShareShift", "flagged")}
-
+    unfrozen = messages(tmp_path / "drift.yml", 7, 18)
     found = messages(write_config(tmp_path / "drift.yml", shop=monitor | FROZEN), 7, 18)
+    np.testing.assert_equal(found, unfrozen)
     assert min(times[0] for times in found.values()) > 15
     assert {("InputDrift", "x1"), ("DataQuality", "x0"), ("ShareShift", "flagged")} <= found.keys()
 
@@ -145,7 +145,7 @@ def test_a_rare_flag_that_swings_is_still_missed_when_it_stops(tmp_path):
     monitor = without_labels(shop.monitor(7))
     freeze(tmp_path, monitor)
     found = messages(write_config(tmp_path / "drift.yml", shop=monitor | FROZEN), 1, 9)
-    assert found.keys() == {("ShareShift", "flagged")}
+    assert found.keys() == {("ShareShift", "flagged"), ("DataQuality", "outputs")}
     assert 7.5 < found["ShareShift", "flagged"][0] < 8.6
 
 

@@ -12,6 +12,7 @@ from drift_exporter.monitor.reference.profile import read_profile, reference_has
 from drift_exporter.monitor.reference.profile_format import reference_to_json
 from drift_exporter.signals import SIGNALS
 from tests.benchmarks.alert_quality.shop import Shop
+from tests.replay.running import run
 from tests.watching import metrics_at
 
 GOLDEN = Path(__file__).parent / "golden"
@@ -63,6 +64,20 @@ def test_a_monitor_runs_on_format_1(folder):
     assert metrics("expected_agreement_ratio") == pytest.approx(0.95, abs=0.03)
     mae = metrics.by("period", "quality", measure="mae")
     assert np.allclose([mae["reference"], mae["current"]], 0.5, atol=0.1)
+
+
+def test_check_says_what_needs_a_new_freeze(folder):
+    golden_shop(2, seed=1).write(folder)
+    lacking = [
+        line.strip()
+        for line in run("check", "-c", folder / "drift.yml").splitlines()
+        if "freeze again" in line
+    ]
+    assert [line.split(":")[0] for line in lacking] == [
+        "InputDrift for joint",
+        "DataQuality for a stuck column or a vanished category",
+        "DataQuality for volume",
+    ]
 
 
 @pytest.mark.parametrize(

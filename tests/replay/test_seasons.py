@@ -40,7 +40,8 @@ def test_a_weekend_is_compared_with_weekends_also_from_a_profile(tmp_path):
     shop.columns["x0"] += 2 * shop.between(16, 18)
     shop.write(tmp_path)
     monitor = without_labels(shop.monitor(7))
-    assert messages(write_config(tmp_path / "drift.yml", shop=monitor), 7, 16)
+    # A limit that allows for the weekend also allows a weekday that looks like one.
+    assert not messages(write_config(tmp_path / "drift.yml", shop=monitor), 7, 18)
 
     config = write_config(tmp_path / "drift.yml", shop=monitor | {"seasons": WEEKEND})
     ((finding, times),) = messages(config, 7, 18).items()

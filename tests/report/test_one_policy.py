@@ -48,7 +48,7 @@ def configured(folder, change, **settings):
         (inputs_move, {}, set()),
         (inputs_move, {"slo": {}, "investigate_needs_output": True, "outputs": {"x0": "numeric"}}, set()),
         (a_small_slice_is_weak, {}, {("QualityAtRisk", "version=2")}),
-        (the_model_breaks, {}, {("SLOBreach", "agreement"), ("ConceptDrift", "labels")}),
+        (the_model_breaks, {}, {("SLOBreach", "agreement")}),
     ],
 )
 def test_windows_and_a_split_agree_with_the_live_monitor(tmp_path, reported, change, settings, expected):

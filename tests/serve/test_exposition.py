@@ -55,7 +55,9 @@ def test_the_golden_metrics_cover_the_catalog_and_pass_promtool():
     names = {sample.name for sample in Metrics(GOLDEN.read_text()).samples}
     of_a_running_exporter = {"drift_last_success_timestamp_seconds", "drift_refresh_duration_seconds"}
     of_other_monitors = {
+        "drift_association",
         "drift_evidence_age_seconds",
+        "drift_run_info",
         *(f"drift_slo{part}_value" for part in ("", "_lower", "_upper", "_objective")),
     }
     assert names == CATALOG.keys() - of_a_running_exporter - of_other_monitors

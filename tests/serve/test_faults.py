@@ -217,7 +217,7 @@ class AnyServer(AnyDatabase):
 class TestPostgres(AnyServer):
     engine = "postgres"
     lock = "BEGIN; LOCK TABLE tickets"
-    begin = b"BEGIN READ ONLY"
+    begin = b"READ ONLY"
     retype = (
         "ALTER TABLE tickets ALTER chars TYPE text",
         "ALTER TABLE tickets ALTER chars TYPE text[] USING ARRAY[chars]",

@@ -188,7 +188,7 @@ def test_a_rare_flag_that_stops_is_a_share_shift(database, watch):
         watch(database, outputs={"x": "categorical"}, shares={"flagged": "x"}, window="12h"), end
     )
     assert seen("psi") < 0.05
-    assert seen.messages == {("ShareShift", "flagged")}
+    assert seen.messages == {("ShareShift", "flagged"), ("DataQuality", "outputs")}
 
 
 @on_files

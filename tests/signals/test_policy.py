@@ -65,7 +65,7 @@ def test_a_cleared_drift_stays_cleared_over_a_dip_but_not_over_a_break(tmp_path)
     assert 9 < times[times > 5][0] < 10
 
     with open_monitors(config) as (monitor,):
-        timeline, ends = monitor.timeline_at(shop.end), MONDAY + 6 * DAY + np.arange(-2, 14) * HOUR
+        timeline, ends = monitor.timeline_at(shop.end), MONDAY + 7 * DAY + np.arange(10, 26) * HOUR
         along = Frame.at(timeline, ends)[Columns]
         cleared = [along.cleared_groups(at) for at in range(len(ends))]
         assert cleared == [Frame.at(timeline, np.array([end]))[Columns].cleared_groups(0) for end in ends]

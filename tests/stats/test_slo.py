@@ -12,6 +12,7 @@ from drift_exporter.stats.wilson import Interval, wilson
 from tests.stats.samples import seeded
 
 DAY, WEEK, YEAR = 24, 168, 8760
+STEPS = 3, DAY, WEEK
 
 
 def reviews(spells, per_day, runs):
@@ -25,12 +26,12 @@ def windows(hourly):
     running = np.pad(np.cumsum(hourly, axis=-2), [(0, 0), (WEEK, 0), (0, 0)])
     return [
         wilson(Counts.of(running[:, WEEK:] - running[:, WEEK - hours : -hours]), 0.95)
-        for hours in (3, DAY, WEEK)
+        for hours in (1, *STEPS)
     ]
 
 
 def firing(hourly):
-    return held(breached(*windows(hourly), 0.9, 30, DAY), 6)
+    return held(breached(windows(hourly), STEPS, 0.9, 30), 6)
 
 
 def pages(fired):
@@ -49,7 +50,21 @@ def test_false_pages_a_year(per_day, most):
 def test_a_fall_to_85_pages_within_a_day_and_stays_one_page():
     fired = firing(reviews([(WEEK, 0.95), (WEEK, 0.85)], 500, 400))
     assert median_hours_until(fired[:, WEEK:]) < 24
-    assert (pages(fired) == 1).mean() > 0.85
+    assert (pages(fired) == 1).mean() > 0.93
+
+
+@pytest.mark.parametrize(("per_day", "hours_to_resolve"), [(500, 12), (50, 3 * DAY)])
+def test_a_month_at_85_is_one_page_that_ends_with_the_repair(per_day, hours_to_resolve):
+    fired = firing(reviews([(WEEK, 0.95), (4 * WEEK, 0.85), (WEEK, 0.95)], per_day, 200))
+    assert (pages(fired) == 1).mean() > 0.7
+    assert pages(fired).mean() < 1.35
+    assert median_hours_until(~fired[:, 5 * WEEK :]) <= hours_to_resolve
+
+
+def test_a_second_mild_fall_pages_again():
+    fired = firing(reviews([(WEEK, 0.95), (DAY, 0.5), (2 * DAY, 0.95), (WEEK, 0.85)], 500, 200))
+    assert (pages(fired) >= 2).all()
+    assert fired[:, -1].mean() > 0.97
 
 
 def test_a_day_at_50_pages_soon_and_once_and_resolves():
@@ -79,18 +94,30 @@ def test_one_review_that_disagrees_does_not_page():
 
 
 def test_a_lucky_hour_does_not_delay_a_page():
-    fast, main = (
-        wilson(Counts.of(rows), 0.95) for rows in ([[0, 90]] * 3, [[50, 450], [80, 420], [80, 420]])
+    # The good hours that leave the main window make it surely under, just as the newest are perfect.
+    hourly = np.array([[[1, 19]] * WEEK + [[0, 600]] + [[5, 15]] * 19 + [[0, 20]] * 6])
+    _, fast, main, _ = windows(hourly)
+    first = (main.upper < 0.9)[0].argmax()
+    assert fast.share[0, first] == 1
+    assert breached(windows(hourly), STEPS, 0.9, 30)[0, first]
+
+
+@pytest.mark.parametrize("per_day", [50, 500])
+def test_two_slow_windows_of_history_decide_and_one_main_window_rules_a_breach_out(per_day):
+    whole = windows(
+        reviews([(2 * WEEK, 0.95), (12, 0.6), (DAY, 0.93), (WEEK, 0.86), (WEEK, 0.96)], per_day, 20)
     )
-    assert breached(fast, main, main, 0.9, 30, DAY).tolist() == [False, True, False]
-
-
-def test_one_window_of_history_decides():
-    whole = windows(reviews([(DAY, 0.95), (12, 0.6), (DAY, 0.93), (2 * DAY, 0.86)], 500, 100))
-    expected = breached(*whole, 0.9, 30, DAY)
-    for end in range(DAY, expected.shape[-1]):
-        recent = [Interval(*(part[:, end - DAY : end + 1] for part in window)) for window in whole]
-        assert (breached(*recent, 0.9, 30, DAY)[:, -1] == expected[:, end]).all()
+    expected, ruled_out = breached(whole, STEPS, 0.9, 30), []
+    for end in range(2 * WEEK, expected.shape[-1], 5):
+        long, short = (
+            [Interval(*(part[:, end - history : end + 1] for part in window)) for window in whole]
+            for history in (2 * WEEK, DAY)
+        )
+        assert (breached(long, STEPS, 0.9, 30)[:, -1] == expected[:, end]).all()
+        feared = breached(short, STEPS, 0.9, 30, fearing_the_worst=True)[:, -1]
+        assert (feared >= expected[:, end]).all()
+        ruled_out.append(np.mean(~feared))
+    assert per_day == 50 or ruled_out[-1] == 1
 
 
 @seeded

@@ -25,7 +25,6 @@ def test_a_window_that_cuts_across_a_cycle_is_pointed_out(tmp_path, pattern, set
     printed = check(tmp_path, shop, without_labels(shop.monitor(14)) | settings)
     assert printed.count("cycle") == bool(warning)
     assert (warning or "shop: ok") in printed
-    assert "shows large drift" not in printed
 
 
 def test_a_trend_is_no_cycle(tmp_path):
@@ -33,12 +32,13 @@ def test_a_trend_is_no_cycle(tmp_path):
     shop.columns["x0"] += shop.day / 4
     printed = check(tmp_path, shop, without_labels(shop.monitor(14)))
     assert "cycle" not in printed
-    assert "the reference period itself shows large drift in x0, so expect needless alerts" in printed
+    assert "learned limits above the thresholds:\n    column x0: psi_large" in printed
 
 
 def test_a_full_config_can_fire_every_alert(tmp_path):
-    shop = Shop(1)
-    assert "can never fire" not in check(tmp_path, shop, shop.monitor(1))
+    shop = Shop(28, per_day=500, features=2)
+    shop.columns["x1"] += 2 * shop.columns["x0"]
+    assert "can never fire" not in check(tmp_path, shop, shop.monitor(28))
 
 
 def test_alerts_that_the_config_rules_out_are_listed(tmp_path):
@@ -52,6 +52,7 @@ def test_alerts_that_the_config_rules_out_are_listed(tmp_path):
         "    RetrainCandidate: it needs features, outputs and an slo",
         "    QualityAtRisk, ConceptDrift, LabelsStalled: there are no labels",
         "    InputDrift for x1: its importance is under min_importance",
+        "    InputDrift for joint: the reference period is under two windows",
     ]
 
 

@@ -56,7 +56,7 @@ BATTERY = Chapter(
     120,
     TicketMix(battery_needs_human=True),
     "A new rule says that battery tickets need a person. Nobody told the assistant.",
-    "Inputs and decisions stay as they were. Reviews bring ConceptDrift, and SLOBreach pages.",
+    "Inputs and decisions stay as they were. Reviews show that the right answers changed, and it pages.",
 )
 RECOVERY = Chapter(
     "recovery",

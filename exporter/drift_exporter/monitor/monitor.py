@@ -41,6 +41,7 @@ class Monitor:
         self.problems: tuple[str, ...] = ()
         """These say why each unusable column is so, and why anything else is withheld."""
         self._cache: Cache | None = None
+        self._learns_limits = True
         self._schema = Schema(None, {})
         self._timeline: Timeline | None = None
         self._learned_at = self._learned_tick = self._reference_rows = 0
@@ -54,8 +55,11 @@ class Monitor:
         self.settings, self.recheck, self._timeline = settings, recheck, None
         self._needs = needs_of(settings, self.signals)
 
-    def altered(self, **changes: object) -> "Monitor":
-        return Monitor(self.name, self.settings.model_copy(update=changes), self.signals, self.source)
+    def altered(self, *, learns_limits: bool = True, **changes: object) -> "Monitor":
+        """Limits that suit one window are too wide where two long stretches are compared."""
+        other = Monitor(self.name, self.settings.model_copy(update=changes), self.signals, self.source)
+        other._learns_limits = learns_limits
+        return other
 
     def timeline_at(self, now: int) -> Timeline:
         """This gives the reference and the counts as they stand at `now`, for one use."""
@@ -193,8 +197,9 @@ class Monitor:
             inputs = {need.field for need in self._needs if need.role == "input"}
             unusable |= {one: f"in the reference, {why}" for one, why in lacking.items() if one in inputs}
             reference = learn_reference(settings, signals, self.source, cache.now, lacking)
-            unlimited = Plan(self.name, settings, signals, reference.binning, None, unusable)
-            reference.limits = learn_limits(self.source, unlimited, reference, cache.now)
+            if self._learns_limits:
+                unlimited = Plan(self.name, settings, signals, reference.binning, None, unusable)
+                reference.limits = learn_limits(self.source, unlimited, reference, cache.now)
             self.source.release()
         can_go_on = self.settings.labels or settings.service.error or settings.service.latency
         if reference.empty_part and not can_go_on:

@@ -13,6 +13,9 @@ from drift_exporter.stats.counts import Integers
 if TYPE_CHECKING:
     from drift_exporter.monitor.timeline import Timeline
 
+# With a window of a day, last week's run must last until this week's has finished.
+_MOST_WINDOWS = LONGEST_WINDOW_FACTOR + 1
+
 
 class Run(NamedTuple):
     first: int
@@ -31,7 +34,7 @@ def latest_runs(timeline: "Timeline", times: Integers) -> list[Run | None]:
     plan, field = timeline.plan, timeline.plan.batch
     assert field is not None
     stops, window = -(-times // plan.step), plan.steps_per_window
-    for factor in range(2, LONGEST_WINDOW_FACTOR + 2):
+    for factor in range(2, _MOST_WINDOWS + 2):
         steps = range(int(stops[0]) - factor * window, int(stops[-1]))
         busy, runs = _by_step(
             timeline.tally("predictions", (Everything(),), steps, GroupBy(field, VALUES_PER_KEY))
@@ -44,7 +47,7 @@ def latest_runs(timeline: "Timeline", times: Integers) -> list[Run | None]:
         found = [runs[place][0 if over else 1] for place, over in zip(places, is_over, strict=True)]
         if all(run and run.first >= steps.start + window for run in found):
             break
-    oldest = stops - LONGEST_WINDOW_FACTOR * window
+    oldest = stops - _MOST_WINDOWS * window
     return [run if run and run.first >= since else None for run, since in zip(found, oldest, strict=True)]
 
 

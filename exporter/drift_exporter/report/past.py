@@ -141,7 +141,7 @@ def split_in_two(monitor: Monitor, split: int, since: int | None, now: int) -> P
                 f"there is nothing to compare: no prediction is dated {side} {format_instant(split)}"
             )
     period = ReferenceSettings.model_construct(start=max(since, int(before.first[0])), end=split)
-    timeline = monitor.altered(reference=period, seasons={}).timeline_at(now)
+    timeline = monitor.altered(reference=period, seasons={}, learns_limits=False).timeline_at(now)
     frame = _frame(timeline, Rows("predictions", split, now, now), None, after)
     return Past(frame, None, np.array([float(split)]), after.last)
 

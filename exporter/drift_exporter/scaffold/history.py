@@ -58,7 +58,7 @@ def recent_changes(monitor: Monitor, periods: Periods, now: int) -> Iterator[str
     if end > periods.end or count_rows(source, Rows("predictions", start, end, now)) < periods.min_rows:
         return
     earlier = ReferenceSettings.model_validate({"start": format_instant(start), "end": format_instant(end)})
-    timeline = monitor.altered(reference=earlier).timeline_at(now)
+    timeline = monitor.altered(reference=earlier, learns_limits=False).timeline_at(now)
     before = f"those before {format_instant(end)[:10]}"
     if end <= periods.end - part and (changes := _changes(timeline, periods.end - part, periods.end)):
         yield (

@@ -90,7 +90,7 @@ class ConceptShift(LabelSignal):
             Finding("ConceptDrift", "labels", moved, ConceptShift._moved),
             self.frame.get(Objectives),
         )
-        yield objectives.unless_paged(finding) if objectives and self.frame.is_rolling else finding
+        yield objectives.unless_paged(finding) if objectives else finding
 
     def _moved(self, _: str, at: int) -> Words:
         agreement, how_sure = self.frame.get(ReviewAgreement), ""

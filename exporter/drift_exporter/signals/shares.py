@@ -27,7 +27,7 @@ class ShareDrift:
     current: Interval
     shifted: Flags
     still_shifted: Flags
-    """It is at least half as far."""
+    """It has surely moved, and about half as far as would be a shift."""
     sure_shift: Floats
     sure_factor: Floats
     """These say how far it has surely moved, either way. They are undefined with too few rows."""
@@ -82,7 +82,8 @@ class Shares(Signal):
         shift = np.maximum(now.lower - before.share, before.share - now.upper) * (factor > 1)
         shift, factor = (np.where(frame.has_enough_rows, size, np.nan) for size in (shift, factor))
         shifted = (shift >= limits.share_shift) | (factor >= limits.share_factor)
-        still = (2 * shift >= limits.share_shift) | (factor**2 >= limits.share_factor)
+        still = (factor > 1) & (2 * abs(now.share - before.share) >= limits.share_shift)
+        still |= factor**2 >= limits.share_factor
         return ShareDrift(before, now, shifted, still, shift, factor)
 
     def findings(self) -> Iterator[Finding]:

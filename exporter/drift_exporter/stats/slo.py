@@ -47,15 +47,18 @@ def breached(
     """A breach begins where a window is surely under the objective, and stands until a recovery is sure.
 
     The `windows` are of one step, then the fast, main and slow ones, which are so many `steps` long. A
-    recovery that began within a window answers for all of it. Two slow windows of history decide the result.
-    With less, `fearing_the_worst` finds every breach that more might show.
+    recovery that began within a window answers for all of it, though a lucky hour never delays a new breach
+    of the main window. Two slow windows of history decide the result. With less, `fearing_the_worst` finds
+    every breach that more might show.
     Several windows at several burn rates follow Google's Site Reliability Workbook (2018).
     """
     _, fast, main, slow = windows
     recovery = _shortest_recovery(windows, steps, objective, min_events, deviation)
+    main_under = surely_under(main, objective, min_events)
+    is_new = np.diff(held(main_under, -(-steps[1] // 4)).astype(int), prepend=0) > 0
     raised = (
         fast_breached(fast, objective, min_events),
-        surely_under(main, objective, min_events) & (recovery > steps[1]),
+        main_under & (is_new | (recovery > steps[1])),
         surely_under(slow, objective, min_events) & (recovery > steps[2]),
     )
     is_silent = main.rows == 0, main.rows == 0, slow.rows < min_events

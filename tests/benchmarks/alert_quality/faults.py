@@ -33,9 +33,7 @@ def orders(days, seed):
         "humidity": np.clip(60 + random.normal(0, 12, days)[day] + random.normal(0, 4, rows), 0, 100).round(),
         "region": np.array(["north", "south", "east", "west"], object)[region],
         "score": 1 / (1 + np.exp(-risk)),
-        "decision": np.where(
-            random.random(rows) < 0.03, "escalate", np.where(risk > 1, "hold", "ship")
-        ).astype(object),
+        "decision": some(random, 0.03, "escalate", decision),
     }
     return columns, random
 
