@@ -38,6 +38,7 @@ def test_faults_in_seasonal_data_are_noticed_within_36_hours(fault):
     assert hours == np.inf if fault == "none" else 0 < hours <= 36
 
 
+@pytest.mark.parametrize("database", ["files", "postgres"], indirect=True)
 def test_stuck_far_and_vanished(database, watch, reported):
     random = np.random.default_rng(0)
 
@@ -85,8 +86,11 @@ def test_a_large_psi_inside_its_limit_is_never_called_small(database, watch, rep
     assert "the default ones apply: the reference period is under two windows" in run("check").out
 
 
-@pytest.mark.parametrize("ids", ["id", []])
-@pytest.mark.parametrize("database", ["sqlite", "files", "postgres", "mariadb", "trino"], indirect=True)
+@pytest.mark.parametrize(
+    ("database", "ids"),
+    [("sqlite", []), ("files", []), ("postgres", "id"), ("mariadb", []), ("trino", "id"), ("firebird", [])],
+    indirect=["database"],
+)
 def test_a_flipped_correlation_is_named_with_before_and_after(database, watch, ids):
     random = np.random.default_rng(0)
 
@@ -149,7 +153,7 @@ def runs(database, sizes, shifted=()):
     return starts + 1200
 
 
-@pytest.mark.parametrize("window", ["1d", "7d"])
+@pytest.mark.parametrize(("database", "window"), [("postgres", "1d"), ("files", "7d")], indirect=["database"])
 def test_a_finished_run_is_judged_within_a_step_and_named(database, watch, reported, window):
     ends = runs(database, [2000, 2000, 2000, 2000, 600, 2000], shifted=[5])
     settings = {

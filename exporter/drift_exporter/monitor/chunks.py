@@ -23,6 +23,7 @@ def chunks(timeline: Timeline, start: int, end: int) -> Iterator[Integers]:
     plan, ends = timeline.plan, step_ends(start, end, timeline.plan.step)
     size = min(MOST_STEPS_AT_ONCE, max(plan.steps_per_window, CELLS_AT_ONCE // plan.cells_per_window))
     for low in range(0, len(ends), size):
+        if low:
+            gc.collect()  # A frame and its signals refer to each other, and hold large arrays.
         yield np.array(ends[low : low + size], dtype=np.int64)
         timeline.cache.sweep()
-        gc.collect()  # A frame and its signals refer to each other, and hold large arrays.

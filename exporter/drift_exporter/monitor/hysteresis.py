@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -51,14 +52,16 @@ def looking_back(
 ) -> dict[Subject, Conditions]:
     """The frame's conditions are led by earlier ones. `needs_more` sees them up to its first that counts."""
     found, plan, timeline = dict(read(frame)), frame.plan, frame.timeline
-    first = frame.warm_up + 1
-    for back in range(1, most_windows + 1):
+    first, window = frame.warm_up + 1, plan.steps_per_window
+    # What lasts has often only just begun, so the first looks are short.
+    looks = {0, window // 4, window // 2, *range(window, most_windows * window + 1, window)}
+    for near, far in pairwise(sorted(looks)):
         if not needs_more(
             {name: Conditions(*(flags[:first] for flags in one)) for name, one in found.items()}
         ):
             break
-        ends = frame.times[0] + (np.arange(plan.steps_per_window) - back * plan.steps_per_window) * plan.step
-        earlier = timeline.settled((key, ends[0]), partial(_read_at, read, timeline, ends))
+        ends = frame.times[0] + np.arange(-far, -near) * plan.step
+        earlier = timeline.settled((key, ends[0], ends[-1]), partial(_read_at, read, timeline, ends))
         never = np.zeros((2, len(ends)), dtype=bool)
         found = {name: Conditions(*np.hstack([earlier.get(name, never), one])) for name, one in found.items()}
         first += len(ends)

@@ -83,7 +83,7 @@ class SQLite(Engine):
 
     def relation(self, relation: Relation) -> tuple[str, object]:
         with suppress(OSError):  # The first statement will say why.
-            self.reads_in_pages = blocks_writers(self.path)
+            self.reads_in_pages = blocks_writers(self.path) and self.path.stat().st_size > 8 * VALUES_PER_PAGE
         return super().relation(relation)[0], self.path.stat().st_ino
 
     def pages(self, source: str, time: str | None, test: str, width: int) -> list[str]:
