@@ -179,3 +179,17 @@ def test_a_finished_run_is_judged_within_a_step_and_named(database, watch, repor
     report = reported("--windows", "batch", at=ends[5] + step)
     verdicts = {one["run"]: one["verdict"] for one in report["windows"]}
     assert verdicts == {f"r{n}": "steady" for n in range(4)} | {"r4": "rows are lacking", "r5": "large drift"}
+
+
+@on_files
+def test_an_office_that_loses_most_of_a_days_rows(database, watch):
+    days = [day for day in range(17) if day % 7 < 5]
+    opening = MONDAY + np.array(days) * DAY + 9 * HOUR
+    times = np.concatenate([spread(200 if at == opening[-2] else 800, at, at + 8 * HOUR) for at in opening])
+    database.load(
+        "predictions", {"id": np.arange(len(times)), "at": instants(times), "x": np.arange(len(times)) % 10}
+    )
+    monitor = watch(database, features={"x": "numeric"}, reference=period(MONDAY, MONDAY + 14 * DAY))
+    for hours, messages in ((3, set()), (24, set()), (24 + 18, {("DataQuality", "volume")})):
+        seen = metrics_at(monitor, opening[-3] + hours * HOUR)
+        assert (seen("quietest_rows"), seen.messages) == (800, messages)

@@ -334,3 +334,10 @@ def test_names_are_shown_as_they_are_written(database, watch):
     end = load_days(database, day, day)
     seen = metrics_at(watch(database, features={"x": "categorical"}), end)
     assert set(seen.by("bin", "bin_ratio", period="current")) == {*written, *others.values()}
+
+
+@on_files
+def test_nan_in_a_file_is_missing_to_a_condition_too(database, watch):
+    day = {"score": [np.nan, 0.95, 0.5, 0.1] * 250}
+    end = load_days(database, day, day)
+    assert metrics_at(watch(database, shares={"high": "score > 0.9"}), end)("share_ratio") == approx(1 / 3)

@@ -39,6 +39,7 @@ def watching(database, watch, compare, labels=None, **more):
             {},
             r"flag \(false and true\) and true_word \(no and yes\) have no values",
         ),
+        ({"never": "truth"}, {}, {}, "have no values in common"),
         ({"word": "true_word"}, {"positive": 1}, {}, r"the positive class is 1, .* \(no and yes\)"),
         ({"word": "true_word"}, {}, {"score": {"column": "score", "positive": "Yes"}}, "class is Yes"),
         ({"flag": "truth"}, {"absent": {"value": "none", "after": "1h"}}, {}, "absent.value is none"),
@@ -59,14 +60,18 @@ def test_refused_on_every_engine(database, watch):
         metrics_at(watching(database, watch, {"score": "truth"}), end)
 
 
-def test_a_model_that_starts_to_answer_nonsense_pages(files_database, watch):
-    end = load_days(files_database, DAY_OF_ROWS, DAY_OF_ROWS | {"word": SCORE.astype(str)})
-    monitor = watching(files_database, watch, {"word": "true_word"}, slo={"agreement": 0.6})
+@pytest.mark.parametrize("reference", ["period", "training set"])
+def test_a_model_that_starts_to_answer_nonsense_pages(files_database, watch, reference):
+    end = load_days(files_database, DAY_OF_ROWS, *[DAY_OF_ROWS | {"word": SCORE.astype(str)}] * 2)
+    more = {"reference": files_database.place("predictions")} if reference == "training set" else {}
+    monitor = watching(files_database, watch, {"word": "true_word"}, slo={"agreement": 0.6}, **more)
     assert ("SLOBreach", "agreement") in metrics_at(monitor, end).messages
 
 
 def test_a_positive_class_may_be_rare_or_new(files_database, watch):
-    end = load_days(files_database, DAY_OF_ROWS, DAY_OF_ROWS | {"true_word": np.where(TRUTH, "new", "no")})
+    end = load_days(
+        files_database, DAY_OF_ROWS, DAY_OF_ROWS | {"true_word": np.where(TRUTH, "new", "no")}, DAY_OF_ROWS
+    )
     assert metrics_at(watching(files_database, watch, {"never": "never"}, {"positive": "yes"}), end).samples
     seen = metrics_at(watching(files_database, watch, {"word": "true_word"}, {"positive": "new"}), end)
-    assert seen("quality", measure="recall", period="current") == 0
+    assert seen("up") == 1

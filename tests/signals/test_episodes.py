@@ -45,3 +45,16 @@ def test_an_impact_that_chance_explains_does_not_outrank_a_large_drift(files_dat
     features = reported(at=end)["features"]
     assert features[0]["name"] == "large"
     assert min(one["impact"] for one in features[1:]) < min(-0.005, features[0]["impact"])
+
+
+@pytest.mark.parametrize(("step", "agreement"), [(-0.8, None), (0.6, None), (1.5, 0.92)])
+def test_a_step_in_seasonal_data_is_one_episode(tmp_path, step, agreement):
+    """The weekend cancels the first step, and only the weekend shows the second. Reviews clear the third."""
+    shop = Shop(44, per_day=600, daily=1, weekend=0.6)
+    shop.columns["x0"] += step * (shop.day > 16)
+    shop.wrong = shop.random.random(len(shop.at)) > (agreement or 1)
+    shop.write(tmp_path)
+    monitor = shop.monitor(14) if agreement else without_labels(shop.monitor(14))
+    with open_monitors(write_config(tmp_path / "drift.yml", shop=monitor)) as (one,):
+        found = findings_along(one.timeline_at(shop.end), np.arange(MONDAY + 14 * DAY, shop.end, HOUR))
+    assert starts(found["InputDrift", "inputs"]).sum() == 1

@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pytest
 
 from tests.benchmarks.alert_quality.shop import Shop, write_config
@@ -77,3 +78,24 @@ def test_traffic_that_never_fills_a_window_fails_until_the_remedy_is_taken(tmp_p
 def test_a_young_table_that_will_fill_a_window_passes(tmp_path):
     shop = Shop(1, per_day=200)
     assert "warning: no recent predictions" in check(tmp_path, shop, without_labels(shop.monitor(1)))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"service": {"error": "word"}}, "service.error is NULL, or cannot be read as a condition"),
+        ({"score": "word"}, "word is NULL, or cannot be read as a number"),
+        (
+            {"features": {"y": {"type": "numeric", "sql": "NULL + x0"}}, "outputs": {}},
+            "no feature or output has a value",
+        ),
+        ({"predictions": {"file": "predictions.parquet", "time": "mixed"}}, "mixes units of time"),
+    ],
+)
+def test_a_config_that_reads_nothing_fails(tmp_path, settings, message):
+    shop = Shop(2)
+    shop.columns |= {
+        "word": np.where(shop.wrong, "error", "ok"),
+        "mixed": shop.at * np.where(shop.day > 1.5, 1000, 1),
+    }
+    assert message in check(tmp_path, shop, without_labels(shop.monitor(1)) | settings, exit_code=2)

@@ -189,3 +189,25 @@ def test_a_sorted_file_is_judged_on_all_its_rows(compare):
     report = compare(rows(0), rows(3)).json
     found = {name: (one["type"], one["level"]) for name, one in by_name(report).items()}
     assert found == {"load": ("numeric", 2), "store_id": ("categorical", 0)}
+
+
+def test_values_that_looked_unique_are_compared_once_some_are_common(tmp_path, run):
+    (tmp_path / "a.csv").write_text("item,token\n" + "".join(f"i{n},a{n}\n" for n in range(2000)))
+    (tmp_path / "b.csv").write_text(
+        "item,token\n" + "".join(f"i{n if n % 2 else 7},b{n}\n" for n in range(2000))
+    )
+    (item,) = run("compare", "a.csv", "b.csv", "--format", "json").json["features"]
+    assert (item["name"], item["level"], item["moved"]) == ("item", 2, "i7 0% → 50%")
+
+
+@pytest.mark.parametrize("row_name", ["", '"1",'])
+def test_quotes_that_r_escapes_with_a_backslash(tmp_path, run, row_name):
+    rows = [r'"5\" disk, blue",1.5', '"cable",2.5'] * 300
+    (tmp_path / "a.csv").write_text(
+        '"item","price"\n'
+        + "".join(f"{row_name.replace('1', str(n + 1))}{row}\n" for n, row in enumerate(rows))
+    )
+    features = {
+        one["name"]: one for one in run("compare", "a.csv", "a.csv", "--format", "json").json["features"]
+    }
+    assert {one["name"] for one in features["item"]["bins"]} == {'5" disk, blue', "cable"}

@@ -149,4 +149,4 @@ class Frame:
     @property
     def has_lasted(self) -> str:
         """This ends a sentence on how sure a finding is."""
-        return ", and it has lasted." if self.is_rolling else "."
+        return ", and it has lasted." if self.is_rolling and not self.plan.batch else "."

@@ -10,6 +10,7 @@ import numpy as np
 from drift_exporter.monitor.evidence import evidence_times
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.hysteresis import Conditions, latched
+from drift_exporter.monitor.runs import pause_that_ends_a_run
 from drift_exporter.monitor.signal import Finding, Signal
 from drift_exporter.stats.counts import Integers
 from drift_exporter.stats.persistence import held, persisted
@@ -48,12 +49,15 @@ def _merged(findings: Iterable[Finding]) -> Findings:
 
 def _of_a_run_just_finished(frame: Frame, ends: Integers) -> Iterable[Finding]:
     """It is judged as it will be at the coming step end. Objectives have their own `sudden_findings`."""
+    plan, now = frame.plan, frame.times[-1]
     if (
-        frame.plan.batch is None
-        or (frame.times == ends).all()
+        plan.batch is None
+        or now == ends[-1]
         or frame.rolling.runs[-1] == frame.at_step_ends().rolling.runs[-1]
     ):
         return ()
+    if now - frame.timeline.last_seen("predictions", frame.times)[-1] < pause_that_ends_a_run(plan.step):
+        return ()  # Another run is under way in this step.
     ahead = Frame.along(frame.timeline, ends + frame.plan.step)
     return (one for one in _declared(ahead, lambda signal: signal.findings()) if one.name != "SLOBreach")
 

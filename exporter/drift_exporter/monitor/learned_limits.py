@@ -20,6 +20,7 @@ from drift_exporter.stats.counts import Floats
 PERCENTILE = 99
 MARGIN = 2
 _MOST_STEPS = 3000
+_MOST_CELLS = 10_000_000
 # However wild the period was, a gross failure must still show.
 _CEILINGS = {
     "bad_values": 0.3,
@@ -37,9 +38,10 @@ def learn_limits(source: Source, plan: Plan, reference: Reference, now: int) -> 
     start, end = settings.reference.period or (0, 0)
     if (end := min(end, now)) - start < FEWEST_WINDOWS * settings.window or reference.empty_part:
         return {}
-    # A period of very many windows is looked at fewer times in each.
+    # A period of very many windows, or columns, is looked at fewer times in each window.
+    most = min(_MOST_STEPS, _MOST_CELLS // plan.cells_per_window)
     steps = (plan.step * n for n in range(1, plan.steps_per_window) if plan.steps_per_window % n == 0)
-    step = next((step for step in steps if step * _MOST_STEPS >= end - start), settings.window)
+    step = next((step for step in steps if step * most >= end - start), settings.window)
     plan = Plan(
         "", settings.model_copy(update={"step": step}), plan.signals, plan.binning, None, plan.unusable
     )

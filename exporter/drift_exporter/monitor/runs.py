@@ -13,9 +13,6 @@ from drift_exporter.stats.counts import Integers
 if TYPE_CHECKING:
     from drift_exporter.monitor.timeline import Timeline
 
-# With a window of a day, last week's run must last until this week's has finished.
-_MOST_WINDOWS = LONGEST_WINDOW_FACTOR + 1
-
 
 class Run(NamedTuple):
     first: int
@@ -34,7 +31,9 @@ def latest_runs(timeline: "Timeline", times: Integers) -> list[Run | None]:
     plan, field = timeline.plan, timeline.plan.batch
     assert field is not None
     stops, window = -(-times // plan.step), plan.steps_per_window
-    for factor in range(2, _MOST_WINDOWS + 2):
+    # The last run must stay in view until the next has finished.
+    most = max(LONGEST_WINDOW_FACTOR, int(timeline.patience("predictions") // plan.settings.window)) + 1
+    for factor in sorted({min(2**n, most + 1) for n in range(1, most.bit_length() + 2)}):
         steps = range(int(stops[0]) - factor * window, int(stops[-1]))
         busy, runs = _by_step(
             timeline.tally("predictions", (Everything(),), steps, GroupBy(field, VALUES_PER_KEY))
@@ -47,7 +46,7 @@ def latest_runs(timeline: "Timeline", times: Integers) -> list[Run | None]:
         found = [runs[place][0 if over else 1] for place, over in zip(places, is_over, strict=True)]
         if all(run and run.first >= steps.start + window for run in found):
             break
-    oldest = stops - _MOST_WINDOWS * window
+    oldest = stops - most * window
     return [run if run and run.first >= since else None for run, since in zip(found, oldest, strict=True)]
 
 
@@ -58,6 +57,7 @@ def _by_step(tally: Tally) -> tuple[list[int], list[tuple[Run | None, Run | None
     two: list[Run] = []
     names = [] if tally.name is None else tally.name.tolist()
     for step, name, weight in zip(tally.key.tolist(), names, tally.sums[1].tolist(), strict=True):
+        latest.setdefault(step, (None, None))  # Rows that name no run are judged by their time.
         if name is not None:
             before = seen.get(name, Run(step, step, name, 0))
             seen[name] = Run(before.first, step, name, before.weight + weight)

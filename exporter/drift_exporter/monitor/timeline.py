@@ -25,6 +25,8 @@ from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
 Stream = Literal["predictions", "labels"]
 Settled = TypeVar("Settled")
 
+_GAP_MARGIN = 1.5
+
 
 class Timeline:
     """The times that it is asked about are step ends up to `now`, or `now` itself."""
@@ -106,6 +108,12 @@ class Timeline:
         traffic = np.eye(len(settings.seasons) + 1)[seasons_of(steps, settings)]
         traffic *= self._per_step("predictions", windows.steps).weight[:, None]
         return expected(self.reference.predictions, windows.holding(steps, steps) @ traffic)
+
+    def patience(self, stream: Stream) -> float:
+        """A silence of up to so many seconds is normal."""
+        settings, gap = self.plan.settings, self.reference.longest_gaps.get(stream)
+        stated: int | None = getattr(settings, stream).expect_every
+        return stated or (settings.window if gap is None else max(_GAP_MARGIN * gap, 2 * self.plan.step))
 
     def last_seen(self, stream: Stream, times: Integers) -> Floats:
         """This gives the newest row's time before each of these times."""

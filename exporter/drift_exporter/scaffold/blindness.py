@@ -7,26 +7,33 @@ import numpy as np
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
 from drift_exporter.config.values import format_duration
+from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.reference.learning import count_rows
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording.formats import counted
 from drift_exporter.scaffold.periods import DAY, FEWEST_ROWS
+from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.silence import measure_silence
-from drift_exporter.sources.dimensions import Field
+from drift_exporter.sources.dimensions import Field, filled_cells
 from drift_exporter.sources.requests import Rows, Source
 
 _FEWEST_LABELS = 10
+_THROUGHOUT = "in all of the reference and the latest window"
 
 
 def why_blind(timeline: Timeline) -> Iterator[str]:
     """Each cause comes with its remedy. A stream that has only paused has none."""
     settings, source, now = timeline.plan.settings, timeline.source, timeline.now
+    yield from source.mixed_times()
     if (newest := source.newest("predictions", now)) is None:
         return
     if settings.features or settings.outputs or settings.shares:
         yield from _too_thin(timeline, int(newest) + 1)
     yield from _absent_keys(timeline, int(newest) + 1)
+    yield from _never_filled(timeline, int(newest) + 1)
     has_reviews = settings.labels and timeline.reference.reviews["agreement"].rows.any()
+    if settings.labels and settings.labels.audit and source.newest("labels", now) is None:
+        yield "no label meets labels.audit yet; correct it, or leave the labels out until one does"
     if not has_reviews and (unjoined := why_unjoined(settings, source, now)):
         yield unjoined
 
@@ -79,6 +86,32 @@ def _absent_keys(timeline: Timeline, end: int) -> Iterator[str]:
         )
         if not any(values for (values,) in found):
             yield f"{name} has no value in the reference or the latest window; check its spelling and case"
+
+
+def _never_filled(timeline: Timeline, end: int) -> Iterator[str]:
+    """One empty column among others is only a warning. A score, a share or the service's columns are not."""
+    plan, settings = timeline.plan, timeline.plan.settings
+    periods = [(max(0, end - settings.window), end), *filter(None, [settings.reference.period])]
+
+    def is_blank(group: Group, key: str) -> bool:
+        dimension = plan.layouts[group].named[key]
+        tallies = (
+            timeline.source.count(Rows("predictions", *at, timeline.now), [dimension]) for at in periods
+        )
+        return not any((tally.cell < filled_cells(dimension)).any() for tally in tallies)
+
+    for need in plan.needs:
+        place = need.counted_in
+        if (
+            place
+            and need.purpose in ("service", "score", "shares")
+            and need.field not in plan.unusable
+            and is_blank(*place)
+        ):
+            yield f"{need.field.name} is NULL, or cannot be read as a {need.use}, {_THROUGHOUT}"
+    columns = [one for one in watched_columns(plan) if one.is_measured]
+    if columns and all(is_blank(Group.PREDICTIONS, one.key) for one in columns):
+        yield "no feature or output has a value in the reference or the latest window; check their spelling"
 
 
 def why_unjoined(settings: MonitorSettings, source: Source, now: int) -> str | None:

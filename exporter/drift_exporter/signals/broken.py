@@ -4,6 +4,7 @@ Learned limits must be wide on real data, so these do not depend on them, and re
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.names import value_names
 from drift_exporter.monitor.wording.words import quoted
 from drift_exporter.signals.columns.measures import ColumnDrift
-from drift_exporter.signals.columns.section import columns_in
+from drift_exporter.signals.columns.section import FACTS
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.sources.dimensions import Numbers
@@ -29,7 +30,9 @@ from drift_exporter.stats.persistence import longest_runs
 RUNS_IN_A_WINDOW = 3
 FEWEST_EXPECTED = 10
 FAR_WIDTHS = 3
+FAR_SHARE = 0.25
 _ALIKE = 1e-9
+_VERDICTS = {"stuck": "stuck", "far": "far out of range", "vanished": "a value vanished"}
 
 
 class Fault(NamedTuple):
@@ -44,12 +47,12 @@ class _Outside(NamedTuple):
     low: float
     high: float
     """These bound the reference's values."""
-    where: Flags
+    share: Floats
     means: Floats
 
     def has_come_to(self, other: "_Outside") -> Flags:
         is_own = (self.low <= self.means) & (self.means <= self.high)
-        return self.where & ~is_own & (other.low <= self.means) & (self.means <= other.high)
+        return (self.share > 0.5) & ~is_own & (other.low <= self.means) & (self.means <= other.high)
 
 
 class BrokenInputs(Signal):
@@ -116,7 +119,7 @@ class BrokenInputs(Signal):
 
     @cached_property
     def _outside(self) -> dict[str, _Outside]:
-        """In some window, most of the rows of each of these columns are outside the reference's range."""
+        """In some window, many rows of each of these columns are outside the reference's range."""
         found = {}
         for one in self.frame[Columns].binned:
             if not (one.numeric and len(seen := np.flatnonzero(one.finite[0].rows[:, 1:-1].any(axis=0)))):
@@ -124,8 +127,9 @@ class BrokenInputs(Signal):
             low, high = one.numeric.edges[seen[0]].value, one.numeric.edges[seen[-1] + 1].value
             now = one.finite[1].weight
             beyond = now[:, : seen[0] + 1].sum(axis=-1) + now[:, seen[-1] + 2 :].sum(axis=-1)
-            if high > low and (where := one.scored & (2 * beyond > one.current.weight.sum(axis=-1))).any():
-                found[one.column.name] = _Outside(low, high, where, mean(one.finite[1]))
+            share = np.where(one.scored, ratio(beyond, one.current.weight.sum(axis=-1)), 0)
+            if high > low and (share > FAR_SHARE).any():
+                found[one.column.name] = _Outside(low, high, share, mean(one.finite[1]))
         return found
 
     def _far(self, one: ColumnDrift) -> dict[int, str]:
@@ -141,7 +145,7 @@ class BrokenInputs(Signal):
         found = {
             at: f"is far outside {usual} in {formats.brief_percent(share[at])} of rows; "
             f"its mean is {formats.amount(float(own.means[at]), 4)}"
-            for at in np.flatnonzero(own.where & (share > 0.5)).tolist()
+            for at in np.flatnonzero(one.scored & (share > FAR_SHARE)).tolist()
         }
         for name, other in self._outside.items():
             swapped = own.has_come_to(other) & other.has_come_to(own) & (other is not own)
@@ -193,9 +197,24 @@ class BrokenInputs(Signal):
             yield Series("drift_bad_values", (*one.column.labels, kind), np.where(one.scored, holds, np.nan))
 
     def report(self, report: Report, at: int) -> None:
-        records = {one.name: one for one in columns_in(report, "input", "output")}
-        for one, kind, holds, _ in self.faults:
-            records[one.column.name].bad_values_risen.extend([kind] * bool(holds[at]))
+        for one, kind, _, _ in (fault for fault in self.faults if fault.holds[at]):
+            records = report.facts[FACTS[one.column.role]]
+            place, record = next(entry for entry in enumerate(records) if entry[1].name == one.column.name)
+            verdict = record.verdict if record.level == 2 else _VERDICTS[kind]
+            records[place] = replace(
+                record, verdict=verdict, bad_values_risen=[*record.bad_values_risen, kind]
+            )
+
+    def clause(self, at: int) -> str:
+        """This begins a sentence on a broken column whose drift would pass for small or usual."""
+        faults = (one for one in self.faults if one.holds[at] and one.drift.level[at] < 2)
+        return next(
+            (
+                f"The column {quoted(one.drift.column.name)} {one.sentences[at % len(one.holds)]}"
+                for one in faults
+            ),
+            "",
+        )
 
 
 def _by_cell(cells: Integers, flags: Flags, rows: Floats) -> dict[int, float]:

@@ -53,16 +53,31 @@ def _is_settled(plan: Plan, reference: Reference, name: str) -> bool:
 
 
 def _ask(timeline: Timeline, name: str, now: int) -> str:
-    plan, pair = timeline.plan, timeline.plan.compared[name]
-    actual, predicted = timeline.reference.compared_values.get(name, (Counter[str](), Counter[str]()))
-    end = int(timeline.source.newest("labels", now) or 0) + 1
+    """Columns that once matched have an outage, and no mistake in the config. So the oldest are asked too."""
+    plan, pair, source = timeline.plan, timeline.plan.compared[name], timeline.source
+    assert plan.settings.labels is not None
+    end, fewest = int(source.newest("labels", now) or 0) + 1, plan.thresholds.min_reviews
+
+    def values(start: int, end: int) -> list[Counter[str]]:
+        return source.count_values(
+            Rows("reviews", start, end, now), [pair.actual, pair.predicted], MOST_KNOWN
+        )
+
     for windows in (1, LONGEST_WINDOW_FACTOR):
-        rows = Rows("reviews", end - windows * plan.settings.window, end, now)
-        recent = timeline.source.count_values(rows, [pair.actual, pair.predicted], MOST_KNOWN)
-        if recent[0].total() >= plan.thresholds.min_reviews:
+        if (recent := values(end - windows * plan.settings.window, end))[0].total() >= fewest:
             break
-    actual, predicted = actual + recent[0], predicted + recent[1]
-    return _objection(plan, name, actual, predicted) if actual.total() >= plan.thresholds.min_reviews else ""
+    if recent[0].total() < fewest or not _objection(plan, name, *recent):
+        return ""
+    labels = Rows("labels", max(0, end - plan.settings.labels.max_delay), end, now)
+    first = int(source.activity(labels, None).first[0])
+    oldest = timeline.reference.compared_values.get(name)
+    if not oldest or oldest[0].total() < fewest:
+        oldest = values(first, first + LONGEST_WINDOW_FACTOR * plan.settings.window)
+        oldest = min(
+            values(first, first + plan.settings.window), oldest, key=lambda one: one[0].total() < fewest
+        )
+    (ever,) = source.count_values(labels, [pair.actual], MOST_KNOWN)
+    return _objection(plan, name, oldest[0] + ever, oldest[1]) if oldest[0] else ""
 
 
 def _lacks_positive(plan: Plan, name: str, classes: Iterable[str]) -> bool:
@@ -77,21 +92,22 @@ def _objection(plan: Plan, name: str, actual: Counter[str], predicted: Counter[s
     labels, label = plan.settings.labels, plan.compared[name].actual.name
     assert labels is not None
     matched = sum(rows for value, rows in predicted.items() if value in actual) / max(1, predicted.total())
-    if _fractions(predicted) >= _FEWEST_FRACTIONS and not _fractions(actual):
+    if _fractions(predicted) >= _FEWEST_FRACTIONS and not _fractions(actual) and len(actual) <= 2:
         return (
             f"labels.compare: {name} holds fractions, such as probabilities, and {label} holds none, so they "
             "will hardly ever agree. Compare the predicted class, and name a probability under score; for a "
             "regression, give `within`"
         )
-    if len(predicted) > 1 and matched < _LEAST_MATCHED:
-        remedy = "give `within`" if _fractions(predicted) else "spell them alike, with `sql`"
+    is_other_kind = (predicted.keys() <= {"0", "1"}) != (actual.keys() <= {"0", "1"})
+    if (len(predicted) > 1 or is_other_kind) and matched < _LEAST_MATCHED:
+        remedy = "give `within`" if _fractions(predicted | actual) else "spell them alike, with `sql`"
         return (
             f"labels.compare: {name}{_examples(predicted)} and {label}{_examples(actual)} have "
             f"{'hardly any' if matched else 'no'} values in common, so they cannot agree; {remedy}"
         )
     if (
         labels.absent
-        and len(predicted) > 1
+        and len(predicted) == 2
         and labels.absent.value not in predicted
         and len(plan.compared) == 1
     ):

@@ -14,6 +14,7 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.names import bin_names, slice_names
 from drift_exporter.monitor.wording.words import Words, bulleted, plain, quoted
 from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.broken import BrokenInputs
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import binned_features
 from drift_exporter.signals.concept import ConceptShift
@@ -117,7 +118,8 @@ class Diagnostics(Signal):
 
     def sentence(self, at: int) -> str:
         columns, agreement = self.frame[Columns], self.frame.get(ReviewAgreement)
-        cause, drift = self.explanation.causes[at], columns.clause(at)
+        cause, broken = self.explanation.causes[at], self.frame.get(BrokenInputs)
+        drift = (broken and not columns.is_large("input")[at] and broken.clause(at)) or columns.clause(at)
         if agreement is None:
             return f"{drift}." if columns.of_predictions else ""
         before, now = (Rate.of(self.plan, side, at) for side in (agreement.reference, agreement.current))

@@ -257,6 +257,11 @@ class Objectives(Signal):
             yield Finding("TooLittleData", "reviews", too_few, Objectives._too_few, must_last=False)
         if burning := [self._burns(one) for one in self.stated(of_reviews=True)]:
             holds, lasts = np.any(np.array(burning), axis=0)
+            if self.frame.is_rolling and lasts.any():
+                # The slow window remembers a breach that has paged, and been mended, for its whole length.
+                steps = self.settings.slo_windows["slow"] // self.plan.step
+                for flags in self._breaches(of_reviews=True, earlier_steps=steps).values():
+                    holds, lasts = (one & ~held(flags, steps)[steps:] for one in (holds, lasts))
             yield self.risk("slow_burn", holds, Objectives._slow_burn, lasts=lasts)
 
     def sudden_findings(self) -> Iterator[Finding]:

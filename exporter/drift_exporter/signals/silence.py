@@ -15,7 +15,6 @@ from drift_exporter.sources.requests import Steps
 from drift_exporter.stats.counts import Flags, Floats, Integers
 
 UNWATCHED = "Unknown. A model that goes wrong now will not page."
-_GAP_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -42,22 +41,13 @@ def learn_longest_gap(learning: Learning, reference: Reference, stream: Stream) 
         return
     seen = learning.source.activity(replace(period, kind=stream), Steps(learning.settings.step_seconds))
     if len(seen.key):
-        reference.first_row = reference.first_row or float(seen.first[0])
         # The two ends make one gap, as in a repeating week; data that began late must not stretch it.
         ends = min(seen.first[0] - period.start + period.end - seen.last[-1], SECONDS_IN["w"])
         reference.longest_gaps[stream] = float(np.max(seen.first[1:] - seen.last[:-1], initial=ends))
 
 
-def patience(timeline: Timeline, stream: Stream) -> float:
-    """A silence of up to so many seconds is normal."""
-    settings, gap = timeline.plan.settings, timeline.reference.longest_gaps.get(stream)
-    learned = settings.window if gap is None else max(_GAP_MARGIN * gap, 2 * timeline.plan.step)
-    stated: int | None = getattr(settings, stream).expect_every
-    return stated or learned
-
-
 def measure_silence(timeline: Timeline, stream: Stream, times: Integers) -> Silence:
-    settings, limit = timeline.plan.settings, patience(timeline, stream)
+    settings, limit = timeline.plan.settings, timeline.patience(stream)
     labels = settings.labels if stream == "labels" else None
     newest = timeline.last_seen(stream, times)
     latest = labelled_until(timeline, times) if labels and settings.labels_are_untimed else newest

@@ -52,7 +52,7 @@ class Traffic(Signal):
         learn_longest_gap(learning, reference, "predictions")
 
     def silent_alerts(self) -> Iterator[SilentAlert]:
-        if period := self.settings.reference.period:
+        if (period := self.settings.reference.period) and not self.plan.batch:
             longest = LONGEST_WINDOW_FACTOR * self.settings.window
             seconds = min(period[1], self.frame.timeline.now) - period[0]
             rows = self.frame.reference.predictions["rows"].rows.sum() * longest / seconds

@@ -5,16 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
 from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.reference.limits import limit_key, why_not_learned
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Series, Signal, SilentAlert, Size
-from drift_exporter.monitor.windows import Windows
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
-from drift_exporter.signals.silence import patience
 from drift_exporter.sources.dimensions import Everything
-from drift_exporter.stats.counts import Floats
-from drift_exporter.stats.persistence import steps_since
+from drift_exporter.stats.counts import Floats, Integers
+from drift_exporter.stats.loads import latest_load
 
 # Half of fewer rows than this is within three standard deviations of them.
 _FEWEST_TO_TELL = 36
@@ -42,29 +41,29 @@ class Volume(Signal):
 
     @cached_property
     def _rows(self) -> Floats:
-        """A window counts only where it may be short. One that a silence has cut into was told of already."""
+        """Counting further back is spared where the window is full and has no long silence."""
         frame, plan = self.frame, self.plan
         if not frame.is_rolling or plan.batch:
             return frame.cut.volumes(frame.current(Group.PREDICTIONS, "rows").weight[:, 0])
+        plain = frame.rolling.windows("predictions", "plain")
         rows = frame.current(Group.PREDICTIONS, "rows", "plain").weight[:, 0]
-        if not (may_be_short := (rows > 0) & (2 * rows < self._quietest)).any():
-            return np.full(len(rows), np.nan)
-        settled, silence = self._until_the_newest_row()
-        return np.where(
-            may_be_short & (silence + plan.step <= patience(frame.timeline, "predictions")), settled, np.nan
-        )
+        busy = np.unique(frame.timeline.tally_of(Group.PREDICTIONS, "rows", plain.steps).key)
+        gaps = np.diff([plain.steps.start - 1, *busy, plain.steps.stop])
+        return self._loads[0] if (2 * rows < self._quietest).any() or gaps.max() > plan.hold_steps else rows
 
-    def _until_the_newest_row(self) -> tuple[Floats, Floats]:
-        """Later rows may still be on their way. Each window's rows come with its longest gap, in seconds."""
-        plan, plain = self.plan, self.frame.rolling.windows("predictions", "plain")
-        steps = range(plain.steps.start - plan.steps_per_window, plain.steps.stop)
-        tally = self.frame.timeline.tally("predictions", (Everything(),), steps)
-        rows = np.bincount(tally.key - steps.start, tally.sums[1], len(steps)).astype(np.float64)
-        gaps, places = steps_since(rows > 0), np.arange(len(steps))
-        stop = plain.stop - steps.start
-        newest = (stop - np.minimum(gaps[stop - 1], plan.steps_per_window)).astype(np.int64)
-        inside = Windows(newest - plan.steps_per_window, stop).holding(places, places)
-        return inside @ rows, np.where(inside, gaps, 0).max(axis=-1) * plan.step
+    @cached_property
+    def _loads(self) -> tuple[Floats, Integers]:
+        """Each window has the rows of the latest load or run that has ended, and its first step."""
+        frame, plan = self.frame, self.plan
+        if plan.batch:
+            return self._rows, np.array([run.first if run else 0 for run in frame.rolling.runs])
+        stops, longest = -(-frame.times // plan.step), (LONGEST_WINDOW_FACTOR + 1) * plan.steps_per_window
+        steps = range(int(stops[0]) - longest - plan.hold_steps, int(stops[-1]))
+        tally = frame.timeline.tally("predictions", (Everything(),), steps)
+        by_step = np.bincount(tally.key - steps.start, tally.sums[1], len(steps)).astype(np.float64)
+        rows, first = latest_load(by_step, plan.steps_per_window, plan.hold_steps)
+        rows, first = rows[stops - 1 - steps.start], first[stops - 1 - steps.start] + steps.start
+        return np.where(first >= stops - longest, rows, np.nan), first
 
     def silent_alerts(self) -> Iterator[SilentAlert]:
         if np.isnan(self._quietest):
@@ -79,7 +78,9 @@ class Volume(Signal):
 
     def _short(self, _: str, at: int) -> Words:
         run = self.frame.cut.run_names[at]
-        which, unit = (f"run {quoted(run)}", "run") if run is not None else ("the window", "window")
+        which, unit = (
+            (f"run {quoted(run)}", "run") if run is not None else ("the latest load or window", "one")
+        )
         what = (
             f"{which} has {formats.counted(self._rows[at], 'row')}, and the reference's quietest {unit} had "
             f"{self._quietest:,.0f}."
@@ -92,16 +93,9 @@ class Volume(Signal):
         )
 
     def sizes(self) -> Iterator[Size]:
-        if self.plan.batch:
-            rows = self._rows
-        else:
-            # A window that reaches back before the first row says nothing of how quiet one can be.
-            has_rows = self.frame.current(Group.PREDICTIONS, "rows", "step").rows[:, 0] > 0
-            has_begun = (
-                self.frame.times - self.settings.window + self.plan.step > self.frame.reference.first_row
-            )
-            rows = self.frame.current(Group.PREDICTIONS, "rows", "plain").weight[has_rows & has_begun, 0]
-        yield Size("rows", "quietest", rows[np.isfinite(rows)], np.min)
+        rows, first = self._loads
+        start, _ = self.settings.reference.period or (0, 0)
+        yield Size("rows", "quietest", rows[np.isfinite(rows) & (first >= start // self.plan.step)], np.min)
 
     def series(self) -> Iterator[Series]:
         yield Series("drift_quietest_rows", (), self._quietest)

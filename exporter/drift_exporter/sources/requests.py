@@ -219,5 +219,8 @@ class Source(Protocol):
 
     def newest(self, kind: Literal["predictions", "labels"], before: int) -> float | None: ...
 
+    def mixed_times(self) -> list[str]:
+        """These name the columns of epoch times that also hold times in another unit, which are left out."""
+
     def missing_indexes(self) -> list[str]:
         """These statements would create the indexes that refreshes need."""

@@ -11,6 +11,8 @@ from drift_exporter.sources.table import Reading, Table
 
 # Below 2³¹, so that a product of two residues fits in 64 bits on every engine.
 PRIME = 2_147_483_647
+# A row that is joined takes about this many times as long as one that is only read.
+_JOIN_COSTS = 4
 
 
 def scrambled(dialect: Dialect, number: str) -> str:
@@ -50,10 +52,14 @@ def _pages(table: Table, test: str, width: int) -> list[str]:
     return table.engine.pages(table.source, time, test, width)
 
 
+def _has_window(expressions: Sequence[str]) -> bool:
+    """A window function needs all of its rows at once."""
+    return any(re.search(r"\bOVER\s*[(\w]", sql, re.IGNORECASE) for sql in expressions)
+
+
 def in_pages(query: Query, table: Table, select: str, test: str, width: int) -> str:
     """The select ends in a condition, and its rows all pass the test."""
-    # A window function needs all of its rows at once.
-    if not table.engine.reads_in_pages or re.search(r"\bOVER\b", select, re.IGNORECASE):
+    if not table.engine.reads_in_pages or _has_window([select]):
         return select
     return query.union([f"{select} AND {page}" for page in _pages(table, test, width)])
 
@@ -87,23 +93,23 @@ class Selection:
     def scan(self, query: Query, columns: Sequence[str]) -> str:
         """It selects the same rows, but in pages where a long read would keep writers waiting."""
         table, engine = self.table, self.table.engine
-        if not engine.reads_in_pages:
+        if not engine.reads_in_pages or _has_window(columns):
             return self.select(query, columns)
         ours, ids = self._ids(query)
-        if ids and (pages := self._pages_of_ids(len(columns))) > 1:
-            ids = query.copy([f"SELECT DISTINCT * FROM {ids}"])
-            if self._has_index_on_id():
-                size = f"((SELECT MAX(_rowid_) FROM {ids}) / {pages} + 1)"
-                some = (
-                    f"(SELECT * FROM {ids} WHERE _rowid_ >= {n} * {size} AND _rowid_ < {n + 1} * {size})"
-                    for n in range(pages)
-                )
-                return query.union([self._select(columns, ours, one) for one in some])
-        elif ids and self._has_index_on_id():
+        if not ids:
+            return in_pages(query, table, self._select(columns, ours, ids), self.roughly, len(columns))
+        if (pages := self._pages_of_ids(_JOIN_COSTS * len(columns))) == 1 and self._has_index_on_id():
             return self._select(columns, ours, ids)
-        return in_pages(
-            query, table, self._select(columns, ours, ids), self.roughly, 1 if ids else len(columns)
-        )
+        ids = query.copy([f"SELECT DISTINCT * FROM {ids}"])
+        if self._has_index_on_id():
+            size = f"((SELECT MAX(_rowid_) FROM {ids}) / {pages} + 1)"
+            ranges = (f"_rowid_ >= {n} * {size} AND _rowid_ < {n + 1} * {size}" for n in range(pages))
+            selects = [self._select(columns, ours, f"(SELECT * FROM {ids} WHERE {one})") for one in ranges]
+        else:
+            selects = [
+                f"{self._select(columns, ours, ids)} AND {page}" for page in _pages(table, self.roughly, 1)
+            ]
+        return f"SELECT * FROM {query.copy(selects)}"
 
     @property
     def roughly(self) -> str:

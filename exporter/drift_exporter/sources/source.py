@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from drift_exporter.sources.columns import title
 from drift_exporter.sources.count import samples
 from drift_exporter.sources.count.counter import RowCounter
 from drift_exporter.sources.dimensions import Dimension, Everything, Field, Quantity
@@ -157,9 +158,26 @@ class SqlSource:
             found = query.fetch(since.select(query, [f"MAX({since.time})"]))
         return None if not found or found[0][0] is None else float(found[0][0])
 
-    def missing_indexes(self) -> list[str]:
+    def mixed_times(self) -> list[str]:
+        found = []
+        for table in self._dated_tables:
+            test = table.time_column.in_another_unit()
+            if test and table.engine.fetch(
+                table.engine.limited(f"SELECT 1 FROM {table.source} WHERE {test}", 1)
+            ):
+                found.append(
+                    f"{table.time_name} in {title(table.finder.relation)} mixes units of time, such as "
+                    "seconds and milliseconds, and rows in all but one would be left out; convert them"
+                )
+        return list(dict.fromkeys(found))
+
+    @property
+    def _dated_tables(self) -> list[Table]:
         relations = self._relations
-        tables = [relations.predictions, *([relations.labels.table] if relations.settings.labels else [])]
+        return [relations.predictions, *([relations.labels.table] if relations.settings.labels else [])]
+
+    def missing_indexes(self) -> list[str]:
+        relations, tables = self._relations, self._dated_tables
         joined = len(tables) > 1 and not relations.settings.labels_are_inline
         return list(dict.fromkeys(sql for table in tables for sql in _missing_indexes(table, joined)))
 

@@ -116,6 +116,13 @@ class TimeColumn:
         indexed, exact = self._indexed(start, end)
         return indexed if exact else f"{indexed} AND {self.exactly_between(start, end)}"
 
+    def in_another_unit(self) -> str | None:
+        """The condition holds for an epoch time since 2001 whose unit is not the column's."""
+        if not self.ticks or self.is_text:
+            return None
+        x, finer = self.column.sql, min(10**12 * self.ticks, 2**63 - 1)
+        return f"{x} >= {finer} OR ({x} >= {10**9} AND {x} < {10**8 * self.ticks})"
+
     def roughly_between(self, start: int, end: int) -> str:
         return self._indexed(*_bounded(start, end))[0]
 

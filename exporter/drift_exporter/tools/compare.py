@@ -1,5 +1,6 @@
 """One file is held against another, with no config. Each is counted as a training set would be."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -11,6 +12,7 @@ import numpy as np
 from drift_exporter.config.data import Relation
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.thresholds import Thresholds
+from drift_exporter.config.watched import Column
 from drift_exporter.errors import InputError
 from drift_exporter.monitor.cuts import Partition
 from drift_exporter.monitor.frame import Frame
@@ -19,7 +21,7 @@ from drift_exporter.monitor.plan import Plan, compared_pairs, needs_of
 from drift_exporter.monitor.reference.learning import TRAINING, learn_reference
 from drift_exporter.monitor.report import Report, complete, word
 from drift_exporter.monitor.wording import formats
-from drift_exporter.scaffold.guess import sort_columns, type_of
+from drift_exporter.scaffold.guess import Guesses, sort_columns, type_of
 from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.signals.columns.section import columns_in
 from drift_exporter.signals.columns.signal import Columns
@@ -29,6 +31,7 @@ from drift_exporter.signals.diagnosis import Diagnostics
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Activity, Use
+from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED, LEAST_SHARE
 
 MOST_COLUMNS = 1000
 _MOST_CLASSES = 12
@@ -147,6 +150,8 @@ def _choose_columns(
         guess = sort_columns(
             [_enough_of(replace(other, name=name) if other and not column.filled else column)]
         )
+        if other and guess.left_out.get(name) == "an identifier" and _has_a_common_value(other):
+            guess = Guesses({name: Column(type="categorical")})
         if name in ignored:
             left_out[name] = "ignored, as asked"
         elif name in guess.left_out and name not in stated:
@@ -156,6 +161,12 @@ def _choose_columns(
             vanished |= {} if other else {name: "missing from the current file"}
     left_out |= {one.name: "only in the current file" for one in current if not _find(one.name, reference)}
     return types, left_out, vanished
+
+
+def _has_a_common_value(column: Sampled) -> bool:
+    """Values that were all rare, and now are not, were no identifiers."""
+    rows = max(Counter(map(str, column.filled)).values(), default=0)
+    return rows >= max(FEWEST_ROWS_NAMED, LEAST_SHARE * len(column.filled))
 
 
 def _enough_of(column: Sampled) -> Sampled:

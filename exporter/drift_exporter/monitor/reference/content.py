@@ -45,9 +45,8 @@ class Reference:
     # A profile stores none of these.
     compared_values: dict[str, list[Counter[str]]] = field(default_factory=dict)
     """Each compared column has the counts of its actual values, then of its predicted ones."""
-    first_row: float = 0
     median_delay: int = 0
-    """These are the time of the period's first prediction, and the seconds that half of its reviews took."""
+    """Half of the period's reviews took at most so many seconds."""
     empty_part: str = ""
     """This says so if the period, the training set or a season has no rows."""
     deleted_start: str = ""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drift_exporter.config.values import SECONDS_IN
 from drift_exporter.monitor.frame import Cells, Frame
 from drift_exporter.monitor.plan import Group, Plan, once_per_plan
 from drift_exporter.monitor.wording.names import MISSING, OTHER, value_names
@@ -18,9 +19,9 @@ from drift_exporter.signals.columns.histograms import (
 )
 from drift_exporter.signals.columns.own_measures import Measure, apply_measure, import_measures
 from drift_exporter.signals.columns.rare import RareValues
-from drift_exporter.signals.columns.watched import Watched
+from drift_exporter.signals.columns.watched import PARTS_OF_A_WEEK, Watched
 from drift_exporter.stats.categorical_bins import CategoricalBins
-from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
+from drift_exporter.stats.counts import Counts, Flags, Floats, Integers, ratio
 from drift_exporter.stats.divergences import entropy, js, kl, psi
 from drift_exporter.stats.holm import holm
 from drift_exporter.stats.homogeneity import chi_square
@@ -30,6 +31,8 @@ from drift_exporter.stats.wilson import wilson
 
 # Distances on the coarse bins, by their published name.
 DISTANCES = {"js": js, "kl": kl}
+# A normal column that moves by d deviations has a PSI of about d², and its mean rank moves by d / √(4π).
+_PSI_PER_SQUARED_RANK = 12
 
 
 class BadValues(NamedTuple):
@@ -61,18 +64,30 @@ class ColumnDrift:
     coarse_distances: Mapping[str, Floats]
     own_measures: Mapping[str, Measure]
     rare: RareValues | None
+    part_of_week: Integers
 
     @property
     def scored(self) -> Flags:
         return ~np.isnan(self.psi)
 
-    @property
+    @cached_property
     def is_still_off(self) -> Flags:
-        """A large drift has ended only when the PSI is back where the reference's windows usually were."""
+        """A large drift has ended only when the column is back where the reference's windows usually were.
+
+        A weekend may cancel a shift, so a number must also be where it was at that time of the week.
+        """
         column = self.column
-        return self.psi >= min(
-            max(column.usual_psi, column.stated.psi_small / 2), column.thresholds.psi_small
-        )
+        usual = min(max(column.usual_psi, column.stated.psi_small / 2), column.thresholds.psi_small)
+        if not np.isfinite(column.usual_ranks).any():
+            return self.psi >= usual
+        shift = self.mean_rank - np.array(column.usual_ranks)[self.part_of_week]
+        return np.asarray((self.psi >= usual) | (self.scored & (_PSI_PER_SQUARED_RANK * shift**2 >= usual)))
+
+    @property
+    def mean_rank(self) -> Floats:
+        """The windows' values lie so far up the reference's, from 0 to 1."""
+        before, now = (side[:, :-1].shares for side in self.coarse)
+        return np.asarray(((before.cumsum(axis=-1) - before / 2) * now).sum(axis=-1))
 
     @property
     def numeric(self) -> NumericBins | None:
@@ -211,6 +226,9 @@ def compare_columns(
     small, large, alpha = np.array(
         [(c.thresholds.psi_small, c.thresholds.psi_large, c.thresholds.p_value) for c in columns]
     ).T
+    part_of_week = (
+        frame.cut.steps.stop * frame.plan.step // (int(SECONDS_IN["w"]) // PARTS_OF_A_WEEK) % PARTS_OF_A_WEEK
+    )
     size = np.where(index >= large, 2.0, index >= small)
     level = np.where(scored, size * (holm(p_value) < alpha), np.nan)
     return [
@@ -224,6 +242,7 @@ def compare_columns(
             {name: values[:, n] for name, values in distances.items()},
             _own_measures(frame.plan),
             rare.get(n),
+            part_of_week,
         )
         for n, column in enumerate(columns)
     ]

@@ -27,10 +27,12 @@ from drift_exporter.sources.requests import Use
 from drift_exporter.stats.counts import Flags, Floats
 from drift_exporter.stats.persistence import held
 from drift_exporter.stats.reweighting import impact, impact_p_value
+from drift_exporter.stats.wilson import Interval
 
 PSI_CHART = "Drift over time (PSI)"
 _USES: dict[str, Use] = {"numeric": "number", "categorical": "text", "embedding": "vector"}
 _MOST_MOVES = 3
+_LEAST_WEEKLY_SWING = 0.06
 
 GroupFlags = dict[tuple[Role, str], Flags]
 
@@ -140,24 +142,32 @@ class Columns(Signal):
     @cached_property
     def _cleared(self) -> GroupFlags:
         """Reviews of predictions made since a drift became large can show that it is harmless."""
-        frame, objective, fewest = self.frame, self.settings.slo.agreement, self.thresholds.min_reviews
-        cleared, lasting = dict.fromkeys(self._large, frame.never), self._by_group(self._lasting, frame.never)
+        frame, lasting = self.frame, self._by_group(self._lasting, self.frame.never)
+        cleared = dict.fromkeys(self._large, frame.never)
         for group, large in self._large.items():
-            if not (objective and (large | lasting[group]).any()):
+            if not (self.settings.slo.agreement and (drifting := large | lasting[group]).any()):
                 continue
-            if frame.is_rolling:
-                drifting, since = self._since_large(group)
+            if not frame.is_rolling:
+                cleared[group] = large & self._is_harmless(frame[ReviewAgreement].current)
+                continue
+            # Once sure, it takes more than a dip of the lower bound to doubt it. The past is read only then.
+            for memory in (0, LONGEST_WINDOW_FACTOR):
+                drifted, since = self._since_large(group, memory)
                 reviews = frame.interval(frame[ReviewAgreement].of_predictions(since))
-            else:
-                drifting, reviews = large, frame[ReviewAgreement].current
-            # Once sure, it takes more than a dip of the lower bound to doubt it again.
-            is_sure = drifting & (reviews.rows >= fewest) & (reviews.lower >= objective)
-            memory = self.plan.steps_per_window if frame.is_rolling else 1
-            cleared[group] = held(is_sure, memory, ~(drifting & (reviews.share >= objective)))[-len(large) :]
+                ended = ~(drifted & (reviews.share >= self.settings.slo.agreement))
+                steps = max(1, memory * self.plan.steps_per_window)
+                cleared[group] = held(self._is_harmless(reviews), steps, ended)[-len(large) :]
+                if (cleared[group] | ended[-len(large) :] | ~drifting).all():
+                    break
         return cleared
 
-    def _since_large(self, group: tuple[Role, str]) -> tuple[Flags, Windows]:
-        """These are where the group drifts, and the steps since that began, from a window before the frame.
+    def _is_harmless(self, reviews: Interval) -> Flags:
+        return (reviews.rows >= self.thresholds.min_reviews) & (
+            reviews.lower >= (self.settings.slo.agreement or 1)
+        )
+
+    def _since_large(self, group: tuple[Role, str], memory: int) -> tuple[Flags, Windows]:
+        """These are where the group drifts, and the steps since that began, from `memory` windows back.
 
         A drift that dips for less than a finding's hold is still the same drift.
         """
@@ -168,12 +178,12 @@ class Columns(Signal):
         def goes_on(found: Mapping[str, Conditions]) -> bool:
             return bool(held(np.any([found[name] for name in own], axis=(0, 1)), hold)[hold - 1 :].all())
 
-        found = looking_back(frame, _drifting, _drifting, goes_on, LONGEST_WINDOW_FACTOR + 2)
+        found = looking_back(frame, _drifting, _drifting, goes_on, LONGEST_WINDOW_FACTOR + 1 + memory)
         each = (one.begins | one.latched(plan.persist, window) for one in map(found.__getitem__, own))
         drifting, last = np.any(list(each), axis=0), frame.times[-1] // plan.step
         steps = np.arange(last - len(drifting), last) + 1
         since = np.maximum.accumulate(np.where(held(drifting, hold), steps[0], steps + 1))
-        kept = slice(-len(frame.times) - window, None)
+        kept = slice(-len(frame.times) - memory * window, None)
         since = np.clip(since, steps - LONGEST_WINDOW_FACTOR * window, steps)
         return drifting[kept], Windows(since[kept], steps[kept])
 
@@ -277,6 +287,11 @@ class Columns(Signal):
             yield Size(
                 one.column.key, "usual_psi", one.psi[one.scored], lambda psi: 2 * float(np.median(psi))
             )
+            if one.numeric:
+                by_time = np.column_stack([one.part_of_week, one.mean_rank])
+                yield Size(
+                    one.column.key, "rank", by_time[one.scored & np.isfinite(one.mean_rank)], _usual_ranks
+                )
 
     def series(self) -> Iterator[Series]:
         for one in self.every:
@@ -293,6 +308,12 @@ class Columns(Signal):
     def report(self, report: Report, at: int) -> None:
         concept = self.frame.get(ConceptShift)
         section.add(report, self.plan, self._ranked(at), self.impacts, concept.tests if concept else {}, at)
+
+
+def _usual_ranks(windows: Floats) -> dict[int, float]:
+    parts, ranks = windows.T
+    usual = {int(part): float(np.median(ranks[parts == part])) for part in np.unique(parts)}
+    return usual if np.ptp(list(usual.values())) >= _LEAST_WEEKLY_SWING else {}
 
 
 def _drifting(frame: Frame) -> dict[str, Conditions]:

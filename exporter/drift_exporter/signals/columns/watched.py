@@ -29,6 +29,7 @@ from drift_exporter.stats.numeric_bins import NumericBins
 COLUMN = ("role", "feature", "group")
 Role = Literal["input", "output", "target"]
 _DEFAULTS = Thresholds()
+PARTS_OF_A_WEEK = 28
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Watched:
     stated: Thresholds = _DEFAULTS
     """These are its thresholds before learned limits raise them."""
     usual_psi: float = 0
+    usual_ranks: tuple[float, ...] = ()
+    """A number that swings has its mean rank in the windows that end in each part of the week."""
 
     @property
     def labels(self) -> tuple[str, str, str]:
@@ -139,6 +142,9 @@ def _watched(plan: Plan, name: str, role: Role, column: Column, top_importance: 
         maximum=column.max,
         stated=plan.settings.thresholds.overridden_by(column.thresholds),
         usual_psi=plan.limits.get(limit_key(key, "usual_psi"), 0),
+        usual_ranks=tuple(
+            plan.limits.get(limit_key(key, f"rank:{part}"), np.nan) for part in range(PARTS_OF_A_WEEK)
+        ),
     )
 
 

@@ -27,6 +27,8 @@ MAX_LINE_BYTES = 2_000_000
 # On a tie the earlier wins: a file of semicolons has commas in its numbers, but not the other way round.
 DELIMITERS = "\t;|,"
 _QUOTED_WORDS = re.compile(r'"[^"]*"( "[^"]*")+\s*')
+# R's write.table puts a backslash before a quote in a value. Elsewhere, such a quote would end its cell.
+_ESCAPED_QUOTE = re.compile(r'"[^"]*\\"[^"\t;|,\r\n]')
 _UNIT = re.compile(r"|[-$€£¥%]|[(\[][^\d()\[\]]{1,12}[)\]]")
 _TOTAL = "(?i)(grand )?totals?:?|sum|summe|gesamt"
 _FENCE = "```"  # The end of a table pasted from Markdown.
@@ -46,6 +48,7 @@ class CsvLayout:
     compression: str
     starts_plainly: bool
     """Only a simple header comes before the data. A strict reading may skip rows along with anything else."""
+    escape: str = '"'
     is_regular: bool = False
     """Each row is one line with the header's cells, so that all cores can read the file."""
     is_tidy: bool = False
@@ -113,7 +116,8 @@ def _layout(location: str, file: str) -> CsvLayout:
     head, mixes_line_ends = _head(location)
     if any("\0" in line for line in head[:1]):
         raise UnicodeError
-    delimiter, rows, header = _find_table(head, file)
+    escape = "\\" if any(map(_ESCAPED_QUOTE.search, head)) else '"'
+    delimiter, rows, header = _find_table([line.replace(escape + '"', '""') for line in head], file)
     names, below = rows[header], rows[header + 1 :]
     if not names[0] and below and below[0] and kind_of(below[0][0]) == "time":
         names[0] = "Unnamed: 0"  # pandas gives this name to an index, which here holds the time.
@@ -123,7 +127,7 @@ def _layout(location: str, file: str) -> CsvLayout:
     skip = header + 1 + any(map(_is_units, below[:1]))
     is_simple = all(re.fullmatch('[^"]*|"[^"]+"\n?', cell) for cell in head[0].split(delimiter))
     starts_plainly = skip == 1 and is_simple and not mixes_line_ends
-    return CsvLayout(delimiter, skip, tuple(names), repeated, compression(file), starts_plainly)
+    return CsvLayout(delimiter, skip, tuple(names), repeated, compression(file), starts_plainly, escape)
 
 
 def _find_table(head: list[str], file: str) -> tuple[str, list[list[str]], int]:
@@ -186,9 +190,10 @@ def _lines(layout: CsvLayout, files: list[File]) -> str:
     regular = layout.is_regular
     return f"""read_csv(
         {patterns(files)}, columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in _cells(layout))}}},
-        delim = {literal(layout.delimiter)}, quote = '"', escape = '"', skip = {layout.skip}, header = false,
-        auto_detect = false, strict_mode = {regular}, null_padding = {not regular}, parallel = {regular},
-        hive_partitioning = false, filename = '{FILE}', compression = '{layout.compression}')"""
+        delim = {literal(layout.delimiter)}, quote = '"', escape = '{layout.escape}', skip = {layout.skip},
+        header = false, auto_detect = false, strict_mode = {regular}, null_padding = {not regular},
+        parallel = {regular}, hive_partitioning = false, filename = '{FILE}',
+        compression = '{layout.compression}')"""
 
 
 def _is_data_row(layout: CsvLayout) -> str:
@@ -238,7 +243,7 @@ def _refuse_damage(fetch: Fetch, layout: CsvLayout, files: list[File]) -> None:
     paths = {file.location: file.path for file in files}
     for location, too_long, spans_lines, ends_with_total in found:
         file = paths[location]
-        if spans_lines:
+        if spans_lines and layout.escape == '"':
             _refuse_open_quote(location, file, delimiter)
         if too_long:
             raise InputError(
