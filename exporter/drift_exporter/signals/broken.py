@@ -32,6 +32,7 @@ FEWEST_EXPECTED = 10
 FAR_WIDTHS = 3
 FAR_SHARE = 0.25
 _ALIKE = 1e-9
+_PSI_OF_A_SWAP = 2
 _VERDICTS = {"stuck": "stuck", "far": "far out of range", "vanished": "a value vanished"}
 
 
@@ -41,18 +42,6 @@ class Fault(NamedTuple):
     holds: Flags
     sentences: Mapping[int, str]
     """Each window in which it holds has one."""
-
-
-class _Outside(NamedTuple):
-    low: float
-    high: float
-    """These bound the reference's values."""
-    share: Floats
-    means: Floats
-
-    def has_come_to(self, other: "_Outside") -> Flags:
-        is_own = (self.low <= self.means) & (self.means <= self.high)
-        return (self.share > 0.5) & ~is_own & (other.low <= self.means) & (self.means <= other.high)
 
 
 class BrokenInputs(Signal):
@@ -117,39 +106,31 @@ class BrokenInputs(Signal):
         edges = tuple(Edge(bound, above=bool(place % 2)) for place, bound in enumerate(bounds))
         return self.frame.cut.counted(Numbers(one.column.field, edges))[:, : len(edges) + 1]
 
-    @cached_property
-    def _outside(self) -> dict[str, _Outside]:
-        """In some window, many rows of each of these columns are outside the reference's range."""
-        found = {}
-        for one in self.frame[Columns].binned:
-            if not (one.numeric and len(seen := np.flatnonzero(one.finite[0].rows[:, 1:-1].any(axis=0)))):
-                continue
-            low, high = one.numeric.edges[seen[0]].value, one.numeric.edges[seen[-1] + 1].value
-            now = one.finite[1].weight
-            beyond = now[:, : seen[0] + 1].sum(axis=-1) + now[:, seen[-1] + 2 :].sum(axis=-1)
-            share = np.where(one.scored, ratio(beyond, one.current.weight.sum(axis=-1)), 0)
-            if high > low and (share > FAR_SHARE).any():
-                found[one.column.name] = _Outside(low, high, share, mean(one.finite[1]))
-        return found
-
     def _far(self, one: ColumnDrift) -> dict[int, str]:
-        """Far is three widths of the range away, a tenth of a positive least value, or another's range."""
-        if (own := self._outside.get(one.column.name)) is None:
+        """Far is three widths of the range away, a tenth of a positive least value, or another's place."""
+        if not (one.numeric and len(seen := np.flatnonzero(one.finite[0].rows[:, 1:-1].any(axis=0)))):
             return {}
-        low, high, reach = own.low, own.high, FAR_WIDTHS * (own.high - own.low)
+        low, high = one.numeric.edges[seen[0]].value, one.numeric.edges[seen[-1] + 1].value
+        now, total = one.finite[1].weight, np.where(one.scored, one.current.weight.sum(axis=-1), np.nan)
+        outside = ratio(now[:, : seen[0] + 1].sum(axis=-1) + now[:, seen[-1] + 2 :].sum(axis=-1), total)
+        if not (high > low and (outside > FAR_SHARE).any()):
+            return {}
+        means, reach = mean(one.finite[1]), FAR_WIDTHS * (high - low)
         weight = self._between(one, low - reach, high + reach).weight[:, [0, 2]].sum(axis=-1)
-        if low - reach < 0 < low and (own.means < low).any():
+        if low - reach < 0 < low and (means < low).any():
             weight += self._between(one, 1e-300, low / 10).weight[:, 1]
-        share = ratio(weight, one.current.weight.sum(axis=-1))
-        usual = f"its range of {formats.amount(low, 4)} to {formats.amount(high, 4)}"
+        share, usual = (
+            ratio(weight, total),
+            f"its range of {formats.amount(low, 4)} to {formats.amount(high, 4)}",
+        )
         found = {
             at: f"is far outside {usual} in {formats.brief_percent(share[at])} of rows; "
-            f"its mean is {formats.amount(float(own.means[at]), 4)}"
-            for at in np.flatnonzero(one.scored & (share > FAR_SHARE)).tolist()
+            f"its mean is {formats.amount(float(means[at]), 4)}"
+            for at in np.flatnonzero(share > FAR_SHARE).tolist()
         }
-        for name, other in self._outside.items():
-            swapped = own.has_come_to(other) & other.has_come_to(own) & (other is not own)
-            sentence = f"has left {usual} for that of {quoted(name)}, as if the two were swapped"
+        for other in (other for other in self.frame[Columns].binned if other.numeric):
+            swapped = (outside > 0.5) & _has_come_to(one, other) & _has_come_to(other, one)
+            sentence = f"has left {usual} for that of {quoted(other.column.name)}, as if the two were swapped"
             found |= dict.fromkeys(np.flatnonzero(swapped).tolist(), sentence)
         return found
 
@@ -215,6 +196,13 @@ class BrokenInputs(Signal):
             ),
             "",
         )
+
+
+def _has_come_to(one: ColumnDrift, other: ColumnDrift) -> Flags:
+    """A column has left its usual values, and its mean is nearer to the other's usual one than to its own."""
+    assert one.means is not None and other.means is not None
+    (before, now), (others, _) = one.means, other.means
+    return np.asarray((one.psi >= _PSI_OF_A_SWAP) & (abs(now - others) < abs(now - before)))
 
 
 def _by_cell(cells: Integers, flags: Flags, rows: Floats) -> dict[int, float]:

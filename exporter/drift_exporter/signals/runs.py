@@ -69,4 +69,4 @@ class Runs(Signal):
     def report(self, report: Report, at: int) -> None:
         report.facts["run"] = name = self._names[at]
         if name is not None:
-            report.scope = f"Run {name}, {report.scope}"
+            report.scope = f"Run {name}, {report.scope[0].lower()}{report.scope[1:]}"

@@ -98,7 +98,7 @@ def weekday_moment(seconds: float) -> str:
 
 
 def span(start: float, end: float) -> str:
-    return f"{moment(start)} to {moment(end)} UTC"
+    return " to ".join(dict.fromkeys(map(moment, (start, end)))) + " UTC"
 
 
 def roughly(seconds: float) -> str:
