@@ -79,7 +79,7 @@ class Table:
         self.ids: list[Expression] = []
         self.weight: Expression | None = None
         self.types: object = None
-        self.source_of: Callable[[Any], str] = lambda _: finder.source
+        self.source_of: Callable[[Any], str] = lambda _: self.source
         """It has at least the rows of a selection. In a folder, it leaves the other files out."""
         self._time_column: TimeColumn | None = None
         self._probed: object = None
@@ -87,7 +87,11 @@ class Table:
 
     @property
     def source(self) -> str:
-        return self.finder.source
+        return self.without_nan(self.finder.source)
+
+    def without_nan(self, rows: str) -> str:
+        folder, own_sql = self.finder.version, " ".join(field.sql for field, _ in self.uses if field.sql)
+        return folder.without_nan(rows, own_sql) if own_sql and isinstance(folder, Folder) else rows
 
     @property
     def time_column(self) -> TimeColumn:

@@ -55,18 +55,18 @@ class Folder:
         rows = self._stored(files, numbered)
         # The name tells the engine which table a statement reads.
         excluded = "" if numbered else f" EXCLUDE ({FILE})"
-        return f"(WITH {self.name} AS (FROM {rows}) SELECT *{excluded}{self._without_nan} FROM {self.name})"
+        return f"(WITH {self.name} AS (FROM {rows}) SELECT *{excluded} FROM {self.name})"
 
-    @cached_property
-    def _without_nan(self) -> str:
-        """In a config's own SQL, NaN would be greater than any number."""
+    def without_nan(self, rows: str, own_sql: str) -> str:
+        """In a config's own SQL, NaN would exceed any number. Replacing it in all columns would be slow."""
         names = [name for name, kind in self.columns.items() if kind in ("FLOAT", "DOUBLE")]
         names += [name for name, one in self.typed.items() if one.is_numbers]
         cases = [
             f"CASE WHEN isnan(TRY_CAST({x} AS DOUBLE)) THEN NULL ELSE {x} END AS {x}"
             for x in map(identifier, names)
+            if x[1:-1].lower() in own_sql.lower()
         ]
-        return f" REPLACE ({', '.join(cases)})" if cases else ""
+        return f"(SELECT * REPLACE ({', '.join(cases)}) FROM {rows})" if cases else rows
 
     def written(self, name: str) -> str:
         """The SQL gives a column's text as it is written, wherever its `Typed` keeps that."""

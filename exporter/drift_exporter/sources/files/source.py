@@ -76,8 +76,8 @@ class FolderSource(SqlSource):
         return schema
 
     def _source_of(self, selection: Selection) -> str:
-        index = self._indexes.get(selection.table)
-        return index.rows(entries_of(selection, self._indexes)) if index else selection.table.source
+        table, index = selection.table, self._indexes.get(selection.table)
+        return table.without_nan(index.rows(entries_of(selection, self._indexes))) if index else table.source
 
     def fingerprints(
         self, rows: Rows, key: Steps | None = None, *, ahead: bool = False
