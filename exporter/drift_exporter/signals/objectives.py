@@ -214,9 +214,8 @@ class Objectives(Signal):
             for one in longer[Objectives].stated(of_reviews=of_reviews):
                 windows, targets = zip(*map(one.compliance, ("step", *SLO_LENGTHS)), strict=True)
                 limits = targets[0], self.thresholds.min_reviews, one.deviation
-                found[one.name] = breached(windows, steps, *limits, fearing_the_worst=history == window)[
-                    history:
-                ]
+                flags = breached(windows, steps, *limits, fearing_the_worst=history == window)
+                found[one.name] = flags[history:]
             if not any(map(np.any, found.values())):
                 break
         return found
@@ -277,9 +276,8 @@ class Objectives(Signal):
         (main, target), (slow, _) = one.compliance("main"), one.compliance("slow")
         recovered = (main.share >= target) & (main.lower > slow.share)
         is_judged = (slow.rows >= self.thresholds.min_reviews) & self.frame.cut.has_slow_windows
-        return is_judged & ~recovered & (slow.share < target), is_judged & ~recovered & (
-            slow.share + slow.lower < 2 * target
-        )
+        is_open = is_judged & ~recovered
+        return is_open & (slow.share < target), is_open & (slow.share + slow.lower < 2 * target)
 
     def strongest_window(self, one: Objective, at: int) -> Length | None:
         """This window has the strongest evidence of a breach, if any still has."""
