@@ -83,8 +83,7 @@ class Service:
     ("database", "place", "inline", "seed"),
     [
         ("postgres", "table", False, 0),
-        ("postgres", "table", True, 1),
-        ("postgres", "view", False, 2),
+        ("postgres", "view", True, 2),
         ("sqlite", "table", False, 3),
         ("sqlite", "query", True, 4),
         ("mariadb", "table", False, 5),

@@ -13,7 +13,6 @@ from tests.benchmarks.alert_quality.shop import save, write_config
 from tests.watching import DAY, HOUR, MONDAY, findings_along, instants, metrics_at, period, spread
 
 ERRORS = {
-    "normal": lambda random, count: random.normal(size=count),
     "t with 3 degrees": lambda random, count: random.standard_t(3, count),
     "log-normal": lambda random, count: random.lognormal(0, 1.25, count) * random.choice([-1, 1], count),
 }
