@@ -59,8 +59,14 @@ class Volume(Signal):
             return self._rows, np.array([run.first if run else 0 for run in frame.rolling.runs])
         stops, longest = -(-frame.times // plan.step), (LONGEST_WINDOW_FACTOR + 1) * plan.steps_per_window
         steps = range(int(stops[0]) - longest - plan.hold_steps, int(stops[-1]))
-        tally = frame.timeline.tally("predictions", (Everything(),), steps)
-        by_step = np.bincount(tally.key - steps.start, tally.sums[1], len(steps)).astype(np.float64)
+        counted = frame.rolling.windows("predictions", "plain").steps
+        tallies = (
+            frame.timeline.tally("predictions", (Everything(),), range(steps.start, counted.start)),
+            frame.timeline.tally_of(Group.PREDICTIONS, "rows", counted),
+        )
+        by_step = np.sum(
+            [np.bincount(one.key - steps.start, one.sums[1], len(steps)) for one in tallies], 0, float
+        )
         rows, first = latest_load(by_step, plan.steps_per_window, plan.hold_steps)
         rows, first = rows[stops - 1 - steps.start], first[stops - 1 - steps.start] + steps.start
         return np.where(first >= stops - longest, rows, np.nan), first
