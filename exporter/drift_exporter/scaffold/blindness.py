@@ -27,10 +27,13 @@ def why_blind(timeline: Timeline) -> Iterator[str]:
     yield from source.mixed_times()
     if (newest := source.newest("predictions", now)) is None:
         return
+    end = int(newest) + 1
     if settings.features or settings.outputs or settings.shares:
-        yield from _too_thin(timeline, int(newest) + 1)
-    yield from _absent_keys(timeline, int(newest) + 1)
-    yield from _never_filled(timeline, int(newest) + 1)
+        yield from _too_thin(timeline, end)
+    periods = [(max(0, end - settings.window), end), *filter(None, [settings.reference.period])]
+    judged = [Rows("predictions", *period, now) for period in periods]
+    yield from _absent_keys(timeline, judged)
+    yield from _never_filled(timeline, judged)
     has_reviews = settings.labels and timeline.reference.reviews["agreement"].rows.any()
     if settings.labels and settings.labels.audit and source.newest("labels", now) is None:
         yield "no label meets labels.audit yet; correct it, or leave the labels out until one does"
@@ -71,33 +74,27 @@ def _too_thin(timeline: Timeline, end: int) -> Iterator[str]:
         )
 
 
-def _absent_keys(timeline: Timeline, end: int) -> Iterator[str]:
+def _absent_keys(timeline: Timeline, judged: list[Rows]) -> Iterator[str]:
     """JSON has no list of its keys, so a misspelt one is only ever NULL."""
-    settings, now = timeline.plan.settings, timeline.now
+    settings = timeline.plan.settings
     slices = [
         name for name in settings.slices if any(need.field == Field(name) for need in timeline.plan.needs)
     ]
     names = [settings.predictions.version, settings.predictions.weight, *slices]
     watched = settings.features | settings.outputs
-    periods = [(max(0, end - settings.window), end), *filter(None, [settings.reference.period])]
     for name in (name for name in names if name and "." in name and name not in watched):
-        found = (
-            timeline.source.count_values(Rows("predictions", *at, now), [Field(name)], 1) for at in periods
-        )
+        found = (timeline.source.count_values(rows, [Field(name)], 1) for rows in judged)
         if not any(values for (values,) in found):
             yield f"{name} has no value in the reference or the latest window; check its spelling and case"
 
 
-def _never_filled(timeline: Timeline, end: int) -> Iterator[str]:
+def _never_filled(timeline: Timeline, judged: list[Rows]) -> Iterator[str]:
     """One empty column among others is only a warning. A score, a share or the service's columns are not."""
-    plan, settings = timeline.plan, timeline.plan.settings
-    periods = [(max(0, end - settings.window), end), *filter(None, [settings.reference.period])]
+    plan = timeline.plan
 
     def is_blank(group: Group, key: str) -> bool:
         dimension = plan.layouts[group].named[key]
-        tallies = (
-            timeline.source.count(Rows("predictions", *at, timeline.now), [dimension]) for at in periods
-        )
+        tallies = (timeline.source.count(rows, [dimension]) for rows in judged)
         return not any((tally.cell < filled_cells(dimension)).any() for tally in tallies)
 
     for need in plan.needs:

@@ -24,7 +24,6 @@ from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.sources.dimensions import Numbers
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Counts, Edge, Flags, Floats, Integers, ratio
-from drift_exporter.stats.numeric import mean
 from drift_exporter.stats.persistence import longest_runs
 
 RUNS_IN_A_WINDOW = 3
@@ -42,6 +41,9 @@ class Fault(NamedTuple):
     holds: Flags
     sentences: Mapping[int, str]
     """Each window in which it holds has one."""
+
+    def sentence(self, at: int) -> str:
+        return f"{quoted(self.drift.column.name)} {self.sentences[at % len(self.holds)]}"
 
 
 class BrokenInputs(Signal):
@@ -115,7 +117,8 @@ class BrokenInputs(Signal):
         outside = ratio(now[:, : seen[0] + 1].sum(axis=-1) + now[:, seen[-1] + 2 :].sum(axis=-1), total)
         if not (high > low and (outside > FAR_SHARE).any()):
             return {}
-        means, reach = mean(one.finite[1]), FAR_WIDTHS * (high - low)
+        assert one.means is not None
+        means, reach = one.means[1], FAR_WIDTHS * (high - low)
         weight = self._between(one, low - reach, high + reach).weight[:, [0, 2]].sum(axis=-1)
         if low - reach < 0 < low and (means < low).any():
             weight += self._between(one, 1e-300, low / 10).weight[:, 1]
@@ -189,13 +192,7 @@ class BrokenInputs(Signal):
     def clause(self, at: int) -> str:
         """This begins a sentence on a broken column whose drift would pass for small or usual."""
         faults = (one for one in self.faults if one.holds[at] and one.drift.level[at] < 2)
-        return next(
-            (
-                f"The column {quoted(one.drift.column.name)} {one.sentences[at % len(one.holds)]}"
-                for one in faults
-            ),
-            "",
-        )
+        return next((f"The column {one.sentence(at)}" for one in faults), "")
 
 
 def _has_come_to(one: ColumnDrift, other: ColumnDrift) -> Flags:

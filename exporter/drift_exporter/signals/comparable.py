@@ -72,10 +72,10 @@ def _ask(timeline: Timeline, name: str, now: int) -> str:
     first = int(source.activity(labels, None).first[0])
     oldest = timeline.reference.compared_values.get(name)
     if not oldest or oldest[0].total() < fewest:
-        oldest = values(first, first + LONGEST_WINDOW_FACTOR * plan.settings.window)
-        oldest = min(
-            values(first, first + plan.settings.window), oldest, key=lambda one: one[0].total() < fewest
-        )
+        oldest = values(first, first + plan.settings.window)
+        if oldest[0].total() < fewest:
+            longer = values(first, first + LONGEST_WINDOW_FACTOR * plan.settings.window)
+            oldest = longer if longer[0].total() >= fewest else oldest
     (ever,) = source.count_values(labels, [pair.actual], MOST_KNOWN)
     return _objection(plan, name, oldest[0] + ever, oldest[1]) if oldest[0] else ""
 

@@ -134,9 +134,7 @@ class DataQuality(Signal):
             if one.group == group and one.holds[at]
         ]
         lost += [
-            f"{quoted(one.drift.column.name)} {one.sentences[at % len(one.holds)]}"
-            for one in self._faults
-            if one.drift.column.group == group and one.holds[at]
+            one.sentence(at) for one in self._faults if one.drift.column.group == group and one.holds[at]
         ]
         risen = [
             f"{quoted(one.column.name)}: {_KINDS[kind]} went from "

@@ -57,12 +57,12 @@ class Volume(Signal):
         frame, plan = self.frame, self.plan
         if plan.batch:
             return self._rows, np.array([run.first if run else 0 for run in frame.rolling.runs])
-        stops, longest = -(-frame.times // plan.step), (LONGEST_WINDOW_FACTOR + 1) * plan.steps_per_window
+        plain = frame.rolling.windows("predictions", "plain")
+        stops, longest = plain.stop, (LONGEST_WINDOW_FACTOR + 1) * plan.steps_per_window
         steps = range(int(stops[0]) - longest - plan.hold_steps, int(stops[-1]))
-        counted = frame.rolling.windows("predictions", "plain").steps
         tallies = (
-            frame.timeline.tally("predictions", (Everything(),), range(steps.start, counted.start)),
-            frame.timeline.tally_of(Group.PREDICTIONS, "rows", counted),
+            frame.timeline.tally("predictions", (Everything(),), range(steps.start, plain.steps.start)),
+            frame.timeline.tally_of(Group.PREDICTIONS, "rows", plain.steps),
         )
         by_step = np.sum(
             [np.bincount(one.key - steps.start, one.sums[1], len(steps)) for one in tallies], 0, float

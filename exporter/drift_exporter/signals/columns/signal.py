@@ -116,9 +116,9 @@ class Columns(Signal):
             if one.column.role == "input"
         }
 
-    def _by_group(self, flags: Mapping[str, Flags], never: Flags) -> GroupFlags:
+    def _by_group(self, flags: Mapping[str, Flags]) -> GroupFlags:
         """A group's flag is set where that of one of its columns is."""
-        found = {(one.role, one.group): never for one in watched_columns(self.plan)}
+        found = {(one.role, one.group): self.frame.never for one in watched_columns(self.plan)}
         for one in (one for one in watched_columns(self.plan) if one.name in flags):
             found[one.role, one.group] = found[one.role, one.group] | flags[one.name]
         return found
@@ -126,9 +126,7 @@ class Columns(Signal):
     @cached_property
     def _large(self) -> GroupFlags:
         """A group is large where a column that matters is at level 2."""
-        return self._by_group(
-            {name: one.begins for name, one in _drifting(self.frame).items()}, self.frame.never
-        )
+        return self._by_group({name: one.begins for name, one in _drifting(self.frame).items()})
 
     @cached_property
     def _lasting(self) -> dict[str, Flags]:
@@ -142,7 +140,7 @@ class Columns(Signal):
     @cached_property
     def _cleared(self) -> GroupFlags:
         """Reviews of predictions made since a drift became large can show that it is harmless."""
-        frame, lasting = self.frame, self._by_group(self._lasting, self.frame.never)
+        frame, lasting = self.frame, self._by_group(self._lasting)
         cleared = dict.fromkeys(self._large, frame.never)
         for group, large in self._large.items():
             if not (self.settings.slo.agreement and (drifting := large | lasting[group]).any()):
@@ -207,7 +205,7 @@ class Columns(Signal):
     def findings(self) -> Iterator[Finding]:
         for one in self.of_predictions:
             yield Finding("FeatureDrift", one.column.name, one.level >= 1, Columns._differs, must_last=False)
-        lasting = self._by_group(self._lasting, self.frame.never)
+        lasting = self._by_group(self._lasting)
         for (role, group), large in self._large.items():
             cleared = self._cleared[role, group]
             is_open = ~cleared & (self.may_open_input_drift if role == "input" else True)

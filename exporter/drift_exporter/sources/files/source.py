@@ -40,7 +40,7 @@ class FolderSource(SqlSource):
     def __init__(self, relations: Relations) -> None:
         super().__init__(relations)
         settings = relations.settings
-        self._sides = [relations.predictions, *([relations.labels.table] if settings.labels else [])]
+        self._sides = self._dated_tables
         self._in_files = [table for table in self._sides if table.finder.relation.file]
         self._joins_by_id = len(self._in_files) == 2 and not settings.labels_are_inline
         self._after = settings.labels.absent.after if settings.labels and settings.labels.absent else None

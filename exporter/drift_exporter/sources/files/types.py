@@ -242,8 +242,5 @@ def _time(value: str, seen: Shapes, order: str | None, date_format: str | None) 
     standard = f"coalesce({', '.join([*spellings, value])})"
     if _TIME_TYPES["TIMESTAMPTZ"] & set(seen):
         standard = rf"regexp_replace({standard}, ' ([-+]\d\d(:?\d\d)?|Z)$', '\1')"
-        if set(seen) <= _TIME_TYPES["TIMESTAMPTZ"]:
-            # DuckDB 1.4 reads an offset only after seconds.
-            standard = rf"regexp_replace({standard}, '^(.{{13}}:\d\d)([^:])', '\1:00\2')"
     kind = next((kind for kind, shapes in _TIME_TYPES.items() if set(seen) <= shapes), None)
     return f"TRY_CAST({standard} AS {kind})" if kind else standard
