@@ -12,8 +12,9 @@ from drift_exporter.monitor.reference.profile import read_profile, reference_has
 from drift_exporter.monitor.reference.profile_format import reference_to_json
 from drift_exporter.signals import SIGNALS
 from tests.benchmarks.alert_quality.shop import Shop
+from tests.replay.golden_desk import golden_desk, write_tables
 from tests.replay.running import run
-from tests.watching import metrics_at
+from tests.watching import DAY, MONDAY, metrics_at
 
 GOLDEN = Path(__file__).parent / "golden"
 
@@ -64,6 +65,34 @@ def test_a_monitor_runs_on_format_1(folder):
     assert metrics("expected_agreement_ratio") == pytest.approx(0.95, abs=0.03)
     mae = metrics.by("period", "quality", measure="mae")
     assert np.allclose([mae["reference"], mae["current"]], 0.5, atol=0.1)
+
+
+def test_format_2_is_read_whole():
+    stored = json.loads((GOLDEN / "format-2.json").read_text())
+    settings = load(GOLDEN / "format-2.yml").monitors["desk"]
+    reference = read_profile(GOLDEN / "format-2.json", settings, SIGNALS)
+    written = json.loads(json.dumps(reference_to_json(reference)))
+    assert list(written) == list(stored)[list(stored).index("origin") :]
+    assert written.items() <= stored.items()
+    assert reference_hash(reference) == stored["hash"] == "fc9462aa08031e32"
+
+
+def test_a_monitor_runs_on_format_2(folder):
+    write_tables(folder, golden_desk(2, seed=1, start=MONDAY + 7 * DAY))
+    with open_monitors(folder / "format-2.yml") as (monitor,):
+        metrics = metrics_at(monitor, MONDAY + 9 * DAY)
+    assert metrics.findings == set()
+    assert metrics("threshold", feature="backlog", name="psi_large") == 1.79
+    assert metrics.by("rating", "rating_reference_value") == pytest.approx(
+        {"thumbs": 0.8543451652386781, "judge": 4.267441860465116}
+    )
+    assert metrics.by("class", "class_quality", measure="recall", period="reference") == pytest.approx(
+        {"billing": 0.8943894389438944, "technical": 0.8976458546571137, "urgent": 0.9233716475095786}
+    )
+    assert metrics("quality", measure="mae", period="reference") == pytest.approx(1.585759183673469)
+    assert metrics("expected_mae") == pytest.approx(1.57, abs=0.05)
+    distances = metrics.by("feature", "distance", measure="vocabulary")
+    assert distances == pytest.approx({"question": 0, "transcript": 0}, abs=0.003)
 
 
 def test_check_says_what_needs_a_new_freeze(folder):
