@@ -1,7 +1,7 @@
 """Where the rows are: the database, predictions, labels and the reference."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PrivateAttr, SecretStr, ValidationInfo, model_validator
 
@@ -9,11 +9,11 @@ from drift_exporter.config.base import ConfigPath, Section
 from drift_exporter.config.values import (
     Category,
     Duration,
+    Horizon,
     Instant,
     Name,
     Names,
     Seconds,
-    SecondsOrZero,
     Sql,
     Zone,
 )
@@ -118,8 +118,8 @@ class Verdicts(Relation):
     """Defaults to the predictions' id."""
     time: Name | None = None
     """When it arrived. Optional where it sits in the prediction's own row."""
-    horizon: SecondsOrZero | None = None
-    """It is about the prediction made nearest to this long before it. Needed where ids recur."""
+    horizon: Horizon | None = None
+    """Where ids recur: it is about the prediction nearest to this long before it, or `all` earlier ones."""
     max_delay: Seconds = 90 * 86400
     """Those that come more than this long after the horizon are ignored."""
     audit: Sql | None = None
@@ -128,12 +128,18 @@ class Verdicts(Relation):
     """How long a silence is normal. For those without a time, how late they normally are."""
 
     @property
+    def horizon_seconds(self) -> int:
+        return self.horizon if isinstance(self.horizon, int) else 0
+
+    @property
     def longest_delay(self) -> int:
         """From a prediction to the last verdict that can be about it."""
-        return (self.horizon or 0) + self.max_delay
+        return self.horizon_seconds + self.max_delay
 
 
 class Labels(Verdicts):
+    are_ratings: ClassVar[bool] = False
+
     compare: dict[Name, Comparison] = Field(min_length=1, max_length=20)
     """Prediction column: label column."""
     absent: Absent | None = None
@@ -145,6 +151,12 @@ class Labels(Verdicts):
     def _is_somewhere(self) -> Self:
         self.require_one_place()
         return self
+
+
+class RatingAsLabels(Labels):
+    """A rating in the form that is joined to predictions."""
+
+    are_ratings = True
 
 
 class Rating(Verdicts):

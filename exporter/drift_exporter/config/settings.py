@@ -11,6 +11,7 @@ from drift_exporter.config.data import (
     Labels,
     Predictions,
     Rating,
+    RatingAsLabels,
     ReferenceSettings,
     Relation,
     Verdicts,
@@ -126,7 +127,7 @@ class MonitorSettings(Section):
         )
         compare = {name: Comparison(label=rating.value, sql=rating.sql, within=0)}
         return self.model_copy(
-            update={"labels": Labels.model_construct(compare=compare, **keys), "ratings": {}}
+            update={"labels": RatingAsLabels.model_construct(compare=compare, **keys), "ratings": {}}
         )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, time
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, TypeAdapter, WithJsonSchema
@@ -32,8 +32,15 @@ def parse_whole_seconds(text: object) -> int:
     return int(seconds)
 
 
-def _seconds_or_zero(text: object) -> int:
-    return 0 if re.fullmatch(r"0+ ?[wdhms]", str(text)) else parse_whole_seconds(text)
+def _horizon(text: object) -> int | Literal["all"]:
+    if text == "all":
+        return "all"
+    if re.fullmatch(r"0+ ?[wdhms]", str(text)):
+        return 0
+    try:
+        return parse_whole_seconds(text)
+    except ValueError as error:
+        raise ValueError(f"{error}; or write `all`, to score every earlier prediction") from None
 
 
 def format_duration(seconds: float) -> str:
@@ -99,7 +106,11 @@ _DURATION_SCHEMA = WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_P
 
 Duration = Annotated[float, BeforeValidator(parse_duration), _DURATION_SCHEMA]
 Seconds = Annotated[int, BeforeValidator(parse_whole_seconds), _DURATION_SCHEMA]
-SecondsOrZero = Annotated[int, BeforeValidator(_seconds_or_zero), _DURATION_SCHEMA]
+Horizon = Annotated[
+    int | Literal["all"],
+    BeforeValidator(_horizon),
+    WithJsonSchema({"type": "string", "pattern": f"^(all|({_DURATION_PART})+)$"}),
+]
 Instant = Annotated[int, BeforeValidator(parse_instant), WithJsonSchema({"type": "string"})]
 Category = Annotated[
     str, BeforeValidator(_category), WithJsonSchema({"type": ["string", "number", "boolean"]})

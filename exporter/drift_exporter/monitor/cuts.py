@@ -10,13 +10,24 @@ import numpy as np
 
 from drift_exporter.config.values import format_duration
 from drift_exporter.monitor.cache.spans import Counting
+from drift_exporter.monitor.loads import Load, Loads
 from drift_exporter.monitor.plan import Counted, Group, Layout, Plan, Rated
 from drift_exporter.monitor.runs import Run, latest_runs, pause_that_ends_a_run
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.windows import VALUES_PER_KEY, Grouped, Windows, sum_grouped, sum_over
 from drift_exporter.monitor.wording.names import run_name
 from drift_exporter.sources.dimensions import Arrival, Dimension, Field, Lag, axes_of
-from drift_exporter.sources.requests import Activity, GroupBy, Key, Named, Rows, Source, Steps, Tally
+from drift_exporter.sources.requests import (
+    Activity,
+    Breakdown,
+    GroupBy,
+    Key,
+    Named,
+    Rows,
+    Source,
+    Steps,
+    Tally,
+)
 from drift_exporter.sources.tallies import compact, within
 from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
 
@@ -74,6 +85,8 @@ class Rolling(Cut):
         self.titles = {length: f"{length} ({format_duration(lengths[length])})" for length in SLO_LENGTHS}
         self._windows: dict[tuple[Counted, Length], Windows] = {}
         self._wide: dict[tuple[Group | Rated, Length], dict[str, Counts]] = {}
+        self._loads: dict[Counted, Loads] = {}
+        self._latest_loads: dict[Counted, list[Load | None]] = {}
 
     @property
     def steps(self) -> Windows:  # type: ignore[override]
@@ -81,14 +94,46 @@ class Rolling(Cut):
 
     def windows(self, counted: Counted, length: Length = "extended") -> Windows:
         if (counted, length) not in self._windows:
-            times = self.review_times if counted == "reviews" else self.times
-            seconds = {"step": self._plan.step, **self._plan.settings.slo_windows}.get(length)
-            self._windows[counted, length] = (
-                self.timeline.extended(counted, times, self.runs if counted == "predictions" else ())
-                if length == "extended"
-                else self.timeline.windows(times, seconds)
-            )
+            self._windows[counted, length] = self._cut_windows(counted, length)
         return self._windows[counted, length]
+
+    def _cut_windows(self, counted: Counted, length: Length) -> Windows:
+        times = self._times_of(counted)
+        if length == "step":
+            return self.timeline.windows(times, self._plan.step)
+        seconds = self._plan.settings.slo_windows.get(length)
+        if length == "extended":
+            windows = self.timeline.extended(counted, times, self.runs if counted == "predictions" else ())
+        else:
+            windows = self.timeline.windows(times, seconds)
+        # A load's windows stay where they are until there is newer evidence.
+        load_ends = np.array([load.step + 1 if load else 0 for load in self.latest_loads(counted)])
+        at_loads = self.timeline.windows(load_ends * self._plan.step, seconds)
+        return Windows(np.where(load_ends > 0, at_loads.first, windows.first), windows.stop)
+
+    def _times_of(self, counted: Counted) -> Integers:
+        return self.review_times if counted == "reviews" else self.times
+
+    def loads(self, counted: Literal["reviews"] | Rated) -> Loads:
+        if counted not in self._loads:
+            self._loads[counted] = Loads(self.timeline, counted)
+        return self._loads[counted]
+
+    def latest_loads(self, counted: Counted) -> list[Load | None]:
+        """Return, for each window, the load that it ends at, if there is one."""
+        if counted == "predictions":
+            return [None] * len(self.times)
+        if counted not in self._latest_loads:
+            self._latest_loads[counted] = self.loads(counted).latest(self.windows(counted, "step").stop)
+        return self._latest_loads[counted]
+
+    def _spread(self, counted: Counted, breakdown: Breakdown, steps: range, tally: Tally) -> Tally:
+        return tally if counted == "predictions" else self.loads(counted).spread(tally, breakdown, steps)
+
+    def whole_tally(self, group: Group | Rated, steps: range) -> Tally:
+        """Return the group's counts in these steps, with any load spread out."""
+        breakdown = Breakdown(self._plan.layouts[group].dimensions)
+        return self._spread(group.counted, breakdown, steps, self.timeline.whole_tally(group, steps))
 
     @cached_property
     def runs(self) -> list[Run | None]:
@@ -104,10 +149,10 @@ class Rolling(Cut):
     def counts(self, group: Group | Rated, key: str, length: Length) -> Counts:
         layout, windows = self._plan.layouts[group], self.windows(group.counted, length)
         if length not in ("extended", "step") or group not in (Group.PREDICTIONS, Group.QUALITY):
-            tally = self.timeline.tally_of(group, key, windows.steps)
+            tally = within(self.whole_tally(group, windows.steps), layout.cells[key])
             return layout.shaped(key, sum_over(windows, tally, len(layout.cells[key])))
         if (group, length) not in self._wide:
-            tally = self.timeline.whole_tally(group, windows.steps)
+            tally = self.whole_tally(group, windows.steps)
             self._wide[group, length] = layout.split(sum_over(windows, tally, layout.size))
         return self._wide[group, length][key]
 
@@ -116,7 +161,7 @@ class Rolling(Cut):
     ) -> dict[str, Counts] | None:
         """These windows are so long that they begin at a whole block of steps."""
         windows, each = self.windows(group.counted, "step"), self.timeline.cache.steps_per_block
-        times = self.review_times if group.counted == "reviews" else self.times
+        times = self._times_of(group.counted)
         windows = Windows((times - seconds) // (each * self._plan.step) * each, windows.stop)
         tally, cells = self.timeline.long_tally(group, windows, out_of_time), self._plan.layouts[group].cells
         if tally is None:
@@ -132,8 +177,28 @@ class Rolling(Cut):
         self, counted: Counted, field: Field, dimensions: Sequence[Dimension], length: Length
     ) -> Grouped:
         windows = self.windows(counted, length)
-        tally = self.timeline.tally(counted, dimensions, windows.steps, GroupBy(field, VALUES_PER_KEY))
-        return sum_grouped(windows, tally, dimensions)
+        by_value = GroupBy(field, VALUES_PER_KEY)
+        tally = self.timeline.tally(counted, dimensions, windows.steps, by_value)
+        spread = self._spread(counted, Breakdown(dimensions, by_value), windows.steps, tally)
+        return sum_grouped(windows, spread, dimensions)
+
+
+class InsideLoad(Rolling):
+    """Its windows run through one load, as if each review had come in its prediction's turn."""
+
+    def __init__(self, timeline: Timeline, counted: Literal["reviews"] | Rated, load: Load) -> None:
+        oldest = load.step - (load.most_lag - load.least_lag)
+        super().__init__(timeline, np.arange(oldest + 1, load.step + 2) * timeline.plan.step)
+        self._counted = counted
+        self._load = load
+
+    def latest_loads(self, counted: Counted) -> list[Load | None]:
+        return [None] * len(self.times)
+
+    def whole_tally(self, group: Group | Rated, steps: range) -> Tally:
+        breakdown = Breakdown(self._plan.layouts[group].dimensions)
+        tally = self.loads(self._counted).of_load(self._load, breakdown, self._load.step)
+        return compact(replace(tally, key=tally.origin))
 
 
 class Partition(Cut):

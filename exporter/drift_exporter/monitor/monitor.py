@@ -124,7 +124,9 @@ class Monitor:
                 return snapshot
 
     def _inspect(self) -> Schema:
-        schema = self.source.inspect([(need.field, need.use) for need in self._needs])
+        # A join reads every field up to the last that it needs, so those that most joins need come first.
+        needs = sorted(self._needs, key=lambda need: ("other", "output", "input").index(need.role))
+        schema = self.source.inspect([(need.field, need.use) for need in needs])
         uses = [(need.field, need.use) for need in self._needs if need.with_ratings]
         return reduce(
             Schema.plus, (self.source.of_rating(name).inspect(uses) for name in self.settings.ratings), schema
@@ -145,7 +147,7 @@ class Monitor:
             and cache.is_checked
             and cache.now <= now
             and schema.signature == self._schema.signature
-            and (schema.hashes_rows or now - cache.created_at < self.recheck)
+            and (schema.hashes_values or now - cache.created_at < self.recheck)
         ):
             unchanged = schema.version == self._schema.version
             is_static = unchanged and self.settings.predictions.file is not None
@@ -164,7 +166,7 @@ class Monitor:
 
     def _current_timeline(self, cache: Cache) -> Timeline:
         """This is the one that is held, unless something that its reference was learned from has changed."""
-        ambiguous = labels_are_ambiguous(self.settings, cache, sparingly=not self._schema.hashes_rows)
+        ambiguous = labels_are_ambiguous(self.settings, cache)
         settings = self.settings.without_labels() if ambiguous else self.settings
         stamp = ambiguous, cache.is_checked and self._reference_stamp(settings, cache)
         if self._timeline is None or stamp != self._stamp_when_learned:
@@ -218,6 +220,7 @@ class Monitor:
         unusable, signals = dict(self._schema.unusable), [one for one in self.signals if one.is_on(settings)]
         if settings.reference.profile:
             reference = read_profile(settings.reference.profile, settings, signals)
+            reference.binning.in_digits = self.source.categories_in_digits()
         else:
             lacking: Mapping[Field, str] = {}
             if settings.reference.places:

@@ -1,6 +1,6 @@
 """A plan says what is counted for a monitor, given its config, its signals and its bins."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum
 from functools import cached_property, wraps
 from itertools import accumulate
@@ -10,6 +10,7 @@ from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.reference.content import Binning
 from drift_exporter.monitor.reference.limits import in_force
 from drift_exporter.monitor.signal import Need, Signal
+from drift_exporter.monitor.wording.names import value_names
 from drift_exporter.sources.dimensions import Agreement, Dimension, Everything, Field, Pair, axes_of
 from drift_exporter.stats.counts import Counts
 from drift_exporter.stats.vocabulary import BUCKETS
@@ -106,8 +107,7 @@ class Plan:
         self.name, self.settings, self.binning = name, settings, binning
         self.limits, self.unusable = limits or {}, unusable or {}
         self.signals = [signal for signal in signals if signal.is_on(settings)]
-        self.needs, self.compared = needs_of(settings, signals), compared_pairs(settings)
-        self.agreement = Agreement(tuple(self.compared.values()))
+        self.needs = needs_of(settings, signals)
         self.thresholds = in_force(settings.thresholds, self.limits, "reviews", settings.thresholds)
         self.batch, self.version = map(
             self._usable, (settings.predictions.batch, settings.predictions.version)
@@ -124,6 +124,20 @@ class Plan:
     def _usable(self, name: str | None) -> Field | None:
         field = field_named(self.settings, name) if name else None
         return None if field in self.unusable else field
+
+    def names(self, field: Field, values: Collection[str | None]) -> list[str]:
+        """Name the values of a category as its column writes them."""
+        return value_names(values, in_digits=field.stored in self.binning.in_digits)
+
+    @cached_property
+    def compared(self) -> dict[str, Pair]:
+        """Each compared column's pair, in which a label may spell a class of the reference another way."""
+        pairs = compared_pairs(self.settings)
+        return {name: pair.with_classes(self.binning.known_classes(name)) for name, pair in pairs.items()}
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return Agreement(tuple(self.compared.values()))
 
     @cached_property
     def layouts(self) -> dict[Group | Rated, Layout]:

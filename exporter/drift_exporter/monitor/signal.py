@@ -39,6 +39,8 @@ class Need(NamedTuple):
     """These counts show whether it is NULL in every row."""
     with_ratings: bool = False
     """It is read in the joins to ratings too."""
+    may_be_null: bool = False
+    """NULL is an ordinary value of it, so only a rise in NULLs is a fault."""
 
 
 @dataclass(frozen=True)

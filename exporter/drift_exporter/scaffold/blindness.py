@@ -24,7 +24,6 @@ _THROUGHOUT = "in all of the reference and the latest window"
 def why_blind(timeline: Timeline) -> Iterator[str]:
     """Each cause comes with its remedy. A stream that has only paused has none."""
     settings, source, now = timeline.plan.settings, timeline.source, timeline.now
-    yield from source.mixed_times()
     if (newest := source.newest("predictions", now)) is None:
         return
     end = int(newest) + 1
@@ -106,6 +105,7 @@ def _never_filled(timeline: Timeline, judged: list[Rows]) -> Iterator[str]:
         place = need.counted_in
         if (
             place
+            and not need.may_be_null
             and need.purpose in ("service", "score", "shares", "objectives")
             and need.field not in plan.unusable
             and is_blank(*place)

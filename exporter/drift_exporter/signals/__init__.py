@@ -16,12 +16,14 @@ from drift_exporter.signals.coverage import Coverage
 from drift_exporter.signals.data_quality import DataQuality
 from drift_exporter.signals.detectors import ErrorRate
 from drift_exporter.signals.diagnosis import Diagnostics
+from drift_exporter.signals.earlier_windows import EarlierWindows
 from drift_exporter.signals.error_growth import ErrorGrowth
 from drift_exporter.signals.expected_error import ExpectedError
 from drift_exporter.signals.joint import Joint
 from drift_exporter.signals.mean_error import MeanError
 from drift_exporter.signals.means import Means
 from drift_exporter.signals.mutes import Mutes
+from drift_exporter.signals.new_classes import NewClasses
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.signals.rating_arrivals import RatingArrivals
 from drift_exporter.signals.ratings import Ratings
@@ -33,6 +35,7 @@ from drift_exporter.signals.service import ServiceLevel
 from drift_exporter.signals.shares import Shares
 from drift_exporter.signals.slices import Slices
 from drift_exporter.signals.traffic import Traffic
+from drift_exporter.signals.unscored_slices import UnscoredSlices
 from drift_exporter.signals.versions.signal import Versions
 from drift_exporter.signals.volume import Volume
 
@@ -62,10 +65,13 @@ SIGNALS: tuple[type[Signal], ...] = (
     Budgets,
     Scores,
     Classes,
+    NewClasses,
     Ratings,
     RatingArrivals,
+    EarlierWindows,
     ErrorRate,
     Slices,
+    UnscoredSlices,
     Challengers,
     ServiceLevel,
     Mutes,

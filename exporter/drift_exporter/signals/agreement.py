@@ -20,7 +20,7 @@ from drift_exporter.signals.objective import HasObjectives, ShareObjective
 from drift_exporter.signals.quality import add_measure, needs_of_pair
 from drift_exporter.sources.dimensions import Agreement, Cross, Dimension, Lag, filled_cells
 from drift_exporter.sources.requests import Tally
-from drift_exporter.sources.tallies import compact
+from drift_exporter.sources.tallies import changes, compact, select, within
 from drift_exporter.stats.classification import LOOKS_PER_WINDOW
 from drift_exporter.stats.counts import Counts, Flags, Floats
 from drift_exporter.stats.wilson import Interval, p_under, reviews_needed
@@ -59,8 +59,10 @@ class ReviewAgreement(LabelSignal, HasObjectives):
             for name, answer in labels.compare.items()
         ]
         yield "labels.compare", compared
-        horizon = {"horizon": format_duration(labels.horizon)} if labels.horizon else {}
-        yield "labels", labels.model_dump(include={"audit", "absent"}, exclude_none=True) | horizon
+        counted = labels.model_dump(include={"audit", "absent"}, exclude_none=True)
+        if labels.horizon:
+            counted["horizon"] = "all" if labels.horizon == "all" else format_duration(labels.horizon)
+        yield "labels", counted
 
     @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
@@ -164,16 +166,24 @@ class ReviewAgreement(LabelSignal, HasObjectives):
     @cached_property
     def disagreement_dates(self) -> dict[Length, list[Floats]]:
         """These bound, in whole steps, the predictions that each window's reviews disagree with."""
-        steps = np.array(self.frame.rolling.windows("reviews", "slow").steps)
-        tally, found = self._by_prediction(range(steps[0], steps[-1] + 1)), dict[Length, list[Floats]]()
-        disagrees = (tally.cell == 0) & (tally.sums[0] > 0)
-        for extreme, offset in ((np.fmin, 0), (np.fmax, 1)):
-            per_step = np.full(len(steps), np.nan)
-            extreme.at(per_step, tally.key[disagrees] - steps[0], tally.origin[disagrees] + offset)
-            for length in SLO_LENGTHS:
-                inside = self.frame.rolling.windows("reviews", length).holding(steps, steps)
-                bound = extreme.reduce(np.where(inside, per_step, np.nan), axis=-1) * self.plan.step
-                found.setdefault(length, []).append(bound)
+        rolling = self.frame.rolling
+        steps = rolling.windows("reviews", "slow").steps
+        tally = within(
+            rolling.whole_tally(Group.OUTCOMES, steps), self.plan.layouts[Group.OUTCOMES].cells["lag"]
+        )
+        tally = select(tally, (tally.cell % self.plan.agreement.size == 0) & (tally.sums[0] > 0))
+        predicted = tally.key - tally.cell // self.plan.agreement.size
+        (starts,) = np.nonzero(changes(tally.key, tally.origin))
+        found: dict[Length, list[Floats]] = {}
+        for length in SLO_LENGTHS:
+            inside = rolling.windows("reviews", length).holding(tally.key[starts], tally.origin[starts])
+            found[length] = [
+                extreme.reduce(np.where(inside, extreme.reduceat(times, starts), np.nan), -1, initial=np.nan)
+                for extreme, times in (
+                    (np.fmin, predicted * self.plan.step),
+                    (np.fmax, (predicted + 1) * self.plan.step),
+                )
+            ]
         return found
 
     @cached_property

@@ -15,7 +15,6 @@ from drift_exporter.monitor.reference.limits import has_learned_all, limit_key, 
 from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.signal import Lack, Series, Signal, SilentAlert, Size
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import value_names
 from drift_exporter.monitor.wording.words import quoted
 from drift_exporter.signals.columns.measures import ColumnDrift
 from drift_exporter.signals.columns.section import FACTS
@@ -91,7 +90,7 @@ class BrokenInputs(Signal):
     def _only_value(self, one: ColumnDrift, at: int, cell: int) -> str:
         bins = one.column.bins
         if isinstance(bins, CategoricalBins):
-            return quoted(value_names(bins.values)[cell]) if cell < len(bins.values) else ""
+            return quoted(one.column.names(bins.values)[cell]) if cell < len(bins.values) else ""
         assert bins is not None and one.means is not None
         value = float(f"{one.means[1][at]:.11g}")
         if 0 < cell < len(bins.edges) and bins.edges[cell - 1].value == bins.edges[cell].value:
@@ -151,7 +150,7 @@ class BrokenInputs(Signal):
         gone &= rows >= RUNS_IN_A_WINDOW * np.array(
             [self._longest_run(one, "absent", n) for n in range(len(values))]
         )
-        names, usual = value_names(values), np.broadcast_to(usual, gone.shape)
+        names, usual = one.column.names(values), np.broadcast_to(usual, gone.shape)
         return {
             at: "no longer has "
             + formats.listed(

@@ -1,6 +1,6 @@
 """This signal measures each class by itself, and names one that collapses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from drift_exporter.monitor.series import period_series
 from drift_exporter.monitor.signal import Finding, LabelSignal, Lack, Metric, Series, SilentAlert, Size
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import MISSING, OTHER, value_names
+from drift_exporter.monitor.wording.names import MISSING, OTHER
 from drift_exporter.monitor.wording.words import EASING, Words, bulleted, quoted
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.classification import MOST_CLASSES, confusion_classes
@@ -48,7 +48,7 @@ def _classes(plan: Plan) -> tuple[str, ...]:
     return classes if len(classes) <= MOST_CLASSES else ()
 
 
-def _seen(plan: Plan) -> set[str]:
+def known_classes(plan: Plan) -> set[str]:
     """It is empty where the reference's classes are not all known."""
     classes = plan.binning.classes.get(next(iter(plan.compared)), ())
     return set(classes) if len(classes) <= MOST_CLASSES else set()
@@ -68,7 +68,7 @@ class Classes(LabelSignal):
     @classmethod
     def problems(cls, timeline: Timeline) -> Iterator[str]:
         """A class may be too rare for the reference. It is misspelt only if another there has no column."""
-        settings, seen = timeline.plan.settings, _seen(timeline.plan)
+        settings, seen = timeline.plan.settings, known_classes(timeline.plan)
         scored = (settings.score and settings.score.classes) or {}
         if (unknown := [name for name in scored if name not in seen]) and seen.difference(scored):
             yield (
@@ -84,7 +84,7 @@ class Classes(LabelSignal):
             )
         for name in self.settings.slo.objectives:
             kind, _, of_class = name.partition(":")
-            if of_class and kind != "mean" and (seen := _seen(self.plan)) and of_class not in seen:
+            if of_class and kind != "mean" and (seen := known_classes(self.plan)) and of_class not in seen:
                 why = "no review of the reference has that class; check its spelling"
                 yield SilentAlert(Lack.REFERENCE, f"SLOBreach for {name}", why)
 
@@ -97,6 +97,9 @@ class Classes(LabelSignal):
             for side in sides
         ]
 
+    def _named(self, classes: Sequence[str]) -> list[str]:
+        return self.plan.names(self.plan.agreement.pairs[0].actual, classes)
+
     @cached_property
     def _names(self) -> dict[int, str]:
         """Only classes that several of the reference's reviews have, or else the window's, are named."""
@@ -105,7 +108,7 @@ class Classes(LabelSignal):
         before, now = (side.rows.max(axis=0) for side in self._confusions)
         rows = before if before.any() else now
         is_common = (rows.sum(axis=0) + rows.sum(axis=1) >= FEWEST_ROWS_NAMED) | (len(classes) == 1)
-        return {place: name for place, name in enumerate(value_names(classes)) if is_common[place]}
+        return {place: name for place, name in enumerate(self._named(classes)) if is_common[place]}
 
     @cached_property
     def _measures(self) -> dict[str, dict[str, list[Floats]]]:
@@ -118,7 +121,7 @@ class Classes(LabelSignal):
                     key: [side[key][:, place] for side in sides] for key in ("recall", "precision", "f1")
                 }
         scored = list((self.settings.score and self.settings.score.classes) or ())
-        for value, name in zip(scored, value_names([*scored, *_classes(self.plan)]), strict=False):
+        for value, name in zip(scored, self._named([*scored, *_classes(self.plan)]), strict=False):
             ranked = self.frame[Scores].ranked[f"score_class:{value}"]
             found.setdefault(name, {})["roc_auc"] = [roc_auc(side).area for side in ranked]
             found[name]["pr_auc"] = list(map(pr_auc, ranked))
@@ -247,11 +250,9 @@ class Classes(LabelSignal):
         often = rows.sum(axis=0) + rows.sum(axis=1)
         shown = sorted(sorted(self._names, key=lambda place: -often[place])[:_MOST_IN_A_MATRIX])
         merged = np.eye(len(shown) + 1)[[shown.index(n) if n in shown else -1 for n in range(len(rows))]]
-        rest = (
-            "false"
-            if _classes(self.plan) == ("1",) and self.settings.labels and not self.settings.labels.positive
-            else OTHER
-        )
+        labels = self.settings.labels
+        is_binary = _classes(self.plan) == ("1",) and labels and not labels.positive
+        rest = self._named(["0"])[0] if is_binary else OTHER
         names, matrix = [*map(self._names.__getitem__, shown), rest], (merged.T @ rows @ merged).T.astype(int)
         kept = len(shown) + bool(matrix[-1].any() or matrix[:, -1].any())
         report.facts["confusion"] = {

@@ -86,7 +86,7 @@ def _recent_classes(learning: Learning, pair: Pair) -> Counter[str]:
     if learning.reviewed == TRAINING or (newest := learning.source.newest("labels", learning.now)) is None:
         return Counter()
     rows = Rows("reviews", int(newest) - learning.settings.slo_windows["slow"], int(newest) + 1, learning.now)
-    return sum(learning.values(rows, [pair.actual, pair.predicted]), Counter())
+    return sum(learning.classes_in(rows, pair), Counter())
 
 
 def _confusion(pair: Pair, classes: tuple[str, ...]) -> Dimension:

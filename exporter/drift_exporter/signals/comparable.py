@@ -11,9 +11,9 @@ from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.signal import LabelSignal
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording.formats import listed
-from drift_exporter.monitor.wording.names import value_names
 from drift_exporter.signals.classification import stated_positive
 from drift_exporter.sources.batch import as_number
+from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Rows
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED, MOST_KNOWN
 
@@ -91,6 +91,8 @@ def _lacks_positive(plan: Plan, name: str, classes: Iterable[str]) -> bool:
 def _objection(plan: Plan, name: str, actual: Counter[str], predicted: Counter[str]) -> str:
     labels, label = plan.settings.labels, plan.compared[name].actual.name
     assert labels is not None
+    pair = plan.compared[name]
+    answers = f"{name}{_examples(plan, pair.predicted, predicted)}"
     matched = sum(rows for value, rows in predicted.items() if value in actual) / max(1, predicted.total())
     if _fractions(predicted) >= _FEWEST_FRACTIONS and not _fractions(actual) and len(actual) <= 2:
         return (
@@ -102,7 +104,7 @@ def _objection(plan: Plan, name: str, actual: Counter[str], predicted: Counter[s
     if (len(predicted) > 1 or is_other_kind) and matched < _LEAST_MATCHED:
         remedy = "give `within`" if _fractions(predicted | actual) else "spell them alike, with `sql`"
         return (
-            f"labels.compare: {name}{_examples(predicted)} and {label}{_examples(actual)} have "
+            f"labels.compare: {answers} and {label}{_examples(plan, pair.actual, actual)} have "
             f"{'hardly any' if matched else 'no'} values in common, so they cannot agree; {remedy}"
         )
     if (
@@ -111,11 +113,12 @@ def _objection(plan: Plan, name: str, actual: Counter[str], predicted: Counter[s
         and labels.absent.value not in predicted
         and len(plan.compared) == 1
     ):
-        return f"labels.absent.value is {labels.absent.value}, which {name}{_examples(predicted)} never is"
+        return f"labels.absent.value is {labels.absent.value}, which {answers} never is"
     if _lacks_positive(plan, name, actual | predicted):
         return (
             f"the positive class is {stated_positive(plan.settings)}, which is never a value of {name} or "
-            f"{label}{_examples(actual + predicted)}; correct labels.positive or score.positive"
+            f"{label}{_examples(plan, pair.actual, actual + predicted)}; "
+            "correct labels.positive or score.positive"
         )
     return ""
 
@@ -124,6 +127,9 @@ def _fractions(values: Iterable[str]) -> int:
     return sum(as_number(value) % 1 > 0 for value in values)
 
 
-def _examples(values: Counter[str]) -> str:
+def _examples(plan: Plan, field: Field, values: Counter[str]) -> str:
     common = sorted(value for value, rows in values.most_common(3) if rows >= FEWEST_ROWS_NAMED)
-    return f" ({listed([*value_names(common), *['others'] * (len(values) > len(common))])})" if common else ""
+    if not common:
+        return ""
+    others = ["others"] if len(values) > len(common) else []
+    return f" ({listed([*plan.names(field, common), *others])})"

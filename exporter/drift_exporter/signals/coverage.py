@@ -17,7 +17,14 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.objectives import Objectives
-from drift_exporter.signals.silence import Silence, learn_longest_gap, measure_silence, what_happened
+from drift_exporter.signals.silence import (
+    Silence,
+    blame_words,
+    learn_longest_gap,
+    load_sentence,
+    measure_silence,
+    what_happened,
+)
 from drift_exporter.signals.traffic import Traffic
 from drift_exporter.sources.dimensions import (
     Cross,
@@ -88,6 +95,10 @@ class Coverage(LabelSignal):
         return self.frame.times - self.frame.rolling.review_times
 
     @cached_property
+    def _loads(self) -> list[str]:
+        return [load_sentence(self.plan, load) for load in self.frame.rolling.latest_loads("reviews")]
+
+    @cached_property
     def _coverage(self) -> Floats:
         reviews = self.frame[ReviewAgreement].of_predictions(self.frame.cut.steps).rows.sum(axis=-1)
         return np.minimum(1, ratio(reviews, self.frame.rows))
@@ -149,13 +160,17 @@ class Coverage(LabelSignal):
         yield self._finding(useless)
 
     def lateness(self, at: int) -> str:
-        """This sentence is empty unless labels without a time lag behind."""
+        """Say how old the evidence is, if labels lag behind without a time or came in a load."""
+        if self.frame.is_rolling and (sentence := self._loads[at]):
+            return sentence
         age = round(self._evidence_age[at] / 60) * 60 if self.frame.is_rolling else 0
         if not age:
             return ""
         return f"Labels come late, so the newest labelled predictions are {formats.exactly(age)} old."
 
     def _stalled(self, _: str, at: int) -> Words:
+        if blamed := blame_words(self.frame.timeline, "labels", "the label", "labels.compare"):
+            return blamed
         said = [self._silence.sentences("review", at), self.lateness(at)]
         if self._matured and self._matured[1].rows[at]:
             before, now = self._matured[0].share[0], self._matured[1].share[at]

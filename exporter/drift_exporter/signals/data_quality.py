@@ -18,13 +18,15 @@ from drift_exporter.signals.columns.embeddings import missing_vectors
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import COLUMN, watched_columns
 from drift_exporter.signals.mutes import is_heard
-from drift_exporter.stats.counts import Flags, ratio
+from drift_exporter.stats.counts import Counts, Flags, ratio
 from drift_exporter.stats.numeric_bins import NumericBins
 
 # A value that is rarely filled in may be absent by chance; with this many due, once in 20,000 windows.
 _FEWEST_DUE = 10
 _NEARLY_ALL = 0.9
 _MOSTLY_NULL = "it is NULL in most rows of the window"
+_MORE_OFTEN_NULL = "it is NULL in far more rows than usual"
+_IN_A_MESSAGE = {_MOSTLY_NULL: "NULL in most rows", _MORE_OFTEN_NULL: "NULL in far more rows than usual"}
 _MOST_LISTED = 5
 _KINDS = {
     "missing": "missing values",
@@ -105,6 +107,9 @@ class DataQuality(Signal):
         group, key = need.counted_in
         if key not in self.plan.layouts[group].named:
             return
+        if need.may_be_null:
+            yield _MORE_OFTEN_NULL, self._nulls_rose(key)
+            return
         (filled_before, rows_before), (filled, rows) = (
             (side.filled.rows.sum(axis=-1), side.rows.sum(axis=-1)) for side in self.frame.sides(group, key)
         )
@@ -116,6 +121,23 @@ class DataQuality(Signal):
         if group is Group.PREDICTIONS and (need.is_vital or need.purpose == "score"):
             is_thin = self.frame.has_enough_rows & (usual >= _NEARLY_ALL) & (2 * filled < rows)
             yield _MOSTLY_NULL, is_thin
+
+    def _nulls_rose(self, key: str) -> Flags:
+        """Where the reference lacks the value, the rest of the slow window shows how often it is NULL."""
+        frame = self.frame
+        now = frame.current(Group.PREDICTIONS, key)
+        least_share = frame.interval(now.split(now.missing)).lower
+        may_have_risen = frame.has_enough_rows & (least_share >= self.thresholds.bad_values)
+        if not may_have_risen.any():
+            return may_have_risen
+        known = frame.reference.predictions.get(key)
+        if known is not None and known.rows.any():
+            before: Counts = frame.before(Group.PREDICTIONS, key)
+        else:
+            slow = frame.current(Group.PREDICTIONS, key, "slow")
+            before = Counts(slow.sums - frame.current(Group.PREDICTIONS, key, "plain").sums)
+        usual_share = before.split(now.missing).shares[:, 1]
+        return may_have_risen & (least_share - usual_share >= self.thresholds.bad_values)
 
     def findings(self) -> Iterator[Finding]:
         frame = self.frame
@@ -153,12 +175,7 @@ class DataQuality(Signal):
 
     def _bad(self, group: str, at: int) -> Words:
         lost = [
-            f"{quoted(one.name)} is "
-            + (
-                "NULL in most rows"
-                if one.reason == _MOSTLY_NULL
-                else "gone, unreadable, or NULL in every row"
-            )
+            f"{quoted(one.name)} is {_IN_A_MESSAGE.get(one.reason, 'gone, unreadable, or NULL in every row')}"
             for one in self._lost
             if one.group == group and one.holds[at]
         ]

@@ -11,7 +11,6 @@ from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.report import Rate, Report, WordedFinding, most_urgent
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Series, Signal, SilentAlert
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import bin_names, slice_names
 from drift_exporter.monitor.wording.words import Words, bulleted, plain, quoted
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.broken import BrokenInputs
@@ -20,6 +19,7 @@ from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import binned_features
 from drift_exporter.signals.concept import ConceptShift
 from drift_exporter.signals.context import quality_sentences
+from drift_exporter.signals.new_classes import NewClasses
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.signals.page_words import Diagnosed, words_of_a_page
 from drift_exporter.signals.slices import Slices
@@ -102,9 +102,8 @@ class Diagnostics(Signal):
         """Each feature or slice that may explain a fall comes with the names of its bins."""
         concept, features = self.frame[ConceptShift], binned_features(self.plan)
         for one in features:
-            assert one.bins is not None
             (before, now), answers = concept.agreement_by_bin(one), concept.answers_by_bin(one)
-            yield one.name, bin_names(one.bins), Candidate(before, now, *answers)
+            yield one.name, one.bin_names, Candidate(before, now, *answers)
         if (slices := self.frame.get(Slices)) is None:
             return
         for name, current in slices.grouped("extended").items():
@@ -112,7 +111,7 @@ class Diagnostics(Signal):
             values = tuple(dict.fromkeys(known.names + current.names)) if known else ()
             if known and values and name not in (one.name for one in features):
                 candidate = Candidate(slices.filled(known, values), slices.filled(current, values))
-                yield name, slice_names(name, values), candidate
+                yield name, self.plan.names(self.plan.slices[name], values), candidate
 
     def _reviews_saw_the_drift(self) -> Flags:
         """The reviewed predictions moved at least half as far, the same way, as each large drift."""
@@ -171,6 +170,7 @@ class Diagnostics(Signal):
             if any(kind.risen[at] for kind in one.bad_values.values()):
                 return f", while {quoted(one.column.name)} has bad values"
         missed = classes.collapsed_names(at) if (classes := self.frame.get(Classes)) else []
+        missed += new.missed_names(at) if (new := self.frame.get(NewClasses)) else []
         return f", while the model misses the class {quoted(missed[0])}" if missed else ""
 
     def _in_the_slice(self, at: int) -> str:

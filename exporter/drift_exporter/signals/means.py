@@ -15,7 +15,7 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import quoted
 from drift_exporter.signals.objective import HasObjectives, Objective
 from drift_exporter.signals.ratings import READ_LOW_RATINGS, Ratings
-from drift_exporter.signals.shares import Shares
+from drift_exporter.signals.shares import Shares, where_known
 from drift_exporter.sources.dimensions import Condition, Dimension, Field, Numbers, Squared
 from drift_exporter.stats.counts import Counts, Edge, Floats, ratio
 from drift_exporter.stats.means import (
@@ -109,9 +109,12 @@ class MeanObjective(Objective):
     def finding(self, length: Length, at: int) -> str:
         value, *_, events = (formats.value_at(part, at) for part in self.estimates[length])
         return (
-            f"the {self.measure} over the last {events:.0f} {self.events} is {self.spell(value)}"
-            f"{self.against_reference}"
+            f"the {self.measure} over the last {events:.0f} {self.events}{self._which(length, at)} "
+            f"is {self.spell(value)}{self.against_reference}"
         )
+
+    def _which(self, length: Length, at: int) -> str:
+        return ""
 
     @property
     def reference_value(self) -> float:
@@ -152,6 +155,9 @@ class ShareMean(MeanObjective):
     @cached_property
     def reference(self) -> Moments:
         return self._of(_of_all_seasons(self.frame.reference.predictions[Shares.key(self.of)][..., :2]))
+
+    def _which(self, length: Length, at: int) -> str:
+        return where_known(self.frame.current(self.group, self.name, length)[at])
 
     @property
     def measure(self) -> str:

@@ -54,7 +54,16 @@ class Objective(ABC):
         """This says where the truth lies, and how sure that is."""
         _, lower, upper, _ = (self.spell(part[at]) for part in self.estimates[length])
         where = f"at most {upper}" if self.room > 0 else f"at least {lower}"
-        return f"the true {self.measure} is {where}", f"{STANDARD_ERRORS} standard errors"
+        counting = self.counting(length, at)
+        return f"the true {self.measure} is {where}{counting}", f"{STANDARD_ERRORS} standard errors"
+
+    def judged(self, length: Length) -> Interval:
+        """Return the estimate that is held against the target, which is usually the published one."""
+        return self.estimates.get(length) or self.estimate(length)
+
+    def counting(self, length: Length, at: int) -> str:
+        """Return a clause that says how the judged estimate differs from the published one, if it does."""
+        return ""
 
     @property
     def measure(self) -> str:
@@ -77,7 +86,7 @@ class Objective(ABC):
     def compliance(self, length: Length) -> tuple[Interval, float]:
         """This puts the estimate and the target on a share's scale, where more is better and 1 is perfect."""
         assert self.target is not None
-        *parts, events = self.estimates.get(length) or self.estimate(length)
+        *parts, events = self.judged(length)
         value, *bounds = ((part - self.target) / self.room for part in parts)
         return Interval(value, np.minimum(*bounds), np.maximum(*bounds), events), 0
 
@@ -180,7 +189,7 @@ class ShareObjective(Objective):
 
     def compliance(self, length: Length) -> tuple[Interval, float]:
         assert self.target is not None
-        return self.estimates.get(length) or self.estimate(length), self.target
+        return self.judged(length), self.target
 
     def deviation(self, compliance: Floats) -> Floats:
         return share_deviation(compliance)

@@ -81,7 +81,14 @@ class Objectives(Signal):
             for one in longer[Objectives].stated(of_reviews=of_reviews):
                 windows, targets = zip(*map(one.compliance, ("step", *SLO_LENGTHS)), strict=True)
                 limits = targets[0], self.thresholds.min_reviews, one.deviation
-                flags = breached(windows, steps, *limits, fearing_the_worst=history == window)
+                loads = longer.rolling.latest_loads(one.group.counted)
+                flags = breached(
+                    windows,
+                    steps,
+                    *limits,
+                    fearing_the_worst=history == window,
+                    ends_at_a_load=np.array([load is not None for load in loads]),
+                )
                 found[one.name] = flags[history:]
             if not any(map(np.any, found.values())):
                 break
@@ -186,13 +193,14 @@ class Objectives(Signal):
     def _slow_burn(self, _: str, at: int) -> Words:
         said = []
         for one in self.stated(of_reviews=True):
-            (scaled, target), slow = one.compliance("slow"), one.estimates["slow"]
+            (scaled, target), slow = one.compliance("slow"), one.judged("slow")
             if scaled.share[at] < target:
                 said.append(
                     f"{'the ' * (one.unit == 'value')}{one.measure} is "
                     f"{one.spell(slow.share[at])} over the slow window, "
                     f"against an objective of {one.spell(one.target)} "
-                    f"(likely {one.spell(slow.lower[at])} to {one.spell(slow.upper[at])})."
+                    f"(likely {one.spell(slow.lower[at])} to {one.spell(slow.upper[at])})"
+                    f"{one.counting('slow', at)}."
                 )
         what = " ".join(said) or f"quality was under its objective over the slow window. {EASING}"
         return Words(

@@ -15,6 +15,7 @@ from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.coverage import Coverage
 from drift_exporter.signals.objective import IS_IT_LIVE, Objective
 from drift_exporter.signals.objectives import Objectives
+from drift_exporter.signals.silence import load_sentence
 from drift_exporter.signals.slices import Slices
 from drift_exporter.signals.traffic import Traffic
 
@@ -46,7 +47,7 @@ class Diagnosed(NamedTuple):
 def words_of_a_page(frame: Frame, objective: str, words: Words, diagnosed: Diagnosed, at: int) -> Words:
     one, lines = frame[Objectives].by_name[objective], list[str]()
     length = frame[Objectives].strongest_window(one, at) or "main"
-    if one.is_of_reviews and (lateness := frame[Coverage].lateness(at)):
+    if lateness := _lateness(frame, one, at):
         lines.append(f"Age of the evidence: {lateness}")
     never_met = (
         f"The model never met this objective: it was at {one.spell(one.reference_value)} in the reference."
@@ -68,6 +69,14 @@ def words_of_a_page(frame: Frame, objective: str, words: Words, diagnosed: Diagn
         lines += _dates(frame, length, at) if one.is_of_reviews else ()
         lines += _versions(frame, length if one.is_of_reviews else None, blames_a_slice, at)
     return replace(words, details=[*words.details, *lines], action=action)
+
+
+def _lateness(frame: Frame, objective: Objective, at: int) -> str:
+    if objective.is_of_reviews:
+        return frame[Coverage].lateness(at)
+    if not frame.is_rolling:
+        return ""
+    return load_sentence(frame.plan, frame.rolling.latest_loads(objective.group.counted)[at])
 
 
 def _is_as_ever(one: Objective, length: Length, diagnosed: Diagnosed, at: int) -> bool:

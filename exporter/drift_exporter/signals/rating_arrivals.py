@@ -10,7 +10,13 @@ from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.signal import Finding, Metric, Series, Signal
 from drift_exporter.monitor.timeline import name_of
 from drift_exporter.monitor.wording.words import Words, quoted
-from drift_exporter.signals.silence import Silence, learn_longest_gap, measure_silence, what_happened
+from drift_exporter.signals.silence import (
+    Silence,
+    blame_words,
+    learn_longest_gap,
+    measure_silence,
+    what_happened,
+)
 from drift_exporter.signals.traffic import Traffic
 from drift_exporter.stats.counts import Floats
 
@@ -51,8 +57,9 @@ class RatingArrivals(Signal):
 
     def _stalled(self, subject: str, at: int) -> Words:
         rated = Rated(subject.partition("=")[2])
-        return what_happened(
-            f"the rating {quoted(rated.name)} has stopped or thinned out",
+        what = f"the rating {quoted(rated.name)}"
+        return blame_words(self.frame.timeline, rated, what, "the rating") or what_happened(
+            f"{what} has stopped or thinned out",
             f"{self._silences[rated].sentences('rating', at)} "
             f"In the slow window, {self._joined(rated)[at]:.0f} belong to a prediction.",
             "Check the job that loads these ratings, that they are numbers or flags, and that their ids "

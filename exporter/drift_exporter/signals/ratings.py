@@ -18,7 +18,6 @@ from drift_exporter.monitor.series import interval_series
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert, Size
 from drift_exporter.monitor.windows import ONE_WINDOW, VALUES_PER_KEY, Grouped, sum_grouped
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import slice_names
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
 from drift_exporter.signals.grouping import worth_showing
 from drift_exporter.sources.dimensions import Dimension, Field, Numbers, Squared
@@ -91,7 +90,10 @@ class Ratings(Signal):
     @classmethod
     def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
         for name, rating in settings.ratings.items():
-            yield f"rating {name}", rating.model_dump(include={"value", "sql", "audit"}, exclude_none=True)
+            counted = rating.model_dump(include={"value", "sql", "audit"}, exclude_none=True)
+            if rating.horizon == "all":
+                counted["horizon"] = "all"
+            yield f"rating {name}", counted
 
     @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Rated, str, Dimension]]:
@@ -155,12 +157,18 @@ class Ratings(Signal):
         stated = self.settings.thresholds
         return in_force(stated, self.plan.limits, Rated(name).key("value"), stated).rating_drop
 
+    def has_fallen(self, name: str, length: Length) -> tuple[Flags, Floats]:
+        """Return where the rating surely fell by `rating_drop`, and how far it fell."""
+        fall = self._fall(name, length)
+        return fall.is_sure & (fall.size >= self._least_drop(name)), fall.size
+
     def findings(self) -> Iterator[Finding]:
         """Few ratings may show a fall only over the slow window. That counts while the latest are low too."""
         for name in self._unpromised:
-            now, slow, least = self._fall(name), self._fall(name, "slow"), self._least_drop(name)
-            is_low = 2 * now.size >= least
-            holds = (now.is_sure & (now.size >= least)) | (slow.is_sure & (slow.size >= least) & is_low)
+            fell_lately, size = self.has_fallen(name, "extended")
+            fell_slowly, _ = self.has_fallen(name, "slow")
+            is_low = 2 * size >= self._least_drop(name)
+            holds = fell_lately | (fell_slowly & is_low)
             yield Finding("QualityAtRisk", f"rating={name}", holds, Ratings._fell, lasts=is_low)
 
     def _fell(self, subject: str, at: int) -> Words:
@@ -207,7 +215,7 @@ class Ratings(Signal):
                 if known
                 else np.full(len(values), np.nan)
             )
-            for index, value in enumerate(slice_names(title, values)):
+            for index, value in enumerate(plan.names(field, values)):
                 if shown[:, index].any():
                     yield SliceRating(
                         title, value, before[index], Interval(*(part[:, index] for part in now))

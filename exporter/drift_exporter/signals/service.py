@@ -19,13 +19,15 @@ from drift_exporter.stats.numeric import quantile
 from drift_exporter.stats.numeric_bins import log_edges
 
 PERCENTILES = (50, 95, 99)
+FAILED = np.array([0, 1, 0])
+"""Of the error condition's cells, only true is a failure. A request without an error code gives NULL."""
 # These are the last fields of a `ShareObjective`, from its summary on.
 _OBJECTIVES = {
     "success": (
         "too many requests fail",
         "requests succeeded",
         "error",
-        np.array([1, 0, -1]),
+        1 - FAILED,
         "Requests that succeeded",
     ),
     "latency": (
@@ -36,6 +38,11 @@ _OBJECTIVES = {
         "Requests within the latency limit",
     ),
 }
+
+
+def _key_of_error(condition: str) -> str:
+    """The key holds the condition, since a config may change that without freezing its profile again."""
+    return f"error:{condition}"
 
 
 class ServiceLevel(HasObjectives):
@@ -53,7 +60,10 @@ class ServiceLevel(HasObjectives):
         service, slo = settings.service, settings.slo
         if service.error:
             field = Field("service.error", service.error)
-            yield Need(field, "condition", "service", "other", bool(slo.success), (Group.SERVICE, "error"))
+            counted_in = Group.PREDICTIONS, _key_of_error(service.error)
+            yield Need(
+                field, "condition", "service", "other", bool(slo.success), counted_in, may_be_null=True
+            )
         if service.latency:
             field = field_named(settings, service.latency.column)
             yield Need(field, "number", "service", "other", bool(slo.latency), (Group.SERVICE, "latency"))
@@ -62,7 +72,9 @@ class ServiceLevel(HasObjectives):
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
         service, slo = plan.settings.service, plan.settings.slo
         if service.error:
-            yield Group.SERVICE, "error", Condition(Field("service.error", service.error))
+            failed = Condition(Field("service.error", service.error))
+            yield Group.SERVICE, "error", failed
+            yield Group.PREDICTIONS, _key_of_error(service.error), failed
         if service.latency:
             field, unit = field_named(plan.settings, service.latency.column), SECONDS_IN[service.latency.unit]
             edges = log_edges(1e-5 / unit, 1e4 / unit, 30)
@@ -74,7 +86,7 @@ class ServiceLevel(HasObjectives):
     def _errors(self) -> Floats | None:
         if not self.settings.service.error:
             return None
-        return self.frame.current(Group.SERVICE, "error", "plain").filled.shares[:, 1]
+        return self.frame.current(Group.SERVICE, "error", "plain").merged(FAILED).shares[:, 1]
 
     @cached_property
     def _latency(self) -> dict[int, Floats]:

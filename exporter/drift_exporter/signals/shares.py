@@ -16,10 +16,17 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
 from drift_exporter.signals.mutes import is_heard
 from drift_exporter.sources.dimensions import Condition, Dimension, Field
-from drift_exporter.stats.counts import Flags, Floats, ratio
+from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 from drift_exporter.stats.wilson import Interval
 
 NOT_IN_THE_REFERENCE = "the reference has none of it; give the reference a start and an end"
+
+
+def where_known(cells: Counts) -> str:
+    """Say which rows a share is of, if its condition is NULL in some. `cells` are false, true and NULL."""
+    if not cells.rows[-1]:
+        return ""
+    return f" in which it is not NULL (it is NULL in {formats.brief_percent(cells.shares[-1])} of all rows)"
 
 
 @dataclass(frozen=True)
@@ -103,9 +110,10 @@ class Shares(Signal):
         before, now = (formats.value_at(side.share, at) for side in (one.reference, one.current))
         if before is None or now is None:
             return Words(f"the share of {quoted(name)} shifted", action=action)
+        where = where_known(self.frame.current(Group.PREDICTIONS, self.key(name))[at])
         return Words(
             f"the share of {quoted(name)} {'rose' if now > before else 'fell'}",
-            f"{quoted(name)} went from {percent(before)} to {percent(now)} of predictions."
+            f"{quoted(name)} went from {percent(before)} to {percent(now)} of predictions{where}."
             + f" {EASING}" * (not one.still_shifted[at]),
             f"the true share is between {percent(one.current.lower[at])} "
             f"and {percent(one.current.upper[at])} ({percent(self.thresholds.confidence)} confidence).",
@@ -143,3 +151,5 @@ class Shares(Signal):
             }
             record = {"name": name, "reference": before, "current": now, "shifted": bool(one.shifted[at])}
             report.add("shares", record, "Shares", row)
+            if where := where_known(self.frame.current(Group.PREDICTIONS, self.key(name))[at]):
+                report.method[f"Share {name}"] = f"Of the predictions{where}."

@@ -1,21 +1,25 @@
 """Predictions and labels are both expected every so often."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from drift_exporter.config.values import SECONDS_IN
 from drift_exporter.monitor.evidence import labelled_until
-from drift_exporter.monitor.plan import Rated
+from drift_exporter.monitor.loads import Load
+from drift_exporter.monitor.plan import Plan, Rated
 from drift_exporter.monitor.reference.content import Reference
-from drift_exporter.monitor.reference.learning import Learning
+from drift_exporter.monitor.reference.learning import Learning, count_rows
 from drift_exporter.monitor.timeline import Stream, Timeline, name_of, rows_of
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.words import Words
-from drift_exporter.sources.requests import Steps
+from drift_exporter.monitor.wording.words import Words, quoted
+from drift_exporter.sources.requests import Rows, Steps
+from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
 from drift_exporter.stats.counts import Flags, Floats, Integers
 
 UNWATCHED = "Unknown. A model that goes wrong now will not page."
+_MOST_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,41 @@ class Silence:
 def what_happened(summary: str, what: str, action: str, quality: str = "") -> Words:
     """These words are of something that the monitor lacks, and not of a change in the model."""
     return Words(summary, what, action=action, quality=quality, lead="What happened")
+
+
+def load_sentence(plan: Plan, load: Load | None) -> str:
+    if load is None:
+        return ""
+    newest = formats.weekday_moment((load.step + 1 - load.least_lag) * plan.step)
+    return f"These came in one load, so the windows go by the predictions' time, and end on {newest} UTC."
+
+
+def words_for_numbers(timeline: Timeline, stream: Stream) -> tuple[Counter[str], int]:
+    """Count the words that recent labels or ratings have in place of a number, and then those with one."""
+    source, kind = rows_of(timeline.source, stream)
+    now = timeline.now
+    start = now - int(max(timeline.plan.settings.window, timeline.patience(stream)))
+    words = source.words_in_labels(start, now)
+    return words, count_rows(source, Rows(kind, start, now, now)) if words else 0
+
+
+def such_as(words: Counter[str]) -> str:
+    """Give the commonest words as examples. A rare one may be private."""
+    common = sorted(word for word, rows in words.most_common(_MOST_WORDS) if rows >= FEWEST_ROWS_NAMED)
+    return f", such as {formats.listed(list(map(quoted, common)))}," if common else ""
+
+
+def blame_words(timeline: Timeline, stream: Stream, what: str, key: str) -> Words | None:
+    """Name words as the reason why few numbers come, if they are."""
+    words, numbers = words_for_numbers(timeline, stream)
+    if words.total() < max(FEWEST_ROWS_NAMED, numbers):
+        return None
+    return what_happened(
+        f"{what} holds words, and not numbers",
+        f"its values are words{such_as(words)} where numbers are needed. Those rows are left out.",
+        f"Give {key} an `sql` expression that makes a number of each word.",
+        "Uncertain. Without those rows, answers that get worse may go unseen.",
+    )
 
 
 def learn_longest_gap(learning: Learning, reference: Reference, stream: Stream) -> None:
@@ -57,6 +96,7 @@ def measure_silence(timeline: Timeline, stream: Stream, times: Integers) -> Sile
     verdicts = settings.ratings[stream.name] if isinstance(stream, Rated) else labels
     if verdicts and np.isnan(latest[0]):
         # The first label is overdue only once some prediction has waited for it.
-        wait = int(limit) + max(verdicts.horizon or 0, labels.absent.after if labels and labels.absent else 0)
+        after = labels.absent.after if labels and labels.absent else 0
+        wait = int(limit) + max(verdicts.horizon_seconds, after)
         too_long &= ~np.isnan(latest) | timeline.began_before("predictions", times - wait)
     return Silence(times, newest, limit, too_long)

@@ -18,7 +18,7 @@ from drift_exporter.monitor.series import interval_metrics, interval_series
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert, Size
 from drift_exporter.monitor.windows import ONE_WINDOW, VALUES_PER_KEY, Grouped, sum_grouped
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import OTHER, slice_names
+from drift_exporter.monitor.wording.names import OTHER
 from drift_exporter.monitor.wording.words import Words, quoted
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.grouping import worth_showing
@@ -134,7 +134,7 @@ class Slices(Signal):
                 shown = weak | worth_showing(counts[length][name], self.plan, newest_too=name == "version")
                 current[length] = frame.interval(_with_other(counts[length][name], shown, whole[length]))
             before = Interval(*(np.pad(part, [(0, 0), (0, 1)], constant_values=np.nan) for part in known))
-            labels = [*slice_names(name, values), OTHER]
+            labels = [*self.plan.names(self.plan.slices[name], values), OTHER]
             found[name] = SliceAgreement(
                 labels, before, current, *np.pad([weak, still], [(0, 0), (0, 0), (0, 1)])
             )

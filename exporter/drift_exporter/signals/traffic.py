@@ -14,7 +14,6 @@ from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert
 from drift_exporter.monitor.windows import sum_grouped
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import slice_names
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.grouping import worth_showing
 from drift_exporter.signals.silence import (
@@ -97,7 +96,7 @@ class Traffic(Signal):
         )
         shown = worth_showing(grouped.counts, self.plan, newest_too=True)
         rows = np.where(shown, grouped.counts.rows[..., 0], np.nan)
-        return dict(zip(slice_names("version", grouped.names), rows.T, strict=True))
+        return dict(zip(self.plan.names(self.plan.version, grouped.names), rows.T, strict=True))
 
     def findings(self) -> Iterator[Finding]:
         frame, settings = self.frame, self.settings

@@ -103,6 +103,10 @@ def as_number_or_day(value: Any) -> float:
     return as_number(value)
 
 
+def has_digit(value: object) -> bool:
+    return isinstance(value, str) and any(map(str.isdigit, value))
+
+
 def has_text(value: object) -> bool:
     return isinstance(value, bytes) or (
         isinstance(value, str) and value.strip(" ").lower() not in NO_VALUE_WORDS

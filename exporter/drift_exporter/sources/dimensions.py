@@ -1,6 +1,6 @@
 """A dimension sorts rows into numbered cells. It says what to count, and a counter how."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from drift_exporter.stats.counts import Edge
@@ -13,6 +13,23 @@ class Field:
     name: str
     sql: str | None = None
     side: Literal["prediction", "label"] = "prediction"
+    spelling: "Spelling | None" = None
+
+    @property
+    def stored(self) -> "Field":
+        """The same field, with its values as they are stored."""
+        return replace(self, spelling=None) if self.spelling else self
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """In rows whose label is none of these classes, a value is read as the class that it spells, if any.
+
+    That holds for the answer too, so a model that takes up the reviews' new spelling is still right.
+    """
+
+    label: Field
+    classes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -22,6 +39,12 @@ class Pair:
     predicted: Field
     actual: Field
     within: float | None = None
+
+    def with_classes(self, classes: tuple[str, ...]) -> "Pair":
+        if self.within is not None or not classes:
+            return self
+        spelling = Spelling(self.actual, classes)
+        return Pair(replace(self.predicted, spelling=spelling), replace(self.actual, spelling=spelling))
 
 
 @dataclass(frozen=True)

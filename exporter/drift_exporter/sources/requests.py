@@ -169,9 +169,11 @@ class Schema:
     unusable: Mapping[Field, str]
     """These say why each field cannot be read. Until that changes, the source reads it as NULL."""
     version: object = None
-    """It changes when a file is written to, or a SQLite file is replaced."""
+    """It changes when any row may have, as when a file is written to or a view is replaced."""
     hashes_rows: bool = True
     """It is False where fingerprints only count rows, and so miss an update."""
+    hashes_values: bool = True
+    """It is False where fingerprints do not read the values, so that only counting again makes sure."""
 
     def plus(self, other: "Schema") -> "Schema":
         return Schema(
@@ -179,6 +181,7 @@ class Schema:
             self.unusable,
             (self.version, other.version),
             self.hashes_rows and other.hashes_rows,
+            self.hashes_values and other.hashes_values,
         )
 
 
@@ -220,6 +223,15 @@ class Source(Protocol):
     def recurrence(self, start: int, end: int) -> Recurrence:
         """Only the labels and predictions dated in [start, end) count."""
 
+    def categories_in_digits(self, *, training: bool = False) -> set[Field]:
+        """Return the categories whose 1 and 0 are written so, and do not stand for true and false."""
+
+    def unscored_values(self, start: int, end: int, field: Field) -> set[str | None]:
+        """Return the values that labels dated in [start, end) pass over, for a later prediction of the id."""
+
+    def words_in_labels(self, start: int, end: int) -> Counter[str]:
+        """Count the commonest words that labels dated in [start, end) have in place of a number."""
+
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
         """A field's `most` frequent values other than NULL are counted, ties going by value."""
 
@@ -260,9 +272,6 @@ class Source(Protocol):
         """The rows are either predictions or labels."""
 
     def newest(self, kind: Literal["predictions", "labels"], before: int) -> float | None: ...
-
-    def mixed_times(self) -> list[str]:
-        """These name the columns of epoch times that also hold times in another unit, which are left out."""
 
     def missing_indexes(self) -> list[str]:
         """These statements would create the indexes that refreshes need."""

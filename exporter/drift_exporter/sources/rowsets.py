@@ -15,7 +15,8 @@ from drift_exporter.sources.engines.engine import Engine
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Key, RowKind, Rows
 from drift_exporter.sources.reviews.federated import FederatedReviews
-from drift_exporter.sources.reviews.joins import InlineReviews, JoinedReviews
+from drift_exporter.sources.reviews.inline import InlineReviews
+from drift_exporter.sources.reviews.joins import JoinedReviews
 from drift_exporter.sources.reviews.labels import LabelRows
 from drift_exporter.sources.selection import Selection, in_pages
 from drift_exporter.sources.table import Reading, Table

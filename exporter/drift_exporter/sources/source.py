@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-from drift_exporter.sources.columns import title
 from drift_exporter.sources.count import samples
 from drift_exporter.sources.count.cells import Cells
 from drift_exporter.sources.count.counter import RowCounter
@@ -31,8 +30,9 @@ from drift_exporter.sources.requests import (
     Tally,
     Use,
 )
-from drift_exporter.sources.reviews.recurrence import measure_recurrence
+from drift_exporter.sources.reviews.recurrence import find_unscored, measure_recurrence
 from drift_exporter.sources.rowsets import Relations
+from drift_exporter.sources.selection import Selection
 from drift_exporter.sources.table import Table
 from drift_exporter.sources.tallies import changes, join
 from drift_exporter.stats.counts import Floats, Integers
@@ -64,8 +64,9 @@ class SqlSource:
         return Schema(
             tuple(table.types for table in tables),
             tables[0].unusable,
-            tuple(table.finder.version for table in tables),
+            tuple(table.version for table in tables),
             all(table.engine.hashes_rows for table in tables),
+            all(table.hashes_values for table in tables),
         )
 
     def count(
@@ -113,6 +114,16 @@ class SqlSource:
 
     def recurrence(self, start: int, end: int) -> Recurrence:
         return measure_recurrence(self._relations, start, end)
+
+    def categories_in_digits(self, *, training: bool = False) -> set[Field]:
+        tables = [self._relations.training] if training else self._dated_tables
+        return {field for table in tables for field in table.categories_in_digits()}
+
+    def unscored_values(self, start: int, end: int, field: Field) -> set[str | None]:
+        return find_unscored(self._relations, start, end, field)
+
+    def words_in_labels(self, start: int, end: int) -> Counter[str]:
+        return self._relations.labels.unread_words(start, end)
 
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
         return self._counter.count_values(rows.seen, fields, most)
@@ -170,28 +181,15 @@ class SqlSource:
 
     def newest(self, kind: Literal["predictions", "labels"], before: int) -> float | None:
         everything = self._relations.selection(kind, 0, before)
-        engine, time_column = everything.table.engine, everything.table.time_column
-        query = Query(engine)
-        select = everything.select(query, [everything.time])
-        found = query.fetch(engine.limited(f"{select} ORDER BY {time_column.column.sql} DESC", 1))
-        if found and time_column.is_text:
-            # Text with different offsets is not in order of time, but the last of it is close to the newest.
-            since = self._relations.selection(kind, int(found[0][0]), before)
-            found = query.fetch(since.select(query, [f"MAX({since.time})"]))
-        return None if not found or found[0][0] is None else float(found[0][0])
-
-    def mixed_times(self) -> list[str]:
-        found = [mixed for rated in self.ratings.values() for mixed in rated.mixed_times()]
-        for table in self._dated_tables:
-            test = table.time_column.in_another_unit()
-            if test and table.engine.fetch(
-                table.engine.limited(f"SELECT 1 FROM {table.source} WHERE {test}", 1)
-            ):
-                found.append(
-                    f"{table.time_name} in {title(table.finder.relation)} mixes units of time, such as "
-                    "seconds and milliseconds, and rows in all but one would be left out; convert them"
-                )
-        return list(dict.fromkeys(found))
+        time_column = everything.table.time_column
+        if not time_column.others:
+            return _newest_in(everything, is_text=time_column.is_text)
+        # Each form of time has an order of its own.
+        found = []
+        for form in time_column.forms:
+            in_form = replace(everything, conditions=(*everything.conditions, form.between(0, before)))
+            found.append(_newest_in(in_form, is_text=form.is_text))
+        return max((time for time in found if time is not None), default=None)
 
     @property
     def _dated_tables(self) -> list[Table]:
@@ -204,6 +202,18 @@ class SqlSource:
         found = [sql for table in tables for sql in _missing_indexes(table, joined)]
         found += [sql for rated in self.ratings.values() for sql in rated.missing_indexes()]
         return list(dict.fromkeys(found))
+
+
+def _newest_in(selection: Selection, *, is_text: bool) -> float | None:
+    table = selection.table
+    query = Query(table.engine)
+    select = selection.select(query, [selection.time])
+    found = query.fetch(table.engine.limited(f"{select} ORDER BY {table.time_column.column.sql} DESC", 1))
+    if found and is_text:
+        # Text with different offsets is not in order of time, but the last of it is close to the newest.
+        since = replace(selection, start=int(found[0][0]))
+        found = query.fetch(since.select(query, [f"MAX({since.time})"]))
+    return None if not found or found[0][0] is None else float(found[0][0])
 
 
 def _missing_indexes(table: Table, joined: bool) -> list[str]:

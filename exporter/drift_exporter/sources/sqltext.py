@@ -1,9 +1,12 @@
 """Little is read of the operator's own SQL, and all of it here."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/|\S""", re.DOTALL)
 _TABLE_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|([^.]+)')
+_NAME = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|([^\W\d][\w$]*)')
 _JSON_PATH = re.compile(r"[^()]*->\s*'[^']*'\s*|\s*json_extract\s*\([^()]*\)\s*", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _COLUMN = r"(?:(?:\w+|`[^`]*`)\.)*(?:\w+|`[^`]*`)"
@@ -27,6 +30,22 @@ def table_parts(name: str) -> list[str]:
     """The parts are catalog, schema and table. One with a dot in it goes in quotes."""
     parts = _TABLE_PART.findall(name)
     return [quoted.replace('""', '"') or ticked or bare for quoted, ticked, bare in parts] or [name]
+
+
+def names_in(sql: str) -> set[str]:
+    """Return all that could be the name of a table or a schema, as written and in lower case."""
+    names = {quoted.replace('""', '"') or ticked or bare for quoted, ticked, bare in _NAME.findall(sql)}
+    return names | set(map(str.lower, names))
+
+
+def reached_from(sql: str, catalog: Sequence[Sequence[Any]]) -> set[tuple[Any, ...]]:
+    """Return the entries that the SQL names, and those that they name. Each begins with a name and SQL."""
+    reached: set[tuple[Any, ...]] = set()
+    names = names_in(sql)
+    while more := {tuple(entry) for entry in catalog if entry[0].lower() in names} - reached:
+        reached |= more
+        names = names_in(" ".join(entry[1] or "" for entry in more))
+    return reached
 
 
 def is_json_path(sql: str) -> bool:

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from drift_exporter.errors import InputError
+from drift_exporter.sources.batch import has_digit
 from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Expression, Kind
 from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.requests import Use
-from drift_exporter.sources.times import TimeColumn, ticks_per_second
+from drift_exporter.sources.times import TimeColumn, TimeForm, form_of, ticks_per_second
 
 Form = Literal[
     "number",
@@ -83,11 +85,17 @@ class Table:
         self.ids: list[Expression] = []
         self.weight: Expression | None = None
         self.types: object = None
+        """It changes when what was counted before no longer holds, and no check would show that."""
+        self.version: object = None
+        """It changes when any of the rows may have."""
         self.source_of: Callable[[Any], str] = lambda _: self.source
         """It has at least the rows of a selection. In a folder, it leaves the other files out."""
         self._time_column: TimeColumn | None = None
         self._probed: object = None
         self._hash: str | None = None
+        self._row_version: Expression | None = None
+        self._other_forms: frozenset[TimeForm] = frozenset()
+        self._searched_files: set[int] = set()
 
     @property
     def source(self) -> str:
@@ -131,8 +139,31 @@ class Table:
         self.weight = self.columns.get(weight[0]) if weight else None
         if time:
             self._probe(self.columns[time[0]], [self.columns[field] for field in ids])
-        stored = self._time_column and (self._time_column.column, self._time_column.ticks)
-        self.types, self._hash = (stored, tuple(self.ids), frozenset(self.columns.items())), None
+            self._find_other_forms(self.columns[time[0]].kind)
+        self._row_version = self._find_row_version()
+        self._hash = None
+        definition = self._find_definition()
+        # Checks of the values show what a new definition changed. Other checks cannot, so all is read again.
+        self.version = self.finder.version, definition
+        unchecked = None if self.hashes_values else definition
+        stored = self._time_column and (self._time_column.column, self._time_column.ticks, self._other_forms)
+        self.types = stored, tuple(self.ids), frozenset(self.columns.items()), unchecked
+
+    @property
+    def hashes_values(self) -> bool:
+        """Whether a fingerprint reads the rows' values, and not just their versions or their number."""
+        return self.engine.hashes_rows and self._row_version is None
+
+    def _find_row_version(self) -> Expression | None:
+        table = self.finder.relation.table
+        return self.engine.row_version(table) if table else None
+
+    def _find_definition(self) -> object:
+        relation = self.finder.relation
+        if relation.file:
+            return None
+        own_sql = [field.sql for field in self.columns if field.sql]
+        return self.engine.definition(relation, " ".join([self.finder.source, *own_sql]))
 
     def _as_written(self, field: Field, column: Expression | str, *, is_measured: bool) -> Expression | str:
         """A category or an id in a text file keeps its spelling, though its values look like numbers."""
@@ -155,8 +186,7 @@ class Table:
     def _row_hash(self) -> str:
         """The hash changes with any value that was inspected."""
         if self._hash is None:
-            table = self.finder.relation.table
-            version = self.engine.row_version(table) if table else None
+            version = self._row_version
             # An expression may read other tables, so the row's own version does not vouch for it.
             unvouched = [column for field, column in self.columns.items() if field.sql or not version]
             hashed = [*([version] if version else []), *dict.fromkeys(unvouched)]
@@ -199,12 +229,64 @@ class Table:
         ]
         self._probed = subject if rows else None
 
+    def _find_other_forms(self, kind: Kind) -> None:
+        """A release may write its times in another unit, or as text. Each form that is found stays."""
+        own = replace(self.time_column, others=frozenset())
+        candidates = own.other_forms(kind)
+        self._other_forms &= candidates
+        rows = self._unsearched_rows()
+        while rows and (unseen := candidates - self._other_forms):
+            test = " OR ".join(f"({own.written_as(form).claims()})" for form in sorted(unseen))
+            found = self.engine.fetch(
+                self.engine.limited(f"SELECT {own.column.sql} FROM {rows} WHERE {test}", 1)
+            )
+            if not found or (form := form_of(found[0][0])) not in unseen:
+                break
+            self._other_forms |= {form}
+        self._time_column = replace(own, others=self._other_forms)
+        if isinstance(self.finder.version, Folder):
+            self._searched_files = {file.number for file in self.finder.version.files}
+
+    def _unsearched_rows(self) -> str | None:
+        folder = self.finder.version
+        if not isinstance(folder, Folder):
+            return self.source
+        files = [file for file in folder.files if file.number not in self._searched_files]
+        return folder.rows(files) if files else None
+
+    def categories_in_digits(self) -> set[Field]:
+        """Return the categories whose 1 and 0 are written so, and do not stand for true and false."""
+        engine, table = self.engine, self.finder.relation.table
+        categories = {
+            field: column
+            for field, column in self.columns.items()
+            if (field, "text") in self.uses and column.kind != "boolean"
+        }
+        found = {field for field, column in categories.items() if column.kind in NUMERIC}
+        if untyped := [field for field in categories if field not in found]:
+            selected = ", ".join(engine.plain(categories[field]) for field in untyped)
+            for row in engine.fetch(engine.limited(f"SELECT {selected} FROM {self.source}", _PROBED_ROWS)):
+                found.update(field for field, value in zip(untyped, row, strict=True) if has_digit(value))
+        flags = set(map(str.lower, engine.declared_flags(table))) if found and table else set()
+        return {field for field in found if field.sql or field.name.lower() not in flags}
+
     def id_texts(self) -> list[str]:
         """The id's parts are selected as text, named drift_id0, drift_id1, …"""
         return [f"{self.engine.text(column)} AS drift_id{index}" for index, column in enumerate(self.ids)]
 
     def kind(self, field: Field) -> Kind | None:
         return self.columns[field].kind if field in self.columns else None
+
+    def sent_as(self, field: Field, use: Use) -> Reading:
+        """Return how a field is fetched: as it is stored, wherever reading it here spares the database."""
+        kind = self.kind(field)
+        if use == "number":
+            if kind in (None, "boolean", "decimal", *TEMPORAL):
+                return Reading("number", field)
+            return Reading("raw" if kind in (*NUMERIC, "dynamic") else "stored", field)
+        forms: dict[Use, Form] = {"condition": "flag", "vector": "present", "prose": "length"}
+        texts: dict[object, Form] = {"text": "stored", "dynamic": "stored", "double": "raw"}
+        return Reading(forms.get(use) or texts.get(kind, "text"), field)
 
     def read(self, reading: Reading) -> str:
         engine, form = self.engine, reading.form

@@ -2,14 +2,15 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import cache
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from drift_exporter.sources.engines.dialect import Dialect, Expression
+from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Expression, Kind
 
 DAY = 86400
 LAST_TIME = 7_258_118_400  # 2200
@@ -17,6 +18,11 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[-+]\d
 _LARGEST_OFFSET = 14 * 3600
 _OFFSETS_IN_USE = (*range(-12, 15), -9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 8.75, 9.5, 10.5, 12.75, 13.75)
 _SHORT_RANGE = 900
+_TICKS = (1, 10**3, 10**6, 10**9)
+# From 1973 on, an epoch time's size tells its unit.
+_FIRST_EPOCH = 10**8
+# These epoch times, of 2001 to 2033, begin with a 1. So even as text they sort apart from ISO times.
+_TELLING_EPOCHS = 10**9, 2 * 10**9
 
 
 def _wall(seconds: int) -> datetime:
@@ -70,8 +76,26 @@ def ticks_per_second(value: object) -> int | None:
     if isinstance(value, int | float | Decimal) or (
         isinstance(value, str) and re.fullmatch(r"\d+\.?\d*", value)
     ):
-        return next((10**n for n in (0, 3, 6, 9) if 1e8 <= float(value) / 10**n < 1e11), None)
+        return next((ticks for ticks in _TICKS if 1 <= float(value) / ticks / _FIRST_EPOCH < 1000), None)
     return None
+
+
+class TimeForm(NamedTuple):
+    """A way to write a time."""
+
+    is_text: bool
+    ticks: int
+
+
+_ISO_TEXT = TimeForm(is_text=True, ticks=0)
+_EPOCH_TEXT = TimeForm(is_text=True, ticks=1)
+"""Digits sort alike in every unit, so as text they are one form."""
+_EPOCH_NUMBERS = frozenset(TimeForm(False, ticks) for ticks in _TICKS)
+
+
+def form_of(value: object) -> TimeForm:
+    ticks = ticks_per_second(value) or 0
+    return TimeForm(True, min(ticks, 1)) if isinstance(value, str) else TimeForm(False, ticks)
 
 
 @dataclass(frozen=True)
@@ -81,16 +105,61 @@ class TimeColumn:
     zone: str
     ticks: int = 0
     """A second has this many, where the column holds epoch times."""
+    others: frozenset[TimeForm] = frozenset()
+    """Some of its rows are written in these forms."""
 
     @property
     def is_text(self) -> bool:
         return self.column.kind == "text"
 
+    def other_forms(self, kind: Kind) -> frozenset[TimeForm]:
+        """Return the forms, besides its own, that a column of this kind could hold."""
+        forms: set[TimeForm] = set()
+        if kind in (*NUMERIC, "dynamic"):
+            forms |= _EPOCH_NUMBERS
+        if kind not in (*NUMERIC, *TEMPORAL):
+            forms |= {_ISO_TEXT, _EPOCH_TEXT}
+        own = TimeForm(self.is_text, min(self.ticks, 1) if self.is_text else self.ticks)
+        return frozenset(forms - {own})
+
+    def written_as(self, form: TimeForm) -> "TimeColumn":
+        """Return the column as it would be read if all of its rows had that form."""
+        number_kind = "dynamic" if self.is_text else self.column.kind
+        column = self.column._replace(kind="text" if form.is_text else number_kind)
+        return TimeColumn(self.dialect, column, self.zone, form.ticks)
+
+    @property
+    def forms(self) -> list["TimeColumn"]:
+        """The column as each of its forms is read, its own first."""
+        return [replace(self, others=frozenset()), *map(self.written_as, sorted(self.others))]
+
+    def claims(self) -> str:
+        """Return a condition that an index can serve, and that holds only for rows in this form."""
+        first, last = _TELLING_EPOCHS
+        if not self.is_text:
+            return self.roughly_between(first, LAST_TIME if self.column.kind in NUMERIC else last)
+        after_year = self.dialect.substring(self.column.sql, 5, 1)
+        if self.ticks:
+            return f"{self.roughly_between(first, last)} AND {after_year} <> '-'"
+        return f"{self.roughly_between(first, LAST_TIME)} AND {after_year} = '-'"
+
+    def _in_any_form(self, test: Callable[["TimeColumn", int, int], str], start: int, end: int) -> str:
+        tests = (test(form, max(start, _FIRST_EPOCH), end) for form in self.forms)
+        return f"(({') OR ('.join(tests)}))"
+
     def seconds(self, start: int, end: int) -> str:
         """The epoch seconds are right for the rows in and near this range."""
         sql, column = self.dialect, self.column
+        if self.others:
+            own, *others = self.forms
+            cases = " ".join(f"WHEN {form.claims()} THEN {form.seconds(start, end)}" for form in others)
+            return f"CASE {cases} ELSE {own.seconds(start, end)} END"
+        if self.ticks and self.is_text:
+            number = sql.number(column)
+            units = " ".join(f"WHEN {number} < {1000 * _FIRST_EPOCH * n} THEN {n}" for n in _TICKS[:-1])
+            return f"({number} / CASE {units} ELSE {_TICKS[-1]} END)"
         if self.ticks:
-            return f"({sql.number(column) if self.is_text else sql.to_double(column.sql)} / {self.ticks})"
+            return f"({sql.to_double(column.sql)} / {self.ticks})"
         if column.kind == "instant":
             return sql.epoch(column)
         wall = sql.wall_clock(column.sql) if self.is_text else sql.epoch(column)
@@ -112,18 +181,15 @@ class TimeColumn:
 
     def between(self, start: int, end: int) -> str:
         """The condition is a range on the bare column and, where that is too wide, the exact test."""
+        if self.others:
+            return self._in_any_form(TimeColumn.between, start, end)
         start, end = _bounded(start, end)
         indexed, exact = self._indexed(start, end)
         return indexed if exact else f"{indexed} AND {self.exactly_between(start, end)}"
 
-    def in_another_unit(self) -> str | None:
-        """The condition holds for an epoch time since 2001 whose unit is not the column's."""
-        if not self.ticks or self.is_text:
-            return None
-        x, finer = self.column.sql, min(10**12 * self.ticks, 2**63 - 1)
-        return f"{x} >= {finer} OR ({x} >= {10**9} AND {x} < {10**8 * self.ticks})"
-
     def roughly_between(self, start: int, end: int) -> str:
+        if self.others:
+            return self._in_any_form(TimeColumn.roughly_between, start, end)
         return self._indexed(*_bounded(start, end))[0]
 
     def _indexed(self, start: int, end: int) -> tuple[str, bool]:

@@ -103,15 +103,34 @@ class Moments(NamedTuple):
     @property
     def are_flags(self) -> Flags:
         """They vary just as values of 0 and 1 with this mean do."""
-        return np.isclose(self.deviation**2 * (1 - ratio(1, self.size)), self.mean * (1 - self.mean))
+        return np.isclose(self._variance, self.mean * (1 - self.mean))
+
+    @property
+    def may_be_flags(self) -> Flags:
+        """They vary no more than values between 0 and 1 with this mean can."""
+        is_between = (self.mean >= 0) & (self.mean <= 1)
+        return is_between & (self.are_flags | ~(self._variance > self.mean * (1 - self.mean)))
+
+    @property
+    def _variance(self) -> Floats:
+        return self.deviation**2 * (1 - ratio(1, self.size))
 
 
 def bounded(now: Moments, before: Moments, least_deviation: float = 0) -> Interval:
-    """The deviation is at least the reference's, so that a few equal values never look certain."""
+    """Bound a mean. Its deviation is at least the reference's, so a few equal values never look certain.
+
+    The bounds of a share stay between 0 and 1, but only while the window's values do.
+
+    >>> flags = Moments.of(Counts.of([[100]], total=50), Counts.of([[100]], total=50))
+    >>> counts = Moments.of(Counts.of([[100]], total=2000), Counts.of([[100]], total=40_000))
+    >>> bounded(counts, flags).lower.round(2).item()
+    19.85
+    """
     margin = reach(np.fmax(now.deviation, np.fmax(before.deviation[0], least_deviation)), 0, now.size)
-    ends = (0, 1) if before.are_flags[0] else (-np.inf, np.inf)
-    lower, upper = np.clip([now.mean - margin, now.mean + margin], *ends)
-    return Interval(now.mean, np.minimum(lower, now.mean), np.maximum(upper, now.mean), now.rows)
+    bounds = np.array([now.mean - margin, now.mean + margin])
+    is_share = before.are_flags[0] & now.may_be_flags
+    lower, upper = np.where(is_share, bounds.clip(0, 1), bounds)
+    return Interval(now.mean, lower, upper, now.rows)
 
 
 def p_lower(first: Moments, second: Moments) -> Floats:

@@ -43,17 +43,20 @@ def breached(
     deviation: Callable[[Floats], Floats] = share_deviation,
     *,
     fearing_the_worst: bool = False,
+    ends_at_a_load: Flags | bool = False,
 ) -> Flags:
     """A breach begins where a window is surely under the objective, and stands until a recovery is sure.
 
     The `windows` are of one step, then the fast, main and slow ones, which are so many `steps` long. A
     recovery that began within a window answers for all of it, though a lucky hour never delays a new breach
     of the main window. Two slow windows of history decide the result. With less, `fearing_the_worst` finds
-    every breach that more might show.
+    every breach that more might show. A load has no steps to recover in, so its newest window answers for it.
     Several windows at several burn rates follow Google's Site Reliability Workbook (2018).
     """
     _, fast, main, slow = windows
     recovery = _shortest_recovery(windows, steps, objective, min_events, deviation)
+    is_past_the_worst = (main.lower > slow.share) | (slow.share >= objective)
+    recovery[ends_at_a_load & (main.share >= objective) & is_past_the_worst] = 1
     main_under = surely_under(main, objective, min_events)
     is_new = np.diff(held(main_under, -(-steps[1] // 4)).astype(int), prepend=0) > 0
     raised = (

@@ -11,7 +11,7 @@ from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.plan import Rated
 from drift_exporter.monitor.reference.limits import why_not_learned
 from drift_exporter.monitor.signal import TIERS
-from drift_exporter.monitor.timeline import Timeline, settings_of
+from drift_exporter.monitor.timeline import Stream, Timeline, settings_of
 from drift_exporter.monitor.wording.formats import listed
 from drift_exporter.monitor.wording.words import plain
 from drift_exporter.replay.cycles import CYCLES, find_cycles
@@ -24,7 +24,7 @@ from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.data_quality import DataQuality
 from drift_exporter.signals.mutes import Mutes
 from drift_exporter.signals.objectives import Objectives
-from drift_exporter.signals.silence import measure_silence
+from drift_exporter.signals.silence import measure_silence, such_as, words_for_numbers
 from drift_exporter.tools.load import rows_scanned_a_day, streams
 
 _MOST_NAMED = 6
@@ -32,7 +32,9 @@ _MOST_NAMED = 6
 
 def check_monitor(monitor: Monitor, now: int, refresh: float) -> list[str]:
     timeline = monitor.timeline_at(now)
-    if problems := [*monitor.problems, *why_blind(timeline)]:
+    worded = dict(_worded(timeline))
+    mostly_worded = [sentence for sentence, is_most in worded.items() if is_most]
+    if problems := [*monitor.problems, *why_blind(timeline), *mostly_worded]:
         if timeline.withholds_labels and (guess := guess_horizon(timeline.source, timeline.now)):
             problems.append(f"the delay of each id's first label suggests horizon: {format_duration(guess)}")
         raise InputError("; ".join(problems))
@@ -46,7 +48,7 @@ def check_monitor(monitor: Monitor, now: int, refresh: float) -> list[str]:
             f"  no limits were learned, so the default ones apply: {why_not_learned(monitor.settings)}"
         )
     lines.append(f"  load: {_load(frame, refresh)}")
-    warnings = [*_warnings(frame), *_lateness(timeline), *_cycles(timeline)]
+    warnings = [*_warnings(frame), *worded, *_lateness(timeline), *_cycles(timeline)]
     lines += [f"  warning: {warning}" for warning in warnings]
     if statements := monitor.source.missing_indexes():
         lines.append("  warning: refreshes scan whole tables, since an index is missing. To mend that, run:")
@@ -63,13 +65,30 @@ def _load(frame: Frame, refresh: float) -> str:
     return f"checks for late changes scan up to about {rows:,.0f} rows a day{while_changing}"
 
 
+def _worded(timeline: Timeline) -> Iterator[tuple[str, bool]]:
+    """Yield a sentence on each kind of label that has words for numbers, and whether most of it does."""
+    for stream in streams(timeline):
+        if stream != "predictions":
+            words, numbers = words_for_numbers(timeline, stream)
+            sentence = (
+                f"{_key_of(stream)} has words{plain(such_as(words))} in place of a number in "
+                f"{words.total():,} recent rows, which are left out; give `sql` that makes a number of each"
+            )
+            if words:
+                yield sentence, words.total() > numbers
+
+
+def _key_of(stream: Stream) -> str:
+    return f"ratings.{stream.name}" if isinstance(stream, Rated) else stream
+
+
 def _lateness(timeline: Timeline) -> Iterator[str]:
     settings, times = timeline.plan.settings, np.array([timeline.now])
     proposals = propose_patience(settings, timeline.source, timeline.now, lambda: timeline)
     for stream in streams(timeline):
         silence, proposal = measure_silence(timeline, stream, times), proposals.get(stream)
         alert = "MonitorBlind" if stream == "predictions" else "LabelsStalled"
-        key = f"ratings.{stream.name}" if isinstance(stream, Rated) else stream
+        key = _key_of(stream)
         is_unstated = settings_of(settings, stream).expect_every is None
         if proposal and proposal.expect_every > silence.expect_every and (is_unstated or silence.too_long[0]):
             yield (

@@ -14,7 +14,6 @@ from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import bin_names
 from drift_exporter.signals.columns.measures import ColumnDrift, compare_columns
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.sources.requests import Rows
@@ -62,7 +61,7 @@ def choose_sample(monitor: Monitor, now: int, feature: str | None, size: int | N
     chosen = np.flatnonzero(growth >= _OF_THE_LARGEST_GROWTH * growth.max())
     cells = np.flatnonzero(np.isin(one.column.coarse_groups, chosen)).tolist()
     wanted = size or reviews_needed(plan.settings.slo.agreement or _HARDEST_SHARE)
-    names, nameable = bin_names(one.column.bins), before.rows + after.rows >= FEWEST_ROWS_NAMED
+    names, nameable = one.column.bin_names, before.rows + after.rows >= FEWEST_ROWS_NAMED
     return Sample(
         plan.settings.predictions.id,
         monitor.source.sample_unreviewed(rows, one.column.dimension(coarse=True), cells, wanted),

@@ -13,7 +13,6 @@ from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import bin_names, slice_names
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.count.cells import Cells
@@ -138,11 +137,11 @@ def _test_for(plan: Plan, where: str) -> Callable[[Cells], Flags]:
         choices = f"NAME is one of {', '.join(known)}" if known else "this monitor has no slice or column"
         raise InputError(f"--slice takes NAME=VALUE, where {choices}")
     value, column = where[len(name) + 1 :], columns.get(name)
-    if column and column.bins and value in (names := bin_names(column.bins)):
+    if column and column.bins and value in (names := column.bin_names):
         chosen = np.flatnonzero(column.coarse_groups == names.index(value))
         return lambda cells: np.isin(cells.cell(column.dimension(coarse=True)), chosen)
     if name not in plan.slices and column and column.bins and isinstance(column.bins, NumericBins):
-        raise InputError(f"{name} is a number, so give one of its bins: {', '.join(bin_names(column.bins))}")
+        raise InputError(f"{name} is a number, so give one of its bins: {', '.join(column.bin_names)}")
     return lambda cells: cells.texts(fields[name]).mapped(
-        lambda text: value in (text, *slice_names(name, [text])), bool
+        lambda text: value in (text, *plan.names(fields[name], [text])), bool
     )

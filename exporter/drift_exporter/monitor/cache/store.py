@@ -57,7 +57,8 @@ class Cache:
         """This goes up when a closed step changes, and at each sweep."""
         self.steps_per_block = -(-_BLOCK_SECONDS // step)
         self._steps, *_ = levels = _levels(step)
-        self._finer, self._sees_updates = dict(pairwise(levels)), sees_updates
+        self._finer = dict(pairwise(levels))
+        self.sees_updates = sees_updates
         self._spans: dict[tuple[Grid, int], Span] = {}
         self._tokens: dict[Hashable, object] = {}
         self._memos: dict[Hashable, _Memo] = {}
@@ -239,7 +240,7 @@ class Cache:
             not key
             or not self.is_checked
             or counting.sample
-            or not (self._sees_updates or span.grid.key.parts > 1)
+            or not (self.sees_updates or span.grid.key.parts > 1)
         ):
             return
         grid, indices = span.grid._replace(key=key), range(span.start // key.length, span.end // key.length)

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from drift_exporter.monitor.windows import Grouped
+from drift_exporter.sources.dimensions import Field
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Counts
 from drift_exporter.stats.embedding import EmbeddingReference
@@ -28,6 +29,14 @@ class Binning:
     targets: dict[str, Bins] = field(default_factory=dict)
     residuals: dict[str, NumericBins] = field(default_factory=dict)
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    in_digits: set[Field] = field(default_factory=set)
+    """These categories are written as numbers, so their 1 is not `true`. A profile does not store this."""
+
+    def known_classes(self, compared: str) -> tuple[str, ...]:
+        """Return the classes of a compared column that the reference holds. A regression has none."""
+        bins = self.targets.get(compared)
+        reviewed = (*bins.values, *(bins.known or ())) if isinstance(bins, CategoricalBins) else ()
+        return tuple(sorted({*self.classes.get(compared, ()), *reviewed}))
 
 
 @dataclass

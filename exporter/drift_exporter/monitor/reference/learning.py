@@ -26,6 +26,7 @@ from drift_exporter.sources.dimensions import (
     Quantity,
 )
 from drift_exporter.sources.requests import Rows, Schema, Source, Steps
+from drift_exporter.sources.spelling import respelled
 from drift_exporter.sources.tallies import EMPTY, compact
 from drift_exporter.stats.categorical_bins import MOST_KNOWN
 from drift_exporter.stats.counts import Counts, Floats
@@ -65,10 +66,16 @@ class Learning:
         return self.source.count_values(rows, fields, MOST_KNOWN + 1) if rows else [Counter() for _ in fields]
 
     def classes(self, pair: Pair) -> list[Counter[str]]:
-        """This counts the reviews' actual values, then their predicted ones."""
+        """Count the reviews' actual values, then their predicted ones."""
+        pair = Pair(pair.predicted.stored, pair.actual.stored)
         if pair not in self._classes:
-            self._classes[pair] = self.values(self.reviewed, [pair.actual, pair.predicted])
+            self._classes[pair] = self.classes_in(self.reviewed, pair)
         return self._classes[pair]
+
+    def classes_in(self, rows: Rows | None, pair: Pair) -> list[Counter[str]]:
+        """The model's spelling of a class leads, since late reviews may already have another."""
+        actual, predicted = self.values(rows, [pair.actual, pair.predicted])
+        return [respelled(actual, predicted), predicted]
 
     def count(self, rows: Rows | None, layout: Layout, rating: str | None = None) -> dict[str, Counts]:
         tally = (
@@ -106,9 +113,13 @@ def learn_reference(
             places[one] = training
         elif period and not (training and one in inputs):
             places[one] = period
+    if period:
+        of_the_model = {need.field for need in needs if need.role != "other"}
+        places |= {need.field: period for need in needs if need.field not in of_the_model}
     reviewed = replace(period, kind="reviewed") if period else training if training_has_labels else None
     totals = {rows: count_rows(source, rows) for rows in (training, period) if rows}
     learning = Learning(settings, source, now, totals, places, period, reviewed)
+    learning.binning.in_digits = source.categories_in_digits(training=training_has_labels)
 
     plan = Plan("", settings, signals, learning.binning)
     for signal in plan.signals:

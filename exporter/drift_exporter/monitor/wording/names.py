@@ -8,28 +8,22 @@ from itertools import pairwise
 
 from drift_exporter.monitor.reference.content import Bins
 from drift_exporter.monitor.wording.formats import printable
+from drift_exporter.sources.batch import has_digit
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Edge
 
 OTHER, MISSING, EMPTY = "(other)", "(missing)", "(empty)"
 AVERAGES = ("median", "mean")
 LONGEST_NAME = 100
+_FLAGS = {"1": "true", "0": "false"}
 _ESCAPE = re.compile(r"\\(x\w{2}|u\w{4}|U\w{8}|.)")
 
 
-def value_names(values: Collection[str | None]) -> list[str]:
-    # A flag is stored as 1 and 0; beside other numbers, those are numbers.
-    flags = {"1": "true", "0": "false"}
-    if any(value and value not in flags and any(map(str.isdigit, value)) for value in values):
-        flags = {}
+def value_names(values: Collection[str | None], *, in_digits: bool) -> list[str]:
+    """Name each value. A flag is counted as 1 and 0, but not every 1 and 0 is a flag."""
+    is_flag = not in_digits and not any(has_digit(value) for value in values if value not in _FLAGS)
+    flags = _FLAGS if is_flag else {}
     return [MISSING if value is None else flags.get(value) or _printable(value) for value in values]
-
-
-def slice_names(name: str, values: Collection[str | None]) -> list[str]:
-    """Version 1 is no flag, even while it is the only one."""
-    if name != "version":
-        return value_names(values)
-    return [MISSING if value is None else _printable(value) for value in values]
 
 
 def run_name(value: str) -> str:
@@ -79,8 +73,8 @@ def _number(value: float, digits: int) -> str:
     return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
-def bin_names(bins: Bins) -> list[str]:
+def bin_names(bins: Bins, *, in_digits: bool) -> list[str]:
     """Only the coarse bins have names."""
     if isinstance(bins, CategoricalBins):
-        return [*value_names(bins.values), OTHER, MISSING]
+        return [*value_names(bins.values, in_digits=in_digits), OTHER, MISSING]
     return [*range_names(bins.coarse), MISSING]

@@ -10,7 +10,7 @@ import numpy as np
 from drift_exporter.config.values import SECONDS_IN
 from drift_exporter.monitor.frame import Cells, Frame
 from drift_exporter.monitor.plan import Group, Plan, once_per_plan
-from drift_exporter.monitor.wording.names import MISSING, OTHER, value_names
+from drift_exporter.monitor.wording.names import MISSING, OTHER
 from drift_exporter.signals.columns.histograms import (
     NamedShares,
     categorical_histogram,
@@ -161,7 +161,7 @@ class ColumnDrift:
         assert isinstance(self.column.bins, CategoricalBins)
         grown, before, now = self._with_grown
         return categorical_histogram(
-            [*value_names([*self.column.bins.values, *grown]), OTHER, MISSING], before, now
+            [*self.column.names([*self.column.bins.values, *grown]), OTHER, MISSING], before, now
         )
 
     @cached_property

@@ -1,6 +1,6 @@
 """A watched column has its bins, its group and the thresholds in force."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -12,6 +12,7 @@ from drift_exporter.config.watched import Column
 from drift_exporter.monitor.plan import Plan, field_named, once_per_plan
 from drift_exporter.monitor.reference.content import Bins
 from drift_exporter.monitor.reference.limits import in_force, limit_key
+from drift_exporter.monitor.wording.names import bin_names, value_names
 from drift_exporter.sources.dimensions import (
     Buckets,
     Categories,
@@ -53,6 +54,15 @@ class Watched:
     usual_psi: float = 0
     usual_ranks: tuple[float, ...] = ()
     """A number that swings has its mean rank in the windows that end in each part of the week."""
+    in_digits: bool = False
+
+    def names(self, values: Collection[str | None]) -> list[str]:
+        return value_names(values, in_digits=self.in_digits)
+
+    @property
+    def bin_names(self) -> list[str]:
+        assert self.bins is not None
+        return bin_names(self.bins, in_digits=self.in_digits)
 
     @property
     def labels(self) -> tuple[str, str, str]:
@@ -152,6 +162,7 @@ def _watched(plan: Plan, name: str, role: Role, column: Column, top_importance: 
         usual_ranks=tuple(
             plan.limits.get(limit_key(key, f"rank:{part}"), np.nan) for part in range(PARTS_OF_A_WEEK)
         ),
+        in_digits=field in plan.binning.in_digits,
     )
 
 
@@ -184,5 +195,6 @@ def target_columns(plan: Plan) -> list[Watched]:
                     None,
                     residual,
                     stated=plan.thresholds,
+                    in_digits=pair.actual.stored in plan.binning.in_digits,
                 )
     return list(found.values())

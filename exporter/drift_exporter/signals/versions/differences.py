@@ -9,9 +9,9 @@ import numpy as np
 from drift_exporter.config.values import SECONDS_IN
 from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import bin_names
 from drift_exporter.signals.columns.watched import Watched, watched_columns
 from drift_exporter.signals.ratings import moments_in, oriented
+from drift_exporter.signals.service import FAILED
 from drift_exporter.signals.shares import Shares
 from drift_exporter.signals.versions.pairs import FEWEST_ROWS, VersionPair
 from drift_exporter.sources.dimensions import Numbers, filled_cells
@@ -117,7 +117,7 @@ def _output(column: Watched, old: Counts, new: Counts) -> Difference:
         return Difference(
             "output", column.name, next(means), next(means), *test, formats.figure, lambda _: what
         )
-    moved, names = np.nan_to_num(now.shares - before.shares).argmax(axis=-1), bin_names(column.bins)
+    moved, names = np.nan_to_num(now.shares - before.shares).argmax(axis=-1), column.bin_names
     was, is_now = (side.shares[np.arange(len(moved)), moved] for side in (before, now))
     return Difference(
         "category", column.name, was, is_now, *test, formats.brief_percent, lambda at: names[moved[at]]
@@ -127,7 +127,8 @@ def _output(column: Watched, old: Counts, new: Counts) -> Difference:
 def _service(pair: VersionPair, old: dict[str, Counts], new: dict[str, Counts]) -> Iterator[Difference]:
     plan = pair.frame.plan
     if plan.settings.service.error:
-        before, now = old["error"][:, :2], new["error"][:, :2]
+        before = old["error"].merged(FAILED)
+        now = new["error"].merged(FAILED)
         was, is_now = before.shares[:, 1], now.shares[:, 1]
         size = (is_now - was) / np.clip(was, _LEAST_ERRORS, plan.thresholds.share_shift)
         yield Difference("service", "errors", was, is_now, p_higher(before, now), size, formats.brief_percent)

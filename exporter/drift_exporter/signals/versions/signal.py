@@ -15,7 +15,6 @@ from drift_exporter.monitor.report import Cell, Report, Row
 from drift_exporter.monitor.signal import Finding, Lack, Metric, Series, Signal, SilentAlert
 from drift_exporter.monitor.windows import VALUES_PER_KEY, Grouped
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.names import slice_names
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.mutes import Kind, is_heard
@@ -108,7 +107,7 @@ class Versions(Signal):
         """Each pair is compared both ways round, since it takes a longer look to say which is the newer."""
         found, alpha = [], self.thresholds.p_value
         for pair in serving_pairs(self.frame) if self.plan.version else ():
-            names = slice_names("version", pair.versions)
+            names = self.plan.names(self.plan.slices["version"], pair.versions)
             for older in (0, 1):
                 each = differences(pair, older)
                 p_value, size = (

@@ -7,7 +7,9 @@ import numpy as np
 
 from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.engines.dialect import HUGE, NUMERIC, TEMPORAL, Dialect, Kind, thresholds
+from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Batches, Key, Named, Steps
+from drift_exporter.sources.spelling import as_class_sql
 from drift_exporter.sources.table import Form, Reading
 from drift_exporter.stats.counts import Edge
 
@@ -36,13 +38,31 @@ class CellSql:
     ) -> None:
         self.dialect = dialect
         self.readings: dict[Reading, str] = {}
+        self.derived: dict[str, str] = {}
+        """Long expressions that many dimensions share are worked out once, as the columns d0, d1, …"""
         self._kind_of = kind_of
         self._key = key
         self._step = key.seconds if isinstance(key, Steps) else step
 
     def column(self, form: Form, field: d.Field | None = None) -> str:
-        reading = Reading(form, field) if field else Reading(form)
+        if field and field.spelling and form == "text":
+            return self._respelled(field.stored, field.spelling)
+        reading = Reading(form, field.stored) if field else Reading(form)
         return self.readings.setdefault(reading, f"c{len(self.readings)}")
+
+    def _respelled(self, field: d.Field, spelling: d.Spelling) -> str:
+        text = self.column("text", field)
+        classes = ", ".join(map(self.dialect.literal, spelling.classes))
+        is_unusual = f"{self.column('text', spelling.label)} NOT IN ({classes})"
+        as_class = as_class_sql(self.dialect, text, spelling.classes)
+        return self.derived.setdefault(
+            f"CASE WHEN {is_unusual} THEN {as_class} ELSE {text} END", f"d{len(self.derived)}"
+        )
+
+    def with_derived(self, query: Query, source: str) -> str:
+        """Return a stage of the row set that also has the columns which are worked out from its readings."""
+        columns = "".join(f", {sql} AS {name}" for sql, name in self.derived.items())
+        return query.stage(f"SELECT r.*{columns} FROM {source} r") if columns else source
 
     def step_of(self, time: str) -> str:
         return self.dialect.floor(f"{time} / {self._step}")

@@ -8,25 +8,15 @@ import numpy as np
 from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.batch import Coded, Column, as_number, as_number_or_day, as_text, finite, has_text
 from drift_exporter.sources.count.cell_sql import ROUNDING, edges_for_singles
-from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, thresholds
+from drift_exporter.sources.engines.dialect import thresholds
 from drift_exporter.sources.requests import Batches, Key, Named, Steps, Use
-from drift_exporter.sources.table import Form, Reading, Table
+from drift_exporter.sources.spelling import as_class
+from drift_exporter.sources.table import Reading, Table
 from drift_exporter.stats.categorical_bins import digest
 from drift_exporter.stats.counts import Edge, Floats, Integers
 
 Batch = Callable[[Reading | str], Column]
 """It gives the column of a reading, or one of the row set's own: t, pt, rt, ft and sgn."""
-
-
-def sent_as(table: Table, field: d.Field, use: Use) -> Reading:
-    """Values travel as they are stored wherever reading them here spares the database."""
-    kind = table.kind(field)
-    if use == "number":
-        is_typed = kind in (None, "boolean", "decimal", *TEMPORAL)
-        return Reading("number" if is_typed else "raw" if kind in (*NUMERIC, "dynamic") else "stored", field)
-    forms: dict[Use, Form] = {"condition": "flag", "vector": "present", "prose": "length"}
-    texts: dict[object, Form] = {"text": "stored", "dynamic": "stored", "double": "raw"}
-    return Reading(forms.get(use) or texts.get(kind, "text"), field)
 
 
 @lru_cache(maxsize=4096)
@@ -49,7 +39,7 @@ class Cells:
         return column if isinstance(column, Coded) else Coded.of_numbers(column)
 
     def _sent(self, field: d.Field, use: Use) -> Reading:
-        return sent_as(self._table_of(field), field, use)
+        return self._table_of(field).sent_as(field, use)
 
     def key(self, time: str) -> Integers:
         if isinstance(self._key, Batches):
@@ -61,9 +51,20 @@ class Cells:
 
     def texts(self, field: d.Field) -> Coded:
         """Two codes may spell one text."""
+        if field.spelling:
+            return self._respelled(self.texts(field.stored), field.spelling)
         column = self.coded(self._sent(field, "text"))
         texts = map(as_text, column.values)
         return Coded(column.codes, [text or None for text in texts] if field.side == "label" else list(texts))
+
+    def _respelled(self, texts: Coded, spelling: d.Spelling) -> Coded:
+        usual = {None, *spelling.classes}
+        is_unusual = self.texts(spelling.label).mapped(lambda label: label not in usual, bool)
+        if not is_unusual.any():
+            return texts
+        classes = [as_class(text, spelling.classes) for text in texts.values]
+        codes = np.where(is_unusual, texts.codes + len(classes), texts.codes)
+        return Coded(codes, [*texts.values, *classes])
 
     def numbers(self, quantity: d.Quantity, *, widened: bool = False) -> Floats:
         """They are finite, or NaN. Only SQL knows the shortest spelling of a four-byte float."""

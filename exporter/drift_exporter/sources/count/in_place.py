@@ -87,7 +87,9 @@ class Statement:
             *(f"{sql} AS {name}" for name, sql in carried.items()),
             *self.times,
             *self.cells.readings.values(),
+            *self.cells.derived.values(),
         ]
+        source = self.cells.with_derived(query, source)
         source = query.stage(
             f"SELECT {', '.join(columns)} FROM {source}{self.engine.fence}", apart=bool(self.times)
         )
@@ -173,7 +175,7 @@ def count_values(relations: Relations, rows: Rows, fields: Sequence[Field], most
         texts = [cells.column("text", field) for field in fields[first : first + _FIELDS_PER_STATEMENT]]
         spread = {"which": [str(first + index) for index in range(len(texts))], "named": texts}
         with relations.rowset(rows, cells.readings) as (query, source):
-            values = query.stage(engine.unpivot(source, [], spread))
+            values = query.stage(engine.unpivot(cells.with_derived(query, source), [], spread))
             counted = query.stage(f"SELECT which, named, COUNT(*) AS n FROM {values} GROUP BY which, named")
             # A test for NULL before the grouping would be copied into each field's expression.
             order = f"CASE WHEN named IS NULL THEN 0 ELSE n END DESC, {engine.ascending('named')}"

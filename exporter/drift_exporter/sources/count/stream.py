@@ -1,6 +1,7 @@
 """A stream fetches the columns that some work needs, in bounded batches, and no more often than it must."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from drift_exporter.sources.batch import Coded, Column, Holds, bytes_in, taken
-from drift_exporter.sources.count.cells import Batch, Cells, sent_as
+from drift_exporter.sources.count.cells import Batch, Cells
 from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.engines.held import MOST_HELD_BYTES, Held
 from drift_exporter.sources.requests import Batches, Key, Rows, Steps
@@ -35,10 +36,27 @@ _TOO_SHORT_TO_ESTIMATE = 600
 _SLIVERS = 200
 
 
+class _Room:
+    """The bytes left for holding rows, shared by the threads that fetch them.
+
+    Once a batch has not fitted, there must never seem to be room again, or some rows would pass for all.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.left = size
+        self._lock = threading.Lock()
+
+    def take(self, size: int) -> bool:
+        with self._lock:
+            self.left -= size
+            return self.left > 0
+
+
 class Stream:
     def __init__(self, relations: Relations, parts: Parts) -> None:
         self._relations, self._parts = relations, parts
         self.rows_fetched = 0
+        self._lock = threading.Lock()
         self._too_many: Rows | None = None
 
     def holds(self, rows: Rows) -> bool:
@@ -69,20 +87,20 @@ class Stream:
         holds = not isinstance(key, Batches) and self._may_fit(rows, size, len(watched))
         if holds and self._has_other_readers(rows, key, size, len(watched) / len(names), shares):
             names = watched
-        room, kept = MOST_HELD_BYTES * holds, dict[Rows, list[Columns]]()
+        room = _Room(MOST_HELD_BYTES if holds else 0)
+        kept: dict[Rows, list[Columns]] = {}
 
         def keeping(part: Rows, batches: Iterable[Columns]) -> Iterator[Batch]:
-            nonlocal room
             kept[part] = []
             for batch in batches:
-                self.rows_fetched += len(batch["t"])
-                room -= sum(map(bytes_in, batch.values()))
-                if room > 0:
+                with self._lock:
+                    self.rows_fetched += len(batch["t"])
+                if room.take(sum(map(bytes_in, batch.values()))):
                     kept[part].append(batch)
                 yield batch.__getitem__
 
         def fetch(part: Rows, *, likely_few: bool) -> T:
-            sent = _sent(part, key, names, holds=room > 0)
+            sent = _sent(part, key, names, holds=room.left > 0)
             return self._fetch(part, sent, lambda some: on(keeping(part, some)), likely_few=likely_few)
 
         done = []
@@ -95,8 +113,8 @@ class Stream:
             ):
                 done += kept.pop(part)
                 yield part, result
-        if room > 0:
-            held.add(Held(self, rows, names.keys(), done, MOST_HELD_BYTES - room))
+        if room.left > 0:
+            held.add(Held(self, rows, names.keys(), done, MOST_HELD_BYTES - room.left))
         elif holds:
             self._too_many = replace(rows, as_of=0)
 
@@ -159,7 +177,7 @@ class Stream:
         is_joined = relations.is_joined(rows)
         tables = [table, relations.labels.table] if is_joined else [table]
         return dict.fromkeys([
-            *(sent_as(one, field, use) for one in tables for field, use in one.uses),
+            *(one.sent_as(field, use) for one in tables for field, use in one.uses),
             *[Reading("weight")] * bool(table.weight),
         ])  # fmt: skip
 

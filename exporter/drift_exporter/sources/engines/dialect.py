@@ -124,6 +124,9 @@ class Dialect:
     def ascending(self, sql: str) -> str:
         return f"{sql} NULLS FIRST"
 
+    def nulls_last(self, sql: str) -> str:
+        return f"{sql} NULLS LAST"
+
     def exact(self, text: str) -> str:
         """The result compares and sorts by code point."""
         return text

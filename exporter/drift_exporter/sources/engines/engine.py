@@ -103,12 +103,25 @@ class Engine(Dialect):
         """Each index gives its first column. The result is None where indexes do not apply."""
         return None
 
+    def declared_flags(self, table: str) -> set[str]:
+        """Return the columns that are declared as booleans, where the engine stores those as integers."""
+        return set()
+
     def pages(self, source: str, time: str | None, test: str, width: int) -> list[str]:
         """These conditions divide the rows that pass the test, where an engine `reads_in_pages`."""
         raise NotImplementedError
 
     def row_version(self, table: str) -> Expression | None:
-        """This integer is cheaper than a hash of a row's values, and changes whenever they do."""
+        """This integer is cheaper than a hash of a row's values, and changes whenever they are written."""
+        return None
+
+    def definition(self, relation: Relation, sql: str) -> object:
+        """Return something that changes with the schema behind a relation, and behind the SQL that reads it.
+
+        Renaming a column or replacing a view changes every row's values without writing to any.
+        """
+        with suppress(RefusedError):
+            return self.column_names(self.relation(relation)[0])
         return None
 
     def index_statements(self, table: str, columns: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ from drift_exporter.errors import DriftError
 from drift_exporter.sources.engines.dialect import Expression, Kind
 from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, LockedError, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
-from drift_exporter.sources.sqltext import is_json_path, table_parts, with_json_null_missing
+from drift_exporter.sources.sqltext import is_json_path, names_in, table_parts, with_json_null_missing
 
 # By the protocol's type codes.
 _KINDS: dict[int, Kind] = {
@@ -31,6 +31,11 @@ _REFUSED = {
     1356, 1370, 1582, 1630, 1792, 1932, 4078,
 }  # fmt: skip
 _BAD_VALUES = {1242, 1292, 1300, 1366, 1367, 1411, 1644, 1690, 3141, 3854}
+_DEFINITIONS = """
+SELECT 'table', table_name, CAST(create_time AS CHAR) FROM information_schema.tables WHERE {0}
+UNION ALL SELECT 'view', table_name, view_definition FROM information_schema.views WHERE {0}
+UNION ALL SELECT 'column', table_name, CONCAT_WS(' ', ordinal_position, column_name, column_type)
+FROM information_schema.columns WHERE {0}"""
 
 
 class MySQL(Pooled):
@@ -129,11 +134,27 @@ class MySQL(Pooled):
         place = f"table_schema = {schema[-1] if schema else 'DATABASE()'} AND table_name = {name}"
         return self.fetch(f"SELECT {what} FROM information_schema.{view} WHERE {place} AND {condition}")
 
+    def definition(self, relation: Relation, sql: str) -> object:
+        found: set[tuple[Any, ...]] = set()
+        asked: set[str] = set()
+        names = names_in(sql)
+        while not names <= asked:
+            asked |= names
+            listed = ", ".join(map(self.literal, sorted(asked)))
+            named = f"table_name IN ({listed}) AND (table_schema = DATABASE() OR table_schema IN ({listed}))"
+            found = set(map(tuple, self.fetch(_DEFINITIONS.format(named))))
+            names = names_in(" ".join(text or "" for kind, _, text in found if kind == "view"))
+        return found
+
     def leading_index_columns(self, table: str) -> set[str] | None:
         if not self._listed("1", "tables", table, "table_type <> 'VIEW'"):
             return None
         serving = "seq_in_index = 1 AND column_name IS NOT NULL AND index_type <> 'FULLTEXT'"
         return {name for (name,) in self._listed("column_name", "statistics", table, serving)}
+
+    def declared_flags(self, table: str) -> set[str]:
+        is_flag = "column_type IN ('tinyint(1)', 'bit(1)')"
+        return {name for (name,) in self._listed("column_name", "columns", table, is_flag)}
 
     def index_part(self, table: str, column: str) -> str:
         """Long text can be indexed only by its beginning."""
@@ -158,6 +179,9 @@ class MySQL(Pooled):
 
     def ascending(self, sql: str) -> str:
         return sql
+
+    def nulls_last(self, sql: str) -> str:
+        return f"{sql} IS NULL, {sql}"
 
     def exact(self, text: str) -> str:
         return f"(CONVERT({text} USING utf8mb4) COLLATE {self._collation})"

@@ -9,7 +9,7 @@ import sqlalchemy
 from sqlalchemy.engine import URL
 from sqlalchemy.exc import ArgumentError, NoSuchTableError
 
-from drift_exporter.config.data import Database
+from drift_exporter.config.data import Database, Relation
 from drift_exporter.errors import TOO_LITTLE_MEMORY, DriftError, InputError, lacks_memory
 from drift_exporter.sources.engines.engine import Engine, first_line
 from drift_exporter.sources.sqltext import table_parts
@@ -148,6 +148,15 @@ class Pooled(Engine):
     def table_names(self) -> list[str]:
         with self._inspector() as inspector:
             return sorted(inspector.get_table_names() + inspector.get_view_names())
+
+    def definition(self, relation: Relation, sql: str) -> object:
+        view = None
+        if relation.table:
+            *qualifiers, name = table_parts(relation.table)
+            # Dialects have many ways to say that this is no view, or that they cannot tell.
+            with self._inspector() as inspector, suppress(Exception):
+                view = inspector.get_view_definition(name, qualifiers[-1] if qualifiers else None)
+        return super().definition(relation, sql), view
 
     def leading_index_columns(self, table: str) -> set[str] | None:
         *qualifiers, name = table_parts(table)

@@ -9,6 +9,7 @@ from weakref import WeakSet
 
 import psycopg
 
+from drift_exporter.config.data import Database, Relation
 from drift_exporter.errors import DriftError
 from drift_exporter.sources.batch import Column
 from drift_exporter.sources.engines.dialect import HUGE, NUMBER_PATTERN, TEMPORAL, Expression, Kind
@@ -25,6 +26,7 @@ from drift_exporter.sources.engines.engine import (
 )
 from drift_exporter.sources.engines.packed import AwkwardTextError, Packing
 from drift_exporter.sources.engines.pooled import Pooled
+from drift_exporter.sources.sqltext import names_in
 
 _KINDS: dict[str, Kind] = {
     "bool": "boolean", "int2": "integer", "int4": "integer", "int8": "integer", "float4": "single",
@@ -70,7 +72,7 @@ _ISO_TIME = (
     "([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,12})?)?"
     " ?(Z|UTC|[-+](0[0-9]|1[0-4])(:?[0-5][0-9])?)?)?$"
 )
-_ROW_VERSION = Expression("(hashtid(ctid) # hash_array(ARRAY[xmin]))", "integer")
+_ROW_VERSION = Expression("(hashtid(ctid) # hash_array(ARRAY[xmin]) # tableoid::int4)", "integer")
 MOST_VALUES_PER_BATCH = 1_500_000
 # Once glibc has freed so large a block, it keeps one batch's memory for the next, which saves CPU.
 _GROW_HEAP = "SELECT octet_length(repeat(repeat(' ', 1000), 16000))"
@@ -83,6 +85,18 @@ _INDEXES = """WITH RECURSIVE family(member) AS (
     LEFT JOIN pg_attribute ON attrelid = member AND attnum = number ORDER BY place
 ) FROM family JOIN pg_class c ON c.oid = member LEFT JOIN pg_index ON indrelid = member AND indisvalid
 AND COALESCE(pg_get_expr(indpred, indrelid) ~ '^[(][^ ]+ IS NOT NULL[)]$', true) ORDER BY 1"""
+# When the server started, and a digest of the catalog's rows for the named relations, those under their
+# views, and all enums.
+_DEFINITION = """WITH RECURSIVE used(id) AS (
+    SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relname = ANY ({0}) AND (nspname = ANY ({0}) OR pg_table_is_visible(c.oid))
+    UNION SELECT refobjid FROM used JOIN pg_rewrite r ON ev_class = id
+    JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid AND refclassid = 'pg_class'::regclass
+) SELECT pg_postmaster_start_time()::text, sum(hashtext(entry)) FROM (
+    SELECT concat_ws(' ', id, attnum, a.xmin) FROM used JOIN pg_attribute a ON attrelid = id AND attnum > 0
+    UNION ALL SELECT concat_ws(' ', id, r.xmin) FROM used JOIN pg_rewrite r ON ev_class = id
+    UNION ALL SELECT concat_ws(' ', oid, enumlabel) FROM pg_enum
+) entries(entry)"""
 _UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
 
@@ -96,6 +110,10 @@ class Postgres(Pooled):
     grace = 2.0
     hashes_rows = True
     _with_grown_heap: ClassVar[WeakSet[Any]] = WeakSet()
+
+    def __init__(self, database: Database, address: str) -> None:
+        super().__init__(database, address)
+        self._starts: set[str] = set()
 
     def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
         defaults = {"connect_timeout": self.connect_timeout, "application_name": "drift-exporter"}
@@ -216,6 +234,18 @@ class Postgres(Pooled):
             "AND pg_table_is_visible(oid) AND relnamespace <> 'pg_catalog'::regnamespace"
         )
         return sorted(name for (name,) in found)
+
+    def definition(self, relation: Relation, sql: str) -> object:
+        """A restored server gives out the same row versions again, and shows only by having started anew.
+
+        Starts are counted, so that taking turns among replicas is no change.
+        """
+        names = f"ARRAY[{', '.join(map(self.literal, sorted(names_in(sql))))}]::name[]"
+        with suppress(RefusedError):
+            ((started, catalog),) = self.fetch(_DEFINITION.format(names))
+            self._starts.add(started)
+            return len(self._starts), catalog
+        return None
 
     def row_version(self, table: str) -> Expression | None:
         """It joins a row's place and its writer. The place alone would not do, since a reload reuses it."""

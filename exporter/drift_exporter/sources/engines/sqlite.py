@@ -14,7 +14,7 @@ from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.engines.dialect import Expression
 from drift_exporter.sources.engines.engine import BAD_VALUE, THEN, Engine, RefusedError, Row, first_line
 from drift_exporter.sources.engines.sqlite_file import blocks_writers, reading
-from drift_exporter.sources.sqltext import is_json_path, table_parts
+from drift_exporter.sources.sqltext import is_json_path, reached_from, table_parts
 from drift_exporter.sources.urls import parse_url
 from drift_exporter.stats.categorical_bins import digest
 
@@ -108,6 +108,11 @@ class SQLite(Engine):
                     ]
         return ["1"]
 
+    def definition(self, relation: Relation, sql: str) -> object:
+        """A table's first page tells it from another that is declared alike."""
+        listed = self.fetch("SELECT name, sql, rootpage FROM sqlite_master WHERE type IN ('table', 'view')")
+        return reached_from(sql, listed)
+
     def table_names(self) -> list[str]:
         kinds = "type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
         return sorted(row[0] for row in self.fetch(f"SELECT name FROM sqlite_master WHERE {kinds}"))
@@ -122,6 +127,10 @@ class SQLite(Engine):
             f"UNION SELECT part.name FROM {indexes} WHERE seqno = 0 AND part.name IS NOT NULL"
         )
         return {row[0] for row in leading}
+
+    def declared_flags(self, table: str) -> set[str]:
+        columns = f"pragma_table_info({self.literal(table_parts(table)[-1])})"
+        return {name for (name,) in self.fetch(f"SELECT name FROM {columns} WHERE type LIKE 'BOOL%'")}
 
     def abort(self, connection: Any) -> None:
         connection.interrupt()

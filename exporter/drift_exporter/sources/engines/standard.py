@@ -55,6 +55,9 @@ class Standard(Dialect):
     def ascending(self, sql: str) -> str:
         return f"CASE WHEN {sql} IS NULL THEN 0 ELSE 1 END, {sql}"
 
+    def nulls_last(self, sql: str) -> str:
+        return f"CASE WHEN {sql} IS NULL THEN 1 ELSE 0 END, {sql}"
+
     def among(
         self, table: str, columns: Sequence[str], values: Sequence[str], source: str
     ) -> tuple[str, str]:

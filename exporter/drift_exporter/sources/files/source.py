@@ -170,10 +170,15 @@ class FolderSource(SqlSource):
             back *= 16
 
     def recurrence(self, start: int, end: int) -> Recurrence:
-        """No file is read if no labelled id has two predictions. Then no id is sampled, either."""
-        if self._indexes and self._joins_by_id:
-            predictions, labels = (self._indexes[table] for table in self._sides)
-            labelled = f"SELECT id FROM {predictions.name} WHERE id IN (SELECT id FROM {labels.name})"
-            if not predictions.engine.fetch(f"{labelled} GROUP BY id HAVING count(*) > 1 LIMIT 1"):
-                return Recurrence(0, 0, None)
-        return super().recurrence(start, end)
+        return super().recurrence(start, end) if self._may_repeat_ids() else Recurrence(0, 0, None)
+
+    def unscored_values(self, start: int, end: int, field: Field) -> set[str | None]:
+        return super().unscored_values(start, end, field) if self._may_repeat_ids() else set()
+
+    def _may_repeat_ids(self) -> bool:
+        """The indexes can tell, without reading a file, that no labelled id has two predictions."""
+        if not (self._indexes and self._joins_by_id):
+            return True
+        predictions, labels = (self._indexes[table] for table in self._sides)
+        labelled = f"SELECT id FROM {predictions.name} WHERE id IN (SELECT id FROM {labels.name})"
+        return bool(predictions.engine.fetch(f"{labelled} GROUP BY id HAVING count(*) > 1 LIMIT 1"))

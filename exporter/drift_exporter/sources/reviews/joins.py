@@ -11,7 +11,7 @@ from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Rows
 from drift_exporter.sources.reviews.labels import LabelRows
-from drift_exporter.sources.selection import PRIME, Selection, comparable_id, in_pages, scrambled
+from drift_exporter.sources.selection import PRIME, Selection, comparable_id, scrambled
 from drift_exporter.sources.table import Reading, Table
 from drift_exporter.sources.times import DAY
 
@@ -33,7 +33,8 @@ class ReviewSql:
         if name := readings.get(Reading("joined_hash")):
             self.wanted += f", {self._hash_of_both_sides()} AS {name}"
         self.carried = "".join(f", {name}" for name in self.readings.values())
-        self.horizon, self.longest_delay = labels.settings.horizon or 0, labels.settings.longest_delay
+        self.horizon = labels.settings.horizon_seconds
+        self.longest_delay = labels.settings.longest_delay
         self.after = labels.settings.absent.after if labels.settings.absent else None
 
     def _hash_of_both_sides(self) -> str:
@@ -79,63 +80,6 @@ class ReviewSql:
         if self.after is None:
             return time
         return f"CASE WHEN {time} < pt + {self.after} THEN pt + {self.after} ELSE {time} END"
-
-
-class InlineReviews(ReviewSql):
-    """Each prediction's own row holds its label."""
-
-    def first_reviews(self) -> str:
-        rows, label_time = self.rows, self.labels.table.time_column
-        selection = Selection(self.predictions, rows.start, rows.end).drawn(rows.last_lot)
-        real = self.labels.conditions(audited=self.audited)
-        if rows.kind == "reviews":
-            selection = replace(selection, start=rows.start - max(self.longest_delay, self.after or 0))
-            arriving = label_time.between(rows.start, rows.end)
-            if self.after is not None:
-                maturing = self.predictions.time_column.between(
-                    rows.start - self.after, rows.end - self.after
-                )
-                arriving = f"({arriving} OR {maturing})"
-            selection = replace(selection, end=min(rows.as_of, rows.end + EARLY), conditions=(arriving,))
-        time = label_time.seconds(selection.start - EARLY, rows.as_of)
-        timely = (
-            f"{time} < {rows.as_of}",
-            f"{selection.time} < {rows.as_of}",
-            f"{time} - {selection.time} BETWEEN -{EARLY} AND {self.longest_delay}",
-        )
-        columns = [
-            f"{selection.time} AS pt",
-            f"CASE WHEN {' AND '.join((*real, *timely))} THEN {time} END AS rt",
-        ]
-        for reading, name in self.readings.items():
-            reader = self.labels.table if reading.field.side == "label" else selection
-            columns.append(f"{reader.read(reading)} AS {name}")
-        if rows.kind != "reviews" or self.after is not None:
-            return selection.scan(self.query, columns) + self.dialect.fence
-        # The label's time is the narrow range; the prediction's must not draw the planner.
-        arrivals = self.labels.selection(rows.start, rows.end)
-        select = f"SELECT {', '.join(columns)} FROM {arrivals.table.source_of(arrivals)} WHERE {arriving}"
-        return (
-            in_pages(self.query, arrivals.table, select, arrivals.roughly, len(columns)) + self.dialect.fence
-        )
-
-    def history(self) -> str:
-        own = self.stage(self.first_reviews())
-        if self.after is None:
-            never = self.dialect.null(self.dialect.double)
-            return (
-                f"SELECT pt, rt, rt AS ft, {never} AS replaced{self.carried} FROM {own} WHERE rt IS NOT NULL"
-            )
-        columns = ""
-        for reading, name in self.readings.items():
-            absent = f"CASE side WHEN 0 THEN {self.labels.when_absent(reading, self.dialect)} ELSE {name} END"
-            columns += f", {absent} AS {name}" if reading.field.side == "label" else f", {name}"
-        return (
-            f"SELECT pt, CASE side WHEN 0 THEN pt + {self.after} ELSE {self.arrival('rt')} END AS rt, "
-            f"CASE side WHEN 1 THEN rt END AS ft, "
-            f"CASE side WHEN 0 THEN {self.arrival('rt')} END AS replaced{columns} FROM {own} "
-            f"CROSS JOIN {self.both('side', 0, 1)} WHERE side = 0 OR rt IS NOT NULL"
-        )
 
 
 class JoinedReviews(ReviewSql):
@@ -193,27 +137,85 @@ class JoinedReviews(ReviewSql):
             columns.append(f"{sql} AS {name}")
         return columns
 
+    def _typed(self, reading: Reading) -> Reading:
+        """Return the reading in a form that fits the stack."""
+        return reading
+
     def stack(self) -> str:
         selects = [selection.scan(self.query, self.columns(selection)) for selection in self.selections()]
         return self.stage(" UNION ALL ".join(selects))
 
+    @property
+    def _scores_all(self) -> bool:
+        return self.labels.settings.horizon == "all"
+
+    @property
+    def _same_id(self) -> str:
+        return f"PARTITION BY {', '.join(self.keys)}"
+
+    @property
+    def _same_prediction(self) -> str:
+        return f"{self._same_id}, pt, place" if self._scores_all else f"{self._same_id}, pt"
+
+    def _order_of_twins(self) -> list[str]:
+        """Return sort keys for twins, which are predictions with one id and time.
+
+        They go by their fields, answers first. Every statement then chooses the same row, though it sorts
+        only by the fields up to the last that it reads.
+        """
+        table = self.predictions
+        uses = sorted(table.uses, key=lambda use: use[0].name not in self.labels.settings.compare)
+        fields = [self._typed(table.sent_as(field, use)) for field, use in uses]
+        order = list(dict.fromkeys([Reading("weight"), *fields] if table.weight else fields))
+        read = {reading.field for reading in self.readings if _differs_between_twins(reading)}
+        while order and order[-1].field not in read:
+            order.pop()
+        return [
+            self.dialect.nulls_last(self.readings.setdefault(reading, f"twin{index}"))
+            for index, reading in enumerate(order)
+        ]
+
     def _matched(self) -> str:
-        """Each row of the stack gains the time of the prediction that it belongs to."""
-        same_id, predicted = f"PARTITION BY {', '.join(self.keys)}", "CASE WHEN side = 0 THEN t END"
-        kept = ", ".join(["t", "side", *self.keys, *self.readings.values()])
+        """Each row of the stack gains the time of the prediction that it belongs to, and a `place`.
+
+        Where a label is about all earlier predictions, the place tells them apart. Otherwise it is 0, except
+        for the twins that come after the first.
+        """
+        predicted = "CASE WHEN side = 0 THEN t END"
         aim = f"(t - side * {self.horizon})" if self.horizon else "t"
-        earlier = f"MAX({predicted}) OVER ({same_id} ORDER BY {aim}, side)"
-        later = f"MIN({predicted}) OVER ({same_id} ORDER BY {aim} DESC)"
-        neighbours = f"SELECT {kept}, {earlier} AS earlier, {later} AS later FROM {self.stack()}"
+        twin_order = self._order_of_twins()
+        forward = f"({self._same_id} ORDER BY {', '.join([aim, 'side', *twin_order])})"
+        earlier = f"MAX({predicted}) OVER {forward}"
+        later = f"MIN({predicted}) OVER ({self._same_id} ORDER BY {aim} DESC)"
+        if self._scores_all:
+            place = f"ROW_NUMBER() OVER {forward}"
+        else:
+            place = f"CASE WHEN LAG({predicted}) OVER {forward} = t THEN 1 ELSE 0 END"
+        kept = ["t", "side", *self.keys, *self.readings.values()]
+        neighbours = self.stage(
+            f"SELECT {', '.join(kept)}, {earlier} AS earlier, {later} AS later, {place} AS place "
+            f"FROM {self.stack()}"
+        )
         later_is_nearer = f"later <= t AND (earlier IS NULL OR later - {aim} < {aim} - earlier)"
         owner = (
             f"CASE WHEN {later_is_nearer} THEN later WHEN t - earlier <= {self.longest_delay} THEN earlier "
             f"WHEN later - t BETWEEN 0 AND {EARLY} THEN later END"
         )
-        return self.stage(f"SELECT {kept}, {owner} AS pt FROM {self.stage(neighbours)}")
+        matched = self.stage(f"SELECT {', '.join(kept)}, {owner} AS pt, place FROM {neighbours}")
+        return self._with_all_earlier(matched, kept) if self._scores_all else matched
+
+    def _with_all_earlier(self, matched: str, kept: list[str]) -> str:
+        """Each label comes once for its own prediction, and once for each earlier one that is not too old."""
+        same_id = " AND ".join(f"p.{key} = l.{key}" for key in self.keys)
+        is_its = f"p.pt <= l.pt AND l.t - p.pt <= {self.longest_delay}"
+        return self.stage(
+            f"SELECT {', '.join(kept)}, pt, place FROM {matched} WHERE side = 0 UNION ALL "
+            f"SELECT {', '.join(f'l.{name}' for name in kept)}, p.pt, p.place "
+            f"FROM {matched} l JOIN {matched} p ON {same_id} WHERE l.side = 1 AND p.side = 0 AND {is_its}"
+        )
 
     def first_reviews(self) -> str:
-        first = f"MIN(CASE WHEN side = 1 THEN t END) OVER (PARTITION BY {', '.join(self.keys)}, pt)"
+        first = f"MIN(CASE WHEN side = 1 THEN t END) OVER ({self._same_prediction})"
         everything = self.stage(f"SELECT side, pt, {first} AS rt{self.wanted} FROM {self._matched()}")
         return f"SELECT pt, rt{self.wanted} FROM {everything} WHERE side = 0 AND {self.in_range('pt')}"
 
@@ -222,9 +224,9 @@ class JoinedReviews(ReviewSql):
         carried = list(self.readings.items())
         # Of labels with one time, the greatest is the latest.
         ties = [self.dialect.ascending(self.readings.setdefault(one, f"tie{n}")) for n, one in compared]
-        window = f"(PARTITION BY {', '.join(self.keys)}, pt ORDER BY {', '.join(['side', 't', *ties])})"
+        window = f"({self._same_prediction} ORDER BY {', '.join(['side', 't', *ties])})"
         over, clause = ("w", f" WINDOW w AS {window}") if self.dialect.has_window_clause else (window, "")
-        columns = "".join(f", {self._of_review(reading, name, over)}" for reading, name in carried)
+        columns = "".join(f", {self._of_review(reading, name, over)} AS {name}" for reading, name in carried)
         reviews = (
             f"SELECT side, pt, {arrival} AS rt, LEAD({arrival}) OVER {over} AS replaced, "
             f"MIN(CASE side WHEN 1 THEN t END) OVER {over} AS ft{columns} "
@@ -232,10 +234,20 @@ class JoinedReviews(ReviewSql):
         )
         return reviews if self.after is not None else f"SELECT * FROM {self.stage(reviews)} WHERE side = 1"
 
-    @staticmethod
-    def _of_review(reading: Reading, name: str, window: str) -> str:
+    def _of_review(self, reading: Reading, name: str, window: str) -> str:
         if reading.form == "hash":
             # Earlier labels, and predictions of the same id and time, bear on a review too.
-            return f"SUM(m.{name}) OVER {window} AS {name}"
+            return f"SUM(m.{name}) OVER {window}"
+        if reading.field.side == "label":
+            if self.labels.settings.are_ratings:
+                return f"AVG(m.{name}) OVER ({self._same_prediction}, side, t)"
+            return f"m.{name}"
+        value = f"m.{name}"
+        if _differs_between_twins(reading) and not self._scores_all:
+            value = f"CASE place WHEN 0 THEN {value} END"
         # Only the prediction has a value here, and an aggregate passes it on far quicker than FIRST_VALUE.
-        return name if reading.field.side == "label" else f"MIN(m.{name}) OVER {window} AS {name}"
+        return f"MIN({value}) OVER {window}"
+
+
+def _differs_between_twins(reading: Reading) -> bool:
+    return reading.field.side == "prediction" and reading.form not in ("id", "seed", "lot", "batch", "hash")

@@ -1,0 +1,50 @@
+"""A value that is no class, but is exactly one of them apart from case and spaces, is that class."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+
+from drift_exporter.sources.engines.dialect import Dialect
+
+_SPACES = " \t\r\n\u00a0"
+_WRITTEN_AS_FLAGS = {"1": "true", "0": "false"}
+
+
+def folded(text: str) -> str:
+    """Return the text without case and spaces. Letters go one by one, as they do in SQL."""
+    return "".join(letter.lower()[0] for letter in text if letter not in _SPACES)
+
+
+@lru_cache(maxsize=64)
+def _by_folded(classes: tuple[str, ...]) -> dict[str, str]:
+    alike: defaultdict[str, set[str]] = defaultdict(set)
+    for name in classes:
+        # In capitals, ß is SS.
+        for spelling in (name, name.upper(), _WRITTEN_AS_FLAGS.get(name, name)):
+            alike[folded(spelling)].add(name)
+    return {text: names.pop() for text, names in alike.items() if len(names) == 1}
+
+
+def as_class(text: str | None, classes: tuple[str, ...]) -> str | None:
+    return text and _by_folded(classes).get(folded(text), text)
+
+
+def as_class_sql(dialect: Dialect, text: str, classes: tuple[str, ...]) -> str:
+    """Return SQL that does what `as_class` does."""
+    bare = f"LOWER({text})"
+    for space in _SPACES:
+        bare = f"REPLACE({bare}, {dialect.literal(space)}, '')"
+    cases = " ".join(
+        f"WHEN {dialect.literal(spelling)} THEN {dialect.literal(name)}"
+        for spelling, name in _by_folded(classes).items()
+    )
+    return f"CASE {bare} {cases} ELSE {text} END" if cases else text
+
+
+def respelled(values: Counter[str], classes: Iterable[str]) -> Counter[str]:
+    """Add up the counts of values that are one class."""
+    known = tuple(sorted(classes))
+    counts: Counter[str] = Counter()
+    for value, rows in values.items():
+        counts[as_class(value, known) or value] += rows
+    return counts
