@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import sys
 from contextlib import ExitStack
 from unittest.mock import patch
 
@@ -31,6 +32,16 @@ settings.load_profile("seeded")
 def error_budgets_are_read_at_once():
     """Otherwise, what a refresh publishes would depend on the machine's speed."""
     with patch("drift_exporter.monitor.monitor._SECONDS_FOR_LONG_AGO", math.inf):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def commands_share_their_bytecode(tmp_path_factory):
+    """Keep bytecode in a temporary folder where it is turned off, or each command would compile anew."""
+    with pytest.MonkeyPatch.context() as patched:
+        if sys.dont_write_bytecode:
+            patched.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+            patched.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
         yield
 
 
