@@ -36,18 +36,19 @@ help:
 demo: $(VENV)/.has-runtime ## simulate a help desk and serve its findings, with their messages if possible
 	$(BIN)/drift-exporter demo $(if $(findstring --no-serve,$(ARGS)),,$(STACK)) $(ARGS)
 
-test: $(VENV)/.has-dev ## run the tests, against the real servers that are installed
+test: $(VENV)/.has-dev ## run the quick tests, against the real servers that are installed
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup -m "$(MARKED)" $(ARGS)
 
-test-all: ## the same, with the soak and the simulations
+test-all: ## the same, with the slow tests: Trino, the whole stack, the soak and the simulations
 	$(MAKE) test MARKED=
 
+test-floors: MARKED =
 test-floors: $(FLOORS)/.has-floors ## run some tests on the lowest declared version of each dependency
 	PYTHONPATH=$(CURDIR)/exporter $(FLOORS)/bin/pytest -n $(WORKERS) --dist loadgroup -m "$(MARKED)" \
 		-W ignore::DeprecationWarning $(or $(ARGS),$(AT_THE_FLOORS))
 
 test-alerts: ## run the tests of rules and messages, on the Prometheus and Alertmanager that are first on PATH
-	$(MAKE) test ARGS='$(OF_ALERTS) $(ARGS)'
+	$(MAKE) test-all ARGS='$(OF_ALERTS) $(ARGS)'
 
 generate: $(VENV)/.has-dev ## rewrite the files that come from the code
 	$(BIN)/python -W ignore -m scripts.build_dashboards

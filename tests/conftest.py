@@ -86,11 +86,12 @@ def start_alertmanager():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Send all of Trino's tests to one xdist worker, so that it boots once."""
+    """Mark Trino's tests as slow, and send them all to one xdist worker, so that it boots once."""
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         names = [*getattr(item, "fixturenames", ()), *(p for p in parameters if isinstance(p, str))]
         if {"trino", "trino_database"} & set(names):
+            item.add_marker(pytest.mark.slow)
             item.add_marker(pytest.mark.xdist_group("trino"))
 
 

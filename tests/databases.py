@@ -1,6 +1,7 @@
 """Fixtures that give a test a fresh, empty database.
 
-`database` runs the test on the four quick engines, and in tests/sources on all. To choose some:
+`database` runs the test on the four quick engines, and in tests/sources on all. Outside tests/sources,
+its cases on PostgreSQL and MariaDB are marked slow. To choose some engines, of which only Trino is slow:
 
     @pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
 
@@ -15,9 +16,11 @@ import pytest
 from tests.stack import engines
 
 ENGINES = ("sqlite", "files", "postgres", "mariadb", "trino", "firebird")
+# The conformance suite holds the servers to the same counts, so `make test` need not repeat the rest on them.
+ON_SERVERS = [pytest.param(engine, marks=pytest.mark.slow) for engine in ("postgres", "mariadb")]
 
 
-@pytest.fixture(params=ENGINES[:4])
+@pytest.fixture(params=["sqlite", "files", *ON_SERVERS])
 def database(request):
     return request.getfixturevalue(f"{request.param}_database")
 
