@@ -12,6 +12,7 @@ from tests.stack.monitoring_servers import HttpServer
 from tests.stack.servers import free_port, require, wait_for
 
 
+@pytest.mark.slow
 def test_the_demo_tells_its_story_through_the_stack_and_cleans_up(tmp_path):
     for names in ("prometheus", ("alertmanager", "prometheus-alertmanager")):
         require(names, "apt-get install prometheus prometheus-alertmanager")

@@ -24,6 +24,7 @@ def samples(text):
     return [sample for family in text_string_to_metric_families(text) for sample in family.samples]
 
 
+@pytest.mark.slow
 def test_a_replay_is_what_a_live_exporter_publishes(eventful, monkeypatch):
     monkeypatch.setattr(chunks, "MOST_STEPS_AT_ONCE", 37)
     times = [MONDAY + 5 * DAY + hours * HOUR for hours in (0, 11, 36, 53, 74, 83)]

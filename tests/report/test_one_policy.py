@@ -40,14 +40,21 @@ def configured(folder, change, **settings):
     return write_config(folder / "drift.yml", shop=monitor | settings), shop.end
 
 
+def slow_case(*values):
+    """Leave a case to `make test-all`, since each reads its rows seven times."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 @pytest.mark.parametrize(
     ("change", "settings", "expected"),
     [
-        (labels_move_and_the_model_follows, {}, set()),
+        slow_case(labels_move_and_the_model_follows, {}, set()),
         (inputs_move, {"slo": {}}, {("InputDrift", "inputs")}),
-        (inputs_move, {}, set()),
-        (inputs_move, {"slo": {}, "investigate_needs_output": True, "outputs": {"x0": "numeric"}}, set()),
-        (a_small_slice_is_weak, {}, {("QualityAtRisk", "version=2")}),
+        slow_case(inputs_move, {}, set()),
+        slow_case(
+            inputs_move, {"slo": {}, "investigate_needs_output": True, "outputs": {"x0": "numeric"}}, set()
+        ),
+        slow_case(a_small_slice_is_weak, {}, {("QualityAtRisk", "version=2")}),
         (the_model_breaks, {}, {("SLOBreach", "agreement")}),
     ],
 )

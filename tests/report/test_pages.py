@@ -97,6 +97,7 @@ def visiting(browser, address, **options):
     assert trouble == []
 
 
+@pytest.mark.slow
 def test_the_list_leads_to_each_monitor_and_back(browser, exporter):
     with visiting(browser, f"http://127.0.0.1:{exporter.port}/") as page:
         assert page.locator(".badge").all_inner_texts()[:3] == ["Blind"] * 3
@@ -111,6 +112,7 @@ def test_the_list_leads_to_each_monitor_and_back(browser, exporter):
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (390, "dark"), (360, "light")])
+@pytest.mark.slow
 def test_the_monitors_page(browser, exporter, width, scheme):
     address = f"http://127.0.0.1:{exporter.port}/monitors/desk"
     with visiting(browser, address, viewport={"width": width, "height": 800}, color_scheme=scheme) as page:
@@ -131,6 +133,7 @@ def test_the_monitors_page(browser, exporter, width, scheme):
 
 
 @pytest.mark.parametrize("arguments", [(), ("--windows", "500")])
+@pytest.mark.slow
 def test_the_saved_report_works_offline_without_scripts(browser, exporter, run, tmp_path, arguments):
     saved = tmp_path / "report.html"
     printed = run("report", "-c", exporter.config_path, "-m", "desk", "--format", "html", *arguments)
@@ -144,6 +147,7 @@ def test_the_saved_report_works_offline_without_scripts(browser, exporter, run, 
         assert target.locator(".bars").is_visible()
 
 
+@pytest.mark.slow
 def test_a_hebrew_name_leaves_the_numbers_after_it_in_order(browser, exporter):
     with visiting(browser, f"http://127.0.0.1:{exporter.port}/monitors/desk") as page:
         moved = page.locator(".moved", has_text=HEBREW)
@@ -156,6 +160,7 @@ def test_a_saved_report_of_several_monitors_opens_on_the_most_urgent(exporter, r
     assert re.findall(r'class="card verdict (\w+)', page)[:3] == ["blind"] * 3
 
 
+@pytest.mark.slow
 def test_an_open_page_follows_a_breach_a_lost_table_and_a_lost_exporter(browser, tmp_path):
     now, database = int(time.time()), SQLiteDatabase(tmp_path)
     rows = {

@@ -110,6 +110,7 @@ def test_recurring_ids_get_a_horizon(sqlite_database, init):
 
 
 @pytest.mark.parametrize("budget", [{}, {"service": {"error": "x = 2"}, "slo": {"success": 0.9}}])
+@pytest.mark.slow
 def test_check_says_what_the_checks_will_scan(sqlite_database, watch, budget):
     at = spread(3200, MONDAY, MONDAY + 32 * DAY)
     sqlite_database.load("predictions", {"id": np.arange(3200), "at": instants(at), "x": np.arange(3200) % 2})

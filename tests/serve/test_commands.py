@@ -160,6 +160,7 @@ def test_serve_needs_an_address_that_it_can_have(command):
     assert_one_line(errors, "--listen takes HOST:PORT")
 
 
+@pytest.mark.slow
 def test_serve_waits_for_its_database_and_says_each_fault_once(database, tmp_path):
     faults = broken_monitors()
     monitors = {"desk": desk.monitor()} | {name: monitor for name, (monitor, _) in faults.items()}

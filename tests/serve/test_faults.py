@@ -214,6 +214,7 @@ class AnyServer(AnyDatabase):
             exporter.wait(lambda: set(desk.sessions(database)) <= {"idle"}, "the transaction to end")
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("postgres faults")
 class TestPostgres(AnyServer):
     engine = "postgres"
@@ -261,6 +262,7 @@ class TestPostgres(AnyServer):
         terminate_in_mid_statement(site)
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("mariadb faults")
 class TestMariaDB(AnyServer):
     engine = "mariadb"

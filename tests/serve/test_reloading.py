@@ -65,6 +65,7 @@ def test_a_threshold_edited_in_place_needs_no_signal(exporter, config):
     assert not exporter.logged("failed")
 
 
+@pytest.mark.slow
 def test_a_config_map_is_swapped(exporter, config):
     def publish(value):
         """As the kubelet does: a new folder, and one link replaced."""

@@ -130,6 +130,7 @@ def test_connections_are_few_idle_and_replaced(database):
         assert total(source) == 1
 
 
+@pytest.mark.slow
 def test_a_server_that_stops_answering(postgres_database):
     postgres_database.load("p", ONE_ROW)
     with opened(postgres_database, connection={"timeout": "500ms"}) as source:

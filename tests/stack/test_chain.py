@@ -27,7 +27,7 @@ from tests.stack.on_call import PATIENCE, on_call
 from tests.stack.servers import free_port, postgres_server, wait_for
 from tests.watching import DAY, Metrics, period
 
-pytestmark = pytest.mark.xdist_group("chain")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("chain")]
 
 SLOWER = 450
 # The chapter, and how many of the story's seconds into it.

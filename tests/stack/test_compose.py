@@ -76,6 +76,7 @@ def initialize(postgres, machine):
     subprocess.run(machine.health_check("postgres"), check=True, capture_output=True)
 
 
+@pytest.mark.slow
 def test_the_services_work_together(model, tmp_path):
     with ExitStack() as stack:
         postgres = stack.enter_context(postgres_server())

@@ -15,7 +15,7 @@ from tests.stack.servers import wait_for
 from tests.stack.staged_metrics import AWKWARD, every_situation, serving
 from tests.watching import DAY, Metrics
 
-pytestmark = pytest.mark.xdist_group("messages")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("messages")]
 
 ESCAPED = "`&lt;!channel&gt; &amp; co`"
 FINE = "*Quality:* Above its objective overall. 96% of 1200 recent reviews agree with the model"
