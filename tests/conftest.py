@@ -14,6 +14,9 @@ from tests.stack import servers
 
 pytest_plugins = ["tests.databases", "tests.watching", "tests.commands", "tests.models"]
 
+# These folders hold the engines to the same counts and metrics, so `make test` runs them on all but Trino.
+ABOUT_ENGINES = ("sources", "serve")
+
 # A shell's background jobs ignore Ctrl-C, and the commands under test would inherit that.
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -84,15 +87,34 @@ def start_alertmanager():
         yield lambda *args, **options: stack.enter_context(servers.alertmanager_server(*args, **options))
 
 
+def _parameters(item):
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
+def _uses_trino(item):
+    texts = [value for value in _parameters(item).values() if isinstance(value, str)]
+    names = {*getattr(item, "fixturenames", ()), *texts}
+    return "trino" in names or "trino_database" in names
+
+
+def _repeats_of_sqlite(items):
+    """Return the cases that run a test on another engine, where it also runs on SQLite."""
+    engines = {item: _parameters(item).get("database") for item in items}
+    on_sqlite = {item.function for item in items if engines[item] == "sqlite"}
+    elsewhere = [item for item in items if engines[item] not in (None, "sqlite")]
+    return [item for item in elsewhere if item.function in on_sqlite]
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark Trino's tests as slow, and send them all to one xdist worker, so that it boots once."""
-    for item in items:
-        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        names = [*getattr(item, "fixturenames", ()), *(p for p in parameters if isinstance(p, str))]
-        if {"trino", "trino_database"} & set(names):
+    """Mark as slow whatever uses Trino, and repeats on other engines where the engine is not the subject."""
+    for item in filter(_uses_trino, items):
+        item.add_marker(pytest.mark.slow)
+        # With one xdist worker for all of them, it boots once.
+        item.add_marker(pytest.mark.xdist_group("trino"))
+    for item in _repeats_of_sqlite(items):
+        if item.path.parent.name not in ABOUT_ENGINES:
             item.add_marker(pytest.mark.slow)
-            item.add_marker(pytest.mark.xdist_group("trino"))
 
 
 def _fail_a_skip_in_ci(report):

@@ -1,12 +1,11 @@
 """Fixtures that give a test a fresh, empty database.
 
-`database` runs the test on the four quick engines, and in tests/sources on all. Outside tests/sources,
-its cases on PostgreSQL and MariaDB are marked slow. To choose some engines, of which only Trino is slow:
+`database` runs the test on the four quick engines, and in tests/sources on all. To choose some:
 
     @pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
 
 Each has `engine`, `url`, `settings`, `execute(sql)`, `load(table, columns, types)` and `place(table)`;
-see tests/stack/engines.py.
+see tests/stack/engines.py. tests/conftest.py marks some engines' cases as slow.
 """
 
 from contextlib import closing
@@ -16,11 +15,9 @@ import pytest
 from tests.stack import engines
 
 ENGINES = ("sqlite", "files", "postgres", "mariadb", "trino", "firebird")
-# The conformance suite holds the servers to the same counts, so `make test` need not repeat the rest on them.
-ON_SERVERS = [pytest.param(engine, marks=pytest.mark.slow) for engine in ("postgres", "mariadb")]
 
 
-@pytest.fixture(params=["sqlite", "files", *ON_SERVERS])
+@pytest.fixture(params=ENGINES[:4])
 def database(request):
     return request.getfixturevalue(f"{request.param}_database")
 

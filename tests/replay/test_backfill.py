@@ -55,6 +55,7 @@ def test_a_replay_is_what_a_live_exporter_publishes(eventful, monkeypatch):
     assert {"SLOBreach", "FeatureDrift", "InputDrift"} <= seen
 
 
+@pytest.mark.slow
 def test_a_replay_reads_each_step_once_and_forgets_those_behind_it(eventful, monkeypatch):
     monkeypatch.setattr(chunks, "MOST_STEPS_AT_ONCE", 48)
     count, read = SqlSource.count_steps, defaultdict(list)

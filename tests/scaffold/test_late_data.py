@@ -74,7 +74,8 @@ def test_a_nightly_load_is_quiet_until_one_is_missed(sqlite_database, init, hour
 @pytest.mark.parametrize(("hours", "hour"), [(range(24), 0), (range(24), 15), (range(7, 19), 3)])
 def test_a_live_table_gets_no_allowance(sqlite_database, init, hours, hour):
     load_orders(sqlite_database, MONDAY, now := TODAY + hour * HOUR, hours)
-    assert "expect_every" not in init(now + 60).read_text() + checked(init(now + 60), now + 60)
+    path = init(now + 60)
+    assert "expect_every" not in path.read_text() + checked(path, now + 60)
 
 
 def test_late_labels_in_the_rows_themselves(sqlite_database, init):
