@@ -5,7 +5,7 @@
     @pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
 
 Each has `engine`, `url`, `settings`, `execute(sql)`, `load(table, columns, types)` and `place(table)`;
-see tests/stack/engines.py.
+see tests/stack/engines.py. tests/conftest.py marks some engines' cases as slow.
 """
 
 from contextlib import closing

@@ -74,7 +74,8 @@ def test_a_nightly_load_is_quiet_until_one_is_missed(sqlite_database, init, hour
 @pytest.mark.parametrize(("hours", "hour"), [(range(24), 0), (range(24), 15), (range(7, 19), 3)])
 def test_a_live_table_gets_no_allowance(sqlite_database, init, hours, hour):
     load_orders(sqlite_database, MONDAY, now := TODAY + hour * HOUR, hours)
-    assert "expect_every" not in init(now + 60).read_text() + checked(init(now + 60), now + 60)
+    path = init(now + 60)
+    assert "expect_every" not in path.read_text() + checked(path, now + 60)
 
 
 def test_late_labels_in_the_rows_themselves(sqlite_database, init):
@@ -110,6 +111,7 @@ def test_recurring_ids_get_a_horizon(sqlite_database, init):
 
 
 @pytest.mark.parametrize("budget", [{}, {"service": {"error": "x = 2"}, "slo": {"success": 0.9}}])
+@pytest.mark.slow
 def test_check_says_what_the_checks_will_scan(sqlite_database, watch, budget):
     at = spread(3200, MONDAY, MONDAY + 32 * DAY)
     sqlite_database.load("predictions", {"id": np.arange(3200), "at": instants(at), "x": np.arange(3200) % 2})
