@@ -316,6 +316,7 @@ def test_where_only_rows_are_counted_an_update_shows_within_recheck(postgres_dat
 @pytest.mark.parametrize(
     ("seconds_a_day", "main_age"), [(2, range(300)), (6, range(400)), (40, range(900, 3600))]
 )
+@pytest.mark.slow
 def test_dear_checks_keep_to_their_budget_and_to_recheck(
     sqlite_database, watch, monkeypatch, seconds_a_day, main_age
 ):

@@ -43,6 +43,7 @@ def episodes(flags):
     return int((np.diff(np.array(flags, int), prepend=0) > 0).sum())
 
 
+@pytest.mark.slow
 def test_successes_that_land_after_the_failures_page_nobody(postgres_database, watch):
     at, failed = spread(20_000, MONDAY, MONDAY + 2 * DAY), evenly(400, 20_000)
     feed = Feed(postgres_database, at, at + 600 * ~failed, {"status": np.where(failed, 500, 200)})
@@ -68,6 +69,7 @@ def test_an_outage_pages_within_five_minutes_of_its_rows(postgres_database, watc
     assert 0 < first_fresh <= first_running < first_fresh + 5
 
 
+@pytest.mark.slow
 def test_a_feature_and_labels_that_are_filled_in_ten_minutes_later(postgres_database, watch):
     at = spread(4000, MONDAY, MONDAY + 2 * DAY)
     wrong = np.where(at < MONDAY + DAY + 6 * HOUR, evenly(200, 4000), evenly(2000, 4000))
@@ -150,6 +152,7 @@ def test_labels_that_thin_out_still_page_on_what_they_prove(sqlite_database, wat
     assert PAGE in metrics_at(monitor, MONDAY + 6 * DAY).messages
 
 
+@pytest.mark.slow
 def test_evidence_is_at_most_max_delay_old_and_a_replay_agrees(sqlite_database, watch):
     def delay(day, _):
         return np.where((day < 3) | (day >= 8), 0, 999)

@@ -255,6 +255,7 @@ def test_a_price_model(files_database, init):
 
 
 @pytest.mark.parametrize("names", [("p_billing", "p_technical", "p_urgent"), ("prob0", "prob1", "prob2")])
+@pytest.mark.slow
 def test_a_model_of_three_classes(files_database, init, names):
     tables = of_last_weeks(models.tickets)
     for team, name in zip(models.TEAMS, names, strict=True):
@@ -285,6 +286,7 @@ def test_an_assistant(database, init):
     assert (edited, targets) == (1, pytest.approx({"thumbs": 0.75, "judge": 4.05}, abs=0.06))
 
 
+@pytest.mark.slow
 def test_less_of_a_harmful_score_is_better(files_database, init):
     tables = of_last_weeks(models.chats)
     tables["judgements"]["toxicity_score"] = (5 - tables["judgements"].pop("stars")) / 10

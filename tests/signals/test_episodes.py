@@ -13,6 +13,7 @@ from tests.watching import DAY, HOUR, MONDAY, findings_along, load_days, metrics
 @pytest.mark.parametrize(
     "key", [("InputDrift", "inputs"), ("ShareShift", "flagged"), ("DataQuality", "holes")]
 )
+@pytest.mark.slow
 def test_a_change_that_hovers_at_its_threshold(tmp_path, key):
     shop = Shop(30, features=2)
     changed, chance = shop.between(8, 22) | shop.between(25, 30), shop.random.random((2, len(shop.at)))
@@ -31,6 +32,7 @@ def test_a_change_that_hovers_at_its_threshold(tmp_path, key):
             assert (key in metrics_at(one, ends[at]).findings) == flags[at]
 
 
+@pytest.mark.slow
 def test_an_impact_that_chance_explains_does_not_outrank_a_large_drift(files_database, watch, reported):
     random = np.random.default_rng(2)
 

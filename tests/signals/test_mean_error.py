@@ -52,6 +52,7 @@ def test_the_published_errors_are_exact_and_uncapped(database, watch, weight):
 
 
 @pytest.mark.parametrize(("name", "objective"), [("mae", 1000), ("rmse", 1200)])
+@pytest.mark.slow
 def test_a_few_prices_in_cents_are_one_page(sqlite_database, watch, reported, name, objective):
     rows = prices(12, 1000)
     rows["price"][3000:4000:50] *= 100

@@ -31,6 +31,7 @@ def test_labels_that_move_matter_only_if_the_model_does_not_follow(tmp_path):
     assert 5 < messages(watched(tmp_path, shop), 3, 7)[CONCEPT][0] < 6
 
 
+@pytest.mark.slow
 def test_errors_that_rise_each_evening_are_quiet_and_a_lasting_rise_is_not(tmp_path):
     shop = Shop(8, per_day=3000)
     rate = np.where(shop.day % 1 > 0.75, 0.16, 0.01) + 0.08 * (shop.day > 6)

@@ -58,6 +58,7 @@ def test_values_that_stay_rare_stay_unnamed_though_their_mix_drifts(database, wa
 
 @on_files
 @pytest.mark.parametrize("rows", [500, 5000])
+@pytest.mark.slow
 def test_unchanged_columns_stay_quiet(database, watch, rows):
     random = np.random.default_rng(0)
 

@@ -15,6 +15,7 @@ def add_review(database, ticket, time, answer):
     database.load("labels", {"id": [int(ticket)], "at": instants([time]), "answer": [int(answer)]})
 
 
+@pytest.mark.slow
 def test_late_reviews_neither_delay_drift_nor_do_old_ones_clear_it(sqlite_database, watch):
     desk = Desk(5)
     desk.columns["language"] = desk.mix(np.where(desk.after(3), 0.9, 0.05))
@@ -152,6 +153,7 @@ def test_labels_of_one_class_have_agreement_and_no_roc_auc(sqlite_database, watc
 
 
 @pytest.mark.parametrize("change", [8.5, 9.5, 10.5, 11.5])
+@pytest.mark.slow
 def test_one_change_in_errors_is_one_event_across_refreshes_and_restarts(sqlite_database, watch, change):
     desk = Desk(15)
     desk.wrong = desk.random.random(len(desk.at)) < np.where(desk.after(change), 0.18, 0.08)
@@ -202,6 +204,7 @@ def test_slices_are_capped_the_newest_version_shows_and_gone_ones_go(sqlite_data
     assert len(shown) <= 2 + 5 + 1
 
 
+@pytest.mark.slow
 def test_an_outage_pages_between_step_ends_and_dates_its_predictions(sqlite_database, watch):
     desk = Desk(2, per_day=20_000)
     start = MONDAY + DAY + 12 * HOUR

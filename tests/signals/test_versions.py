@@ -18,6 +18,7 @@ def differing(seen):
     return {subject for name, subject in seen.findings if name == "VersionDiffers"}
 
 
+@pytest.mark.slow
 def test_a_bad_canary_is_named_within_a_day_with_its_numbers(sqlite_database, watch_example, reported):
     tables = models.chats(2, 1000, canary=0.1, since=1, refused=0.39, cost=0.012, latency=2400, errors=0.15)
     seen = metrics_at(watch_example("assistant", sqlite_database, tables), MONDAY + 2 * DAY)

@@ -148,6 +148,7 @@ def test_a_label_is_about_the_prediction_nearest_its_horizon(database, inline, a
 
 @pytest.mark.parametrize("absent", [False, True], ids=["recorded", "absent"])
 @pytest.mark.parametrize("database", ["sqlite", "files", "postgres", "mariadb"], indirect=True)
+@pytest.mark.slow
 def test_a_fingerprint_changes_wherever_a_count_does(database, absent):
     predictions, labels = history(repeats=True)
     load(database, "p", predictions + predictions[::5])

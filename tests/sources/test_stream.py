@@ -124,6 +124,7 @@ def test_a_large_object_is_read_as_text(firebird_database):
         assert source.count_values(EVER, [WORD], 5) == [Counter(words)]
 
 
+@pytest.mark.slow
 def test_a_training_table_too_slow_for_one_statement(postgres_database, monkeypatch):
     monkeypatch.setattr(stream, "MOST_HELD_BYTES", 0)
     postgres_database.load("p", {"at": [at(START)], "x": [0.3]})
