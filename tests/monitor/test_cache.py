@@ -1,5 +1,10 @@
 """A running monitor reads little, and still keeps up with a fresh one however its rows change."""
 
+import shutil
+import subprocess
+from contextlib import closing
+from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +16,9 @@ from drift_exporter.monitor.cache import spans
 from drift_exporter.monitor.cache.schedule import BUDGET_SECONDS
 from drift_exporter.sources import connect
 from drift_exporter.sources.engines.engine import Engine
+from drift_exporter.sources.engines.postgres import Postgres
 from tests.monitor.desk import WATCHED, Desk
+from tests.stack import engines, servers
 from tests.watching import DAY, HOUR, MONDAY, Metrics, instants, load_days, metrics_at, period
 
 WINDOW = 4 * HOUR
@@ -24,6 +31,7 @@ class Service:
     def __init__(self, database, seed, inline):
         self.database, self.random, self.inline = database, np.random.default_rng(seed), inline
         self.times = np.zeros(0)
+        self.types = {"truth": "BIGINT"}
 
     def predict(self, count, start, end):
         times, random = self.random.uniform(start, end, count), self.random
@@ -32,12 +40,13 @@ class Service:
             "at": instants(times),
             "second": times.astype(int),
             "size": random.lognormal(size=count),
+            "mended": random.lognormal(1, size=count),
             "language": random.choice(["en", "fr", "de"], count),
             "model": random.choice(["v1", "v2"], count),
             "answer": random.integers(2, size=count),
             "truth": [None if chance < 0.3 else int(chance < 0.6) for chance in random.random(count)],
         }
-        self.database.load("predictions", columns, {"truth": "BIGINT"})
+        self.database.load("predictions", columns, self.types)
         self.times = np.append(self.times, times)
 
     def review(self, count, start, end):
@@ -78,8 +87,86 @@ class Service:
         ]
         return [kinds[index] for index in self.random.permutation(len(kinds))]
 
+    def schema_changes(self, has_view):
+        """Give lists of statements, in random order, that change every row's values and write to none."""
 
-@pytest.mark.parametrize(
+        def swap(statement, first, second):
+            return [statement.format(*names) for names in [(first, "t"), (second, first), ("t", second)]]
+
+        rename_column = "ALTER TABLE predictions RENAME COLUMN {} TO {}"
+        kinds = [
+            swap(rename_column, "size", "mended"),
+            swap("ALTER TABLE {} RENAME TO {}", "predictions", "twin"),
+            [
+                "ALTER TABLE predictions RENAME COLUMN model TO old_model",
+                "ALTER TABLE predictions ADD COLUMN model VARCHAR(9) DEFAULT 'v3'",
+            ],
+        ]
+        if has_view:
+            view = (
+                "SELECT id, at, mended AS size, language, model, 1 - answer AS answer, truth FROM predictions"
+            )
+            kinds = [["DROP VIEW seen", f"CREATE VIEW seen AS {view}"]]
+        if self.database.engine == "postgres":
+            kinds.append(["ALTER TYPE tongue RENAME VALUE 'fr' TO 'french'"])
+        return [kinds[index] for index in self.random.permutation(len(kinds))]
+
+
+class Watching:
+    """A running monitor of a service, to hold against fresh ones."""
+
+    def __init__(self, service, watch, place):
+        self.service = service
+        self.now = MONDAY + 12 * HOUR
+        database = service.database
+        if database.engine == "postgres":
+            database.execute("CREATE TYPE tongue AS ENUM ('en', 'fr', 'de', 'es')")
+            service.types["language"] = "tongue"
+        service.predict(900, MONDAY, self.now)
+        service.review(600, MONDAY, self.now)
+        if place == "view":
+            database.execute("CREATE VIEW seen AS SELECT * FROM predictions")
+        placed = {"view": {"table": "seen"}, "query": {"table": None, "query": "SELECT * FROM predictions"}}
+        rows = database.place("predictions") | placed.get(place, {})
+        inline = rows | {"time": None, "compare": {"answer": "truth"}}
+        self.opened = partial(
+            watch,
+            database,
+            predictions=rows | {"version": "model"},
+            reference=period(MONDAY, MONDAY + WINDOW),
+            window="4h",
+            step="30m",
+            features={"size": "numeric", "language": "categorical"},
+            shares={"large": "size > 2"},
+            labels=inline if service.inline else {"compare": {"answer": "answer"}},
+            slo={"agreement": 0.3},
+            thresholds={"min_rows": 100},
+        )
+
+    def start(self):
+        self.live = self.opened()
+        snapshot = self.live.refresh(self.now)
+        self.live.with_history(snapshot)
+        self.seen = Metrics.of(snapshot).of_the_data
+
+    def assert_caught_up_within(self, refreshes):
+        for _ in range(refreshes):
+            self.now += int(self.service.random.choice([1, 20, 60]))
+            snapshot = self.live.refresh(self.now)
+        self.live.with_history(snapshot)
+        self.seen = Metrics.of(snapshot).of_the_data
+        assert self.seen == approx(metrics_at(self.opened(), self.now).of_the_data)
+
+    def assert_sees_a_change(self):
+        def of_rows(metrics):
+            return {key: value for key, value in metrics.items() if "seconds" not in key[0]}
+
+        before = self.seen
+        self.assert_caught_up_within(5)
+        assert of_rows(self.seen) != approx(of_rows(before))
+
+
+every_place = pytest.mark.parametrize(
     ("database", "place", "inline", "seed"),
     [
         ("postgres", "table", False, 0),
@@ -91,52 +178,112 @@ class Service:
     ],
     indirect=["database"],
 )
+
+
+@every_place
 @pytest.mark.slow
 def test_after_any_change_the_running_monitor_equals_a_fresh_one_in_time(
     database, watch, place, inline, seed
 ):
-    service, now = Service(database, seed, inline), MONDAY + 12 * HOUR
-    service.predict(900, MONDAY, now)
-    service.review(600, MONDAY, now)
-    if place == "view":
-        database.execute("CREATE VIEW seen AS SELECT * FROM predictions")
-    placed = {"view": {"table": "seen"}, "query": {"table": None, "query": "SELECT * FROM predictions"}}
-    rows = database.place("predictions") | placed.get(place, {})
-    labels = (
-        rows | {"time": None, "compare": {"answer": "truth"}} if inline else {"compare": {"answer": "answer"}}
-    )
-
-    def opened():
-        return watch(
-            database,
-            predictions=rows | {"version": "model"},
-            reference=period(MONDAY, MONDAY + WINDOW),
-            window="4h",
-            step="30m",
-            features={"size": "numeric", "language": "categorical"},
-            shares={"large": "size > 2"},
-            labels=labels,
-            slo={"agreement": 0.3},
-            thresholds={"min_rows": 100},
-        )
-
-    def assert_caught_up_within(refreshes):
-        nonlocal now
-        for _ in range(refreshes):
-            now += int(service.random.choice([1, 20, 60]))
-            snapshot = live.refresh(now)
-        live.with_history(snapshot)
-        assert Metrics.of(snapshot).of_the_data == approx(metrics_at(opened(), now).of_the_data)
-
-    live = opened()
-    live.with_history(live.refresh(now))
-    for change in service.changes(now - WINDOW + HOUR, now):
+    service = Service(database, seed, inline)
+    watching = Watching(service, watch, place)
+    watching.start()
+    for change in service.changes(watching.now - WINDOW + HOUR, watching.now):
         change()
-        service.predict(5, now - 900, now)
-        assert_caught_up_within(5)
-    for change in service.changes(MONDAY, now - WINDOW):
+        service.predict(5, watching.now - 900, watching.now)
+        watching.assert_caught_up_within(5)
+    for change in service.changes(MONDAY, watching.now - WINDOW):
         change()
-    assert_caught_up_within(60)
+    watching.assert_caught_up_within(60)
+
+
+@pytest.mark.parametrize(
+    ("database", "place", "seed"),
+    [
+        ("postgres", "table", 0),
+        ("postgres", "view", 1),
+        ("postgres", "query", 2),
+        ("sqlite", "table", 3),
+        ("sqlite", "view", 4),
+        ("mariadb", "table", 5),
+        ("mariadb", "view", 6),
+        ("files", "file", 7),
+    ],
+    indirect=["database"],
+)
+def test_a_change_of_schema_shows_everywhere_within_five_refreshes(database, watch, place, seed):
+    service = Service(database, seed, inline=False)
+    watching = Watching(service, watch, place)
+    # On PostgreSQL one transaction writes both tables, so their rows have the same versions.
+    copies = [f"CREATE TABLE {name} AS SELECT * FROM predictions" for name in ("twin", "same")]
+    if place != "view":
+        twin = f"id, {database.quote('at')}, second, size * 9 AS size, mended, language, model, answer, truth"
+        copies[0] = f"CREATE TABLE twin AS SELECT {twin} FROM predictions"
+        for statement in ["; ".join(copies)] if database.engine == "postgres" else copies:
+            database.execute(statement)
+        database.execute("DROP TABLE predictions")
+        database.execute("ALTER TABLE same RENAME TO predictions")
+    watching.start()
+    for statements in service.schema_changes(has_view=place == "view"):
+        for statement in statements:
+            database.execute(statement)
+        watching.assert_sees_a_change()
+
+
+@pytest.mark.parametrize("database", ["trino", "firebird"], indirect=True)
+def test_a_replaced_view_shows_where_only_rows_are_counted(database, watch):
+    desk = Desk(2)
+    desk.load(database)
+    names = {name: database.quote(name) for name in ("id", "at", "language", "predictions", "seen")}
+    view = "CREATE VIEW {seen} AS SELECT {id}, {at}, {} AS {language} FROM {predictions}"
+    database.execute(view.format(names["language"], **names))
+    monitor = watch(database, predictions={"table": "seen"}, features=WATCHED["features"])
+    assert metrics_at(monitor, desk.end)("bin_ratio", bin="en", period="current") > 0.9
+    database.execute(f"DROP VIEW {names['seen']}")
+    database.execute(view.format(f"UPPER({names['language']})", **names))
+    assert metrics_at(monitor, desk.end + 1)("bin_ratio", bin="EN", period="current") > 0.9
+
+
+@pytest.mark.slow
+def test_a_restarted_server_and_a_restored_backup_leave_nothing_stale(watch):
+    """After the restore, the mended rows get the very places and writers that the bad ones had."""
+    with servers.postgres_server() as server, closing(engines.PostgresDatabase(server)) as database:
+        service = Service(database, 8, inline=False)
+        watching = Watching(service, watch, "table")
+        data = Path(server.command[2])
+        backup = data.with_name("backup")
+        batch = "INSERT INTO predictions SELECT id + 1000, at, second, {}, mended, language, model, answer "
+        batch += "FROM predictions"
+        versions = "SELECT array_agg(concat(ctid, xmin) ORDER BY ctid) FROM predictions"
+        server.stop()
+        subprocess.run(["cp", "-a", data, backup], check=True)
+        server.start()
+        database.execute(batch.format("size * 100"))
+        bad_versions = database.execute(versions)
+        watching.start()
+
+        server.stop()
+        server.start()
+        watching.assert_caught_up_within(1)
+
+        server.stop()
+        shutil.rmtree(data)
+        backup.rename(data)
+        server.start()
+        database.execute(batch.format("size"))
+        assert database.execute(versions) == bad_versions
+        watching.assert_sees_a_change()
+
+
+def test_on_postgresql_nothing_outlives_recheck(postgres_database, watch, monkeypatch):
+    monkeypatch.setattr(Postgres, "definition", lambda *_: None)
+    desk = Desk(2)
+    desk.columns["mended"] = np.where(desk.after(1), None, desk.columns["language"])
+    monitor = watch(desk.load(postgres_database), {"recheck": "20m"}, features=WATCHED["features"])
+    monitor.refresh(desk.end)
+    postgres_database.execute("ALTER TABLE predictions DROP language")
+    postgres_database.execute("ALTER TABLE predictions RENAME mended TO language")
+    assert [metrics_at(monitor, desk.end + at)("missing_ratio") for at in (600, 1200)] == [0, 1]
 
 
 def test_reviews_of_the_last_five_minutes_show_at_once_even_in_a_closed_step(sqlite_database, watch):

@@ -123,7 +123,7 @@ def test_check_says_what_needs_a_new_freeze(folder):
         ("drift.yml", "    timezone", "    window: 6h\n    timezone", 'its window is "1d"'),
         ("drift.yml", "within: 1.5", "within: 1", "its labels.compare is"),
         ("drift.yml", "[region]", "[region, x1]", "it has no slice x1"),
-        ("format-1.json", '"format": 1', '"format": 3', "has format 3; this release reads up to 2"),
+        ("format-1.json", '"format": 1', '"format": 4', "has format 4; this release reads up to 3"),
         ("format-1.json", '"rows": 1', '"rows": 2', "was edited or damaged"),
         ("format-1.json", '"rows"', '<<<<<<< "rows"', "is not valid JSON"),
     ],

@@ -11,7 +11,7 @@ from pytest import approx
 from drift_exporter.replay.freezing import freeze_monitor
 from tests.databases import ENGINES
 from tests.models import prose
-from tests.watching import DAY, MONDAY, load_days, metrics_at
+from tests.watching import DAY, MONDAY, load_days, metrics_at, period
 
 ROWS = 900
 FEATURES = {"features": {"question": "text"}}
@@ -102,12 +102,32 @@ def test_answers_without_any_word_are_large_drift(sqlite_database, watch):
 
 
 def test_check_says_that_a_long_fixed_prompt_hides_the_words(sqlite_database, watch, run):
-    load_days(
-        sqlite_database,
-        {"question": ["You are a helpful assistant. " * 40 + text for text in questions(0)["question"]]},
-    )
+    prompt = " You are a helpful assistant. " * 40
+    load_days(sqlite_database, {"question": [prompt + text + prompt for text in questions(0)["question"]]})
     watch(sqlite_database, **FEATURES)
-    assert "InputDrift for the words of question: its texts all begin with the same words" in run("check").out
+    assert "InputDrift for the words of question: its texts all begin and end with" in run("check").out
+
+
+@pytest.mark.parametrize("database", ENGINES, indirect=True)
+@pytest.mark.parametrize(("change", "level"), [(None, 0), ("language", 2)])
+def test_new_questions_show_behind_a_long_prompt(database, watch, change, level):
+    prompt = " ".join(prose("statistics")[:7]) + " é" * 100
+    days = [questions(0)["question"], questions(1, change)["question"]]
+    prompted = [{"question": [f"{prompt} {text}" for text in texts]} for texts in days]
+    long_text = {"mariadb": "TEXT", "firebird": "VARCHAR(2000)"}.get(database.engine)
+    end = load_days(database, *prompted, types=long_text and {"question": long_text})
+    assert metrics_at(watch(database, **FEATURES), end)("level", feature="question") == level
+
+
+@pytest.mark.parametrize(("every", "level"), [(50, 0), (4, 2)])
+def test_a_canned_message_is_drift_only_when_it_is_common(sqlite_database, watch, every, level):
+    usual = [questions(seed)["question"] for seed in range(8)]
+    usual[-1][::every] = "Please tell me about the spring voucher campaign which was announced this morning"
+    end = load_days(sqlite_database, *({"question": texts} for texts in usual))
+    monitor = watch(sqlite_database, **FEATURES, reference=period(MONDAY, MONDAY + 7 * DAY))
+    seen = metrics_at(monitor, end)
+    assert (seen("distance", feature="question", measure="vocabulary") >= 0.03) == (level == 2)
+    assert bool(seen.messages) == (level == 2)
 
 
 def test_short_messages_that_repeat_are_not_taken_for_categories(files_database, run):

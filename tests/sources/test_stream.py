@@ -1,5 +1,7 @@
 """Rows stream in bounded batches, whatever they hold and however they are spread over time."""
 
+import threading
+import time
 from collections import Counter
 from unittest.mock import Mock
 
@@ -155,3 +157,26 @@ def test_through_pgbouncer_no_setting_is_left_for_the_next_client(postgres_datab
                     "SELECT current_setting('statement_timeout'), current_setting('transaction_read_only')"
                 )
                 assert other.execute(asked).fetchone() == ("0", "off")
+
+
+def test_threads_that_run_out_of_room_together_hold_no_part_of_the_rows(postgres_database, monkeypatch):
+    """One thread is held up while it sizes a small batch, and meanwhile the other uses up the room."""
+    times = [at(START + 8 * n) for n in range(10_000)]
+    postgres_database.load("p", {"at": times, "x": np.arange(10_000.0), "word": ["a"] * 10_000})
+    threads, room_is_gone = [], threading.Event()
+
+    def bytes_in(_column):
+        threads.append(threading.current_thread())
+        if threads[0] is threading.current_thread():
+            assert room_is_gone.wait(10)
+            time.sleep(0.05)
+            return 1
+        room_is_gone.set()
+        return stream.MOST_HELD_BYTES
+
+    monkeypatch.setattr(stream, "bytes_in", bytes_in)
+    rows = Rows("predictions", START, START + 80_000, START + 80_000)
+    with opened(postgres_database, uses=USES) as source:
+        counts = [cells(source, Numbers(X, ()), rows)[0] for _ in range(2)]
+    assert len(set(threads)) > 1
+    assert counts == [10_000, 10_000]

@@ -168,3 +168,59 @@ def test_a_live_refresh_scans_no_table(sqlite_database, monkeypatch):
         plans = [[row[-1] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}")] for sql in statements]
     assert any(step.startswith("SEARCH p") and "(id=?)" in step for plan in plans for step in plan)
     assert not [step for plan in plans for step in plan if step.split()[:2] in (["SCAN", "p"], ["SCAN", "l"])]
+
+
+UNITS = [1, 10**3, 10**6, 10**9]
+MIXED_TIMES = [START + 600 * n for n in range(120)]
+
+
+def in_turns(usual, *others):
+    """The first rows are all written the usual way. Later, each way takes its turn."""
+    ways = [usual, *others]
+    return [(ways[n % len(ways)] if n >= 40 else usual)(time) for n, time in enumerate(MIXED_TIMES)]
+
+
+def epoch(ticks, kind=int):
+    return lambda seconds: kind(seconds * ticks)
+
+
+def iso(seconds):
+    return at(seconds).isoformat()
+
+
+def assert_all_are_read(source):
+    rows = Rows("predictions", START + HOUR, START + 19 * HOUR, START + DAY)
+    assert per_step(source, rows) == {START // HOUR + hour: 6 for hour in range(1, 19)}
+    assert total(source) == len(MIXED_TIMES)
+    for time in MIXED_TIMES[-4:]:
+        assert source.newest("predictions", time + 1) == pytest.approx(time, abs=1e-3)
+
+
+def test_times_in_several_forms_are_all_read(database):
+    columns = {
+        "seconds": in_turns(*map(epoch, UNITS)),
+        "millis": in_turns(epoch(1000), epoch(1)),
+        "digits": in_turns(epoch(1000, str), epoch(1, str), epoch(10**6, str)),
+        "iso": in_turns(iso, epoch(1, str), epoch(1000, str)),
+        "digits_first": in_turns(epoch(1, str), iso),
+    }
+    database.load("p", columns)
+    for name in columns:
+        with opened(database, {"time": name}) as source:
+            assert_all_are_read(source)
+
+
+@pytest.mark.parametrize("declared", ["TIMESTAMP", "TEXT", "BLOB"])
+@pytest.mark.parametrize("ways", [(iso, epoch(1), epoch(1000)), (epoch(1000), iso, epoch(1, str))])
+def test_a_sqlite_column_may_hold_times_as_both_numbers_and_text(sqlite_database, declared, ways):
+    sqlite_database.load("p", {"at": in_turns(*ways)}, {"at": declared})
+    with opened(sqlite_database) as source:
+        assert_all_are_read(source)
+
+
+def test_a_new_unit_of_time_is_noticed_by_a_running_source(database):
+    database.load("p", {"at": MIXED_TIMES[:60]})
+    with opened(database) as source:
+        database.load("p", {"at": [time * 1000 for time in MIXED_TIMES[60:]]})
+        assert source.inspect(()).signature != source.schema.signature
+        assert_all_are_read(source)

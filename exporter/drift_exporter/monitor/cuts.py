@@ -107,7 +107,7 @@ class Rolling(Cut):
         else:
             windows = self.timeline.windows(times, seconds)
         # A load's windows stay where they are until there is newer evidence.
-        load_ends = np.array([load.step + 1 if load else 0 for load in self.latest_loads(counted)])
+        load_ends = np.array([load.came.stop if load else 0 for load in self.latest_loads(counted)])
         at_loads = self.timeline.windows(load_ends * self._plan.step, seconds)
         return Windows(np.where(load_ends > 0, at_loads.first, windows.first), windows.stop)
 
@@ -187,8 +187,7 @@ class InsideLoad(Rolling):
     """Its windows run through one load, as if each review had come in its prediction's turn."""
 
     def __init__(self, timeline: Timeline, counted: Literal["reviews"] | Rated, load: Load) -> None:
-        oldest = load.step - (load.most_lag - load.least_lag)
-        super().__init__(timeline, np.arange(oldest + 1, load.step + 2) * timeline.plan.step)
+        super().__init__(timeline, (np.array(load.predicted) + load.delay + 1) * timeline.plan.step)
         self._counted = counted
         self._load = load
 
@@ -197,7 +196,7 @@ class InsideLoad(Rolling):
 
     def whole_tally(self, group: Group | Rated, steps: range) -> Tally:
         breakdown = Breakdown(self._plan.layouts[group].dimensions)
-        tally = self.loads(self._counted).of_load(self._load, breakdown, self._load.step)
+        tally = self.loads(self._counted).of_load(self._load, breakdown, self._load.came)
         return compact(replace(tally, key=tally.origin))
 
 

@@ -1,14 +1,14 @@
-"""Reviews count by their arrival, unless one step brings those of many windows. That step is a load.
+"""Reviews count by their arrival, unless those of many windows come at once. That is a load.
 
-A load's reviews are spread out again by their predictions' time, with the newest at the load's own step.
+A load's reviews are spread out again by their predictions' time, with the newest at the load's last step.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
 from drift_exporter.monitor.plan import Group, Rated
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Cross, Everything, Lag
@@ -16,17 +16,32 @@ from drift_exporter.sources.requests import Breakdown, Tally
 from drift_exporter.sources.tallies import compact, join, select
 from drift_exporter.stats.counts import Floats, Integers
 
-# Under a half, since the slow window may hold last week's load as well. A nightly load has a seventh.
+# A load may take this many steps to write.
+_STEPS_OF_A_LOAD = 3
+# Loads that come twice a week each have about a half of the recent reviews, and nightly ones a sixth.
 _SHARE_OF_A_LOAD = 1 / 3
+# Under a week's worth, so that last week's load does not hide this week's.
+_WINDOWS_LOOKED_BACK = 6
 # So many steps before it already show that a step of steady traffic is no load.
-_FIRST_LOOK = 3
+_FIRST_LOOK = 12
 
 
 class Load(NamedTuple):
-    step: int
-    least_lag: int
-    """Its newest window of predictions ends so many steps before it."""
-    most_lag: int
+    """The steps in which a load came, and the steps of its predictions."""
+
+    came: range
+    predicted: range
+    """It ends with the newest window that has enough reviews. A few may be of later predictions."""
+
+    @property
+    def delay(self) -> int:
+        """Its reviews count so many steps after their predictions."""
+        return self.came.stop - self.predicted.stop
+
+    def continued(self, rest: "Load") -> "Load":
+        oldest = min(self.predicted.start, rest.predicted.start)
+        newest = max(self.predicted.stop, rest.predicted.stop)
+        return Load(range(self.came.start, rest.came.stop), range(oldest, newest))
 
 
 class Loads:
@@ -59,7 +74,11 @@ class Loads:
             for step in unknown:
                 known[step] = self._load_in(step) if step in crowded else None
                 (closed if step < open_step else self._in_open_step)[step] = known[step]
-        return [load for step in steps if (load := known[step])]
+        loads: list[Load] = []
+        for part in filter(None, map(known.get, steps)):
+            goes_on = loads and loads[-1].came.stop == part.came.start
+            loads.append(loads.pop().continued(part) if goes_on else part)
+        return loads
 
     def _arrivals(self, steps: range) -> Floats:
         """Count the reviews that came in each step, corrections among them."""
@@ -71,15 +90,17 @@ class Loads:
         return np.bincount(tally.key - steps.start, arrived, len(steps)).astype(np.float64)
 
     def _crowded(self, steps: range) -> set[int]:
-        """Return the steps that hold much of their slow window. The past is read only as far as need be."""
-        longest = max(self._slow_steps, LONGEST_WINDOW_FACTOR * self._main_steps) - 1
+        """Return the steps that end a burst of reviews. The past is read only as far as need be."""
+        longest = max(_WINDOWS_LOOKED_BACK * self._main_steps, _STEPS_OF_A_LOAD)
+        burst = min(_STEPS_OF_A_LOAD, -(-self._main_steps // 4))
         back = min(_FIRST_LOOK, longest)
         while True:
             arrivals = self._arrivals(range(steps.start - back, steps.stop))
             so_far = np.append(0, arrivals.cumsum())
-            places = np.arange(back, len(arrivals))
-            in_window = so_far[places + 1] - so_far[np.maximum(places - longest, 0)]
-            is_crowded = arrivals[back:] > np.maximum(_SHARE_OF_A_LOAD * in_window, self._fewest)
+            stops = np.arange(back, len(arrivals)) + 1
+            in_burst = so_far[stops] - so_far[stops - burst]
+            in_all = so_far[stops] - so_far[np.maximum(stops - longest, 0)]
+            is_crowded = (arrivals[back:] > self._fewest) & (in_burst > _SHARE_OF_A_LOAD * in_all)
             if back == longest or not is_crowded.any():
                 return set(np.array(steps)[is_crowded].tolist())
             back = min(2 * back, longest)
@@ -94,24 +115,27 @@ class Loads:
         (lags,) = np.nonzero((by_lag > 0) & (in_window >= self._fewest))
         if not lags.size or 2 * beyond_window[lags[0]] < in_window[lags[0]]:
             return None
-        return Load(step, int(lags[0]), len(by_lag) - 1)
+        return Load(range(step, step + 1), range(step + 1 - len(by_lag), step + 1 - int(lags[0])))
 
-    def of_load(self, load: Load, breakdown: Breakdown, step: int) -> Tally:
-        """Return the step's entries that stem from the load, each with the origin that it is spread to."""
+    def of_load(self, load: Load, breakdown: Breakdown, steps: Iterable[int]) -> Tally:
+        """Return these steps' entries that stem from the load, each with the origin that it is spread to."""
         dimensions = tuple(Cross(dimension, self._lags) for dimension in breakdown.dimensions)
-        tally = self._timeline.tally(self._counted, dimensions, range(step, step + 1), breakdown.group_by)
-        tally = select(tally, tally.origin == load.step)
+        by_step = (range(step, step + 1) for step in steps)
+        tally = join(
+            [self._timeline.tally(self._counted, dimensions, step, breakdown.group_by) for step in by_step]
+        )
+        tally = select(tally, np.isin(tally.origin, load.came))
         cell, lag = np.divmod(tally.cell, self._lags.size)
-        return replace(tally, cell=cell, origin=load.step - np.maximum(lag - load.least_lag, 0))
+        return replace(tally, cell=cell, origin=np.minimum(tally.origin - lag + load.delay, load.came[-1]))
 
     def spread(self, tally: Tally, breakdown: Breakdown, steps: range) -> Tally:
         """Spread out each load in the steps' tally. A later correction follows the review that it cancels."""
         if not (loads := self.among(steps)):
             return tally
-        parts = [select(tally, ~np.isin(tally.origin, [load.step for load in loads]))]
+        parts = [select(tally, ~np.isin(tally.origin, [step for load in loads for step in load.came]))]
         for load in loads:
-            for step in np.unique(tally.key[tally.origin == load.step]).tolist():
-                parts.append(self.of_load(load, breakdown, step))
+            keys = np.unique(tally.key[np.isin(tally.origin, load.came)])
+            parts.append(self.of_load(load, breakdown, keys.tolist()))
         return compact(join(parts))
 
     def latest(self, stops: Integers) -> list[Load | None]:
@@ -121,9 +145,9 @@ class Loads:
         """
         found: list[Load | None] = [None] * len(stops)
         for load in self.among(range(int(stops.min()) - self._slow_steps, int(stops.max()))):
-            since = self._arrivals(range(load.step + 1, int(stops.max())))
-            few_since = int(np.count_nonzero(since.cumsum() < self._fewest))
-            last_stop = load.step + min(1 + few_since, self._slow_steps)
-            for place in np.flatnonzero((stops > load.step) & (stops <= last_stop)).tolist():
+            since = self._arrivals(range(load.came.stop, int(stops.max())))
+            with_few = int(np.count_nonzero(since.cumsum() < self._fewest))
+            last_stop = load.came.stop + min(with_few, self._slow_steps - 1)
+            for place in np.flatnonzero((stops > load.came.start) & (stops <= last_stop)).tolist():
                 found[place] = load
         return found

@@ -1,5 +1,6 @@
 """A batch job is judged by its latest finished run, which `predictions.batch` names."""
 
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
 from drift_exporter.monitor.windows import VALUES_PER_KEY
 from drift_exporter.sources.dimensions import Everything
-from drift_exporter.sources.requests import GroupBy, Tally
+from drift_exporter.sources.requests import GroupBy, Rows, Tally
 from drift_exporter.stats.counts import Integers
 
 if TYPE_CHECKING:
@@ -43,11 +44,38 @@ def latest_runs(timeline: "Timeline", times: Integers) -> list[Run | None]:
         if not is_over.all():
             quiet = np.minimum(times, timeline.now) - timeline.last_seen("predictions", times)
             is_over |= quiet >= pause_that_ends_a_run(plan.step)
+        for place in np.unique(places[is_over]).tolist():
+            is_over &= (places != place) | (times >= _loaded_at(timeline, *runs[place]))
         found = [runs[place][0 if over else 1] for place, over in zip(places, is_over, strict=True)]
         if all(run and run.first >= steps.start + window for run in found):
             break
     oldest = stops - most * window
     return [run if run and run.first >= since else None for run, since in zip(found, oldest, strict=True)]
+
+
+def _loaded_at(timeline: "Timeline", run: Run | None, previous: Run | None) -> float:
+    """Return the time until which a run may still be loading, whatever the times in its rows say.
+
+    Only a run that is smaller than the one before is doubted. It is not judged while it is seen to grow.
+    Rows that share one time cannot show a pause, so if they are far too few, they get some steps to come.
+    """
+    if run is None or previous is None or run.weight >= previous.weight:
+        return 0
+    plan = timeline.plan
+    grew_at = max(timeline.cache.grew_at.get(step, 0) for step in range(run.first, run.last + 1))
+    loaded_at = grew_at + pause_that_ends_a_run(plan.step)
+    if run.first == run.last and 2 * run.weight < previous.weight:
+        ask = partial(_only_time, timeline, run.first)
+        if (only_time := timeline.cache.remember(("only time", run), ask)) is not None:
+            loaded_at = max(loaded_at, only_time + plan.thresholds.persist * plan.step)
+    return loaded_at
+
+
+def _only_time(timeline: "Timeline", step: int, now: int) -> float | None:
+    """Return the time of the step's rows, if they all have the same."""
+    seconds = timeline.plan.step
+    seen = timeline.source.activity(Rows("predictions", step * seconds, (step + 1) * seconds, now), None)
+    return float(seen.first[0]) if seen.first.size and seen.first[0] == seen.last[0] else None
 
 
 def _by_step(tally: Tally) -> tuple[list[int], list[tuple[Run | None, Run | None]]]:

@@ -1,4 +1,4 @@
-"""This signal finds the marks of a broken pipeline: a stuck column, far values, a vanished category.
+"""This signal finds the marks of a broken pipeline: a stuck column, far values, new units, a lost class.
 
 Learned limits must be wide on real data, so these do not depend on them, and reviews do not clear them.
 """
@@ -23,7 +23,9 @@ from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.sources.dimensions import Numbers
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Counts, Edge, Flags, Floats, Integers, ratio
+from drift_exporter.stats.numeric_bins import log_edges
 from drift_exporter.stats.persistence import longest_runs
+from drift_exporter.stats.typical_size import typical_size
 
 RUNS_IN_A_WINDOW = 3
 FEWEST_EXPECTED = 10
@@ -31,7 +33,17 @@ FAR_WIDTHS = 3
 FAR_SHARE = 0.25
 _ALIKE = 1e-9
 _PSI_OF_A_SWAP = 2
-_VERDICTS = {"stuck": "stuck", "far": "far out of range", "vanished": "a value vanished"}
+UNITS_FACTOR = 10
+BEYOND_ODDEST_WINDOW = 3
+# Four bins to a factor of ten, on both sides of zero. Zero has a bin to itself.
+_SIZES = [edge.value for edge in log_edges(1e-15, 1e20, 4)]
+_EDGES_BY_SIZE = (*(Edge(-size) for size in _SIZES[::-1]), Edge(0), Edge(0, above=True), *map(Edge, _SIZES))
+_VERDICTS = {
+    "stuck": "stuck",
+    "far": "far out of range",
+    "units": "other units",
+    "vanished": "a value vanished",
+}
 
 
 class Fault(NamedTuple):
@@ -54,7 +66,7 @@ class BrokenInputs(Signal):
     def faults(self) -> list[Fault]:
         found = []
         for one in self._columns:
-            kinds = {"far": self._far(one)} if one.numeric else {}
+            kinds = {"far": self._far(one), "units": self._units(one)} if one.numeric else {}
             if self._knows_runs:
                 kinds["stuck"] = stuck = self._stuck(one)
                 kinds |= {} if one.numeric else {"vanished": self._vanished(one, stuck)}
@@ -140,6 +152,26 @@ class BrokenInputs(Signal):
             found |= dict.fromkeys(np.flatnonzero(swapped).tolist(), sentence)
         return found
 
+    def _units(self, drift: ColumnDrift) -> dict[int, str]:
+        """The typical size is tenfold from the reference's, and threefold beyond its oddest window's."""
+        column = drift.column
+        before = np.broadcast_to(typical_size(drift.finite[0]), drift.scored.shape)
+        smallest = self.plan.limits.get(limit_key(column.key, "smallest"), np.inf)
+        largest = self.plan.limits.get(limit_key(column.key, "largest"), 0)
+        lower = np.minimum(before / UNITS_FACTOR, smallest / BEYOND_ODDEST_WINDOW)
+        upper = np.maximum(before * UNITS_FACTOR, largest * BEYOND_ODDEST_WINDOW)
+        # The reference's bins are too wide for values that have left it, so they only raise the suspicion.
+        roughly = typical_size(drift.finite[1])
+        if not (drift.scored & ((roughly <= 2 * lower) | (2 * roughly >= upper))).any():
+            return {}
+        by_size = self.frame.cut.counted(Numbers(column.field, _EDGES_BY_SIZE, summed=True))
+        now = typical_size(by_size[:, : len(_EDGES_BY_SIZE) + 1])
+        return {
+            at: f"looks like other units: its typical size went from {formats.amount(float(before[at]))} "
+            f"to {formats.amount(float(now[at]))}"
+            for at in np.flatnonzero(drift.scored & ((now <= lower) | (now >= upper))).tolist()
+        }
+
     def _vanished(self, one: ColumnDrift, stuck: Mapping[int, str]) -> dict[int, str]:
         assert isinstance(one.column.bins, CategoricalBins)
         (before, now), values = one.finite, one.column.bins.values
@@ -169,6 +201,14 @@ class BrokenInputs(Signal):
             yield SilentAlert(Lack.REFERENCE, "DataQuality for a stuck column or a vanished category", why)
 
     def sizes(self) -> Iterator[Size]:
+        yield from self._runs_by_step()
+        for drift in (drift for drift in self._columns if drift.numeric):
+            sizes = typical_size(drift.finite[1])
+            sizes = sizes[drift.scored & np.isfinite(sizes)]
+            yield Size(drift.column.key, "smallest", sizes, np.min)
+            yield Size(drift.column.key, "largest", sizes, np.max)
+
+    def _runs_by_step(self) -> Iterator[Size]:
         """Each step gives its rows, then its only cell or which categories it lacks."""
         for one in (one for one in watched_columns(self.plan) if one.bins and not one.is_text):
             rows = self.frame.current(Group.PREDICTIONS, one.key, "step").filled.rows

@@ -154,7 +154,7 @@ class DataQuality(Signal):
             bad[lost.group] = bad[lost.group] | lost.holds
         for fault in self._faults:
             # A whole window without a value has lasted already.
-            flags = bad if fault.kind == "far" else broken
+            flags = bad if fault.kind in ("far", "units") else broken
             flags[fault.drift.column.group] = flags[fault.drift.column.group] | fault.holds
         for group in bad:
             yield Finding("DataQuality", group, bad[group], DataQuality._bad, lasts=lasts[group])

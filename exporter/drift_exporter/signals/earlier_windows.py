@@ -73,9 +73,7 @@ class EarlierWindows(Signal):
     def _in_load(self, counted: Verdicts, load: Load) -> Stretch:
         cut = InsideLoad(self.frame.timeline, counted, load)
         measures = _measures(Frame(self.plan, self.frame.reference, cut), counted)
-        # Where the newest window is bad too, it raises its own finding.
-        over = [measure for measure in measures if not measure.is_bad[-1]]
-        return Stretch(cut.times - load.least_lag * self.plan.step, over)
+        return Stretch(cut.times - load.delay * self.plan.step, measures)
 
     def _since(self, counted: Verdicts, first_end: int) -> Stretch:
         ends = np.arange(first_end, self._step_ends[-1] + 1, self.plan.step)
@@ -87,8 +85,9 @@ class EarlierWindows(Signal):
         stops = self._step_ends // self.plan.step
         latest = loads.latest(stops)
         window = self.plan.steps_per_window
-        for load in sorted({*loads.among(range(stops[0] - window, stops[-1])), *filter(None, latest)}):
-            is_new = (stops > load.step) & (stops <= load.step + window)
+        recent = loads.among(range(stops[0] - window, stops[-1]))
+        for load in dict.fromkeys([*filter(None, latest), *recent]):
+            is_new = (stops >= load.came.stop) & (stops < load.came.stop + window)
             is_news = is_new | np.array([load == newest for newest in latest])
             work_out = partial(self._in_load, counted, load)
             yield self.frame.timeline.settled(("in load", counted, load), work_out), is_news[:, None]
@@ -123,7 +122,7 @@ class EarlierWindows(Signal):
             for stretch, is_unseen in self._stretches(counted):
                 if bad := [measure for measure in stretch.measures if measure.is_bad.any()]:
                     is_bad_now = {now.name: now.is_bad[:, None] for now in _measures(self.frame, counted)}
-                    found += [(stretch, one, is_unseen & one.is_bad & ~is_bad_now[one.name]) for one in bad]
+                    found += [(stretch, was, is_unseen & was.is_bad & ~is_bad_now[was.name]) for was in bad]
         return found
 
     def conclusions(self, standing: Mapping[tuple[str, str], Finding]) -> Iterator[Finding]:

@@ -44,7 +44,7 @@ def what_happened(summary: str, what: str, action: str, quality: str = "") -> Wo
 def load_sentence(plan: Plan, load: Load | None) -> str:
     if load is None:
         return ""
-    newest = formats.weekday_moment((load.step + 1 - load.least_lag) * plan.step)
+    newest = formats.weekday_moment(load.predicted.stop * plan.step)
     return f"These came in one load, so the windows go by the predictions' time, and end on {newest} UTC."
 
 

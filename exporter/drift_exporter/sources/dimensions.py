@@ -77,9 +77,10 @@ class Length:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """An excerpt is the start of a text. Only samples read it."""
+    """An excerpt is the start of a text or, of one that is longer than that, its end. Samples read it."""
 
     field: Field
+    form: Literal["excerpt", "ending"] = "excerpt"
 
 
 @dataclass(frozen=True)

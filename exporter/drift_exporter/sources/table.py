@@ -25,6 +25,7 @@ Form = Literal[
     "present",
     "length",
     "excerpt",
+    "ending",
     "id",
     "weight",
     "seed",
@@ -44,6 +45,7 @@ _IMPOSSIBLE: dict[Use, tuple[Kind, ...]] = {
 _KIND_WORDS = {"array": "a list", "boolean": "a flag"} | dict.fromkeys(NUMERIC, "a number")
 _PROBED_ROWS = 25
 EXCERPT_LENGTH = 600
+ENDING_LENGTH = 300
 
 
 class Reading(NamedTuple):
@@ -54,7 +56,7 @@ class Reading(NamedTuple):
 
     @property
     def is_text(self) -> bool:
-        return self.form in ("text", "stored", "id", "vector", "excerpt")
+        return self.form in ("text", "stored", "id", "vector", "excerpt", "ending")
 
     def sql_type(self, dialect: Dialect) -> str:
         if self.is_text:
@@ -235,17 +237,25 @@ class Table:
         candidates = own.other_forms(kind)
         self._other_forms &= candidates
         rows = self._unsearched_rows()
-        while rows and (unseen := candidates - self._other_forms):
-            test = " OR ".join(f"({own.written_as(form).claims()})" for form in sorted(unseen))
-            found = self.engine.fetch(
-                self.engine.limited(f"SELECT {own.column.sql} FROM {rows} WHERE {test}", 1)
-            )
-            if not found or (form := form_of(found[0][0])) not in unseen:
-                break
-            self._other_forms |= {form}
+        unseen = set(candidates - self._other_forms)
+        while rows and unseen and (value := self._time_in_any(own, unseen, rows)) is not None:
+            if (form := form_of(value)) in unseen:
+                self._other_forms |= {form}
+                unseen.remove(form)
+            else:
+                # A SQLite column that turns digits into numbers, or numbers into text, holds only the one.
+                alike = {other for other in unseen if other.is_text == form.is_text or not other.ticks}
+                unseen = alike if alike != unseen else set()
         self._time_column = replace(own, others=self._other_forms)
         if isinstance(self.finder.version, Folder):
             self._searched_files = {file.number for file in self.finder.version.files}
+
+    def _time_in_any(self, column: TimeColumn, forms: Collection[TimeForm], rows: str) -> object:
+        test = " OR ".join(f"({column.written_as(form).claims()})" for form in sorted(forms))
+        found = self.engine.fetch(
+            self.engine.limited(f"SELECT {column.column.sql} FROM {rows} WHERE {test}", 1)
+        )
+        return found[0][0] if found else None
 
     def _unsearched_rows(self) -> str | None:
         folder = self.finder.version
@@ -312,6 +322,10 @@ class Table:
             return engine.to_double(f"NULLIF({engine.length(f'TRIM({engine.plain(column)})')}, 0)")
         if form == "excerpt":
             return engine.substring(engine.plain(column), 1, EXCERPT_LENGTH)
+        if form == "ending":
+            length = engine.length(engine.plain(column))
+            ending = engine.substring(engine.plain(column), f"{length} - {ENDING_LENGTH - 1}", ENDING_LENGTH)
+            return f"CASE WHEN {length} > {EXCERPT_LENGTH} THEN {ending} END"
         readers = {
             "number": engine.number,
             "raw": engine.raw,

@@ -106,8 +106,8 @@ def _share_cost(run: list[Span], seconds: float) -> None:
         span.cost = (1 + abs(span.rows)) * per_row
 
 
-def check_spans(source: Source, spans: Iterable[Span], now: int, tick: int) -> Iterator[Span]:
-    """A span is yielded as soon as its tallies are dropped."""
+def check_spans(source: Source, spans: Iterable[Span], now: int, tick: int) -> Iterator[tuple[Span, int]]:
+    """A span is yielded as soon as its tallies are dropped, with the number of rows that it gained."""
     for run in _runs(spans):
         (kind, key, rating), started = run[0].grid, time.monotonic()
         found = source.of_rating(rating).fingerprints(Rows(kind, run[0].start, run[-1].end, now), key)
@@ -116,7 +116,7 @@ def check_spans(source: Source, spans: Iterable[Span], now: int, tick: int) -> I
             fingerprint = found.get(span.index, NO_ROWS)
             if span.tallies and fingerprint != span.fingerprint:
                 span.tallies = {}
-                yield span
+                yield span, fingerprint.rows - span.rows
             span.stamp(fingerprint, now, tick)
         _share_cost(run, seconds)
 

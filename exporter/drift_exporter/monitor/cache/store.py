@@ -55,6 +55,8 @@ class Cache:
         """This counts the times that anything held was found to be out of date."""
         self.epoch = 0
         """This goes up when a closed step changes, and at each sweep."""
+        self.grew_at: dict[int, int] = {}
+        """A check last found more predictions in each of these steps at that time."""
         self.steps_per_block = -(-_BLOCK_SECONDS // step)
         self._steps, *_ = levels = _levels(step)
         self._finer = dict(pairwise(levels))
@@ -160,6 +162,7 @@ class Cache:
             if not span.wanted:
                 del self._spans[place]
             span.wanted, span.is_judged = set(), False
+        self.grew_at = {step: at for step, at in self.grew_at.items() if self.now - at <= self._steps.seconds}
         in_use = {token for span in self._spans.values() for token in span.tallies}
         self._tokens = {identity: token for identity, token in self._tokens.items() if token in in_use}
         self._memos = {key: memo for key, memo in self._memos.items() if memo.used_tick == self.tick}
@@ -261,8 +264,10 @@ class Cache:
                 one.checked_tick, one.checked_at, one.cost = self.tick, self.now, 0
             elif isinstance(one, Span):
                 spans.append(one)
-        for span in check_spans(self.source, spans, self.now, self.tick):
+        for span, gained in check_spans(self.source, spans, self.now, self.tick):
             self._note_change(span.end)
+            if gained > 0 and span.grid.kind == "predictions":
+                self.grew_at[span.start // self._steps.seconds] = self.now
 
     def _note_change(self, until: int) -> None:
         is_past = until <= self.now - self.now % self._steps.seconds

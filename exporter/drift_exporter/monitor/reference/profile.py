@@ -15,7 +15,7 @@ from drift_exporter.monitor.reference.profile_format import Json, reference_from
 from drift_exporter.monitor.signal import Signal
 from drift_exporter.saving import replacing
 
-FORMAT = 2
+FORMAT = 3
 _HEADER = {"format", "hash", "checksum", "monitor", "period", "training_set", "source", "frozen_at"}
 
 

@@ -1,6 +1,6 @@
 """A reference is stored as plain JSON values. A change here needs a new format version.
 
-What format 2 added is written only where there is some, so a profile of format 1 keeps its hash.
+What a later format added is written only where there is some, so an older profile keeps its hash.
 """
 
 import base64
@@ -71,6 +71,13 @@ def _counts_from_json(counts: Json) -> Counts:
     return Counts(np.array(channels, dtype=np.float64).reshape(len(channels), *counts["shape"]))
 
 
+def _vocabulary_to_json(vocabulary: Vocabulary, *, sums: bool) -> Json:
+    written: Json = {"clumping": vocabulary.clumping}
+    if not vocabulary.has_only_first_words:
+        written |= {"texts": vocabulary.texts, "most_words": vocabulary.most_words}
+    return written | _counts_to_json(vocabulary.buckets, sums=sums)
+
+
 def _array_to_json(array: Floats) -> Json:
     return {
         "shape": np.shape(array),
@@ -89,10 +96,7 @@ def _each(convert: Any, mapping: Mapping[str, Any], **options: Any) -> Json:
 def reference_to_json(reference: Reference, *, sums: bool = True) -> Json:
     """Without `sums`, all is exact. Sums of floats vary with the order that a database adds them in."""
     binning = reference.binning
-    vocabularies = {
-        name: {"clumping": one.clumping, **_counts_to_json(one.buckets, sums=sums)}
-        for name, one in reference.vocabularies.items()
-    }
+    vocabularies = _each(_vocabulary_to_json, reference.vocabularies, sums=sums)
     return {
         "origin": reference.origin,
         "rows": reference.rows,
@@ -147,7 +151,7 @@ def reference_from_json(stored: Json) -> Reference:
             for name, named in stored["slices"].items()
         },
         {
-            name: Vocabulary(_counts_from_json(one), one["clumping"])
+            name: Vocabulary(_counts_from_json(one), one["clumping"], one.get("texts"), one.get("most_words"))
             for name, one in stored.get("vocabularies", {}).items()
         },
         stored["maturity"],

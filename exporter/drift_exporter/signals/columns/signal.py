@@ -22,7 +22,7 @@ from drift_exporter.signals.columns.embeddings import compare_embedding
 from drift_exporter.signals.columns.measures import ColumnDrift, compare_columns
 from drift_exporter.signals.columns.section import AnyDrift
 from drift_exporter.signals.columns.vocabulary import compare_words, learn_words
-from drift_exporter.signals.columns.watched import Role, target_columns, watched_columns
+from drift_exporter.signals.columns.watched import Role, Watched, target_columns, watched_columns
 from drift_exporter.signals.concept import ConceptShift
 from drift_exporter.signals.mutes import is_heard
 from drift_exporter.signals.shares import NOT_IN_THE_REFERENCE, Shares
@@ -94,9 +94,18 @@ class Columns(Signal):
             elif not one.matters:
                 why = "its importance is under min_importance"
                 yield SilentAlert(Lack.REFERENCE, f"InputDrift for {one.name}", why)
-            elif one.is_text and self.frame.reference.vocabularies[one.name].is_one_text:
-                why = "its texts all begin with the same words; cut those off with `sql`"
-                yield SilentAlert(Lack.REFERENCE, f"{one.role.title()}Drift for the words of {one.name}", why)
+            elif one.is_text:
+                yield from self._hidden_words(one)
+
+    def _hidden_words(self, column: Watched) -> Iterator[SilentAlert]:
+        vocabulary = self.frame.reference.vocabularies[column.name]
+        alert = f"{column.role.title()}Drift for the"
+        if vocabulary.has_only_first_words:
+            why = "the profile has only the first 60 words of each text; run freeze again"
+            yield SilentAlert(Lack.REFERENCE, f"{alert} last words of {column.name}", why)
+        elif vocabulary.is_one_text:
+            why = "its texts all begin and end with the same words; cut those off with `sql`"
+            yield SilentAlert(Lack.REFERENCE, f"{alert} words of {column.name}", why)
 
     @cached_property
     def by_bins(self) -> list[ColumnDrift]:

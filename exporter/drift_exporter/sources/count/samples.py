@@ -97,7 +97,7 @@ def sample_rows(
     values = [
         *map(cells.quantity, numbers),
         *(
-            cells.column("text", one) if isinstance(one, Field) else cells.column("excerpt", one.field)
+            cells.column("text", one) if isinstance(one, Field) else cells.column(one.form, one.field)
             for one in texts
         ),
     ]

@@ -121,7 +121,7 @@ class Engine(Dialect):
         Renaming a column or replacing a view changes every row's values without writing to any.
         """
         with suppress(RefusedError):
-            return self.column_names(self.relation(relation)[0])
+            return tuple(self.column_names(self.relation(relation)[0]))
         return None
 
     def index_statements(self, table: str, columns: Sequence[str]) -> list[str]:

@@ -206,12 +206,15 @@ class JoinedReviews(ReviewSql):
 
     def _with_all_earlier(self, matched: str, kept: list[str]) -> str:
         """Each label comes once for its own prediction, and once for each earlier one that is not too old."""
-        same_id = " AND ".join(f"p.{key} = l.{key}" for key in self.keys)
-        is_its = f"p.pt <= l.pt AND l.t - p.pt <= {self.longest_delay}"
+        predictions = self.stage(f"SELECT {', '.join(kept)}, pt, place FROM {matched} WHERE side = 0")
+        labels = self.stage(f"SELECT {', '.join(kept)}, pt FROM {matched} WHERE side = 1")
+        owners = self.stage(f"SELECT {', '.join(self.keys)}, pt, place FROM {matched} WHERE side = 0")
+        tests = [f"{owners}.{key} = {labels}.{key}" for key in self.keys]
+        tests += [f"{owners}.pt <= {labels}.pt", f"{labels}.t - {owners}.pt <= {self.longest_delay}"]
         return self.stage(
-            f"SELECT {', '.join(kept)}, pt, place FROM {matched} WHERE side = 0 UNION ALL "
-            f"SELECT {', '.join(f'l.{name}' for name in kept)}, p.pt, p.place "
-            f"FROM {matched} l JOIN {matched} p ON {same_id} WHERE l.side = 1 AND p.side = 0 AND {is_its}"
+            f"SELECT * FROM {predictions} UNION ALL "
+            f"SELECT {', '.join(f'{labels}.{name}' for name in kept)}, {owners}.pt, {owners}.place "
+            f"FROM {labels} JOIN {owners} ON {' AND '.join(tests)}"
         )
 
     def first_reviews(self) -> str:
