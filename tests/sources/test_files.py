@@ -252,3 +252,72 @@ def test_signature_follows_the_files(tmp_path):
     (tmp_path / "b.csv").write_text("x\n1\n")
     seen.append(find_files(pattern))
     assert seen[0] != seen[1] != seen[2]
+
+
+def packed(text, name):
+    return gzip.compress(text.encode(), 1) if name.endswith(".gz") else text
+
+
+@pytest.mark.parametrize("name", ["rows.jsonl", "rows.jsonl.gz"])
+def test_half_an_emoji_becomes_the_replacement_character(read, name):
+    texts = ["high \ud83d", "\ude00 low", "whole 😀", "\ud83d😀\ude00", "spelled \\ud83d", "\\\ud83d"]
+    rows = [{"text": text, "key\ud83d": 1, "deep": {"a": ["\udc00"]}} for text in texts]
+    assert read(packed("\n".join(map(json.dumps, rows)), name), name) == {
+        "text": ["high �", "� low", "whole 😀", "�😀�", "spelled \\ud83d", "\\�"],
+        "key�": [1] * 6,
+        "deep": ['{"a":["�"]}'] * 6,
+    }
+
+
+def test_a_folder_mends_only_the_files_that_need_it(connection, tmp_path):
+    def opened(before):
+        return open_folder(
+            lambda sql: connection.execute(sql).fetchall(), "rows", tmp_path, find_files(tmp_path), before
+        )
+
+    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(b'{"x": "a"}\n'))
+    first = opened(None)
+    (tmp_path / "b.jsonl.gz").write_bytes(gzip.compress(rb'{"x": "b\ud83d"}'))
+    (tmp_path / "c.jsonl").write_bytes(b'{"x": "c\\uDE00"}\n{"x": "still being writ')
+    folder = opened(first)
+    assert connection.execute(f"FROM {folder.all_rows} ORDER BY x").fetchall() == [("a",), ("b�",), ("c�",)]
+    assert folder.files[0] is first.files[0]
+    assert folder.unfinished == [folder.files[2]]
+
+
+@pytest.mark.parametrize(
+    ("name", "place", "words"),
+    [
+        ("rows.csv", 0, 'a; "b", c | '),
+        ("rows.csv", 0, "x = 1;\ty = 2;\n"),
+        ("rows.csv.gz", 150, "größe, "),
+        ("rows.csv", 199, "some words, "),
+    ],
+)
+def test_a_long_cell_of_csv(read, name, place, words):
+    prompts = ["short"] * 200
+    prompts[place] = words * (2_600_000 // len(words)) + "end"
+    cells = (prompt.replace('"', '""') for prompt in prompts)
+    text = "n,prompt,x\n" + "\n".join(f'{at},"{cell}",7' for at, cell in enumerate(cells))
+    assert read(packed(text, name), name) == {"n": list(range(200)), "prompt": prompts, "x": [7] * 200}
+
+
+def test_a_long_row_of_json(read):
+    found = read('{"n": 1}\n{"n": 2, "prompt": "' + "x" * 35_000_000 + '"}', "rows.jsonl")
+    assert found["n"] == [1, 2]
+    assert len(found["prompt"][1]) == 35_000_000
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "words", "size", "message"),
+    [
+        ("rows.csv", "n,x\n1,a\n2,", "x", 65, "row on line 3 is longer than the limit of 64 MB$"),
+        ("rows.csv", 'n,x\n1,a\n2,"b\n', "3," + "c" * 999 + "\n", 3, "quote on line 3 is never closed"),
+        ("rows.csv", 'n,x\n1,a\n2,"b\n', "3," + "c" * 999 + "\n", 65, "line 3 .* quote that is never closed"),
+        ("rows.jsonl", '{}\n{"x": "', "x", 65, "row on line 2 is longer than the limit of 64 MB"),
+    ],
+    ids=["CSV", "open quote", "open quote past the limit", "JSON"],
+)
+def test_a_row_that_does_not_end_is_refused(read, name, start, words, size, message):
+    with pytest.raises(InputError, match=message):
+        read(start + words * (size * 1_000_000 // len(words)) + "\n", name)

@@ -148,3 +148,13 @@ def test_the_last_rows_count_as_much_as_the_first(database, monkeypatch):
         "trace": "an identifier",
         "n": "an identifier",
     } | ({} if has_json else {"j": "JSON that the database cannot read"})
+
+
+@pytest.mark.parametrize("database", ["files", "postgres"], indirect=True)
+def test_half_an_emoji_in_json_text_spoils_no_key(database):
+    document = {"team": "a", "cut\ud83d": "\ude00 😀 \\ud83d"}
+    database.load("p", {"at": [at(START)], "j": [json.dumps(document)]}, {"j": "varchar(999)"})
+    with opened(database) as source:
+        names = [column.name for column in sampled(source, database)[1:]]
+        assert names == ["j.team", "j.cut�"]
+        assert values_of(source, *names) == [{"a": 1}, {"� 😀 \\ud83d": 1}]

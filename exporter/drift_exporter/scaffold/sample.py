@@ -13,6 +13,7 @@ from drift_exporter.config.values import spell
 from drift_exporter.errors import InputError
 from drift_exporter.sources.catalog import Catalog, NeutralKind
 from drift_exporter.sources.nested import spell_key
+from drift_exporter.sources.surrogates import mended
 
 _SAMPLE_ROWS = 3000
 _FEWEST_VALUES = 30
@@ -196,5 +197,5 @@ def _kind_of(values: Sequence[Any]) -> NeutralKind:
 def _parsed(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            return json.loads(mended(value))
     return value

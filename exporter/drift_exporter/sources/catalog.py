@@ -15,6 +15,7 @@ from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Expression
 from drift_exporter.sources.engines.engine import Engine, Row
 from drift_exporter.sources.nested import nesting_of
 from drift_exporter.sources.selection import PRIME, scrambled
+from drift_exporter.sources.surrogates import mended
 from drift_exporter.sources.table import Table
 
 NeutralKind = Literal["number", "integer", "boolean", "text", "time", "date", "json", "array", "other"]
@@ -167,5 +168,5 @@ class Catalog:
 def _decoded(column: Expression, value: Any) -> Any:
     if column.kind in ("json", "array") and isinstance(value, str):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            return json.loads(mended(value))
     return value

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from drift_exporter.sources.engines.dialect import Expression
 from drift_exporter.sources.engines.engine import Engine
+from drift_exporter.sources.surrogates import mended_sql
 
 _PART = re.compile(r'(?:^|\.)(?:"((?:[^"]|"")*)"(?=\.|\Z)|([^.]*))')
 
@@ -91,7 +92,11 @@ class _Duck(Nesting):
     def document(self, column: Expression) -> str | None:
         if self.is_structure(column) or column.type_name == "VARIANT":
             return f"CAST({column.sql} AS JSON)"
-        return f"TRY_CAST({column.sql} AS JSON)" if column.kind == "text" else super().document(column)
+        if column.kind != "text":
+            return super().document(column)
+        # Only text that fails as it stands is mended.
+        mended = mended_sql(column.sql, self.engine.literal)
+        return f"COALESCE(TRY_CAST({column.sql} AS JSON), TRY_CAST({mended} AS JSON))"
 
     def extract(self, document: str, keys: Sequence[str]) -> str:
         pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
@@ -134,10 +139,17 @@ class _Postgres(Nesting):
     def document(self, column: Expression) -> str | None:
         if column.kind == "text":
             is_object = self.engine.matches(column.sql, "^[[:space:]]*[{].*[}][[:space:]]*$")
-            return f"CASE WHEN {is_object} THEN CAST({column.sql} AS jsonb) END"
+            return f"CASE WHEN {is_object} THEN {self._parsed(column.sql)} END"
         if column.type_name == "jsonb":
             return column.sql
-        return f"to_jsonb({column.sql})" if column.kind == "json" or self.is_structure(column) else None
+        if column.kind == "json":
+            return self._parsed(f"CAST({column.sql} AS text)")
+        return f"to_jsonb({column.sql})" if self.is_structure(column) else None
+
+    def _parsed(self, text: str) -> str:
+        """Return SQL for text as jsonb. Text without escapes is spared the mending, which is slow."""
+        mended = mended_sql(text, self.engine.literal)
+        return f"CAST(CASE WHEN strpos({text}, chr(92)) > 0 THEN {mended} ELSE {text} END AS jsonb)"
 
     def extract(self, document: str, keys: Sequence[str]) -> str:
         return f"({' -> '.join([document, *map(self.engine.literal, keys)])})"

@@ -246,6 +246,9 @@ class Duck(Engine):
         return f"hash({vector})"
 
     def epoch(self, column: Expression) -> str:
+        # epoch_us does not take this type, and a cast would round some times up into the next second.
+        if column.type_name == "TIMESTAMPTZ_NS":
+            return f"(epoch_ns({column.sql}) // 1000 / 1e6)"
         return f"(epoch_us({column.sql}) / 1e6)"
 
     def wall_clock(self, iso: str) -> str:

@@ -5,13 +5,11 @@ has a single column.
 """
 
 import csv
-import gzip
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
+from itertools import islice, tee
 from statistics import mode
 from typing import TextIO
 
@@ -19,11 +17,11 @@ import duckdb
 
 from drift_exporter.errors import InputError
 from drift_exporter.sources.files.headers import has_row_names, is_data, kind_of
+from drift_exporter.sources.files.lines import MOST_ROW_BYTES, USUAL_ROW_BYTES, lines_of, open_text
 from drift_exporter.sources.files.quoting import compression, identifier, literal, matches
 from drift_exporter.sources.files.survey import FILE, Fetch, File, number_of, patterns
 
 HEAD_LINES = 100
-MAX_LINE_BYTES = 2_000_000
 # On a tie the earlier wins: a file of semicolons has commas in its numbers, but not the other way round.
 DELIMITERS = "\t;|,"
 _QUOTED_WORDS = re.compile(r'"[^"]*"( "[^"]*")+\s*')
@@ -33,7 +31,7 @@ _UNIT = re.compile(r"|[-$€£¥%]|[(\[][^\d()\[\]]{1,12}[)\]]")
 _TOTAL = "(?i)(grand )?totals?:?|sum|summe|gesamt"
 _FENCE = "```"  # The end of a table pasted from Markdown.
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class CsvLayout:
 def examine_csv(fetch: Fetch, files: Sequence[File]) -> None:
     """Each file gets its layout as its form, or is refused."""
     for file in files:
-        file.form = _layout(file.location, file.path)
+        file.form = layout_of(file.location, file.path)
     for layout, alike in _by_layout(files):
         checked = _as_regular(fetch, layout, alike) if layout.starts_plainly else layout
         if not checked.is_regular:
@@ -78,10 +76,12 @@ def csv_rows(files: Sequence[File]) -> list[str]:
 
 def ends_in_mid_row(file: str, last_line: str) -> bool:
     """The last line, which has no line end, lacks cells that the first rows all have."""
-    layout, head = _layout(file, file), _head(file)[0]
-    before = _split(head[:-1], layout.delimiter)[layout.skip :]
+    layout = layout_of(file, file)
+    with open_text(file) as text:
+        head = _split(_head(text), layout.delimiter, layout.escape)
+    before = head[layout.skip : -1]
     usual = min((len(row) for row in before if any(row)), default=len(layout.names))
-    cells = _split([last_line], layout.delimiter)[0]
+    cells = _split([last_line], layout.delimiter, layout.escape)[0]
     is_open = last_line.count('"') % 2 and re.search(f'(^|{re.escape(layout.delimiter)})"[^"]*$', last_line)
     is_short = any(cells) and len(cells) < usual and last_line.count('"') % 2 == 0
     return len(head) > layout.skip and last_line != _FENCE and bool(is_open or is_short)
@@ -94,30 +94,42 @@ def _by_layout(files: Sequence[File]) -> Iterable[tuple[CsvLayout, list[File]]]:
     return alike.items()
 
 
-def _open(file: str) -> TextIO:
-    if compression(file) == "gzip":
-        return gzip.open(file, "rt", encoding="utf-8-sig")
-    return Path(file).open(encoding="utf-8-sig")
+def with_doubled_quotes(line: str, escape: str) -> str:
+    """Return the line with its escaped quotes spelled as the csv module expects."""
+    return line.replace(escape + '"', '""')
 
 
-def _head(file: str) -> tuple[list[str], bool]:
-    """The first lines come with whether their line ends are mixed."""
-    with _open(file) as text:
-        head = list(islice(iter(lambda: text.readline(MAX_LINE_BYTES), ""), HEAD_LINES))
-        return head, isinstance(text.newlines, tuple)
+def _head(text: TextIO) -> Iterator[str]:
+    """Yield the lines from which the first rows may be taken. A quote that stays open would take them all."""
+    size = 0
+    for line in lines_of(text):
+        yield line[: MOST_ROW_BYTES - size]
+        size += len(line)
+        if size >= MOST_ROW_BYTES:
+            return
 
 
-def _split(lines: list[str], delimiter: str) -> list[list[str]]:
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    return [[cell.strip() for cell in row] for row in rows]
+def _split(lines: Iterable[str], delimiter: str, escape: str) -> list[list[str]]:
+    """Return the first rows, however many lines their cells span."""
+    plain = (with_doubled_quotes(line, escape) for line in lines)
+    rows = csv.reader(plain, delimiter=delimiter, skipinitialspace=True)
+    return [[cell.strip() for cell in row] for row in islice(rows, HEAD_LINES)]
 
 
-def _layout(location: str, file: str) -> CsvLayout:
-    head, mixes_line_ends = _head(location)
-    if any("\0" in line for line in head[:1]):
-        raise UnicodeError
-    escape = "\\" if any(map(_ESCAPED_QUOTE.search, head)) else '"'
-    delimiter, rows, header = _find_table([line.replace(escape + '"', '""') for line in head], file)
+def layout_of(location: str, file: str) -> CsvLayout:
+    """Return the layout that the first rows at `location` show. Messages name it as `file`."""
+    with open_text(location) as text:
+        lines, *copies = tee(_head(text), len(DELIMITERS) + 1)
+        head = list(islice(lines, HEAD_LINES))
+        if any("\0" in line for line in head[:1]):
+            raise UnicodeError
+        escape = "\\" if any(map(_ESCAPED_QUOTE.search, head)) else '"'
+        split = {mark: _split(copy, mark, escape) for mark, copy in zip(DELIMITERS, copies, strict=True)}
+        mixes_line_ends = isinstance(text.newlines, tuple)
+    # Spaces would split a long text into millions of cells.
+    head = [with_doubled_quotes(line[:USUAL_ROW_BYTES], escape) for line in head]
+    split[" "] = _split(head, " ", '"')
+    delimiter, rows, header = _find_table(head, split, file)
     names, below = rows[header], rows[header + 1 :]
     if not names[0] and below and below[0] and kind_of(below[0][0]) == "time":
         names[0] = "Unnamed: 0"  # pandas gives this name to an index, which here holds the time.
@@ -130,9 +142,10 @@ def _layout(location: str, file: str) -> CsvLayout:
     return CsvLayout(delimiter, skip, tuple(names), repeated, compression(file), starts_plainly, escape)
 
 
-def _find_table(head: list[str], file: str) -> tuple[str, list[list[str]], int]:
+def _find_table(
+    head: list[str], split: dict[str, list[list[str]]], file: str
+) -> tuple[str, list[list[str]], int]:
     """The result has the delimiter, the first rows, and which of them is the header."""
-    split = {delimiter: _split(head, delimiter) for delimiter in DELIMITERS + " "}
     if not any(map(any, split["\t"])):
         raise InputError(f"{file}: the file is empty")
     delimiter = max(DELIMITERS, key=lambda delimiter: _regularity(split[delimiter]))
@@ -193,7 +206,17 @@ def _lines(layout: CsvLayout, files: list[File]) -> str:
         delim = {literal(layout.delimiter)}, quote = '"', escape = '{layout.escape}', skip = {layout.skip},
         header = false, auto_detect = false, strict_mode = {regular}, null_padding = {not regular},
         parallel = {regular}, hive_partitioning = false, filename = '{FILE}',
-        compression = '{layout.compression}')"""
+        compression = '{layout.compression}'{_room(files)})"""
+
+
+def _room(files: list[File]) -> str:
+    """Return the options that let DuckDB read these files' longest row, if it needs any."""
+    longest = max(file.longest_row for file in files)
+    if not longest:
+        return ""
+    # DuckDB counts some of the bytes round a row as the row's, and its buffer must hold them all.
+    room = longest + USUAL_ROW_BYTES
+    return f", max_line_size = {room}, buffer_size = {2 * room}"
 
 
 def _is_data_row(layout: CsvLayout) -> str:
@@ -256,7 +279,7 @@ def _refuse_damage(fetch: Fetch, layout: CsvLayout, files: list[File]) -> None:
 
 def _refuse_open_quote(location: str, file: str, delimiter: str) -> None:
     """Told to forgive ragged rows, DuckDB also lets an open quote swallow the rows after it."""
-    with _open(location) as text:
+    with open_text(location) as text:
         reader, line = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True), 1
         try:
             for _ in reader:

@@ -43,6 +43,10 @@ class Folder:
         """Each file gets its form."""
         raise NotImplementedError
 
+    @staticmethod
+    def mend(file: File) -> None:
+        """Do what the format can for a file that DuckDB may have refused."""
+
     def find_columns(self) -> dict[str, str]:
         raise NotImplementedError
 

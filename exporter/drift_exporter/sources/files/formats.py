@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from drift_exporter.sources.files.csv_layout import csv_rows, examine_csv
 from drift_exporter.sources.files.folder import Folder, no_rows
+from drift_exporter.sources.files.lines import ends_with_a_long_line
+from drift_exporter.sources.files.mending import measure_csv, mend_json
 from drift_exporter.sources.files.quoting import compression, literal
 from drift_exporter.sources.files.survey import (
     FILE,
@@ -17,12 +19,18 @@ from drift_exporter.sources.files.survey import (
 
 # Whether such an integer is signed, or fits at all, does not show in DuckDB's structure of a JSON value.
 _HUGE_INTEGER = r"[:,\[]\s*-?(9\d{18}|\d{20})"
+_USUAL_OBJECT_BYTES = 2**24  # DuckDB's own limit.
 
 
 class Csv(Folder):
     kind = "CSV"
+    mend = staticmethod(measure_csv)
 
     def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
+        for file in files:
+            # Reading in parallel, DuckDB drops a last row that outgrows its buffer, and raises nothing.
+            if not file.longest_row and ends_with_a_long_line(file.location):
+                measure_csv(file)
         examine_csv(fetch, files)
 
     def find_columns(self) -> dict[str, str]:
@@ -39,6 +47,7 @@ class Csv(Folder):
 
 class JsonLines(Folder):
     kind = "JSON Lines"
+    mend = staticmethod(mend_json)
 
     def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
         found = fetch(f"""
@@ -79,8 +88,10 @@ class JsonLines(Folder):
 
     @staticmethod
     def _arguments(files: Sequence[File]) -> str:
-        packed = "gzip" if all(compression(file.path) == "gzip" for file in files) else "auto_detect"
-        return f"{patterns(files)}, hive_partitioning = false, compression = '{packed}'"
+        packed = "gzip" if all(compression(file.location) == "gzip" for file in files) else "auto_detect"
+        room = max(_USUAL_OBJECT_BYTES, *(file.longest_row for file in files))
+        options = f"hive_partitioning = false, compression = '{packed}', maximum_object_size = {room}"
+        return f"{patterns(files)}, {options}"
 
 
 def _json_type(detected: str) -> str:

@@ -15,6 +15,7 @@ import duckdb
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.files.formats import Csv, JsonLines
+from drift_exporter.sources.files.lines import ROW_LIMIT
 from drift_exporter.sources.files.parquet import Parquet
 from drift_exporter.sources.files.quoting import literal
 from drift_exporter.sources.files.survey import (
@@ -35,6 +36,7 @@ _TABLE_FORMATS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "met
 # Spark keeps its bookkeeping under names that start with an underscore, and writers rename what is finished.
 _NO_DATA = re.compile(r"(^|/)_[^=/]*(/|$)|\.(tmp|part|inprogress|crc|_COPYING_)$")
 _READ_ERRORS = (duckdb.Error, OSError, EOFError, UnicodeError, csv.Error, zlib.error)
+_REFUSALS = (duckdb.InvalidInputException, duckdb.NotImplementedException)
 _NOT_UTF8 = "it is not text in UTF-8; save it as CSV UTF-8, JSON Lines or Parquet"
 
 
@@ -62,7 +64,7 @@ def open_folder(
             check_end(file, kind.kind)
         except _READ_ERRORS as error:
             raise InputError(f"{file.path}: cannot be read as {kind.kind}: {_cause(error)}") from None
-    readable = [file for file in filled if file.whole_lines or not file.is_cut]
+    readable = [file for file in filled if file.stand_in or not file.is_cut]
     if not readable:
         refuse_unfinished(files)
         raise InputError(f"{path}: the file is empty")
@@ -74,14 +76,33 @@ def open_folder(
             return error
         return None
 
+    unread = {file for file in readable if file.form is None}
     folder = kind(name, path, readable)
-    folder.unfinished = [file for file in files if file.is_cut or not file.signature[0]]
     try:
-        folder.read(fetch, before, date_format, decimal)
+        try:
+            folder.read(fetch, before, date_format, decimal)
+        except _REFUSALS:
+            readable = [_mended(file, kind) if file in unread else file for file in readable]
+            folder = kind(name, path, readable)
+            folder.read(fetch, before, date_format, decimal)
     except _READ_ERRORS as error:
         culprit, cause = _culprit(readable, failure, error)
         raise InputError(f"{culprit or path}: cannot be read as {kind.kind}: {_cause(cause)}") from None
+    # A mended file takes the place of the one that was found.
+    latest = {file.path: file for file in [*files, *readable]}
+    folder.unfinished = [file for file in latest.values() if file.is_cut or not file.signature[0]]
     return folder
+
+
+def _mended(file: File, kind: type[Folder]) -> File:
+    """Return the file as one that is yet to be examined, with what its format can do for it."""
+    mended = file.anew()
+    mended.form = None
+    try:
+        kind.mend(mended)
+    except _READ_ERRORS as error:
+        raise InputError(f"{file.path}: cannot be read as {kind.kind}: {_cause(error)}") from None
+    return mended
 
 
 def _culprit(
@@ -166,6 +187,6 @@ def _cause(error: Exception) -> str:
     if "Permission denied" in text:
         return "Permission denied"
     if re.search("(?i)maximum.(line|object).size|field limit", text):
-        return "a row is too long, or a quote is never closed"
+        return f"a row is longer than {ROW_LIMIT}, or a quote is never closed"
     line = re.search(r"(?i)\b(?:line|record/value):? (\d+)", text)
     return f"it is damaged, cut short or in another format{f', near line {line[1]}' if line else ''}"

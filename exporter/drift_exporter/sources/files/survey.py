@@ -48,16 +48,25 @@ class File:
     answers: list[tuple[Any, ...]] = field(default_factory=list)
     copy: Copy | None = None
     is_cut: bool = False
-    whole_lines: Copy | None = None
-    """It is read in the place of a text file whose last line is cut short."""
+    stand_in: Copy | None = None
+    """It is read in the place of a text file that was mended, or whose last line is cut short."""
+    longest_row: int = 0
+    """Its length in bytes. It is measured only once DuckDB has refused the file."""
 
     @property
     def location(self) -> str:
-        return self.whole_lines.path if self.whole_lines else self.path
+        return self.stand_in.path if self.stand_in else self.path
 
     def anew(self) -> "File":
         """The result has a new number, and has answered no question."""
-        return File(self.path, self.signature, self.form, is_cut=self.is_cut, whole_lines=self.whole_lines)
+        return File(
+            self.path,
+            self.signature,
+            self.form,
+            is_cut=self.is_cut,
+            stand_in=self.stand_in,
+            longest_row=self.longest_row,
+        )
 
     @cached_property
     def pattern(self) -> str:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from drift_exporter.config.values import format_duration
 from drift_exporter.errors import InputError
-from drift_exporter.sources.files.csv_layout import MAX_LINE_BYTES, ends_in_mid_row
+from drift_exporter.sources.files.csv_layout import ends_in_mid_row
+from drift_exporter.sources.files.lines import MOST_ROW_BYTES, last_line_of
 from drift_exporter.sources.files.quoting import compression
 from drift_exporter.sources.files.survey import Copy, File
 
@@ -39,19 +40,16 @@ def check_end(file: File, kind: str) -> None:
 
 def _check_last_line(file: File, kind: str) -> None:
     size = file.signature[0]
-    with Path(file.path).open("rb") as data:
-        data.seek(size - 1)
-        if data.read(1) in b"\r\n":
-            return
-        start = data.seek(max(0, size - MAX_LINE_BYTES))
-        *_, last = data.read(size - start).splitlines() or [b""]
+    last = last_line_of(file.path, size)
+    if not 0 < len(last) < MOST_ROW_BYTES:  # Reading the file will name a row that is too long.
+        return
     text = last.decode("utf-8-sig", "replace")
     with suppress(InputError, UnicodeError, csv.Error):  # Reading the file will name these faults.
         file.is_cut = ends_in_mid_row(file.path, text) if kind == "CSV" else _is_open_object(text)
     if file.is_cut and size > len(last):
-        file.whole_lines = Copy("")
-        shutil.copyfile(file.path, file.whole_lines.path)
-        os.truncate(file.whole_lines.path, size - len(last))
+        file.stand_in = Copy("")
+        shutil.copyfile(file.path, file.stand_in.path)
+        os.truncate(file.stand_in.path, size - len(last))
 
 
 def _is_open_object(line: str) -> bool:
