@@ -302,8 +302,13 @@ def test_a_long_cell_of_csv(read, name, place, words):
     assert read(packed(text, name), name) == {"n": list(range(200)), "prompt": prompts, "x": [7] * 200}
 
 
-def test_a_long_row_of_json(read):
-    found = read('{"n": 1}\n{"n": 2, "prompt": "' + "x" * 35_000_000 + '"}', "rows.jsonl")
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [("rows.jsonl", '{"n": 1}\n{"n": 2, "prompt": "TEXT"}'), ("rows.csv.gz", "n,prompt\n1,\n2,TEXT\n")],
+    ids=["JSON", "CSV"],
+)
+def test_a_last_row_that_is_longer_than_a_buffer(read, name, template):
+    found = read(packed(template.replace("TEXT", "x" * 35_000_000), name), name)
     assert found["n"] == [1, 2]
     assert len(found["prompt"][1]) == 35_000_000
 

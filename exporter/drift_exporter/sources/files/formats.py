@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from drift_exporter.sources.files.csv_layout import csv_rows, examine_csv
 from drift_exporter.sources.files.folder import Folder, no_rows
-from drift_exporter.sources.files.lines import ends_with_a_long_line
 from drift_exporter.sources.files.mending import measure_csv, mend_json
 from drift_exporter.sources.files.quoting import compression, literal
 from drift_exporter.sources.files.survey import (
@@ -29,7 +28,7 @@ class Csv(Folder):
     def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
         for file in files:
             # Reading in parallel, DuckDB drops a last row that outgrows its buffer, and raises nothing.
-            if not file.longest_row and ends_with_a_long_line(file.location):
+            if file.ends_in_long_line:
                 measure_csv(file)
         examine_csv(fetch, files)
 

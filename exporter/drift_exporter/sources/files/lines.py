@@ -1,6 +1,7 @@
 """Text files are read by lines of a bounded length."""
 
 import gzip
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -27,24 +28,17 @@ def lines_of(text: TextIO) -> Iterator[str]:
         yield line
 
 
-def last_line_of(path: str, size: int) -> bytes:
-    """Return what follows the last line end in the first `size` bytes of a plain file."""
+def tail_of(path: str, size: int, most: int) -> bytes:
+    """Return the last `most` bytes of the text in a file of this size. Cut gzip raises `EOFError`."""
+    if compression(path) == "gzip":
+        with gzip.open(path) as packed:
+            last_pieces = deque(iter(lambda: packed.read(most), b""), maxlen=2)
+        return b"".join(last_pieces)[-most:]
     with Path(path).open("rb") as data:
-        for reach in (1, USUAL_ROW_BYTES, MOST_ROW_BYTES):
-            start = data.seek(max(0, size - reach))
-            tail = data.read(size - start)
-            line_end = max(tail.rfind(b"\n"), tail.rfind(b"\r"))
-            if line_end >= 0:
-                break
-    return tail[line_end + 1 :]
+        start = data.seek(max(0, size - most))
+        return data.read(size - start)
 
 
-def ends_with_a_long_line(path: str) -> bool:
-    """Return whether the last line of a plain file is longer than usual."""
-    size = Path(path).stat().st_size
-    if size <= USUAL_ROW_BYTES or compression(path) == "gzip":
-        return False
-    with Path(path).open("rb") as data:
-        data.seek(size - USUAL_ROW_BYTES)
-        tail = data.read().rstrip(b"\r\n")
-    return b"\n" not in tail and b"\r" not in tail
+def last_line_in(text: bytes) -> bytes:
+    """Return what follows the last line end."""
+    return text[max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 :]

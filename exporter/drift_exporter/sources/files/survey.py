@@ -48,10 +48,11 @@ class File:
     answers: list[tuple[Any, ...]] = field(default_factory=list)
     copy: Copy | None = None
     is_cut: bool = False
+    ends_in_long_line: bool = False
     stand_in: Copy | None = None
     """It is read in the place of a text file that was mended, or whose last line is cut short."""
     longest_row: int = 0
-    """Its length in bytes. It is measured only once DuckDB has refused the file."""
+    """Its length in bytes. It is measured only where DuckDB may not have room for it."""
 
     @property
     def location(self) -> str:

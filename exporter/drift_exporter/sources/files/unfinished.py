@@ -1,7 +1,6 @@
 """A file that is cut short is either still being written, or broken. Only its age tells which."""
 
 import csv
-import gzip
 import json
 import os
 import shutil
@@ -12,7 +11,7 @@ from pathlib import Path
 from drift_exporter.config.values import format_duration
 from drift_exporter.errors import InputError
 from drift_exporter.sources.files.csv_layout import ends_in_mid_row
-from drift_exporter.sources.files.lines import MOST_ROW_BYTES, last_line_of
+from drift_exporter.sources.files.lines import MOST_ROW_BYTES, USUAL_ROW_BYTES, last_line_in, tail_of
 from drift_exporter.sources.files.quoting import compression
 from drift_exporter.sources.files.survey import Copy, File
 
@@ -28,19 +27,23 @@ def check_end(file: File, kind: str) -> None:
             is_parquet = any(mark.startswith(data.peek(4)[:4]) for mark in _PARQUET_MARKS)
             data.seek(max(4, file.signature[0] - 4))
             file.is_cut = is_parquet and data.read(4) not in _PARQUET_MARKS
-    elif compression(file.path) == "gzip":
-        try:
-            with gzip.open(file.path) as packed:
-                packed.seek(0, os.SEEK_END)
-        except EOFError:
-            file.is_cut = True
-    else:
-        _check_last_line(file, kind)
+        return
+    try:
+        tail = tail_of(file.path, file.signature[0], USUAL_ROW_BYTES)
+    except EOFError:
+        file.is_cut = True
+        return
+    before_line_ends = tail.rstrip(b"\r\n")
+    file.ends_in_long_line = (
+        len(tail) == USUAL_ROW_BYTES and last_line_in(before_line_ends) == before_line_ends
+    )
+    if compression(file.path) != "gzip":
+        _check_last_line(file, kind, tail)
 
 
-def _check_last_line(file: File, kind: str) -> None:
+def _check_last_line(file: File, kind: str, tail: bytes) -> None:
     size = file.signature[0]
-    last = last_line_of(file.path, size)
+    last = last_line_in(tail_of(file.path, size, MOST_ROW_BYTES) if file.ends_in_long_line else tail)
     if not 0 < len(last) < MOST_ROW_BYTES:  # Reading the file will name a row that is too long.
         return
     text = last.decode("utf-8-sig", "replace")
