@@ -12,6 +12,7 @@ from pathlib import Path
 import typer
 
 from drift_exporter import __version__
+from drift_exporter.cli.wording import system_failure
 from drift_exporter.errors import TOO_LITTLE_MEMORY, DriftError, lacks_memory
 
 # Before numpy loads. Its products here are small, and its idle threads would spin against the database's.
@@ -74,6 +75,5 @@ def main() -> None:
             sys.exit(f"error: {TOO_LITTLE_MEMORY}")
         if not isinstance(error, OSError):
             raise
-        place = f"{error.filename}: " if error.filename else ""
-        typer.echo(f"error: {place}{error.strerror or error}", err=True)
+        typer.echo(f"error: {system_failure(error)}", err=True)
         sys.exit(DriftError.exit_code)

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import typer
 
+from drift_exporter.cli.wording import system_failure
 from drift_exporter.config.settings import Config
-from drift_exporter.errors import DriftError, InputError
+from drift_exporter.errors import DriftError, InputError, lacks_memory
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.serve.fleet import read_config
+from drift_exporter.serve.runner import explain
 from drift_exporter.signals import SIGNALS
 from drift_exporter.sources.connect import Connections
 
@@ -72,9 +74,14 @@ class Failures:
         try:
             with progress(f"Reading {monitor.name}"):
                 yield
-        except DriftError as error:
-            self.exit_code, self.last = max(self.exit_code, error.exit_code), str(error)
-            typer.echo(f"error: {monitor.name}: {error}", err=True)
+        except Exception as error:
+            self.last, details = explain(error)
+            if isinstance(error, OSError) and not lacks_memory(error):
+                self.last = system_failure(error)
+                details = ""
+            exit_code = error.exit_code if isinstance(error, DriftError) else DriftError.exit_code
+            self.exit_code = max(self.exit_code, exit_code)
+            typer.echo(f"error: {monitor.name}: {self.last}{details}", err=True)
         else:
             warn_of_problems(monitor)
 

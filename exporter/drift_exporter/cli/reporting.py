@@ -1,10 +1,12 @@
 """`report` and `compare` share their formats and their gate."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+from drift_exporter.errors import DriftError
 
 if TYPE_CHECKING:
     from drift_exporter.monitor.report import Report
@@ -18,23 +20,32 @@ FailOnOption = Annotated[
 ]
 
 
-def print_reports(reports: Sequence["Report"], form: str, document: object) -> None:
-    """`document` is the shape that the reports take in JSON."""
+def print_reports(
+    reports: Sequence["Report"], form: str, document: Callable[[Sequence["Report"]], object]
+) -> None:
+    """Print the reports, and fail if one cannot be shown. `document` gives their shape in JSON."""
+    from drift_exporter.report.faults import written_apart
+
+    written, failed = written_apart(reports, lambda some: _written(some, form, document(some)))
+    typer.echo(written.encode(errors="backslashreplace"), nl=False)
+    if failed:
+        raise typer.Exit(DriftError.exit_code)
+
+
+def _written(reports: Sequence["Report"], form: str, document: object) -> str:
     if form == "json":
         from drift_exporter.report.data import as_json
 
-        written = as_json(document)
-    elif form == "html":
+        return as_json(document)
+    if form == "html":
         from drift_exporter.report.html import as_html
 
-        written = as_html(reports)
-    else:
-        from rich.console import Console
+        return as_html(reports)
+    from rich.console import Console
 
-        from drift_exporter.report.text import as_text
+    from drift_exporter.report.text import as_text
 
-        written = as_text(reports, Console() if sys.stdout.isatty() else None)
-    typer.echo(written.encode(errors="backslashreplace"), nl=False)
+    return as_text(reports, Console() if sys.stdout.isatty() else None)
 
 
 def exit_at_level(reports: Sequence["Report"], level: str | None) -> None:

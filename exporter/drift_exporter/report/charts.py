@@ -17,6 +17,9 @@ from drift_exporter.stats.wilson import Interval
 _LINES = ("first", "second", "third")
 _SPARK_POINTS = 42
 _TAIL = 0.02
+# Between these, a scale's arithmetic neither underflows nor overflows.
+_NARROWEST = 1e-300
+_FARTHEST = 1e300
 _WIDTHS_ON_A_PHONE = {"": 260, "wide": 230, "wider": 190}
 _LEADING = "Agreement over time"
 
@@ -100,11 +103,9 @@ def _banded(report: Report, times: list[float], trend: Trend, trends: list[Trend
     spell = formats.percent if trend.is_share else formats.amount
     # The band of a few reviews is wide, and would flatten the line; it is cut off instead.
     sides = [[bound for bound in side if bound is not None] for side in (lower, upper)]
-    usual = [bound for side in sides for bound in (median(side), side[-1])]
+    usual = [bound for side in sides if side for bound in (median(side), side[-1])]
     shown = [*known, *usual, level, *(value for other in others.values() for value in other)]
-    scale = (
-        Scale.around(shown, 0.002, most=1) if trend.is_share else Scale.around(shown, max(known) / 100 or 1)
-    )
+    scale = Scale.around(shown, 0.002, least=0, most=1) if trend.is_share else _scale_of_amounts(shown)
     marks = [Mark("band", band(lower, upper, scale), report.interval_heading if trend.is_share else "bounds")]
     if level is not None:
         marks.append(Mark("limit", _level(level, scale), f"{level_name} {spell(level).replace('.0%', '%')}"))
@@ -121,6 +122,13 @@ def _banded(report: Report, times: list[float], trend: Trend, trends: list[Trend
         scale.ticks(formats.setting if trend.is_share else None),
         _tips(times, texts),
     )
+
+
+def _scale_of_amounts(values: list[float | None]) -> Scale:
+    """Return a scale for values of any sign and size. It is wide enough that a steady line looks steady."""
+    size = max(abs(value) for value in values if value is not None)
+    least_width = max(size / 100, _NARROWEST) if size else 1
+    return Scale.around(values, least_width, least=-_FARTHEST, most=_FARTHEST)
 
 
 def _drift(report: Report, times: list[float], trends: list[Trend]) -> Chart | None:
@@ -207,4 +215,4 @@ def whiskers(report: Report) -> Scale:
     bounds = [
         value for one in report.facts["slices"] for value in (one["current"].lower, one["current"].upper)
     ]
-    return Scale.around([*bounds, objective], 0.05, most=1)
+    return Scale.around([*bounds, objective], 0.05, least=0, most=1)

@@ -18,13 +18,21 @@ class Scale:
     high: float
 
     @classmethod
-    def around(cls, values: Iterable[float | None], least_width: float, most: float = math.inf) -> "Scale":
-        """The scale spans values that are never negative, and is widened to round numbers."""
-        known = [value for value in values if value is not None] or [0.0]
-        low, high = min(known), min(most, max(*known, min(known) + least_width))
-        low = max(0, min(low, high - least_width))
+    def around(
+        cls,
+        values: Iterable[float | None],
+        least_width: float,
+        least: float = -math.inf,
+        most: float = math.inf,
+    ) -> "Scale":
+        """Return a scale that spans the values, widened to round numbers between `least` and `most`."""
+        known = [min(most, max(least, value)) for value in values if value is not None] or [0.0]
+        high = min(most, max(*known, min(known) + least_width))
+        low = max(least, min(*known, high - least_width))
         step = cls(low, high).step
-        return cls(math.floor(low / step + 1e-9) * step, min(most, math.ceil(high / step - 1e-9) * step))
+        low = math.floor(low / step + 1e-9) * step
+        high = math.ceil(high / step - 1e-9) * step
+        return cls(max(least, low), min(most, high))
 
     @property
     def step(self) -> float:
@@ -81,7 +89,11 @@ def line(values: Sequence[float | None], scale: Scale) -> str:
 
 
 def band(lower: Sequence[float | None], upper: Sequence[float | None], scale: Scale) -> str:
-    sides = zip(_runs(lower, scale), _runs(upper, scale), strict=True)
+    """Return the area between two lines, which is broken where either is undefined."""
+    pairs = [(None, None) if None in pair else pair for pair in zip(lower, upper, strict=True)]
+    bottoms = _runs([bottom for bottom, _ in pairs], scale)
+    tops = _runs([top for _, top in pairs], scale)
+    sides = zip(bottoms, tops, strict=True)
     return "".join(f"{_through([*below, *above[::-1]])}Z" for below, above in sides)
 
 

@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse, Response
 from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.snapshot import Snapshot
 from drift_exporter.report import html
+from drift_exporter.report.faults import stand_in, written_apart
 from drift_exporter.report.html import Story
 from drift_exporter.serve.state import State
 
@@ -34,7 +35,9 @@ def answer(request: Request, page: str) -> Response:
 
 def index(states: Sequence[State], reload_error: str | None, story: Story | None = None) -> str:
     with _drawing:
-        return html.as_index([_report(state, state.current, reload_error) for state in states], story)
+        reports = [_report(state, state.current, reload_error) for state in states]
+        page, _ = written_apart(reports, lambda some: html.as_index(some, story))
+        return page
 
 
 def monitor(state: State, reload_error: str | None, home: str, story: Story | None = None) -> str:
@@ -43,13 +46,20 @@ def monitor(state: State, reload_error: str | None, home: str, story: Story | No
         report = _report(state, snapshot, reload_error)
 
         def draw() -> str:
-            return html.as_html([report], home, story)
+            page, _ = written_apart([report], lambda some: html.as_html(some, home, story))
+            return page
 
         return snapshot.kept("page", draw, (report, home, story)) if snapshot else draw()
 
 
 def _report(state: State, snapshot: Snapshot | None, reload_error: str | None) -> Report:
+    def make() -> Report:
+        try:
+            return state.report(snapshot, reload_error)
+        except Exception as error:
+            return stand_in(state.name, error)
+
     if snapshot is None:
-        return state.report(None, reload_error)
+        return make()
     basis = state.error, reload_error, id(snapshot.history)
-    return snapshot.kept("report", lambda: state.report(snapshot, reload_error), basis)
+    return snapshot.kept("report", make, basis)

@@ -75,5 +75,5 @@ def compare(
                 r"set (decimal|date_format) to", lambda key: f"give --{key[1].replace('_', '-')}", str(error)
             )
             raise InputError(printable(message)) from None
-    print_reports([report], form, report)
+    print_reports([report], form, lambda shown: shown[0])
     exit_at_level([report], fail_on)

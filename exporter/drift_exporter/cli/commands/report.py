@@ -59,7 +59,7 @@ def report(
                 reports.append(
                     made or State(one.name, error=failures.last, settings=one.settings).report(None)
                 )
-    print_reports(reports, form, {"monitors": reports})
+    print_reports(reports, form, lambda shown: {"monitors": shown})
     failures.exit_if_any()
     exit_at_level(reports, fail_on)
 
