@@ -211,3 +211,19 @@ def test_quotes_that_r_escapes_with_a_backslash(tmp_path, run, row_name):
         one["name"]: one for one in run("compare", "a.csv", "a.csv", "--format", "json").json["features"]
     }
     assert {one["name"] for one in features["item"]["bins"]} == {'5" disk, blue', "cable"}
+
+
+@pytest.mark.parametrize("name", ["app_version", "x"])
+def test_versions_are_compared_and_named_as_written(compare, name):
+    (column,) = compare({name: ["1.1", "1.2"] * 300}, {name: ["1.10", "1.2"] * 300}).json["features"]
+    assert (column["type"], column["level"]) == ("categorical", 2)
+    (column,) = compare({name: ["1.1", "1.10"] * 300}, {name: ["1.1", *["1.10"] * 3] * 150}).json["features"]
+    assert {part["name"]: part["current"] for part in column["bins"]} == {"1.1": 0.25, "1.10": 0.75}
+
+
+@pytest.mark.parametrize(
+    ("name", "written"), [("price", ["1.10", "1.1", "2.5", "2.50"]), ("x", ["1.10", "1.10", "2.50", "2.50"])]
+)
+def test_amounts_are_numbers_however_they_are_written(compare, name, written):
+    (column,) = compare({name: ["1.1", "2.5"] * 300}, {name: written * 150}).json["features"]
+    assert (column["type"], column["psi"]) == ("numeric", 0)

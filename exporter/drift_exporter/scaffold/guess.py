@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
 
+from drift_exporter.config.values import spell
 from drift_exporter.config.watched import Column
+from drift_exporter.scaffold.personal import PERSONAL_NAME, personal_values
 from drift_exporter.scaffold.sample import Sampled
+from drift_exporter.scaffold.spelling import are_codes
 from drift_exporter.sources.times import ticks_per_second
 from drift_exporter.stats.vocabulary import words_of
 
@@ -16,11 +19,6 @@ ID_NAME = r"(.*_)?(id|uuid|guid|pk)"
 _PASSING_ID = (
     r"id|uuid|guid|pk|(.*_)?(order|transaction|txn|payment|invoice|booking|ticket|case|request|trace|span"
     r"|correlation|conversation|thread|message|event|query|prediction|inference)_(id|uuid|guid)"
-)
-_PERSON = "user|customer|client|account|member|patient|person|employee|agent|session|device|visitor"
-_PERSONAL_NAME = (
-    r"(.*_)?(e_?mail|phone|address|ip|ssn|iban|password|secret|token|api_key|surname|username)"
-    rf"(_number|_hash)?|(.*_)?({_PERSON})_(id|uuid|name|number|key)|((first|last|full)_)?name"
 )
 _TIME_NAME = r".*_(at|on|ts)|at|ts|(.*_)?(time|timestamp|datetime|date|epoch|created|updated)(_.*)?"
 _CODE_NAME = r"(.*_)?(id|code|type|class|category|label|target|status|zip|cluster|segment|version|prediction)"
@@ -38,6 +36,7 @@ _FEW_MESSAGES = 10
 _TEXTS_READ = 300
 _SHORTEST_EMBEDDING = 4
 _LONGEST_NAME = 200
+_SMALLEST_PHONE = 1_000_000
 
 
 @dataclass
@@ -76,8 +75,8 @@ def why_not(column: Sampled) -> str | None:
         return "empty" if column.sees_all else f"empty in the {column.rows:,} rows that were looked at"
     if is_time(column):
         return "a time"
-    if column.is_named(_PERSONAL_NAME) and not column.is_flag and not is_measurement(column):
-        return "personal or secret"
+    if reason := why_personal(column):
+        return reason
     if 2 * len(column.structures) > len(column.filled):
         return None if _is_embedding(column) else "JSON or a list"
     rows, distinct = len(column.filled), len(column.distinct)
@@ -86,8 +85,6 @@ def why_not(column: Sampled) -> str | None:
     if _is_numeric(column):
         return None
     texts = [str(value) for value in column.filled]
-    if any(re.fullmatch(r"\S+@\S+\.\w+", text) for text in texts):
-        return "personal or secret"
     if distinct > 20 and 2 * sum(map(bool, map(_WITH_UNIT.fullmatch, texts))) > rows:
         return "numbers with a unit such as % or kg, which must be removed first"
     if is_prose(column):
@@ -97,6 +94,18 @@ def why_not(column: Sampled) -> str | None:
     if not _is_mostly_unique(column):
         return None
     return "names or short phrases" if fmean(text.count(" ") for text in texts) >= 1 else "an identifier"
+
+
+def why_personal(column: Sampled) -> str | None:
+    """Return why a column's values must not be published, if its name or they themselves give a reason."""
+    if column.is_flag or column.kind in ("time", "date") or is_measurement(column):
+        return None
+    if column.is_named(PERSONAL_NAME):
+        return "personal or secret"
+    if column.kind in ("number", "integer") and max(column.numbers, default=0) < _SMALLEST_PHONE:
+        return None
+    values = [spell(value) for value in column.filled if isinstance(value, str | int | float)]
+    return personal_values("_".join(column.words), list(dict.fromkeys(values)))
 
 
 def _is_mostly_unique(column: Sampled) -> bool:
@@ -135,7 +144,7 @@ def type_of(column: Sampled) -> Literal["numeric", "categorical", "embedding", "
     )
     if column.is_flag or not _is_numeric(column) or (is_code and not is_measurement(column)):
         return "categorical"
-    return "numeric"
+    return "categorical" if are_codes(column) else "numeric"
 
 
 def _is_numeric(column: Sampled) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from drift_exporter.scaffold.guess import ID_NAME, is_prose, is_time, type_of, why_not
+from drift_exporter.scaffold.guess import ID_NAME, is_prose, is_time, type_of, why_not, why_personal
 from drift_exporter.scaffold.sample import Sampled, words_in
 
 PREDICTED = "predicted|predictions?|preds?|decision|outputs?|forecast|estimated?|yhat|hat"
@@ -76,6 +76,7 @@ def is_run(column: Sampled, times: Sequence[float]) -> bool:
         not column.is_named(_RUN)
         or column.kind == "boolean"
         or not 1 < len(column.distinct) <= len(column.filled) / 5
+        or why_personal(column)
     ):
         return False
     in_order = [run for _, run in sorted(zip(times, map(str, column.values), strict=True))]
@@ -83,7 +84,7 @@ def is_run(column: Sampled, times: Sequence[float]) -> bool:
 
 
 def find_version(columns: Sequence[Sampled]) -> Sampled | None:
-    few = [column for column in columns if 0 < len(column.distinct) <= 100]
+    few = [column for column in columns if 0 < len(column.distinct) <= 100 and not why_personal(column)]
     named = first_named(few, "(.*_)?(model|prompt)_(version|revision)", "version", "model_(name|id|tag)")
     return named or first_named(
         [one for one in few if " " not in "".join(one.distinct)], "prompt(_(id|name))?"

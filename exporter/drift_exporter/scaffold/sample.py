@@ -11,6 +11,7 @@ from typing import Any
 
 from drift_exporter.config.values import spell
 from drift_exporter.errors import InputError
+from drift_exporter.scaffold.personal import personal_values
 from drift_exporter.sources.catalog import Catalog, NeutralKind
 from drift_exporter.sources.nested import spell_key
 from drift_exporter.sources.surrogates import mended
@@ -73,6 +74,13 @@ class Sampled:
     @cached_property
     def distinct(self) -> set[str]:
         return {spell(value if isinstance(value, int | float) else str(value)) for value in self.filled}
+
+    @cached_property
+    def spellings(self) -> set[str]:
+        """The distinct values as they are written, where a text file's 1.10 was read as the number 1.1."""
+        if self.catalog and self.kind == "number" and not self.key:
+            return self.catalog.spellings(self.name)
+        return self.distinct
 
     def require_readable(self) -> None:
         if self.unopened and not self.filled:
@@ -142,6 +150,9 @@ def _opened(
         keys = dict.fromkeys(key for each in objects for key in each)
         if catalog.rows > len(column.values):
             keys |= dict.fromkeys(sorted(catalog.keys(column.name, _MOST_KEYS)))
+        if personal_values("", list(keys)):  # They would be published as the names of columns.
+            yield replace(column, unopened="objects whose keys are personal")
+            continue
         inside = _members(catalog, column, list(keys), taken) if 0 < len(keys) <= _MOST_KEYS else []
         if inside:
             yield from _opened(catalog, inside, taken, closed, depth + 1)

@@ -13,6 +13,7 @@ from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Expression, Kind
 from drift_exporter.sources.engines.engine import Engine, Row
+from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.nested import nesting_of
 from drift_exporter.sources.selection import PRIME, scrambled
 from drift_exporter.sources.surrogates import mended
@@ -23,6 +24,7 @@ NeutralKind = Literal["number", "integer", "boolean", "text", "time", "date", "j
 MOST_TABLE_ROWS = 250_000
 _MOST_TOLD_APART = 2_000_000
 _COUNTS_PER_STATEMENT = 100
+_MOST_SPELLINGS = 1000
 _NEUTRAL: dict[Kind, NeutralKind] = {
     "boolean": "boolean", "integer": "integer", "single": "number", "double": "number", "decimal": "number",
     "text": "text", "json": "json", "date": "date", "naive": "time", "instant": "time", "array": "array",
@@ -96,6 +98,18 @@ class Catalog:
         rows = self._thinned(self._filled(name), 1, _MOST_TOLD_APART / self.rows)
         filled, distinct = self._engine.fetch(f"SELECT COUNT(*), COUNT(DISTINCT {text}) FROM {rows}")[0]
         return filled, distinct
+
+    def spellings(self, name: str) -> set[str]:
+        """Return a column's numbers as a text file writes them. Other sources have no spellings."""
+        folder = self._finder.version
+        if not isinstance(folder, Folder) or name not in folder.typed or not folder.typed[name].written:
+            return set()
+        text = f"coalesce({folder.written(name)}, {self._engine.plain(self._columns[name])})"
+        found = self._engine.fetch(
+            f"SELECT DISTINCT c0 FROM {self._in_view([text])} WHERE c0 IS NOT NULL "
+            f"ORDER BY c0 LIMIT {_MOST_SPELLINGS}"
+        )
+        return {spelling for (spelling,) in found}
 
     def keys(self, name: str, most: int) -> set[str]:
         """These are the keys of all the objects in a column. The search ends once there are too many."""

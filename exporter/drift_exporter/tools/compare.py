@@ -21,8 +21,9 @@ from drift_exporter.monitor.plan import Plan, compared_pairs, needs_of
 from drift_exporter.monitor.reference.learning import TRAINING, learn_reference
 from drift_exporter.monitor.report import Report, complete, word
 from drift_exporter.monitor.wording import formats
-from drift_exporter.scaffold.guess import Guesses, sort_columns, type_of
+from drift_exporter.scaffold.guess import Guesses, is_measurement, sort_columns, type_of, why_personal
 from drift_exporter.scaffold.sample import Sampled, take_sample
+from drift_exporter.scaffold.spelling import are_codes
 from drift_exporter.signals.columns.section import columns_in
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.concept import ConceptShift
@@ -146,12 +147,7 @@ def _choose_columns(
         name, other = column.name, _find(column.name, current)
         if target is not None and name.lower() == target.lower():
             continue
-        # A column that was empty and is now filled has drifted, too.
-        guess = sort_columns(
-            [_enough_of(replace(other, name=name) if other and not column.filled else column)]
-        )
-        if other and guess.left_out.get(name) == "an identifier" and _has_a_common_value(other):
-            guess = Guesses({name: Column(type="categorical")})
+        guess = _guess(column, other)
         if name in ignored:
             left_out[name] = "ignored, as asked"
         elif name in guess.left_out and name not in stated:
@@ -163,6 +159,26 @@ def _choose_columns(
     return types, left_out, vanished
 
 
+def _guess(before: Sampled, after: Sampled | None) -> Guesses:
+    """Return what the reference suggests for a column, unless the current file shows that to be wrong."""
+    name = before.name
+    if after is None:
+        return sort_columns([_enough_of(before)])
+    after = _enough_of(after)
+    # A column that was empty and is now filled has drifted, too.
+    found = sort_columns([_enough_of(before) if before.filled else after])
+    reason = next(iter(found.left_out.values()), None)
+    kind = next((column.type for column in found.columns.values()), None)
+    if reason == "an identifier" and _has_a_common_value(after):
+        kind = "categorical"
+    if kind == "numeric" and are_codes(after) and len(before.distinct) <= _FEW_VALUES / 2:
+        kind = "categorical"
+    # The report names the current file's values too.
+    if kind and (personal := why_personal(after)):
+        return Guesses(left_out={name: personal})
+    return Guesses({name: Column(type=kind)}) if kind else Guesses(left_out={name: str(reason)})
+
+
 def _has_a_common_value(column: Sampled) -> bool:
     """Values that were all rare, and now are not, were no identifiers."""
     rows = max(Counter(map(str, column.filled)).values(), default=0)
@@ -172,8 +188,11 @@ def _has_a_common_value(column: Sampled) -> bool:
 def _enough_of(column: Sampled) -> Sampled:
     """A few fractions settle a column's type, and guessing takes time for each value."""
     first = column.filled[:_FEW_VALUES]
-    fractional = column.kind == "number" and any(value % 1 > 0 for value in first)
-    return replace(column, values=first, rare=(), catalog=None) if fractional else column
+    if column.kind != "number" or not any(value % 1 > 0 for value in first):
+        return column
+    # Values that repeat may be versions, which only all of their spellings show.
+    is_varied = len(set(first)) > _FEW_VALUES / 2
+    return replace(column, values=first, rare=(), catalog=None) if is_varied else column
 
 
 def _find_target(
@@ -182,7 +201,8 @@ def _find_target(
     """The result is its name and type. A few whole numbers are classes."""
     column = _require(name, reference, "the reference")
     _require(name, current, "the current file")
-    guessed = "categorical" if len(column.distinct) <= _MOST_CLASSES else type_of(column)
+    are_classes = len(column.distinct) <= _MOST_CLASSES and not is_measurement(column)
+    guessed = "categorical" if are_classes else type_of(column)
     return column.name, stated.get(column.name, guessed)
 
 
