@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import chi2, chi2_contingency
 
-from drift_exporter.stats.concept import concept_drift
+from drift_exporter.stats.concept import concept_drift, concept_drift_of_rows
 from drift_exporter.stats.counts import Counts
+from drift_exporter.stats.strata import Variable
+from tests.stats import relations
 from tests.stats.samples import stratified
 
 EVEN = np.full((10, 1), 0.1)
@@ -58,3 +60,25 @@ def test_a_slight_move_in_every_bin_is_measured():
 def test_without_a_bin_in_common_nothing_is_known():
     found = concept_drift(Counts.of([[5, 5], [0, 0]]), Counts.of([[[0, 0], [9, 1]], [[0, 0], [0, 0]]]))
     assert np.isnan(found).all()
+
+
+@pytest.mark.parametrize("case", relations.CASES)
+def test_whole_rows_tell_a_new_relation_from_moved_inputs(case):
+    for changed in (False, True):
+        assert (
+            relations.found_by_rows(*relations.drawn(case, 0, 2000, moved=True, changed=changed)) == changed
+        )
+
+
+def test_whole_rows_measure_the_share_that_changed():
+    inputs, target, is_current = relations.drawn(relations.one_slice, 0, 5000, moved=False, changed=True)
+    x, *_ = concept_drift_of_rows(inputs, target, is_current).by_input
+    # Of all rows 14% flip, but where both classes are common some of the flips cancel.
+    assert x.distance == pytest.approx(0.1, abs=0.02)
+
+
+def test_many_weak_inputs_may_all_move():
+    is_current = np.arange(1200) >= 600
+    columns = np.random.default_rng(0).normal(0.15 * is_current, 1, (50, 1200))
+    inputs = [Variable(column, is_numeric=True) for column in columns]
+    assert not relations.found_by_rows(inputs, Variable(columns.sum(axis=0), is_numeric=True), is_current)

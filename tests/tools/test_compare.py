@@ -227,3 +227,27 @@ def test_versions_are_compared_and_named_as_written(compare, name):
 def test_amounts_are_numbers_however_they_are_written(compare, name, written):
     (column,) = compare({name: ["1.1", "2.5"] * 300}, {name: written * 150}).json["features"]
     assert (column["type"], column["psi"]) == ("numeric", 0)
+
+
+def houses(seed, growth, price):
+    random = np.random.default_rng(seed)
+    area = random.uniform(50, 150, 2000) * growth
+    return {"area": area, "noise": random.normal(size=2000), "price": price * area}
+
+
+def test_a_price_that_follows_a_grown_area_is_no_concept_drift(compare):
+    report = compare(houses(0, 1, 12_000), houses(1, 1.6, 12_000), "--target", "price").json
+    assert "ConceptDrift" not in {finding["name"] for finding in report["findings"]}
+    assert [column["concept_distance"] for column in report["features"]] == approx([0, 0], abs=0.005)
+
+
+def test_a_new_price_is_found_though_the_area_grew(compare):
+    report = compare(houses(0, 1, 12_000), houses(1, 1.6, 14_000), "--target", "price").json
+    assert "ConceptDrift" in {finding["name"] for finding in report["findings"]}
+    assert by_name(report)["area"]["concept_distance"] > 0.8
+
+
+def test_files_without_alike_inputs_are_not_judged(compare):
+    report = compare(houses(0, 1, 12_000), houses(1, 4, 12_000), "--target", "price").json
+    assert [column["concept_distance"] for column in report["features"]] == [None, None]
+    assert report["notes"][0].startswith("Concept drift cannot be judged")

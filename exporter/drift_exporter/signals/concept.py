@@ -1,6 +1,6 @@
 """This signal asks whether the right answers have changed for the same kind of input."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -15,9 +15,11 @@ from drift_exporter.signals.columns.watched import Watched, binned_features
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.sources.dimensions import Categories, Cross, Dimension, Numbers
 from drift_exporter.stats.categorical_bins import CategoricalBins
-from drift_exporter.stats.concept import concept_drift
-from drift_exporter.stats.counts import Counts, Floats
+from drift_exporter.stats.concept import Concept, concept_drift
+from drift_exporter.stats.counts import Counts, Flags, Floats
 from drift_exporter.stats.holm import holm
+from drift_exporter.stats.mix import mix_explains_fall
+from drift_exporter.stats.numeric_bins import NumericBins
 
 _MOST_CLASSES = 12
 
@@ -74,6 +76,20 @@ class ConceptShift(LabelSignal):
             found[feature.name] = np.where(enough, p_value, np.nan), np.where(enough, distance, np.nan)
         return found
 
+    def adopt(self, tests: Mapping[str, Concept]) -> None:
+        """Take each feature's result from a test of whole rows, which counts cannot give."""
+        self.tests = {
+            name: (np.atleast_1d(test.p_value), np.atleast_1d(test.distance)) for name, test in tests.items()
+        }
+
+    def _inputs_explain_fall(self) -> Flags:
+        """Return the windows in which the model is as right as it was, for inputs like the reference's."""
+        explained = self.frame.never
+        for feature in binned_features(self.plan):
+            is_numeric = isinstance(feature.bins, NumericBins)
+            explained = explained | mix_explains_fall(*self.agreement_by_bin(feature), is_numeric=is_numeric)
+        return explained
+
     def review_findings(self) -> Iterator[Finding]:
         moved = self.frame.never
         if self.tests:
@@ -86,6 +102,8 @@ class ConceptShift(LabelSignal):
         # Labels move with whatever nobody watches. That matters only when the model does not follow.
         if agreement := self.frame.get(ReviewAgreement):
             moved = moved & agreement.has_fallen_enough
+            if moved.any():
+                moved = moved & ~self._inputs_explain_fall()
         finding, objectives = (
             Finding("ConceptDrift", "labels", moved, ConceptShift._moved),
             self.frame.get(Objectives),

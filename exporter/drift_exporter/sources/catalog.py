@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
@@ -17,7 +17,7 @@ from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.nested import nesting_of
 from drift_exporter.sources.selection import PRIME, scrambled
 from drift_exporter.sources.surrogates import mended
-from drift_exporter.sources.table import Table
+from drift_exporter.sources.table import Reading, Table
 
 NeutralKind = Literal["number", "integer", "boolean", "text", "time", "date", "json", "array", "other"]
 
@@ -77,6 +77,13 @@ class Catalog:
     def sample(self, names: Sequence[str], most: int) -> list[Row]:
         """About so many rows come, from all over and shuffled. Times are epoch seconds."""
         return self._sample(names, self._in_view(self._sql(names)), most / max(1, self.rows))
+
+    def sample_as_watched(self, uses: Mapping[str, Literal["number", "text"]], most: int) -> list[Row]:
+        """Return about so many rows, with each column read as a monitor reads a number or a category."""
+        table = Table(self._finder)
+        table.inspect([(Field(name), use) for name, use in uses.items()])
+        rows = self._in_view([table.read(Reading(use, Field(name))) for name, use in uses.items()])
+        return self._engine.fetch(f"SELECT * FROM {self._thinned(rows, len(uses), most / max(1, self.rows))}")
 
     def count_filled(self, names: Sequence[str]) -> dict[str, int]:
         counts: list[Any] = []

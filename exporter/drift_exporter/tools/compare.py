@@ -33,6 +33,7 @@ from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Activity, Use
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED, LEAST_SHARE
+from drift_exporter.tools.relation import find_concept_drift
 
 MOST_COLUMNS = 1000
 _MOST_CLASSES = 12
@@ -83,7 +84,11 @@ def compare_files(
     )
     whole = Activity(np.zeros(1, np.int64), np.zeros(1), np.zeros(1))
     frame = Frame(plan, reference, Partition(plan, sources[1], TRAINING, None, whole))
-    return _report(frame, paths, left_out)
+    doubt = find_concept_drift(frame, map(connections.catalog, files), *target) if target else None
+    report = _report(frame, paths, left_out)
+    if doubt:
+        report.notes.append(doubt)
+    return report
 
 
 def _report(frame: Frame, paths: Sequence[Path], left_out: Mapping[str, str]) -> Report:
@@ -100,7 +105,7 @@ def _report(frame: Frame, paths: Sequence[Path], left_out: Mapping[str, str]) ->
     )
     if frame.plan.compared:
         report.method["Concept drift"] = (
-            "The share of rows whose target changed within a feature's bins, beyond what chance would move."
+            "The share of rows whose target changed for alike inputs, beyond what chance would move."
         )
     if small:
         report.notes.append(
