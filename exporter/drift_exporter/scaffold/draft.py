@@ -1,9 +1,9 @@
 """A draft puts the guesses together as one monitor."""
 
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.settings import MonitorSettings
@@ -16,6 +16,7 @@ from drift_exporter.monitor.timeline import Stream
 from drift_exporter.scaffold import roles
 from drift_exporter.scaffold.blindness import why_blind, why_unjoined
 from drift_exporter.scaffold.classes import FoundClasses, find_classes
+from drift_exporter.scaffold.forecasts import are_forecasts
 from drift_exporter.scaffold.guess import Guesses, is_time, sort_columns
 from drift_exporter.scaffold.history import met_objectives, recent_changes
 from drift_exporter.scaffold.labels import FoundLabels, LabelSearch, name_of, one_or_all
@@ -55,7 +56,7 @@ class Draft:
     service: dict[str, object] = field(default_factory=dict)
     patience: dict[Stream, Proposal | None] = field(default_factory=dict)
     """The predictions and the labels each have a proposal if they come late."""
-    horizon: int | None = None
+    horizon: int | Literal["all"] | None = None
     objectives: dict[str, object] = field(default_factory=dict)
     """The reference met these, which are only suggested."""
     unusable_labels: dict[str, str] = field(default_factory=dict)
@@ -67,7 +68,7 @@ class Draft:
     def settings(self) -> MonitorSettings:
         labels = self.labels and self.labels.relation.model_dump() | self.labels.keys
         if labels and self.horizon is not None:
-            labels["horizon"] = format_duration(self.horizon)
+            labels["horizon"] = self.horizon if self.horizon == "all" else format_duration(self.horizon)
         watched = {"features": self.features.columns, "outputs": self.outputs.columns, "shares": self.shares}
         rest = {
             "predictions": self.relation.model_dump() | self.keys,
@@ -162,6 +163,12 @@ def _take_labels(draft: Draft, search: LabelSearch, stated: Relation | None, now
             source = search.connections.source(settings := draft.settings)
             source.inspect([])
         if not (unjoined := why_unjoined(settings, source, now)):
+            if (
+                draft.horizon is None
+                and labels.ids
+                and _has_forecasts(draft, labels, search.connections, now)
+            ):
+                draft.horizon = "all"
             return
         search.passed_over[name_of(labels.relation)] = unjoined
     draft.labels, draft.horizon, draft.keys = None, None, own_keys
@@ -169,6 +176,12 @@ def _take_labels(draft: Draft, search: LabelSearch, stated: Relation | None, now
     if stated:
         raise InputError(reasons[0])
     draft.unusable_labels = dict(zip(search.passed_over, reasons, strict=True))
+
+
+def _has_forecasts(draft: Draft, labels: FoundLabels, connections: Connections, now: int) -> bool:
+    latest = connections.source(draft.settings)
+    every = connections.source(replace(draft, horizon="all").settings)
+    return are_forecasts(labels, latest, every, Rows("reviewed", draft.periods.start, now, now))
 
 
 def _take_rating(

@@ -11,6 +11,7 @@ from drift_exporter.config.data import Relation
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.scaffold import roles
 from drift_exporter.scaffold.guess import ID_NAME, is_time, type_of
+from drift_exporter.scaffold.keys import shared_key
 from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.files.reader import format_of
@@ -124,13 +125,14 @@ class LabelSearch:
         links = [
             (key, one) for key in self.ids for one in references_to(key, name_of(self.predictions), theirs)
         ]
+        # An id that the labels repeat, such as an article's, may be only a part of their key.
+        if all(link.distinct_share < 1 for _, link in links):
+            yield from self._by_shared_key(relation, theirs, is_likely=is_likely)
         run = self.batch and next((one for one in theirs if one.words == self.batch.words), None)
         others = [column for column in theirs if column is not run]
         time = review_time(others) or roles.find_time(others) or (run if run and is_time(run) else None)
         actual = [one for one in others if one is not time and all(one is not link for _, link in links)]
-        if not is_likely:
-            actual = [one for one in actual if roles.is_truth(one) or _is_outcome_of(outputs, one)]
-        answers = _pair(self._comparable if is_likely else outputs, actual)
+        answers = self._answers(self._comparable, actual, is_likely=is_likely)
         if not links:
             raise InputError("no column of it looks like the id of a prediction")
         if not time:
@@ -142,6 +144,31 @@ class LabelSearch:
             if self.batch and run and key.distinct_share < 1:
                 yield FoundLabels(relation, ids | {self.batch.name: run.name}, time, answers)
             yield FoundLabels(relation, ids, time, answers)
+
+    def _by_shared_key(
+        self, relation: Relation, theirs: Sequence[Sampled], *, is_likely: bool
+    ) -> Iterator[FoundLabels]:
+        links = shared_key([*self.ids, *self.columns], theirs)
+        our_parts = [ours for ours, _ in links]
+        their_parts = [their for _, their in links]
+        others = [column for column in theirs if column not in their_parts]
+        # Without a time of their own, actuals are dated by the day that they are about.
+        time = review_time(others) or roles.find_time(others) or roles.find_time(their_parts)
+        comparable = [column for column in self._comparable if column not in our_parts]
+        answers = self._answers(
+            comparable, [column for column in others if column is not time], is_likely=is_likely
+        )
+        if links and time and answers:
+            yield FoundLabels(relation, {ours.name: their.name for ours, their in links}, time, answers)
+
+    @staticmethod
+    def _answers(ours: Sequence[Sampled], theirs: Sequence[Sampled], *, is_likely: bool) -> list[Answer]:
+        """Return the pairs. Where a table's name does not suggest labels, its columns' names must."""
+        if is_likely:
+            return _pair(ours, theirs)
+        outputs = list(filter(roles.is_output, ours))
+        actual = [column for column in theirs if roles.is_truth(column) or _is_outcome_of(outputs, column)]
+        return _pair(outputs, actual)
 
 
 def _is_hinted(relation: Relation) -> bool:

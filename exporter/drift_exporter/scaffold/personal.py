@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from drift_exporter.scaffold.common_names import FAMILY_NAMES, GIVEN_NAMES
@@ -46,7 +47,7 @@ _SURE = re.compile(
     """
 )
 _STREET = re.compile(
-    r"""(?ix) (.*\W)? (
+    r"""(?ix) (?=.*\d) (.*\W)? (
         \d+[a-z]?,? [ ] ([\w.'-]+[ ]){1,4}
         (street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|pl|square|terrace
         |close|crescent|circle|highway|hwy|parkway|pkwy|trail|row|gardens)
@@ -149,12 +150,13 @@ def _is_bare_phone(value: str) -> bool:
     return bool(_BARE_PHONE.fullmatch(value)) and int(value) % 100_000 != 0 and int(value) % 1024 != 0
 
 
-def _parts_of(value: str) -> list[str]:
+@lru_cache(_MOST_VALUES)
+def _parts_of(value: str) -> tuple[str, ...]:
     """Return a name's words as the lists spell them, or none if it cannot be a person's."""
     plain = re.sub(r"[\u0300-\u036f'\u2019]|\d+$", "", unicodedata.normalize("NFKD", value)).lower()
     parts = [part for part in re.split(r"[ ,._-]+", plain) if part and part not in _PARTICLES]
     is_plausible = len(parts) <= 4 and all(map(str.isalpha, parts)) and not _NO_PERSON.search(" ".join(parts))
-    return parts if is_plausible else []
+    return tuple(parts) if is_plausible else ()
 
 
 def _could_be_name(value: str) -> bool:

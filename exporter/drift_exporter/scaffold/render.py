@@ -114,7 +114,10 @@ def _labels(draft: Draft, folder: Path) -> Iterator[str]:
         yield from _block("labels", "the right answers, compared as prediction column: label column", keys)
         if late := draft.patience.get("labels"):
             yield f"  expect_every: {format_duration(late.expect_every)}  # guess: {late.reason}"
-        if draft.horizon is not None:
+        if draft.horizon == "all":
+            yield "  # Ids are predicted several times before their label, so each of those is scored."
+            yield "  horizon: all  # guess"
+        elif draft.horizon is not None:
             yield "  # Ids recur, so a label is taken to be about the prediction made this long before it."
             yield f"  horizon: {format_duration(draft.horizon)}  # guess"
     elif not draft.ratings:

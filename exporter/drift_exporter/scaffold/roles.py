@@ -45,7 +45,10 @@ def find_time(columns: Sequence[Sampled]) -> Sampled | None:
     return first_named(
         early or times,
         "(predict|scor|infer).*",
+        # A forecast also has the time that it is about.
+        "(forecast_)?(made|generated)(_.*)?|forecast(ed)?_(at|on)",
         "(creat|request|logg|event).*|timestamp|ts|time",
+        "(forecast_)?(issued?|origin|cutoff|as_of|run)(_.*)?",
         ".*",
     )
 

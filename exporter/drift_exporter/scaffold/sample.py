@@ -79,7 +79,7 @@ class Sampled:
     def spellings(self) -> set[str]:
         """The distinct values as they are written, where a text file's 1.10 was read as the number 1.1."""
         if self.catalog and self.kind == "number" and not self.key:
-            return self.catalog.spellings(self.name)
+            return self.catalog.spellings.get(self.name, set())
         return self.distinct
 
     def require_readable(self) -> None:

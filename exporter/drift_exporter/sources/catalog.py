@@ -24,7 +24,7 @@ NeutralKind = Literal["number", "integer", "boolean", "text", "time", "date", "j
 MOST_TABLE_ROWS = 250_000
 _MOST_TOLD_APART = 2_000_000
 _COUNTS_PER_STATEMENT = 100
-_MOST_SPELLINGS = 1000
+_SPELLED_ROWS = 3000
 _NEUTRAL: dict[Kind, NeutralKind] = {
     "boolean": "boolean", "integer": "integer", "single": "number", "double": "number", "decimal": "number",
     "text": "text", "json": "json", "date": "date", "naive": "time", "instant": "time", "array": "array",
@@ -106,17 +106,35 @@ class Catalog:
         filled, distinct = self._engine.fetch(f"SELECT COUNT(*), COUNT(DISTINCT {text}) FROM {rows}")[0]
         return filled, distinct
 
-    def spellings(self, name: str) -> set[str]:
-        """Return a column's numbers as a text file writes them. Other sources have no spellings."""
+    def count_revised(self, ids: Sequence[str], name: str) -> tuple[int, int]:
+        """Return how many ids have several rows, and how many have several values in the named column."""
+        *parts, value = map(self._engine.text, self._seen([*ids, name]))
+        texts = ", ".join(f"{part} AS k{at}" for at, part in enumerate(parts))
+        rows = f"(SELECT {texts}, {value} AS x FROM {self._in_view(self._sql([*ids, name]))}) spelled"
+        key = ", ".join(f"k{at}" for at in range(len(parts)))
+        by_id = f"SELECT COUNT(DISTINCT x) AS n FROM {rows} GROUP BY {key} HAVING COUNT(*) > 1"
+        counts = f"SELECT COUNT(*), COUNT(CASE WHEN n > 1 THEN 1 END) FROM ({by_id}) repeated"
+        repeated, revised = self._engine.fetch(counts)[0]
+        return repeated, revised
+
+    @cached_property
+    def spellings(self) -> dict[str, set[str]]:
+        """Each column of a text file's numbers, as a sample of rows writes it. Other sources have none."""
         folder = self._finder.version
-        if not isinstance(folder, Folder) or name not in folder.typed or not folder.typed[name].written:
-            return set()
-        text = f"coalesce({folder.written(name)}, {self._engine.plain(self._columns[name])})"
-        found = self._engine.fetch(
-            f"SELECT DISTINCT c0 FROM {self._in_view([text])} WHERE c0 IS NOT NULL "
-            f"ORDER BY c0 LIMIT {_MOST_SPELLINGS}"
+        if not isinstance(folder, Folder):
+            return {}
+        texts = {
+            name: f"coalesce({folder.written(name)}, {self._engine.plain(self._columns[name])})"
+            for name, typed in folder.typed.items()
+            if typed.is_numbers and typed.written and name in self._columns
+        }
+        if not texts:
+            return {}
+        rows = self._thinned(
+            self._in_view(list(texts.values())), len(texts), _SPELLED_ROWS / max(1, self.rows)
         )
-        return {spelling for (spelling,) in found}
+        found = self._engine.fetch(f"SELECT * FROM {rows}")
+        return {name: {row[at] for row in found if row[at]} for at, name in enumerate(texts)}
 
     def keys(self, name: str, most: int) -> set[str]:
         """These are the keys of all the objects in a column. The search ends once there are too many."""

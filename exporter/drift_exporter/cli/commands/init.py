@@ -120,7 +120,11 @@ def _write_config(
         raise taken
     create(path.parent / SCHEMA_FILE, json_schema().encode())
     typer.echo(f"Wrote {path}: {summarize(draft)}.")
-    if draft.horizon is not None:
+    if draft.horizon == "all":
+        typer.echo(
+            "Its ids are predicted several times before their label, so labels.horizon scores them all."
+        )
+    elif draft.horizon is not None:
         typer.echo("Its ids recur, so labels.horizon says which prediction a label is about.")
     for note in draft.notes:
         typer.echo(printable(note))
