@@ -5,7 +5,7 @@ import pytest
 import yaml
 from pytest import approx
 
-from tests.watching import DAY, HOUR, MONDAY
+from tests.watching import DAY, HOUR, MONDAY, Metrics
 
 ACTUALS = f"""
     SELECT sku, make_timestamp({MONDAY * 10**6}) + to_days(n::INTEGER) AS day, 100 * n + sku AS line,
@@ -43,9 +43,8 @@ def test_every_forecast_is_scored(run, tmp_path, key):
     monitor = initialised(run, tmp_path, [DAY, 3 * DAY, 7 * DAY], f"lead / {DAY} + 0.5", key)
     assert (monitor["predictions"]["id"], monitor["predictions"]["time"]) == (KEYS[key][2], "made")
     assert (monitor["labels"]["horizon"], monitor["labels"]["time"]) == ("all", "loaded")
-    (report,) = run("report", "--format", "json", at=MONDAY + 32 * DAY).json["monitors"]
-    errors = {measure["name"]: measure["current"] for measure in report["quality"]}
-    assert errors["MAE"] == approx((1.5 + 3.5 + 7.5) / 3)
+    metrics = Metrics(run("metrics", at=MONDAY + 32 * DAY).out)
+    assert metrics("quality", measure="mae", period="current") == approx((1.5 + 3.5 + 7.5) / 3)
 
 
 @pytest.mark.parametrize(
