@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
@@ -13,15 +13,18 @@ from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Expression, Kind
 from drift_exporter.sources.engines.engine import Engine, Row
+from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.nested import nesting_of
 from drift_exporter.sources.selection import PRIME, scrambled
-from drift_exporter.sources.table import Table
+from drift_exporter.sources.surrogates import mended
+from drift_exporter.sources.table import Reading, Table
 
 NeutralKind = Literal["number", "integer", "boolean", "text", "time", "date", "json", "array", "other"]
 
 MOST_TABLE_ROWS = 250_000
 _MOST_TOLD_APART = 2_000_000
 _COUNTS_PER_STATEMENT = 100
+_SPELLED_ROWS = 3000
 _NEUTRAL: dict[Kind, NeutralKind] = {
     "boolean": "boolean", "integer": "integer", "single": "number", "double": "number", "decimal": "number",
     "text": "text", "json": "json", "date": "date", "naive": "time", "instant": "time", "array": "array",
@@ -75,6 +78,13 @@ class Catalog:
         """About so many rows come, from all over and shuffled. Times are epoch seconds."""
         return self._sample(names, self._in_view(self._sql(names)), most / max(1, self.rows))
 
+    def sample_as_watched(self, uses: Mapping[str, Literal["number", "text"]], most: int) -> list[Row]:
+        """Return about so many rows, with each column read as a monitor reads a number or a category."""
+        table = Table(self._finder)
+        table.inspect([(Field(name), use) for name, use in uses.items()])
+        rows = self._in_view([table.read(Reading(use, Field(name))) for name, use in uses.items()])
+        return self._engine.fetch(f"SELECT * FROM {self._thinned(rows, len(uses), most / max(1, self.rows))}")
+
     def count_filled(self, names: Sequence[str]) -> dict[str, int]:
         counts: list[Any] = []
         for first in range(0, len(names), _COUNTS_PER_STATEMENT):
@@ -95,6 +105,36 @@ class Catalog:
         rows = self._thinned(self._filled(name), 1, _MOST_TOLD_APART / self.rows)
         filled, distinct = self._engine.fetch(f"SELECT COUNT(*), COUNT(DISTINCT {text}) FROM {rows}")[0]
         return filled, distinct
+
+    def count_revised(self, ids: Sequence[str], name: str) -> tuple[int, int]:
+        """Return how many ids have several rows, and how many have several values in the named column."""
+        *parts, value = map(self._engine.text, self._seen([*ids, name]))
+        texts = ", ".join(f"{part} AS k{at}" for at, part in enumerate(parts))
+        rows = f"(SELECT {texts}, {value} AS x FROM {self._in_view(self._sql([*ids, name]))}) spelled"
+        key = ", ".join(f"k{at}" for at in range(len(parts)))
+        by_id = f"SELECT COUNT(DISTINCT x) AS n FROM {rows} GROUP BY {key} HAVING COUNT(*) > 1"
+        counts = f"SELECT COUNT(*), COUNT(CASE WHEN n > 1 THEN 1 END) FROM ({by_id}) repeated"
+        repeated, revised = self._engine.fetch(counts)[0]
+        return repeated, revised
+
+    @cached_property
+    def spellings(self) -> dict[str, set[str]]:
+        """Each column of a text file's numbers, as a sample of rows writes it. Other sources have none."""
+        folder = self._finder.version
+        if not isinstance(folder, Folder):
+            return {}
+        texts = {
+            name: f"coalesce({folder.written(name)}, {self._engine.plain(self._columns[name])})"
+            for name, typed in folder.typed.items()
+            if typed.is_numbers and typed.written and name in self._columns
+        }
+        if not texts:
+            return {}
+        rows = self._thinned(
+            self._in_view(list(texts.values())), len(texts), _SPELLED_ROWS / max(1, self.rows)
+        )
+        found = self._engine.fetch(f"SELECT * FROM {rows}")
+        return {name: {row[at] for row in found if row[at]} for at, name in enumerate(texts)}
 
     def keys(self, name: str, most: int) -> set[str]:
         """These are the keys of all the objects in a column. The search ends once there are too many."""
@@ -167,5 +207,5 @@ class Catalog:
 def _decoded(column: Expression, value: Any) -> Any:
     if column.kind in ("json", "array") and isinstance(value, str):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            return json.loads(mended(value))
     return value
