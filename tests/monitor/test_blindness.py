@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.monitor.desk import WATCHED, Desk
-from tests.watching import DAY, MONDAY, load_days, metrics_at
+from tests.watching import DAY, MONDAY, evenly, load_days, metrics_at, spread
 
 STALLED = {("LabelsStalled", "labels")}
 
@@ -44,5 +44,18 @@ def test_values_that_are_null_in_every_row(sqlite_database, watch, reference):
     )
     seen = metrics_at(monitor, desk.end)
     assert seen.messages == {("DataQuality", group) for group in ("shares", "score", "service", "labels")}
-    assert seen.by("feature", "column_usable") == {"flagged": 0, "gone": 0, "service.error": 0}
+    # An error condition that has always been NULL is one of a service that has never failed.
+    error = {"service.error": 0} if reference else {}
+    assert seen.by("feature", "column_usable") == {"flagged": 0, "gone": 0} | error
     assert seen("expected_agreement_ratio") is None
+
+
+def test_wrong_answers_whose_times_are_in_another_unit_count(database, watch):
+    seconds = spread(2000, MONDAY, MONDAY + 2 * DAY).astype(int)
+    is_new_release = (seconds >= MONDAY + DAY) & evenly(600, 2000)
+    at = seconds * np.where(is_new_release, 1000, 1)
+    database.load("predictions", {"id": range(2000), "at": at, "answer": is_new_release * 1})
+    database.load("labels", {"id": range(2000), "at": at + 1, "answer": [0] * 2000})
+    seen = metrics_at(watch(database, labels=WATCHED["labels"], slo=WATCHED["slo"]), MONDAY + 2 * DAY)
+    assert seen("agreement_ratio", window="main") == 0.7
+    assert seen.messages == {("SLOBreach", "agreement")}

@@ -231,6 +231,7 @@ def test_a_change_of_schema_shows_everywhere_within_five_refreshes(database, wat
 
 
 @pytest.mark.parametrize("database", ["trino", "firebird"], indirect=True)
+@pytest.mark.filterwarnings("ignore:Cursor disposed:ResourceWarning")  # Firebird's dialect leaves one open.
 def test_a_replaced_view_shows_where_only_rows_are_counted(database, watch):
     desk = Desk(2)
     desk.load(database)

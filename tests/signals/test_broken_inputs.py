@@ -59,7 +59,8 @@ def test_stuck_far_and_vanished(database, watch, reported):
     end = load_days(database, *map(day, range(6)))
     features = {name: "categorical" if name in ("kind", "shift") else "numeric" for name in day(0)}
     seen = metrics_at(watch(database, features=features, reference=FOUR_DAYS), end)
-    assert risen(seen) == {("zero", "stuck"), ("last", "stuck"), ("far", "far"), ("kind", "vanished")}
+    broken = {("zero", "stuck"), ("last", "stuck"), ("far", "far"), ("far", "units"), ("kind", "vanished")}
+    assert risen(seen) == broken
     said = described(seen, "DataQuality", "inputs")
     assert "`zero` is stuck at 0 in all 600 rows" in said
     assert "`last` is stuck at 41.23 in" in said

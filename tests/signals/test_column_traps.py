@@ -44,7 +44,7 @@ def test_awkward_columns_side_by_side(database, watch):
     drifted = {"emptied", "filled", "holes", "eight", "zeros", "newcomer"}
     assert seen.by("feature", "level") == {name: 2 * (name in drifted) for name in columns}
     assert seen.messages == {("InputDrift", name) for name in drifted} | {
-        ("DataQuality", name) for name in ("emptied", "holes", "newcomer")
+        ("DataQuality", name) for name in ("emptied", "holes", "newcomer", "zeros")
     }
     assert seen.by("feature", "missing_ratio") == dict.fromkeys(columns, 0) | {"emptied": 1, "holes": 0.4}
     assert seen("bad_values_reference_ratio", feature="filled", kind="missing") == 1

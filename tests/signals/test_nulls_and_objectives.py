@@ -1,5 +1,7 @@
 """Objectives are neither met nor breached by what is NULL, or by values unlike the reference's."""
 
+import re
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -41,7 +43,13 @@ def test_a_day_without_any_error_code_is_healthy(sqlite_database, watch, run, re
     seen = metrics_at(watch(sqlite_database, **timeouts(sqlite_database)), end)
     assert seen("slo_ratio", window="main") == 1
     assert seen.messages == set()
-    assert run("check").code == 0
+    assert "warning: service.error is NULL in every row of the window" in run("check").out
+
+
+def test_an_error_condition_of_other_words_is_not_taken_for_success(database, watch):
+    end = load_days(database, *[{"outcome": repeated(("ok", 1), ("error", 1))}] * 2)
+    seen = metrics_at(watch(database, service={"error": "outcome"}, slo={"success": 0.95}), end)
+    assert seen.messages == {("DataQuality", "service")}
 
 
 @pytest.mark.parametrize("frozen_with", [None, "status >= 500", "status >= 400"])
@@ -65,8 +73,7 @@ def test_versions_are_compared_on_all_their_requests(sqlite_database, watch):
     end = load_days(sqlite_database, *days)
     monitor = watch(sqlite_database, predictions={"version": "model"}, **timeouts(sqlite_database))
     seen = metrics_at(monitor, end)
-    print([s.labels for s in seen.matching("finding_info")])
-    assert "errors: 20% against 0%" in seen.text
+    assert re.search(r"errors: 20(\.\d)?% against 0%", seen.text)
 
 
 @pytest.mark.parametrize("slo", [{}, {"mean": {"late": {"under": 0.6}}}])

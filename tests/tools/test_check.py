@@ -90,13 +90,9 @@ def test_a_young_table_that_will_fill_a_window_passes(tmp_path):
             {"features": {"y": {"type": "numeric", "sql": "NULL + x0"}}, "outputs": {}},
             "no feature or output has a value",
         ),
-        ({"predictions": {"file": "predictions.parquet", "time": "mixed"}}, "mixes units of time"),
     ],
 )
 def test_a_config_that_reads_nothing_fails(tmp_path, settings, message):
     shop = Shop(2)
-    shop.columns |= {
-        "word": np.where(shop.wrong, "error", "ok"),
-        "mixed": shop.at * np.where(shop.day > 1.5, 1000, 1),
-    }
+    shop.columns["word"] = np.where(shop.wrong, "error", "ok")
     assert message in check(tmp_path, shop, without_labels(shop.monitor(1)) | settings, exit_code=2)

@@ -101,14 +101,18 @@ def _never_filled(timeline: Timeline, judged: list[Rows]) -> Iterator[str]:
         tallies = (timeline.source.count(rows, [dimension]) for rows in judged)
         return not any((tally.cell < filled_cells(dimension)).any() for tally in tallies)
 
+    def has_values(field: Field) -> bool:
+        found = (timeline.source.count_values(rows, [field], 2) for rows in judged)
+        return any(value for (values,) in found for value in values)
+
     for need in plan.needs:
         place = need.counted_in
         if (
             place
-            and not need.may_be_null
             and need.purpose in ("service", "score", "shares", "objectives")
             and need.field not in plan.unusable
             and is_blank(*place)
+            and (not need.may_be_null or has_values(need.field))
         ):
             yield f"{need.field.name} is NULL, or cannot be read as a {need.use}, {_THROUGHOUT}"
     columns = [one for one in watched_columns(plan) if one.is_measured]

@@ -192,6 +192,7 @@ class Coverage(LabelSignal):
         )
 
     def series(self) -> Iterator[Series]:
+        self.lateness(-1)  # A report needs it, and can read nothing.
         yield Series("drift_newest_review_timestamp_seconds", (), self._silence.newest)
         yield Series("drift_expect_every_seconds", ("labels",), self._silence.expect_every)
         age = np.where(self.settings.labels_are_untimed, self._evidence_age, np.nan)

@@ -18,6 +18,7 @@ from drift_exporter.signals.columns.embeddings import missing_vectors
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import COLUMN, watched_columns
 from drift_exporter.signals.mutes import is_heard
+from drift_exporter.sources.dimensions import Categories, Field
 from drift_exporter.stats.counts import Counts, Flags, ratio
 from drift_exporter.stats.numeric_bins import NumericBins
 
@@ -108,6 +109,7 @@ class DataQuality(Signal):
         if key not in self.plan.layouts[group].named:
             return
         if need.may_be_null:
+            yield "none of its values can be read", self._is_unreadable(need.field, key)
             yield _MORE_OFTEN_NULL, self._nulls_rose(key)
             return
         (filled_before, rows_before), (filled, rows) = (
@@ -121,6 +123,15 @@ class DataQuality(Signal):
         if group is Group.PREDICTIONS and (need.is_vital or need.purpose == "score"):
             is_thin = self.frame.has_enough_rows & (usual >= _NEARLY_ALL) & (2 * filled < rows)
             yield _MOSTLY_NULL, is_thin
+
+    def _is_unreadable(self, field: Field, key: str) -> Flags:
+        """A condition made of other words than yes and no reads as NULL throughout, though it has values."""
+        cells = self.frame.current(Group.PREDICTIONS, key)
+        is_blank = cells.rows.any(axis=-1) & ~cells.filled.rows.any(axis=-1)
+        if not is_blank.any():
+            return is_blank
+        by_text = self.frame.cut.counted(Categories(field, ("",)))
+        return is_blank & (by_text.rows[:, 1] > 0)
 
     def _nulls_rose(self, key: str) -> Flags:
         """Where the reference lacks the value, the rest of the slow window shows how often it is NULL."""

@@ -100,7 +100,9 @@ class EarlierWindows(Signal):
             work_out = partial(self._since, counted, self._step_ends[0] - back)
             key = "undated", counted, self._step_ends[0], self._step_ends[-1]
             stretch = self.frame.timeline.settled(key, work_out)
-            yield stretch, (stretch.ends >= own_ends - back) & (stretch.ends <= own_ends)
+            # A window that still waits for some of its labels may have got the wrong answers first.
+            labelled = self._step_ends if isinstance(counted, Rated) else self.frame.rolling.review_times
+            yield stretch, (stretch.ends >= own_ends - back) & (stretch.ends <= labelled[:, None])
 
     def _stretches(self, counted: Verdicts) -> Iterator[tuple[Stretch, Flags]]:
         """Each stretch comes with the flags [own window, its window] of what may have been passed over."""

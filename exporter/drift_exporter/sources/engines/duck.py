@@ -135,6 +135,12 @@ class Duck(Engine):
                 log.warning("%s %s", file.path, state)
         return folder.all_rows, folder
 
+    def definition(self, relation: Relation, sql: str) -> object:
+        """A database file is written in short spells, so any write may as well have changed its schema."""
+        assert self._path is not None
+        files = self._path, self._path.with_name(f"{self._path.name}.wal")
+        return tuple(file.stat().st_ctime_ns for file in files if file.exists())
+
     def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
         folder = self._folder_of(source)
         if folder is None:

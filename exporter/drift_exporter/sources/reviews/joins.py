@@ -170,10 +170,11 @@ class JoinedReviews(ReviewSql):
         read = {reading.field for reading in self.readings if _differs_between_twins(reading)}
         while order and order[-1].field not in read:
             order.pop()
-        return [
-            self.dialect.nulls_last(self.readings.setdefault(reading, f"twin{index}"))
-            for index, reading in enumerate(order)
-        ]
+        names = {self._typed(reading): name for reading, name in self.readings.items()}
+        for index, reading in enumerate(order):
+            if reading not in names:
+                names[reading] = self.readings[reading] = f"twin{index}"
+        return [self.dialect.nulls_last(names[reading]) for reading in order]
 
     def _matched(self) -> str:
         """Each row of the stack gains the time of the prediction that it belongs to, and a `place`.
