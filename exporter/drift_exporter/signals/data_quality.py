@@ -127,7 +127,7 @@ class DataQuality(Signal):
     def _is_unreadable(self, field: Field, key: str) -> Flags:
         """A condition made of other words than yes and no reads as NULL throughout, though it has values."""
         cells = self.frame.current(Group.PREDICTIONS, key)
-        is_blank = cells.rows.any(axis=-1) & ~cells.filled.rows.any(axis=-1)
+        is_blank: Flags = (cells.rows.sum(axis=-1) > 0) & (cells.filled.rows.sum(axis=-1) == 0)
         if not is_blank.any():
             return is_blank
         by_text = self.frame.cut.counted(Categories(field, ("",)))
