@@ -1,8 +1,9 @@
 """A run whose rows share one time is not judged while it is still being loaded."""
 
 import numpy as np
+import pytest
 
-from tests.watching import DAY, HOUR, MONDAY, instants, metrics_at, period
+from tests.watching import DAY, HOUR, MONDAY, Metrics, instants, metrics_at, period
 
 SHORT = ("DataQuality", "volume")
 LAST_RUN = MONDAY + 5 * DAY
@@ -55,3 +56,13 @@ def test_a_short_run_whose_rows_show_a_pause_does_not_wait(sqlite_database, watc
     monitor = nightly(watch, sqlite_database)
     add_rows(sqlite_database, 5, 300, LAST_RUN + np.arange(300))
     assert judged(monitor, 0.75) == ("r5", {SHORT})
+
+
+@pytest.mark.parametrize("rows", [999, 700, 300])
+def test_a_single_refresh_judges_a_smaller_run_that_ended_long_ago(sqlite_database, watch, rows):
+    monitor = nightly(watch, sqlite_database)
+    add_rows(sqlite_database, 5, rows)
+    sqlite_database.execute("UPDATE predictions SET size = size + 100 WHERE run = 'r5'")
+    seen = Metrics.of(monitor.refresh(LAST_RUN + 20 * HOUR, once=True))
+    assert seen.by("run", "run_info") == {"r5": 1}
+    assert ("InputDrift", "inputs") in seen.messages

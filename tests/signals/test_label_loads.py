@@ -82,15 +82,39 @@ def test_healthy_loads_are_quiet(sqlite_database, watch):
 
 
 @pytest.mark.parametrize("order", ["oldest first", "mixed"])
-def test_a_load_that_takes_two_hours_is_one_load(sqlite_database, watch, order):
+@pytest.mark.parametrize("hours", [1.2, 12])
+def test_a_load_that_takes_hours_is_one_load(sqlite_database, watch, order, hours):
     def arrival(at):
-        turn = (at - MONDAY) / (10 * DAY) if order == "oldest first" else np.arange(len(at)) % 7 / 7
-        return MONDAY + 10 * DAY + 1.5 * HOUR + 1.2 * HOUR * turn
+        turn = (at - MONDAY) / (10 * DAY) if order == "oldest first" else np.arange(len(at)) % 97 / 97
+        return MONDAY + 10 * DAY + 1.5 * HOUR + hours * HOUR * turn
 
     load(sqlite_database, 10, arrival, bad_day=9)
-    seen = metrics_at(watching(watch, sqlite_database, **AGREEMENT), MONDAY + 10 * DAY + 4 * HOUR)
+    seen = metrics_at(watching(watch, sqlite_database, **AGREEMENT), MONDAY + 10 * DAY + 15 * HOUR)
     assert seen("reviews", window="main") == PER_DAY
     assert PAGE in seen.messages
+
+
+@pytest.mark.parametrize(("bad_day", "expected"), [(9, {EARLIER}), (19, {PAGE})])
+def test_old_labels_that_are_filled_in_say_nothing_of_the_present(sqlite_database, watch, bad_day, expected):
+    now = MONDAY + 20 * DAY
+    load(sqlite_database, 20, lambda at: np.where(at < MONDAY + 10 * DAY, now - 1.5 * HOUR, at + 1), bad_day)
+    seen = metrics_at(watching(watch, sqlite_database, **AGREEMENT), now)
+    assert seen.by("window", "reviews") == {"fast": 30, "main": PER_DAY, "slow": 7 * PER_DAY}
+    assert seen.messages - {("LabelsStalled", "labels")} == expected
+
+
+@pytest.mark.parametrize("database", ENGINES, indirect=True)
+def test_all_forecasts_of_an_actual_stay_together_in_a_load(database, watch):
+    day, item, ahead = (part.ravel() for part in np.meshgrid(range(14, 21), range(20), [1, 14]))
+    ids = day * 100 + item
+    made = instants(MONDAY + (day - ahead) * DAY)
+    database.load("predictions", {"id": ids, "at": made, "demand": 1.0 * ahead})
+    actuals = {"id": ids[ahead == 1], "at": instants([MONDAY + 21 * DAY] * 140), "demand": [0.0] * 140}
+    database.load("labels", actuals)
+    labels = {"compare": {"demand": "demand"}, "horizon": "all", "expect_every": "9d"}
+    seen = metrics_at(watching(watch, database, labels=labels, slo={"mae": 3}), MONDAY + 21 * DAY + HOUR)
+    assert seen.by("window", "slo_events") == {"fast": 40, "main": 40, "slow": 280}
+    assert seen("slo_value", window="main") == 7.5
 
 
 def test_a_correction_follows_the_review_that_it_replaces(sqlite_database, watch):

@@ -43,7 +43,19 @@ def test_a_day_without_any_error_code_is_healthy(sqlite_database, watch, run, re
     seen = metrics_at(watch(sqlite_database, **timeouts(sqlite_database)), end)
     assert seen("slo_ratio", window="main") == 1
     assert seen.messages == set()
-    assert "warning: service.error is NULL in every row of the window" in run("check").out
+    checked = run("check")
+    assert checked.code == 0
+    assert ("service.error is NULL in every row of the reference" in checked.out) == (reference != CODES)
+
+
+def test_with_a_profile_that_lacks_the_condition_a_lost_status_stays_bad(
+    sqlite_database, watch, run, tmp_path
+):
+    end = load_days(sqlite_database, {"status": [200] * ROWS}, *[{"status": [None] * ROWS}] * 9)
+    freeze_monitor(watch(sqlite_database, features={"id": "numeric"}), tmp_path / "p.json", None, end)
+    monitor = watch(sqlite_database, service={"error": "status >= 500"}, reference={"profile": "p.json"})
+    assert metrics_at(monitor, end).messages == {("DataQuality", "service")}
+    assert "a lasting rise of NULLs in service.error: the profile lacks" in run("check").out
 
 
 def test_an_error_condition_of_other_words_is_not_taken_for_success(database, watch):

@@ -47,6 +47,8 @@ def test_a_label_in_other_case_and_spaces_is_its_class(database, watch):
         pytest.param(["a", "b"], ["a", "b"], ["B", "B"], 0.5, id="a wrong answer stays wrong"),
         pytest.param(["a", "A"], ["a", "A"], ["A", "A"], 0.5, id="classes that differ in case"),
         pytest.param(["ab", "AB"], ["ab", "AB"], ["Ab", "Ab"], 0, id="a label like two classes"),
+        pytest.param(["a", "b"], ["a", "New One"], ["A", "NEWONE"], 1, id="a class that is new"),
+        pytest.param(["a", "b"], ["a", "b"], ["a", " "], 1, id="a blank is no label"),
         pytest.param(["true", "false"], ["true", "false"], ["TRUE", "False"], 1, id="flags"),
     ],
 )

@@ -5,6 +5,7 @@ A load's reviews are spread out again by their predictions' time, with the newes
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,16 +15,14 @@ from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Cross, Everything, Lag
 from drift_exporter.sources.requests import Breakdown, Tally
 from drift_exporter.sources.tallies import compact, join, select
-from drift_exporter.stats.counts import Floats, Integers
+from drift_exporter.stats.counts import Flags, Floats, Integers
 
-# A load may take this many steps to write.
-_STEPS_OF_A_LOAD = 3
 # Loads that come twice a week each have about a half of the recent reviews, and nightly ones a sixth.
 _SHARE_OF_A_LOAD = 1 / 3
 # Under a week's worth, so that last week's load does not hide this week's.
 _WINDOWS_LOOKED_BACK = 6
-# So many steps before it already show that a step of steady traffic is no load.
-_FIRST_LOOK = 12
+# Of the step before. Everyday reviews that follow a load are far fewer than this.
+_LEAST_LAST_STEP = 0.1
 
 
 class Load(NamedTuple):
@@ -32,16 +31,13 @@ class Load(NamedTuple):
     came: range
     predicted: range
     """It ends with the newest window that has enough reviews. A few may be of later predictions."""
+    is_backfill: bool
+    """Newer predictions had their reviews before it came, so it says nothing of the present."""
 
     @property
     def delay(self) -> int:
         """Its reviews count so many steps after their predictions."""
-        return self.came.stop - self.predicted.stop
-
-    def continued(self, rest: "Load") -> "Load":
-        oldest = min(self.predicted.start, rest.predicted.start)
-        newest = max(self.predicted.stop, rest.predicted.stop)
-        return Load(range(self.came.start, rest.came.stop), range(oldest, newest))
+        return 0 if self.is_backfill else self.came.stop - self.predicted.stop
 
 
 class Loads:
@@ -55,30 +51,31 @@ class Loads:
         verdicts = settings.ratings[counted.name] if isinstance(counted, Rated) else settings.labels
         assert verdicts is not None
         self._fewest = plan.thresholds.min_reviews
-        self._lags = Lag(verdicts.longest_delay // plan.step + 2)
+        self._lags = Lag(verdicts.longest_delay // plan.step + 2, from_latest=verdicts.horizon == "all")
         self._main_steps = -(-settings.slo_windows["main"] // plan.step)
         self._slow_steps = -(-settings.slo_windows["slow"] // plan.step)
         # Where absent labels count, as with chargebacks, the real ones come in no order of their own.
         self._may_come = verdicts.time is not None and getattr(verdicts, "absent", None) is None
-        self._in_open_step: dict[int, Load | None] = {}
+        self._until_now: dict[range, list[Load]] = {}
 
     def among(self, steps: range) -> list[Load]:
-        """Return the loads that came in these steps."""
+        """Return the loads that came in these steps, each as far as it had come by their end."""
         if not self._may_come:
             return []
-        open_step = self._timeline.now // self._timeline.plan.step
-        closed = self._timeline.settled(("loads", self._counted), dict[int, Load | None])
-        known = closed | self._in_open_step
-        if unknown := [step for step in steps if step not in known]:
-            crowded = self._crowded(range(unknown[0], unknown[-1] + 1))
-            for step in unknown:
-                known[step] = self._load_in(step) if step in crowded else None
-                (closed if step < open_step else self._in_open_step)[step] = known[step]
-        loads: list[Load] = []
-        for part in filter(None, map(known.get, steps)):
-            goes_on = loads and loads[-1].came.stop == part.came.start
-            loads.append(loads.pop().continued(part) if goes_on else part)
-        return loads
+        if steps.stop * self._timeline.plan.step <= self._timeline.now:
+            return self._timeline.settled(("loads", self._counted, steps), partial(self._find, steps))
+        if steps not in self._until_now:
+            self._until_now[steps] = self._find(steps)
+        return self._until_now[steps]
+
+    def _find(self, steps: range) -> list[Load]:
+        is_crowded = self._crowded(steps)
+        if is_crowded[:1].any():  # It may have begun earlier.
+            steps = range(steps.start - self._main_steps, steps.stop)
+            is_crowded = self._crowded(steps)
+        edges = steps.start + np.flatnonzero(np.diff(is_crowded, prepend=False, append=False))
+        bursts = (range(start, stop) for start, stop in edges.reshape(-1, 2).tolist())
+        return [load for burst in bursts if (load := self._load_in(burst))]
 
     def _arrivals(self, steps: range) -> Floats:
         """Count the reviews that came in each step, corrections among them."""
@@ -89,33 +86,55 @@ class Loads:
         arrived = tally.sums[0] * (tally.origin == tally.key)
         return np.bincount(tally.key - steps.start, arrived, len(steps)).astype(np.float64)
 
-    def _crowded(self, steps: range) -> set[int]:
-        """Return the steps that end a burst of reviews. The past is read only as far as need be."""
-        longest = max(_WINDOWS_LOOKED_BACK * self._main_steps, _STEPS_OF_A_LOAD)
-        burst = min(_STEPS_OF_A_LOAD, -(-self._main_steps // 4))
-        back = min(_FIRST_LOOK, longest)
-        while True:
+    def _crowded(self, steps: range) -> Flags:
+        """Mark the steps of a burst of reviews. The past is read only as far as need be.
+
+        Such a step brings six times the usual number, and ends a window that has much of all recent reviews.
+        """
+        window = self._main_steps
+        for windows_back in range(1, _WINDOWS_LOOKED_BACK + 1):
+            back = windows_back * window
             arrivals = self._arrivals(range(steps.start - back, steps.stop))
             so_far = np.append(0, arrivals.cumsum())
             stops = np.arange(back, len(arrivals)) + 1
-            in_burst = so_far[stops] - so_far[stops - burst]
-            in_all = so_far[stops] - so_far[np.maximum(stops - longest, 0)]
-            is_crowded = (arrivals[back:] > self._fewest) & (in_burst > _SHARE_OF_A_LOAD * in_all)
-            if back == longest or not is_crowded.any():
-                return set(np.array(steps)[is_crowded].tolist())
-            back = min(2 * back, longest)
+            in_window = so_far[stops] - so_far[stops - window]
+            recent = so_far[stops] - so_far[np.maximum(stops - _WINDOWS_LOOKED_BACK * window, 0)]
+            is_busy = arrivals[back:] * max(window, _WINDOWS_LOOKED_BACK) > recent
+            is_crowded: Flags = is_busy & (in_window > _SHARE_OF_A_LOAD * recent)
+            if not is_crowded.any():
+                break
+        # A load's last step is only partly filled.
+        own = arrivals[back:]
+        is_crowded[1:] |= is_crowded[:-1] & (own[1:] > _LEAST_LAST_STEP * own[:-1])
+        return is_crowded
 
-    def _load_in(self, step: int) -> Load | None:
-        """A crowded step is a load if it fills one window of predictions, and reaches well beyond that."""
-        tally = self._timeline.tally(self._counted, (Cross(Everything(), self._lags),), range(step, step + 1))
-        by_lag = np.bincount(tally.cell, tally.sums[0] * (tally.origin == step))
-        and_older = np.append(by_lag[::-1].cumsum()[::-1], np.zeros(self._main_steps))
-        beyond_window = and_older[self._main_steps :]
-        in_window = and_older[: len(by_lag)] - beyond_window
-        (lags,) = np.nonzero((by_lag > 0) & (in_window >= self._fewest))
-        if not lags.size or 2 * beyond_window[lags[0]] < in_window[lags[0]]:
+    def _by_age(self, steps: range) -> Floats:
+        """Count the reviews that came in these steps, by the steps from their prediction to the last."""
+        tally = self._timeline.tally(self._counted, (Cross(Everything(), self._lags),), steps)
+        tally = select(tally, tally.origin == tally.key)
+        return np.bincount(steps.stop - 1 - tally.key + tally.cell, tally.sums[0]).astype(np.float64)
+
+    def _newest_window(self, by_age: Floats) -> int | None:
+        """Return the age at which the newest window with enough reviews ends."""
+        and_older = np.append(by_age[::-1].cumsum()[::-1], np.zeros(self._main_steps))
+        in_window = and_older[: len(by_age)] - and_older[self._main_steps :]
+        (ages,) = np.nonzero((by_age > 0) & (in_window >= self._fewest))
+        return int(ages[0]) if ages.size else None
+
+    def _load_in(self, burst: range) -> Load | None:
+        """A burst is a load if it fills one window of predictions, and reaches well beyond that."""
+        if self._arrivals(burst).sum() <= self._fewest:
             return None
-        return Load(range(step, step + 1), range(step + 1 - len(by_lag), step + 1 - int(lags[0])))
+        by_age = self._by_age(burst)
+        if (age := self._newest_window(by_age)) is None:
+            return None
+        older = by_age[age + self._main_steps :].sum()
+        if 2 * older < by_age[age : age + self._main_steps].sum():
+            return None
+        predicted = range(burst.stop - len(by_age), burst.stop - age)
+        age_before = self._newest_window(self._by_age(range(burst.start - self._slow_steps, burst.start)))
+        is_backfill = age_before is not None and burst.start - age_before > predicted.stop
+        return Load(burst, predicted, is_backfill)
 
     def of_load(self, load: Load, breakdown: Breakdown, steps: Iterable[int]) -> Tally:
         """Return these steps' entries that stem from the load, each with the origin that it is spread to."""
@@ -144,8 +163,11 @@ class Loads:
         That lasts for a slow window, or until enough reviews have come since.
         """
         found: list[Load | None] = [None] * len(stops)
-        for load in self.among(range(int(stops.min()) - self._slow_steps, int(stops.max()))):
-            since = self._arrivals(range(load.came.stop, int(stops.max())))
+        loads = self.among(range(int(stops.min()) - self._slow_steps, int(stops.max())))
+        backfilled = [step for load in loads if load.is_backfill for step in load.came]
+        for load in (load for load in loads if not load.is_backfill):
+            later = range(load.came.stop, int(stops.max()))
+            since = self._arrivals(later) * ~np.isin(later, backfilled)
             with_few = int(np.count_nonzero(since.cumsum() < self._fewest))
             last_stop = load.came.stop + min(with_few, self._slow_steps - 1)
             for place in np.flatnonzero((stops > load.came.start) & (stops <= last_stop)).tolist():

@@ -14,6 +14,9 @@ from drift_exporter.stats.counts import Integers
 if TYPE_CHECKING:
     from drift_exporter.monitor.timeline import Timeline
 
+# Runs differ a little in size, and a straggler must not put a whole one in doubt.
+_NEARLY_WHOLE = 0.9
+
 
 class Run(NamedTuple):
     first: int
@@ -56,10 +59,10 @@ def latest_runs(timeline: "Timeline", times: Integers) -> list[Run | None]:
 def _loaded_at(timeline: "Timeline", run: Run | None, previous: Run | None) -> float:
     """Return the time until which a run may still be loading, whatever the times in its rows say.
 
-    Only a run that is smaller than the one before is doubted. It is not judged while it is seen to grow.
-    Rows that share one time cannot show a pause, so if they are far too few, they get some steps to come.
+    Only a run that is clearly smaller than the one before is doubted. It is not judged while it is seen to
+    grow. Rows that share one time cannot show a pause, so if they are far too few, they get some steps.
     """
-    if run is None or previous is None or run.weight >= previous.weight:
+    if run is None or previous is None or run.weight >= _NEARLY_WHOLE * previous.weight:
         return 0
     plan = timeline.plan
     grew_at = max(timeline.cache.grew_at.get(step, 0) for step in range(run.first, run.last + 1))

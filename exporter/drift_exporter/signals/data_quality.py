@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drift_exporter.monitor.plan import Group
+from drift_exporter.monitor.reference.limits import why_not_learned
 from drift_exporter.monitor.report import Report
-from drift_exporter.monitor.signal import Finding, Metric, Need, Series, Signal, Size
+from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert, Size
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
@@ -134,21 +135,33 @@ class DataQuality(Signal):
         return is_blank & (by_text.rows[:, 1] > 0)
 
     def _nulls_rose(self, key: str) -> Flags:
-        """Where the reference lacks the value, the rest of the slow window shows how often it is NULL."""
+        """Where the reference lacks the value, the rest of the slow window shows how often it is NULL.
+
+        That forgets a fault in time, so a window of nothing but NULL is then a fault too.
+        """
         frame = self.frame
         now = frame.current(Group.PREDICTIONS, key)
         least_share = frame.interval(now.split(now.missing)).lower
         may_have_risen = frame.has_enough_rows & (least_share >= self.thresholds.bad_values)
         if not may_have_risen.any():
             return may_have_risen
-        known = frame.reference.predictions.get(key)
-        if known is not None and known.rows.any():
-            before: Counts = frame.before(Group.PREDICTIONS, key)
+        if self._is_in_reference(key):
+            usual_share = frame.before(Group.PREDICTIONS, key).split(now.missing).shares[:, 1]
         else:
             slow = frame.current(Group.PREDICTIONS, key, "slow")
             before = Counts(slow.sums - frame.current(Group.PREDICTIONS, key, "plain").sums)
-        usual_share = before.split(now.missing).shares[:, 1]
+            usual_share = np.where(now.filled.rows.any(axis=-1), before.split(now.missing).shares[:, 1], 0)
         return may_have_risen & (least_share - usual_share >= self.thresholds.bad_values)
+
+    def _is_in_reference(self, key: str) -> bool:
+        known = self.frame.reference.predictions.get(key)
+        return known is not None and bool(known.rows.any())
+
+    def silent_alerts(self) -> Iterator[SilentAlert]:
+        for need in self.plan.needs:
+            if need.may_be_null and need.counted_in and not self._is_in_reference(need.counted_in[1]):
+                alert = f"DataQuality for a lasting rise of NULLs in {need.field.name}"
+                yield SilentAlert(Lack.REFERENCE, alert, why_not_learned(self.settings))
 
     def findings(self) -> Iterator[Finding]:
         frame = self.frame

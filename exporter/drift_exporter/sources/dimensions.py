@@ -20,6 +20,11 @@ class Field:
         """The same field, with its values as they are stored."""
         return replace(self, spelling=None) if self.spelling else self
 
+    @property
+    def to_compare(self) -> "Field":
+        """The same field, in which two spellings of a class that the reference lacks are equal too."""
+        return replace(self, spelling=replace(self.spelling, folds_others=True)) if self.spelling else self
+
 
 @dataclass(frozen=True)
 class Spelling:
@@ -30,6 +35,8 @@ class Spelling:
 
     label: Field
     classes: tuple[str, ...]
+    folds_others: bool = False
+    """A value that spells no class loses its case and spaces."""
 
 
 @dataclass(frozen=True)
@@ -187,6 +194,8 @@ class Lag:
     size: int
     early: int = 0
     """So many cells come first, for reviews that are dated before their prediction."""
+    from_latest: bool = False
+    """Where a label is about several predictions, the steps are counted from the latest of them."""
 
 
 @dataclass(frozen=True)

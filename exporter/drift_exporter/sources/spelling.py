@@ -1,6 +1,6 @@
 """A value that is no class, but is exactly one of them apart from case and spaces, is that class."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -16,29 +16,35 @@ def folded(text: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _by_folded(classes: tuple[str, ...]) -> dict[str, str]:
-    alike: defaultdict[str, set[str]] = defaultdict(set)
+def _by_folded(classes: tuple[str, ...]) -> dict[str, str | None]:
+    """Return the class that each folded text spells, or None where it spells several."""
+    found: dict[str, str | None] = {}
     for name in classes:
         # In capitals, ß is SS.
-        for spelling in (name, name.upper(), _WRITTEN_AS_FLAGS.get(name, name)):
-            alike[folded(spelling)].add(name)
-    return {text: names.pop() for text, names in alike.items() if len(names) == 1}
+        for text in {folded(name), folded(name.upper()), folded(_WRITTEN_AS_FLAGS.get(name, name))}:
+            found[text] = None if text in found else name
+    return dict(sorted(found.items()))
 
 
-def as_class(text: str | None, classes: tuple[str, ...]) -> str | None:
-    return text and _by_folded(classes).get(folded(text), text)
+def as_class(text: str | None, classes: tuple[str, ...], *, folds_others: bool = False) -> str | None:
+    if text is None:
+        return None
+    bare = folded(text)
+    if bare in _by_folded(classes):
+        return _by_folded(classes)[bare] or text
+    return bare if folds_others else text
 
 
-def as_class_sql(dialect: Dialect, text: str, classes: tuple[str, ...]) -> str:
+def as_class_sql(dialect: Dialect, text: str, classes: tuple[str, ...], *, folds_others: bool) -> str:
     """Return SQL that does what `as_class` does."""
     bare = f"LOWER({text})"
     for space in _SPACES:
         bare = f"REPLACE({bare}, {dialect.literal(space)}, '')"
     cases = " ".join(
-        f"WHEN {dialect.literal(spelling)} THEN {dialect.literal(name)}"
+        f"WHEN {dialect.literal(spelling)} THEN {dialect.literal(name) if name else text}"
         for spelling, name in _by_folded(classes).items()
     )
-    return f"CASE {bare} {cases} ELSE {text} END" if cases else text
+    return f"CASE {bare} {cases} ELSE {bare if folds_others else text} END"
 
 
 def respelled(values: Counter[str], classes: Iterable[str]) -> Counter[str]:

@@ -33,6 +33,7 @@ Form = Literal[
     "batch",
     "hash",
     "joined_hash",
+    "lead",
 ]
 
 _IMPOSSIBLE: dict[Use, tuple[Kind, ...]] = {
@@ -61,11 +62,17 @@ class Reading(NamedTuple):
     def sql_type(self, dialect: Dialect) -> str:
         if self.is_text:
             return dialect.varchar
-        return dialect.double if self.form in ("number", "raw", "weight", "length") else dialect.bigint
+        return (
+            dialect.double if self.form in ("number", "raw", "weight", "length", "lead") else dialect.bigint
+        )
 
     def null(self, dialect: Dialect) -> str:
         null = dialect.null(self.sql_type(dialect))
         return dialect.exact(null) if self.is_text else null
+
+
+LEAD = Reading("lead", Field("", side="label"))
+"""The seconds from a review's prediction to the latest one that its label is about. Only a join adds any."""
 
 
 class Table:
@@ -303,6 +310,8 @@ class Table:
         if form == "weight":
             weight = engine.number(self.weight) if self.weight else "NULL"
             return f"CASE WHEN {weight} > 0 THEN {engine.clamp(weight, '1e-30', '1e30')} ELSE 1 END"
+        if form == "lead":
+            return engine.to_double("0")
         if form == "hash":
             return self._row_hash()
         if form == "id":
@@ -314,7 +323,9 @@ class Table:
         if form == "text":
             # A review that leaves a field blank has not filled it in.
             text = engine.text(column)
-            return f"NULLIF({text}, '')" if reading.field.side == "label" else text
+            if reading.field.side != "label" or column.kind in ("boolean", *NUMERIC, *TEMPORAL):
+                return text
+            return f"CASE WHEN TRIM({engine.plain(column)}) <> '' THEN {text} END"
         if form == "present":
             value = engine.plain(column) if column.kind == "json" else column.sql
             return f"CASE WHEN {value} IS NULL THEN 0 ELSE 1 END"

@@ -129,9 +129,10 @@ def _warnings(frame: Frame) -> Iterator[str]:
         if counts.rows.any() and (missing := counts.shares[column.bad_cells["missing"]].sum()) > 0.5:
             yield f"{column.name} is missing, or not of its type, in {missing:.0%} of the reference"
     for need in plan.needs:
-        cells = frame.current(*need.counted_in) if need.may_be_null and need.counted_in else None
-        if cells and cells.rows.any() and not cells.filled.rows.any():
-            yield f"{need.field.name} is NULL in every row of the window, which counts as no failure"
+        if need.may_be_null and need.counted_in:
+            cells = reference.predictions.get(need.counted_in[1])
+            if cells and cells.rows.any() and not cells.rows[..., :-1].any():
+                yield f"{need.field.name} is NULL in every row of the reference, which counts as no failure"
     for one in frame[DataQuality].unreadable:
         yield f"the {one.role} {one.name} has no readable values in the reference, so DataQuality will fire"
     if mutes := frame.get(Mutes):

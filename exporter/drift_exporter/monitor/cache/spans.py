@@ -107,7 +107,7 @@ def _share_cost(run: list[Span], seconds: float) -> None:
 
 
 def check_spans(source: Source, spans: Iterable[Span], now: int, tick: int) -> Iterator[tuple[Span, int]]:
-    """A span is yielded as soon as its tallies are dropped, with the number of rows that it gained."""
+    """A span is yielded as soon as its tallies are dropped, with the rows that it is known to have gained."""
     for run in _runs(spans):
         (kind, key, rating), started = run[0].grid, time.monotonic()
         found = source.of_rating(rating).fingerprints(Rows(kind, run[0].start, run[-1].end, now), key)
@@ -116,7 +116,7 @@ def check_spans(source: Source, spans: Iterable[Span], now: int, tick: int) -> I
             fingerprint = found.get(span.index, NO_ROWS)
             if span.tallies and fingerprint != span.fingerprint:
                 span.tallies = {}
-                yield span, fingerprint.rows - span.rows
+                yield span, fingerprint.rows - span.rows if span.fingerprint else 0
             span.stamp(fingerprint, now, tick)
         _share_cost(run, seconds)
 

@@ -10,7 +10,7 @@ from drift_exporter.sources.engines.dialect import HUGE, NUMERIC, TEMPORAL, Dial
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Batches, Key, Named, Steps
 from drift_exporter.sources.spelling import as_class_sql
-from drift_exporter.sources.table import Form, Reading
+from drift_exporter.sources.table import LEAD, Form, Reading
 from drift_exporter.stats.counts import Edge
 
 # 1.1 is within 0.1 of 1, though not in binary.
@@ -54,7 +54,7 @@ class CellSql:
         text = self.column("text", field)
         classes = ", ".join(map(self.dialect.literal, spelling.classes))
         is_unusual = f"{self.column('text', spelling.label)} NOT IN ({classes})"
-        as_class = as_class_sql(self.dialect, text, spelling.classes)
+        as_class = as_class_sql(self.dialect, text, spelling.classes, folds_others=spelling.folds_others)
         return self.derived.setdefault(
             f"CASE WHEN {is_unusual} THEN {as_class} ELSE {text} END", f"d{len(self.derived)}"
         )
@@ -113,8 +113,9 @@ class CellSql:
                 number = self._agreement(pairs)
             case d.ReviewedWithin(seconds):
                 number = f"CASE WHEN ft - pt < {seconds} THEN 1 ELSE 0 END"
-            case d.Lag(size, early):
-                number = sql.clamp(f"{self.step_of('rt')} - {self.step_of('pt')} + {early}", 0, size - 1)
+            case d.Lag(size, early, from_latest):
+                predicted = f"(pt + {self.column(*LEAD)})" if from_latest else "pt"
+                number = sql.clamp(f"{self.step_of('rt')} - {self.step_of(predicted)} + {early}", 0, size - 1)
             case d.Arrival(size):
                 into_step = f"(rt - {self.step_of('rt')} * {self._step})"
                 number = sql.clamp(sql.floor(f"{into_step} * {size} / {self._step}"), 0, size - 1)
@@ -174,7 +175,8 @@ class CellSql:
         blank, settled = [], []
         for pair in pairs:
             form: Form = "text" if pair.within is None else "number"
-            predicted, actual = self.column(form, pair.predicted), self.column(form, pair.actual)
+            predicted = self.column(form, pair.predicted.to_compare)
+            actual = self.column(form, pair.actual.to_compare)
             equal = f"{predicted} = {actual}"
             if pair.within is not None:
                 equal = f"ABS({predicted} - {actual}) <= {self.dialect.real(pair.within * ROUNDING)}"

@@ -11,7 +11,7 @@ from drift_exporter.sources.count.cell_sql import ROUNDING, edges_for_singles
 from drift_exporter.sources.engines.dialect import thresholds
 from drift_exporter.sources.requests import Batches, Key, Named, Steps, Use
 from drift_exporter.sources.spelling import as_class
-from drift_exporter.sources.table import Reading, Table
+from drift_exporter.sources.table import LEAD, Reading, Table
 from drift_exporter.stats.categorical_bins import digest
 from drift_exporter.stats.counts import Edge, Floats, Integers
 
@@ -55,14 +55,18 @@ class Cells:
             return self._respelled(self.texts(field.stored), field.spelling)
         column = self.coded(self._sent(field, "text"))
         texts = map(as_text, column.values)
-        return Coded(column.codes, [text or None for text in texts] if field.side == "label" else list(texts))
+        if field.side == "label":
+            return Coded(column.codes, [text if text and text.strip(" ") else None for text in texts])
+        return Coded(column.codes, list(texts))
 
     def _respelled(self, texts: Coded, spelling: d.Spelling) -> Coded:
         usual = {None, *spelling.classes}
         is_unusual = self.texts(spelling.label).mapped(lambda label: label not in usual, bool)
         if not is_unusual.any():
             return texts
-        classes = [as_class(text, spelling.classes) for text in texts.values]
+        classes = [
+            as_class(text, spelling.classes, folds_others=spelling.folds_others) for text in texts.values
+        ]
         codes = np.where(is_unusual, texts.codes + len(classes), texts.codes)
         return Coded(codes, [*texts.values, *classes])
 
@@ -128,8 +132,9 @@ class Cells:
                 cells = self._agreement(pairs)
             case d.ReviewedWithin(seconds):
                 cells = self.floats("ft") - self.floats("pt") < seconds
-            case d.Lag(size, early):
-                steps = np.floor(self.floats("rt") / self._step) - np.floor(self.floats("pt") / self._step)
+            case d.Lag(size, early, from_latest):
+                predicted = self.floats("pt") + self.floats(LEAD) if from_latest else self.floats("pt")
+                steps = np.floor(self.floats("rt") / self._step) - np.floor(predicted / self._step)
                 cells = np.clip(steps + early, 0, size - 1)
             case d.Arrival(size):
                 into_step = self.floats("rt") - np.floor(self.floats("rt") / self._step) * self._step
@@ -155,7 +160,7 @@ class Cells:
         blank, equal = [], []
         for pair in pairs:
             if pair.within is None:
-                sides = self.texts(pair.predicted), self.texts(pair.actual)
+                sides = self.texts(pair.predicted.to_compare), self.texts(pair.actual.to_compare)
                 texts = {text for side in sides for text in side.values if text is not None}
                 places = {text: place for place, text in enumerate(texts)}
                 predicted, actual = (side.mapped(places.get, float) for side in sides)

@@ -2,8 +2,8 @@
 
 import re
 import socket
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -73,6 +73,16 @@ class MySQL(Pooled):
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
             cursor.execute(f"SET time_zone = '+00:00', lock_wait_timeout = 1, {limit}")
         return connection
+
+    @contextmanager
+    def cursor(self, connection: Any, sql: str) -> Iterator[Any]:
+        with super().cursor(connection, sql) as cursor:
+            try:
+                yield cursor
+            finally:
+                # The driver would try to read the rest of the result from a lost connection, and fail.
+                if not connection.open:
+                    cursor._result.unbuffered_active = False
 
     def abort(self, connection: Any) -> None:
         link = connection._sock

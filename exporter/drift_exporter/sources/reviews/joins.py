@@ -12,7 +12,7 @@ from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Rows
 from drift_exporter.sources.reviews.labels import LabelRows
 from drift_exporter.sources.selection import PRIME, Selection, comparable_id, scrambled
-from drift_exporter.sources.table import Reading, Table
+from drift_exporter.sources.table import LEAD, Reading, Table
 from drift_exporter.sources.times import DAY
 
 # How long before its prediction a label may be dated: clocks differ, and some labels have only a date.
@@ -212,9 +212,11 @@ class JoinedReviews(ReviewSql):
         owners = self.stage(f"SELECT {', '.join(self.keys)}, pt, place FROM {matched} WHERE side = 0")
         tests = [f"{owners}.{key} = {labels}.{key}" for key in self.keys]
         tests += [f"{owners}.pt <= {labels}.pt", f"{labels}.t - {owners}.pt <= {self.longest_delay}"]
+        lead = self.readings.get(LEAD)
+        columns = [f"{labels}.pt - {owners}.pt" if name == lead else f"{labels}.{name}" for name in kept]
         return self.stage(
             f"SELECT * FROM {predictions} UNION ALL "
-            f"SELECT {', '.join(f'{labels}.{name}' for name in kept)}, {owners}.pt, {owners}.place "
+            f"SELECT {', '.join(columns)}, {owners}.pt, {owners}.place "
             f"FROM {labels} JOIN {owners} ON {' AND '.join(tests)}"
         )
 
