@@ -180,3 +180,14 @@ def test_threads_that_run_out_of_room_together_hold_no_part_of_the_rows(postgres
         counts = [cells(source, Numbers(X, ()), rows)[0] for _ in range(2)]
     assert len(set(threads)) > 1
     assert counts == [10_000, 10_000]
+
+
+def test_rows_that_are_held_are_not_fetched_again_with_older_ones(postgres_database):
+    times = [at(START + 36 * n) for n in range(1000)]
+    postgres_database.load("p", {"at": times, "x": np.arange(1000.0), "word": ["a"] * 1000})
+    end = START + 10 * HOUR
+    with opened(postgres_database, uses=USES) as source:
+        assert cells(source, Numbers(X, ()), Rows("predictions", end - 4 * HOUR, end, end))[0] == 400
+        tally = source.count(Rows("predictions", START, end, end), [Numbers(X, ())], Steps(HOUR))
+        assert np.bincount(tally.key - START // HOUR, tally.sums[0]).tolist() == [100] * 10
+        assert source.rows_fetched == 1000

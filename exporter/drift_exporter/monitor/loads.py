@@ -12,7 +12,7 @@ import numpy as np
 
 from drift_exporter.monitor.plan import Group, Rated
 from drift_exporter.monitor.timeline import Timeline
-from drift_exporter.sources.dimensions import Cross, Everything, Lag
+from drift_exporter.sources.dimensions import Cross, Lag
 from drift_exporter.sources.requests import Breakdown, Tally
 from drift_exporter.sources.tallies import compact, join, select
 from drift_exporter.stats.counts import Flags, Floats, Integers
@@ -44,23 +44,23 @@ class Loads:
     """The loads of a monitor's labels, or of one of its ratings."""
 
     def __init__(self, timeline: Timeline, counted: Literal["reviews"] | Rated) -> None:
+        plan = timeline.plan
         self._timeline = timeline
         self._counted = counted
-        plan = timeline.plan
-        settings = plan.settings
-        verdicts = settings.ratings[counted.name] if isinstance(counted, Rated) else settings.labels
-        assert verdicts is not None
         self._fewest = plan.thresholds.min_reviews
-        self._lags = Lag(verdicts.longest_delay // plan.step + 2, from_latest=verdicts.horizon == "all")
-        self._main_steps = -(-settings.slo_windows["main"] // plan.step)
-        self._slow_steps = -(-settings.slo_windows["slow"] // plan.step)
-        # Where absent labels count, as with chargebacks, the real ones come in no order of their own.
-        self._may_come = verdicts.time is not None and getattr(verdicts, "absent", None) is None
+        self._main_steps = -(-plan.settings.slo_windows["main"] // plan.step)
+        self._slow_steps = -(-plan.settings.slo_windows["slow"] // plan.step)
         self._until_now: dict[range, list[Load]] = {}
+
+    @property
+    def _lags(self) -> Lag:
+        lags = self._timeline.plan.lags(self._counted)
+        assert lags is not None, "only reviews that can come in loads have any"
+        return lags
 
     def among(self, steps: range) -> list[Load]:
         """Return the loads that came in these steps, each as far as it had come by their end."""
-        if not self._may_come:
+        if self._timeline.plan.lags(self._counted) is None:
             return []
         if steps.stop * self._timeline.plan.step <= self._timeline.now:
             return self._timeline.settled(("loads", self._counted, steps), partial(self._find, steps))
@@ -110,7 +110,7 @@ class Loads:
 
     def _by_age(self, steps: range) -> Floats:
         """Count the reviews that came in these steps, by the steps from their prediction to the last."""
-        tally = self._timeline.tally(self._counted, (Cross(Everything(), self._lags),), steps)
+        tally = self._timeline.tally(self._counted, (self._lags,), steps)
         tally = select(tally, tally.origin == tally.key)
         return np.bincount(steps.stop - 1 - tally.key + tally.cell, tally.sums[0]).astype(np.float64)
 

@@ -6,12 +6,13 @@ from functools import cached_property, wraps
 from itertools import accumulate
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from drift_exporter.config.data import Verdicts
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.reference.content import Binning
 from drift_exporter.monitor.reference.limits import in_force
 from drift_exporter.monitor.signal import Need, Signal
 from drift_exporter.monitor.wording.names import value_names
-from drift_exporter.sources.dimensions import Agreement, Dimension, Everything, Field, Pair, axes_of
+from drift_exporter.sources.dimensions import Agreement, Dimension, Everything, Field, Lag, Pair, axes_of
 from drift_exporter.stats.counts import Counts
 from drift_exporter.stats.vocabulary import BUCKETS
 
@@ -138,6 +139,20 @@ class Plan:
     @cached_property
     def agreement(self) -> Agreement:
         return Agreement(tuple(self.compared.values()))
+
+    def lags(self, counted: Counted) -> Lag | None:
+        """Return the dimension that shows a load of these reviews, if they can come in loads.
+
+        Where absent labels count, as with chargebacks, the real ones come in no order of their own.
+        """
+        verdicts: Verdicts | None = None
+        if isinstance(counted, Rated):
+            verdicts = self.settings.ratings[counted.name]
+        elif counted == "reviews" and self.settings.labels and not self.settings.labels.absent:
+            verdicts = self.settings.labels
+        if verdicts is None or verdicts.time is None:
+            return None
+        return Lag(verdicts.longest_delay // self.step + 2, from_latest=verdicts.horizon == "all")
 
     @cached_property
     def layouts(self) -> dict[Group | Rated, Layout]:

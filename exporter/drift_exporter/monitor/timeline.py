@@ -96,8 +96,11 @@ class Timeline:
             by_version = (
                 GroupBy(plan.version, VALUES_PER_KEY) if group is Group.VERSIONS and plan.version else None
             )
+            companions = list(sliced)
+            if group is not Group.QUALITY and (lags := plan.lags(group.counted)):
+                companions.append(Breakdown((lags,)))
             found[group] = _counting(group.counted, Breakdown(layout.dimensions, by_version))._replace(
-                companions=[_counting(group.counted, one) for one in sliced]
+                companions=[_counting(group.counted, one) for one in companions]
             )
         along = [found[Group.SERVICE]] * bool(plan.layouts[Group.SERVICE].size) + [
             found[Group.VERSIONS]

@@ -83,6 +83,12 @@ class Stream:
             batches = (one.__getitem__ if rows == found.rows else _within(one, rows) for one in found.batches)
             yield rows, on(batches)
             return
+        newest = held.find(self, replace(rows, start=rows.end - 1), names)
+        if newest and rows.is_divisible(key) and rows.start < newest.rows.start:
+            # Only the older rows need fetching.
+            yield from self.read(replace(rows, end=newest.rows.start), key, work, shares=shares)
+            yield from self.read(replace(rows, start=newest.rows.start), key, work, shares=shares)
+            return
         started, size, watched = time.monotonic(), self.estimate(rows), self._watched(rows) | names
         holds = not isinstance(key, Batches) and self._may_fit(rows, size, len(watched))
         if holds and self._has_other_readers(rows, key, size, len(watched) / len(names), shares):

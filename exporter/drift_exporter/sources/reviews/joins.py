@@ -190,8 +190,10 @@ class JoinedReviews(ReviewSql):
         later = f"MIN({predicted}) OVER ({self._same_id} ORDER BY {aim} DESC)"
         if self._scores_all:
             place = f"ROW_NUMBER() OVER {forward}"
-        else:
+        elif twin_order:
             place = f"CASE WHEN LAG({predicted}) OVER {forward} = t THEN 1 ELSE 0 END"
+        else:
+            place = "0"
         kept = ["t", "side", *self.keys, *self.readings.values()]
         neighbours = self.stage(
             f"SELECT {', '.join(kept)}, {earlier} AS earlier, {later} AS later, {place} AS place "
