@@ -92,16 +92,16 @@ class Loads:
         Such a step brings six times the usual number, and ends a window that has much of all recent reviews.
         """
         window = self._main_steps
-        for windows_back in range(1, _WINDOWS_LOOKED_BACK + 1):
-            back = windows_back * window
+        longest = _WINDOWS_LOOKED_BACK * window
+        for back in range(0, longest + 1, window):
             arrivals = self._arrivals(range(steps.start - back, steps.stop))
             so_far = np.append(0, arrivals.cumsum())
             stops = np.arange(back, len(arrivals)) + 1
-            in_window = so_far[stops] - so_far[stops - window]
-            recent = so_far[stops] - so_far[np.maximum(stops - _WINDOWS_LOOKED_BACK * window, 0)]
+            in_window = so_far[stops] - so_far[np.maximum(stops - window, 0)]
+            recent = so_far[stops] - so_far[np.maximum(stops - longest, 0)]
             is_busy = arrivals[back:] * max(window, _WINDOWS_LOOKED_BACK) > recent
             is_crowded: Flags = is_busy & (in_window > _SHARE_OF_A_LOAD * recent)
-            if not is_crowded.any():
+            if not is_crowded[stops < longest].any():
                 break
         # A load's last step is only partly filled.
         own = arrivals[back:]
