@@ -15,7 +15,8 @@ from drift_exporter.stats.counts import Floats, Integers
 
 # With this many rows to a group, sorting a column is several times quicker than a search for each value.
 _ROWS_WORTH_SORTING = 1000
-_MOST_DENSE_SLOTS = 200_000
+# Larger arrays would be mostly empty, and the allocator keeps their memory for each thread.
+_MOST_DENSE_SLOTS = 20_000
 
 
 def count_batch(
