@@ -212,3 +212,16 @@ def test_a_one_is_named_as_it_is_written(database, watch, values, names):
     assert seen.by("value", "slice_reviews", window="main").keys() == names
     bins = seen.by("bin", "bin_ratio", feature="kind", period="current")
     assert {name for name, share in bins.items() if share} == names
+
+
+def test_init_finds_labels_that_are_spelled_in_two_ways(files_database, run, tmp_path):
+    answers = np.resize(["billing", "tech", "sales"], 4 * ROWS)
+    at = spread(4 * ROWS, MONDAY, MONDAY + 4 * DAY)
+    ids = np.arange(4 * ROWS)
+    tickets = {"id": ids, "created_at": instants(at), "size": ids % 50, "prediction": answers}
+    files_database.load("tickets", tickets)
+    labels = np.where(ids % 2, np.char.upper(answers), answers)
+    files_database.load("reviews", {"id": ids, "reviewed_at": instants(at + HOUR), "label": labels})
+    tickets_file, reviews_file = (files_database.place(name)["file"] for name in ("tickets", "reviews"))
+    assert run("init", tickets_file, "--labels", reviews_file).code == 0
+    assert "prediction: label" in (tmp_path / "drift.yml").read_text()

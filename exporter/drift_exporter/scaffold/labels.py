@@ -15,6 +15,7 @@ from drift_exporter.scaffold.keys import shared_key
 from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.files.reader import format_of
+from drift_exporter.sources.spelling import folded
 
 _HINT = re.compile(r"review|label|outcome|feedback|truth|actual|annotat|audit|verdict|correction|result")
 _FILLER = re.compile(
@@ -261,4 +262,11 @@ def _could_answer(ours: Sampled, theirs: Sampled) -> bool:
     if type_of(ours) == "numeric":
         return type_of(theirs) == "numeric"
     # A table that records only one outcome, such as chargebacks, needs `absent`, which cannot be guessed.
-    return 2 * len(ours.distinct & theirs.distinct) > len(theirs.distinct) > 1
+    answers = _classes_of(ours)
+    labels = _classes_of(theirs)
+    return 2 * len(answers & labels) > len(labels) > 1
+
+
+def _classes_of(column: Sampled) -> set[object]:
+    """Return a column's values, with case and spaces set aside as they are when labels are compared."""
+    return {folded(value) if isinstance(value, str) else value for value in column.distinct}
