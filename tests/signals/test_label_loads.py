@@ -51,7 +51,7 @@ def test_a_load_is_judged_by_its_predictions_time(database, watch):
     assert seen("disagreement_timestamp_seconds", window="main", bound="earliest") == MONDAY + 9 * DAY
     assert PAGE in seen.messages
     assert EARLIER not in seen.messages
-    assert "These came in one load" in seen.text
+    assert "The latest labels came in one load" in seen.text
 
 
 def test_a_bad_newest_day_pages_until_the_next_load_shows_a_recovery(sqlite_database, watch):

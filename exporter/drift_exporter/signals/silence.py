@@ -45,7 +45,9 @@ def load_sentence(plan: Plan, load: Load | None) -> str:
     if load is None:
         return ""
     newest = formats.weekday_moment(load.predicted.stop * plan.step)
-    return f"These came in one load, so the windows go by the predictions' time, and end on {newest} UTC."
+    return (
+        f"The latest labels came in one load, so they count by their predictions' time, up to {newest} UTC."
+    )
 
 
 def words_for_numbers(timeline: Timeline, stream: Stream) -> tuple[Counter[str], int]:
