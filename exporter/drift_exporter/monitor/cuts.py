@@ -11,7 +11,7 @@ import numpy as np
 from drift_exporter.config.values import format_duration
 from drift_exporter.monitor.cache.spans import Counting
 from drift_exporter.monitor.loads import Load, Loads
-from drift_exporter.monitor.plan import Counted, Group, Layout, Plan, Rated
+from drift_exporter.monitor.plan import Counted, Feedback, Group, Layout, Plan, Rated
 from drift_exporter.monitor.runs import Run, latest_runs, pause_that_ends_a_run
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.windows import VALUES_PER_KEY, Grouped, Windows, sum_grouped, sum_over
@@ -114,7 +114,7 @@ class Rolling(Cut):
     def _times_of(self, counted: Counted) -> Integers:
         return self.review_times if counted == "reviews" else self.times
 
-    def loads(self, counted: Literal["reviews"] | Rated) -> Loads:
+    def loads(self, counted: Feedback) -> Loads:
         if counted not in self._loads:
             self._loads[counted] = Loads(self.timeline, counted)
         return self._loads[counted]
@@ -186,7 +186,7 @@ class Rolling(Cut):
 class InsideLoad(Rolling):
     """Its windows run through one load, as if each review had come in its prediction's turn."""
 
-    def __init__(self, timeline: Timeline, counted: Literal["reviews"] | Rated, load: Load) -> None:
+    def __init__(self, timeline: Timeline, counted: Feedback, load: Load) -> None:
         super().__init__(timeline, (np.array(load.predicted) + load.delay + 1) * timeline.plan.step)
         self._counted = counted
         self._load = load

@@ -6,11 +6,11 @@ A load's reviews are spread out again by their predictions' time, with the newes
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from drift_exporter.monitor.plan import Group, Rated
+from drift_exporter.monitor.plan import Feedback, Group, Rated
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Cross, Lag
 from drift_exporter.sources.requests import Breakdown, Tally
@@ -21,7 +21,7 @@ from drift_exporter.stats.counts import Flags, Floats, Integers
 _SHARE_OF_A_LOAD = 1 / 3
 # Under a week's worth, so that last week's load does not hide this week's.
 _WINDOWS_LOOKED_BACK = 6
-# Of the step before. Everyday reviews that follow a load are far fewer than this.
+# A load's last step has over this share of the step before it. Everyday reviews are far fewer.
 _LEAST_LAST_STEP = 0.1
 
 
@@ -43,7 +43,7 @@ class Load(NamedTuple):
 class Loads:
     """The loads of a monitor's labels, or of one of its ratings."""
 
-    def __init__(self, timeline: Timeline, counted: Literal["reviews"] | Rated) -> None:
+    def __init__(self, timeline: Timeline, counted: Feedback) -> None:
         plan = timeline.plan
         self._timeline = timeline
         self._counted = counted

@@ -32,6 +32,8 @@ class Rated(NamedTuple):
 
 
 Counted = Literal["predictions", "reviews"] | Rated
+Feedback = Literal["reviews"] | Rated
+"""A monitor's labels, or one of its ratings."""
 Derived = TypeVar("Derived")
 
 _HOLDS_PER_WINDOW = 4

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +10,13 @@ from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.cuts import InsideLoad
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.loads import Load
-from drift_exporter.monitor.plan import Rated
+from drift_exporter.monitor.plan import Feedback, Rated
 from drift_exporter.monitor.signal import Finding, Signal
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words, quoted
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.signals.ratings import Ratings
 from drift_exporter.stats.counts import Flags, Floats, Integers
-
-Verdicts = Literal["reviews"] | Rated
 
 
 class Measure(NamedTuple):
@@ -41,7 +39,7 @@ class Stretch(NamedTuple):
     measures: list[Measure]
 
 
-def _measures(frame: Frame, counted: Verdicts) -> list[Measure]:
+def _measures(frame: Frame, counted: Feedback) -> list[Measure]:
     found = []
     for objective in frame[Objectives].stated():
         if objective.group.counted == counted:
@@ -70,16 +68,16 @@ class EarlierWindows(Signal):
     def _step_ends(self) -> Integers:
         return self.frame.times // self.plan.step * self.plan.step
 
-    def _in_load(self, counted: Verdicts, load: Load) -> Stretch:
+    def _in_load(self, counted: Feedback, load: Load) -> Stretch:
         cut = InsideLoad(self.frame.timeline, counted, load)
         measures = _measures(Frame(self.plan, self.frame.reference, cut), counted)
         return Stretch(cut.times - load.delay * self.plan.step, measures)
 
-    def _since(self, counted: Verdicts, first_end: int) -> Stretch:
+    def _since(self, counted: Feedback, first_end: int) -> Stretch:
         ends = np.arange(first_end, self._step_ends[-1] + 1, self.plan.step)
         return Stretch(ends, _measures(Frame.along(self.frame.timeline, ends), counted))
 
-    def _of_loads(self, counted: Verdicts) -> Iterator[tuple[Stretch, Flags]]:
+    def _of_loads(self, counted: Feedback) -> Iterator[tuple[Stretch, Flags]]:
         """A load is news for a window, and for as long as little has come since."""
         loads = self.frame.rolling.loads(counted)
         stops = self._step_ends // self.plan.step
@@ -92,7 +90,7 @@ class EarlierWindows(Signal):
             work_out = partial(self._in_load, counted, load)
             yield self.frame.timeline.settled(("in load", counted, load), work_out), is_news[:, None]
 
-    def _of_undated(self, counted: Verdicts, patience: int) -> Iterator[tuple[Stretch, Flags]]:
+    def _of_undated(self, counted: Feedback, patience: int) -> Iterator[tuple[Stretch, Flags]]:
         """Nothing says when labels without a time came, except that it may take them `expect_every`."""
         own_ends = self._step_ends[:, None]
         back = (patience - self.settings.slo_windows["main"]) // self.plan.step * self.plan.step
@@ -104,7 +102,7 @@ class EarlierWindows(Signal):
             labelled = self._step_ends if isinstance(counted, Rated) else self.frame.rolling.review_times
             yield stretch, (stretch.ends >= own_ends - back) & (stretch.ends <= labelled[:, None])
 
-    def _stretches(self, counted: Verdicts) -> Iterator[tuple[Stretch, Flags]]:
+    def _stretches(self, counted: Feedback) -> Iterator[tuple[Stretch, Flags]]:
         """Each stretch comes with the flags [own window, its window] of what may have been passed over."""
         verdicts = self.settings.ratings[counted.name] if isinstance(counted, Rated) else self.settings.labels
         assert verdicts is not None
@@ -116,7 +114,7 @@ class EarlierWindows(Signal):
     @cached_property
     def _passed_over(self) -> list[tuple[Stretch, Measure, Flags]]:
         """Each measure that was bad, with the flags [own window, its window] of where."""
-        streams: list[Verdicts] = [*map(Rated, self.settings.ratings)]
+        streams: list[Feedback] = [*map(Rated, self.settings.ratings)]
         if self.settings.labels:
             streams.append("reviews")
         found = []

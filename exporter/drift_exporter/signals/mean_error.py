@@ -53,10 +53,11 @@ class ErrorObjective(Objective):
 
     def _losses(self, length: Length) -> Counts:
         """Count the errors in their bins, then the missing answers, each as an error at the cap."""
-        unanswered = self._unanswered(length).sums.copy()
-        unanswered[-1] = self._unanswered(length).weight * self._cap ** _POWERS[self.name]
+        unanswered = self._unanswered(length)
+        at_the_cap = unanswered.sums.copy()
+        at_the_cap[-1] = unanswered.weight * self._cap ** _POWERS[self.name]
         errors = self.frame.current(self.group, self.name, length).filled
-        return Counts(np.concatenate([errors.sums, unanswered], axis=-1))
+        return Counts(np.concatenate([errors.sums, at_the_cap], axis=-1))
 
     def _mean_error(self, losses: Counts) -> Interval:
         assert self.target is not None

@@ -7,7 +7,7 @@ from functools import lru_cache
 from drift_exporter.sources.engines.dialect import Dialect
 
 _SPACES = " \t\r\n\u00a0"
-_WRITTEN_AS_FLAGS = {"1": "true", "0": "false"}
+FLAG_WORDS = {"1": "true", "0": "false"}
 
 
 def folded(text: str) -> str:
@@ -21,7 +21,7 @@ def _by_folded(classes: tuple[str, ...]) -> dict[str, str | None]:
     found: dict[str, str | None] = {}
     for name in classes:
         # In capitals, ß is SS.
-        for text in {folded(name), folded(name.upper()), folded(_WRITTEN_AS_FLAGS.get(name, name))}:
+        for text in {folded(name), folded(name.upper()), folded(FLAG_WORDS.get(name, name))}:
             found[text] = None if text in found else name
     return dict(sorted(found.items()))
 

@@ -20,7 +20,7 @@ RARE_WORD_SHARE = 0.03
 _LONGEST_TEXT = 1.5
 _TRIALS = 60
 _TEXTS_IN_A_TRIAL = 500
-# The trials are few.
+# The trials are few, so they may understate the clumping.
 _MARGIN = 1.2
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so two neighbouring letters are a word.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")

@@ -9,20 +9,20 @@ from itertools import pairwise
 from drift_exporter.monitor.reference.content import Bins
 from drift_exporter.monitor.wording.formats import printable
 from drift_exporter.sources.batch import has_digit
+from drift_exporter.sources.spelling import FLAG_WORDS
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Edge
 
 OTHER, MISSING, EMPTY = "(other)", "(missing)", "(empty)"
 AVERAGES = ("median", "mean")
 LONGEST_NAME = 100
-_FLAGS = {"1": "true", "0": "false"}
 _ESCAPE = re.compile(r"\\(x\w{2}|u\w{4}|U\w{8}|.)")
 
 
 def value_names(values: Collection[str | None], *, in_digits: bool) -> list[str]:
     """Name each value. A flag is counted as 1 and 0, but not every 1 and 0 is a flag."""
-    is_flag = not in_digits and not any(has_digit(value) for value in values if value not in _FLAGS)
-    flags = _FLAGS if is_flag else {}
+    is_flag = not in_digits and not any(has_digit(value) for value in values if value not in FLAG_WORDS)
+    flags = FLAG_WORDS if is_flag else {}
     return [MISSING if value is None else flags.get(value) or _printable(value) for value in values]
 
 
