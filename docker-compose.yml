@@ -116,7 +116,7 @@ services:
 
   inbox:
     <<: *ours
-    entrypoint: [python, -m, drift_exporter.demo.inbox]
+    entrypoint: [python, -m, drift_exporter.tools.demo.inbox]
     command: [--host, 0.0.0.0, --port, "8025"]
     ports: ["127.0.0.1:8025:8025"]
     healthcheck:

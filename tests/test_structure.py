@@ -12,8 +12,8 @@ LAYERS = [
     {"sources"},
     {"monitor"},
     {"signals"},
-    {"serve", "report", "replay", "tools", "scaffold"},
-    {"demo"},
+    {"serve", "report"},
+    {"tools"},
     {"cli"},
     {"__main__"},
 ]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drift_exporter.config.values import parse_instant
-from drift_exporter.demo.tickets import Batch, TicketMix, as_datetimes, generate, join
+from drift_exporter.tools.demo.tickets import Batch, TicketMix, as_datetimes, generate, join
 
 DAY = 86400
 FIRST_DAY = parse_instant("2026-03-02")

@@ -1,12 +1,12 @@
 import pytest
 
 from drift_exporter.config.loader import load_bytes
-from drift_exporter.demo import story
-from drift_exporter.demo.player import Player
-from drift_exporter.demo.run import config_text
-from drift_exporter.demo.tables import KEEP_SECONDS, Tables
-from drift_exporter.demo.tickets import TicketMix, generate, join
 from drift_exporter.errors import DriftError, InputError
+from drift_exporter.tools.demo import story
+from drift_exporter.tools.demo.player import Player
+from drift_exporter.tools.demo.run import config_text
+from drift_exporter.tools.demo.tables import KEEP_SECONDS, Tables
+from drift_exporter.tools.demo.tickets import TicketMix, generate, join
 
 START = 1_800_000_000
 on_writable_engines = pytest.mark.parametrize("database", ["sqlite", "postgres", "mariadb"], indirect=True)

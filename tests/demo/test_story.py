@@ -8,15 +8,15 @@ import pytest
 import yaml
 
 from drift_exporter.config.loader import load_bytes
-from drift_exporter.demo import story
-from drift_exporter.demo.run import config_text
-from drift_exporter.demo.tables import Tables
-from drift_exporter.demo.tickets import TICKETS_PER_SECOND, generate, join
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.signals import SIGNALS
 from drift_exporter.signals.diagnosis import Cause, Diagnostics
 from drift_exporter.sources.connect import Connections
+from drift_exporter.tools.demo import story
+from drift_exporter.tools.demo.run import config_text
+from drift_exporter.tools.demo.tables import Tables
+from drift_exporter.tools.demo.tickets import TICKETS_PER_SECOND, generate, join
 from tests.demo.whole_story import whole_story
 from tests.watching import findings_along
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency, ks_2samp
 
-from drift_exporter.demo import story
-from drift_exporter.demo.tickets import generate, split, take
+from drift_exporter.tools.demo import story
+from drift_exporter.tools.demo.tickets import generate, split, take
 from tests.demo.published import DAY, DAYS, FIRST_DAY, published_days
 from tests.demo.whole_story import whole_story
 

@@ -1,5 +1,5 @@
-from drift_exporter.demo.story import STORY, HelpDesk, Scene
-from drift_exporter.demo.tickets import Batch, join
+from drift_exporter.tools.demo.story import STORY, HelpDesk, Scene
+from drift_exporter.tools.demo.tickets import Batch, join
 
 
 def whole_story(start: float, seed: int = 0) -> tuple[Batch, list[Scene]]:

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from hatchling.builders.wheel import WheelBuilder
 
-from drift_exporter.scaffold.stack import STACK_PARTS
+from drift_exporter.tools.init.stack import STACK_PARTS
 from tests.serve import desk
 from tests.stack.processes import require, run
 
@@ -79,7 +79,9 @@ def test_it_runs_outside_the_checkout(installed, sqlite_database, tmp_path):
         return subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, env=environment, text=True)
 
     assert python("-c", "import drift_exporter; print(drift_exporter.__file__)").startswith(str(installed))
-    assert "ticket_assistant" in python("-c", "import drift_exporter.demo.run as r; print(r.config_text())")
+    assert "ticket_assistant" in python(
+        "-c", "import drift_exporter.tools.demo.run as r; print(r.config_text())"
+    )
     python("-m", "drift_exporter", "init", "--stack", "stack")
     assert (tmp_path / "stack/runbooks.md").read_bytes() == (ROOT / "docs/runbooks.md").read_bytes()
     assert (tmp_path / "stack/grafana/dashboards/fleet.json").is_file()

@@ -309,7 +309,7 @@ class Spy:
     def __getattr__(self, name):
         return getattr(self.source, name)
 
-    def of_rating(self, _):
+    def of_feedback(self, _):
         return self
 
     def count(self, rows, *more, **options):

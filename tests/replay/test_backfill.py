@@ -11,9 +11,9 @@ from drift_exporter.errors import InputError
 from drift_exporter.monitor import chunks
 from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.signal import Series
-from drift_exporter.replay.backfill import Backfill, Stretch, play
 from drift_exporter.serve.exposition import HEALTH
 from drift_exporter.sources.source import SqlSource
+from drift_exporter.tools.replay.backfill import Backfill, Stretch, play
 from tests.replay.running import day, run
 from tests.stack import processes
 from tests.watching import DAY, HOUR, MONDAY, metrics_at

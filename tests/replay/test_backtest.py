@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.replay.backtest import SHIPPED, metrics_named, read_rules
-from drift_exporter.replay.episodes import Episode, Incident, Outcome, as_text, firing_spans, only_in
+from drift_exporter.tools.replay.backtest import SHIPPED, metrics_named, read_rules
+from drift_exporter.tools.replay.episodes import Episode, Incident, Outcome, as_text, firing_spans, only_in
 from tests.replay.running import day, messages, run
 from tests.stack.processes import require
 from tests.watching import HOUR

@@ -10,10 +10,10 @@ from rich.text import Text
 from scipy.stats import chi2_contingency
 
 from drift_exporter.config.values import format_instant
-from drift_exporter.report import past
-from drift_exporter.report.past import report_of_past
-from drift_exporter.report.text import as_text
 from drift_exporter.sources.requests import Batches
+from drift_exporter.tools.report import past
+from drift_exporter.tools.report.past import report_of_past
+from drift_exporter.tools.report.text import as_text
 from tests.demo.published import published_days
 from tests.monitor.desk import WATCHED, Desk
 from tests.watching import DAY, HOUR, MONDAY, evenly, load_days

@@ -5,9 +5,9 @@ import pytest
 from sklearn.datasets import load_iris, load_wine
 
 from drift_exporter.config.data import Database, Relation
-from drift_exporter.scaffold.guess import sort_columns
-from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.sources.connect import Connections
+from drift_exporter.tools.init.guess import sort_columns
+from drift_exporter.tools.init.sample import Sampled, take_sample
 
 ROWS = range(300)
 

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from drift_exporter.cli.main import app
 from drift_exporter.config.loader import load
 from drift_exporter.errors import InputError
-from drift_exporter.scaffold.origin import Origin
+from drift_exporter.tools.init.origin import Origin
 from tests import models
 
 START = datetime(2026, 3, 2, tzinfo=UTC)

@@ -10,10 +10,10 @@ from pytest import approx
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.config.data import Relation
 from drift_exporter.errors import InputError
-from drift_exporter.scaffold.draft import draft_monitor
-from drift_exporter.scaffold.origin import Origin
-from drift_exporter.scaffold.render import render
 from drift_exporter.tools.check import check_monitor
+from drift_exporter.tools.init.draft import draft_monitor
+from drift_exporter.tools.init.origin import Origin
+from drift_exporter.tools.init.render import render
 from tests.monitor.test_cache import Spy, seconds_in
 from tests.watching import DAY, HOUR, MONDAY, evenly, instants, metrics_at, spread
 

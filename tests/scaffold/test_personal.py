@@ -5,8 +5,8 @@ import json
 import pytest
 
 from drift_exporter.config.values import format_instant
-from drift_exporter.scaffold.guess import sort_columns
-from drift_exporter.scaffold.sample import Sampled
+from drift_exporter.tools.init.guess import sort_columns
+from drift_exporter.tools.init.sample import Sampled
 from tests.watching import DAY, MONDAY
 
 PEOPLE = ["Ann Abel", "Bo Berg", "Cy Cole", "Di Dunn", "Ed Eck", "Flo Fay"]

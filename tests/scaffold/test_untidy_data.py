@@ -11,10 +11,10 @@ from drift_exporter.cli.opening import open_monitors
 from drift_exporter.config.data import Relation
 from drift_exporter.config.loader import load
 from drift_exporter.errors import InputError
-from drift_exporter.scaffold.draft import draft_monitor
-from drift_exporter.scaffold.origin import Origin
-from drift_exporter.scaffold.render import render
 from drift_exporter.tools.check import check_monitor
+from drift_exporter.tools.init.draft import draft_monitor
+from drift_exporter.tools.init.origin import Origin
+from drift_exporter.tools.init.render import render
 from tests.replay.running import run
 from tests.watching import DAY, HOUR, MONDAY, instants, metrics_at, spread
 

@@ -9,7 +9,7 @@ from pytest import approx
 
 from drift_exporter.config.values import format_instant
 from drift_exporter.errors import InputError
-from drift_exporter.replay.freezing import freeze_monitor
+from drift_exporter.tools.replay.freezing import freeze_monitor
 from tests import models
 from tests.databases import ENGINES
 from tests.watching import DAY, MONDAY, metrics_at

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
-from drift_exporter.replay.freezing import freeze_monitor
+from drift_exporter.tools.replay.freezing import freeze_monitor
 from tests.benchmarks.alert_quality.other_models import objective_pages
 from tests.benchmarks.alert_quality.pages import starts
 from tests.watching import DAY, HOUR, MONDAY, findings_along, instants, load_days, metrics_at, spread

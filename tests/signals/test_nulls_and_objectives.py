@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from drift_exporter.replay.freezing import freeze_monitor
+from drift_exporter.tools.replay.freezing import freeze_monitor
 from tests.databases import ENGINES
 from tests.watching import load_days, metrics_at
 

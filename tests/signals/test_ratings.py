@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from drift_exporter.replay.freezing import freeze_monitor
+from drift_exporter.tools.replay.freezing import freeze_monitor
 from tests import models
 from tests.databases import ENGINES
 from tests.watching import DAY, HOUR, MONDAY, Metrics, instants, load_days, metrics_at

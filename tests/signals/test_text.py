@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from drift_exporter.replay.freezing import freeze_monitor
+from drift_exporter.tools.replay.freezing import freeze_monitor
 from tests.databases import ENGINES
 from tests.models import prose
 from tests.watching import DAY, MONDAY, load_days, metrics_at, period

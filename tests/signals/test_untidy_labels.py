@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 
 from drift_exporter.errors import InputError
-from drift_exporter.replay.freezing import freeze_monitor
 from drift_exporter.tools.check import check_monitor
+from drift_exporter.tools.replay.freezing import freeze_monitor
 from tests.databases import ENGINES
 from tests.watching import DAY, HOUR, MONDAY, instants, load_days, metrics_at, period, spread
 

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from drift_exporter.config.data import Relation
-from drift_exporter.scaffold.guess import sort_columns
-from drift_exporter.scaffold.sample import take_sample
 from drift_exporter.sources.dimensions import Agreement, Categories, Field, Numbers, Pair
 from drift_exporter.sources.requests import Rows
 from drift_exporter.stats.counts import Edge
+from drift_exporter.tools.init.guess import sort_columns
+from drift_exporter.tools.init.sample import take_sample
 from tests.sources.harness import DAY, START, at, cells, opened
 
 ODD_KEYS = [
@@ -123,7 +123,7 @@ def test_a_reference_file_has_keys_or_flat_columns(sqlite_database, tmp_path):
 
 
 def test_the_last_rows_count_as_much_as_the_first(database, monkeypatch):
-    monkeypatch.setattr("drift_exporter.scaffold.sample._SAMPLE_ROWS", 200)
+    monkeypatch.setattr("drift_exporter.tools.init.sample._SAMPLE_ROWS", 200)
     rows = range(600)
     database.load(
         "p",

@@ -66,7 +66,9 @@ def rewrite(path, replacements):
 class Inbox(HttpServer):
     def __init__(self, folder):
         port = free_port()
-        super().__init__([sys.executable, "-m", "drift_exporter.demo.inbox", "--port", port], folder, port)
+        super().__init__(
+            [sys.executable, "-m", "drift_exporter.tools.demo.inbox", "--port", port], folder, port
+        )
 
     def is_ready(self):
         return self.get("/").is_success

@@ -16,9 +16,9 @@ import pytest
 import yaml
 
 from drift_exporter.config.values import parse_instant
-from drift_exporter.demo.run import config_text
-from drift_exporter.demo.story import FRENCH, NORMAL, POLICY_SILENT, WINDOW, HelpDesk
-from drift_exporter.demo.tickets import TicketMix, generate, join, split
+from drift_exporter.tools.demo.run import config_text
+from drift_exporter.tools.demo.story import FRENCH, NORMAL, POLICY_SILENT, WINDOW, HelpDesk
+from drift_exporter.tools.demo.tickets import TicketMix, generate, join, split
 from tests import models
 from tests.stack.dashboard_queries import BOARDS, View, panels
 from tests.stack.engines import PostgresDatabase

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 import yaml
 
-from drift_exporter.scaffold.stack import STACK_PARTS
+from drift_exporter.tools.init.stack import STACK_PARTS
 from tests.stack.on_call import PATIENCE, ROOT
 from tests.stack.servers import postgres_server, require, wait_for
 from tests.stack.without_docker import Machine, compose_model

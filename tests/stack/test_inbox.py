@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from drift_exporter.demo.inbox import slack_html
+from drift_exporter.tools.demo.inbox import slack_html
 from tests.stack.on_call import Inbox
 
 

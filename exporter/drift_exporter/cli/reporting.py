@@ -34,7 +34,7 @@ def print_reports(
 
 def _written(reports: Sequence["Report"], form: str, document: object) -> str:
     if form == "json":
-        from drift_exporter.report.data import as_json
+        from drift_exporter.tools.report.data import as_json
 
         return as_json(document)
     if form == "html":
@@ -43,7 +43,7 @@ def _written(reports: Sequence["Report"], form: str, document: object) -> str:
         return as_html(reports)
     from rich.console import Console
 
-    from drift_exporter.report.text import as_text
+    from drift_exporter.tools.report.text import as_text
 
     return as_text(reports, Console() if sys.stdout.isatty() else None)
 

@@ -138,7 +138,7 @@ class Verdicts(Relation):
 
 
 class Labels(Verdicts):
-    are_ratings: ClassVar[bool] = False
+    are_opinions: ClassVar[bool] = False
 
     compare: dict[Name, Comparison] = Field(min_length=1, max_length=20)
     """Prediction column: label column."""
@@ -156,7 +156,7 @@ class Labels(Verdicts):
 class RatingAsLabels(Labels):
     """A rating in the form that is joined to predictions."""
 
-    are_ratings = True
+    are_opinions = True
 
 
 class Rating(Verdicts):

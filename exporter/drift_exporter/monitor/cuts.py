@@ -244,7 +244,7 @@ class Partition(Cut):
     ) -> Tally:
         is_joined = counted != "predictions" and self.timeline
         rows = replace(self._rows, kind="reviewed") if is_joined else self._rows
-        source = self.source.of_rating(counted.name if isinstance(counted, Rated) else None)
+        source = self.source.of_feedback(counted.name if isinstance(counted, Rated) else None)
         return compact(source.count(rows, dimensions, self._key, group_by))
 
     def counted(self, dimension: Dimension) -> Counts:

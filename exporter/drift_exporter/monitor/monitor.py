@@ -129,7 +129,9 @@ class Monitor:
         schema = self.source.inspect([(need.field, need.use) for need in needs])
         uses = [(need.field, need.use) for need in self._needs if need.with_ratings]
         return reduce(
-            Schema.plus, (self.source.of_rating(name).inspect(uses) for name in self.settings.ratings), schema
+            Schema.plus,
+            (self.source.of_feedback(name).inspect(uses) for name in self.settings.ratings),
+            schema,
         )
 
     def _advance(self, now: int, *, is_checked: bool) -> Cache:
@@ -210,7 +212,7 @@ class Monitor:
             if settings.labels:
                 found.append(self.source.fingerprints(replace(period, kind="labels")))
                 found.append(learned_from(replace(period, kind="reviewed")))
-            for rated in map(self.source.of_rating, settings.ratings):
+            for rated in map(self.source.of_feedback, settings.ratings):
                 found.append(
                     rated.fingerprints(replace(period, kind="reviewed"), ahead=self._timeline is None)
                 )

@@ -36,7 +36,7 @@ def _counting(counted: Counted, breakdown: Breakdown) -> Counting:
 
 def rows_of(source: Source, stream: Stream) -> tuple[Source, Literal["predictions", "labels"]]:
     """A rating's rows are the labels of its own source."""
-    return (source.of_rating(stream.name), "labels") if isinstance(stream, Rated) else (source, stream)
+    return (source.of_feedback(stream.name), "labels") if isinstance(stream, Rated) else (source, stream)
 
 
 def settings_of(settings: MonitorSettings, stream: Stream) -> Predictions | Verdicts:

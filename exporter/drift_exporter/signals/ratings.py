@@ -106,7 +106,7 @@ class Ratings(Signal):
     def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
         rows = learning.period and learning.reviewed
         for rated in map(Rated, plan.settings.ratings):
-            layout, source = plan.layouts[rated], learning.source.of_rating(rated.name)
+            layout, source = plan.layouts[rated], learning.source.of_feedback(rated.name)
             reference.reviews |= {
                 rated.key(key): one for key, one in learning.count(rows, layout, rated.name).items()
             }

@@ -36,7 +36,7 @@ class Connections:
 
     def source(self, settings: MonitorSettings) -> Source:
         source = self._source(settings)
-        source.ratings = {
+        source.feedback = {
             name: self._source(settings.with_rating_as_labels(name)) for name in settings.ratings
         }
         return source

@@ -188,8 +188,8 @@ class Schema:
 class Source(Protocol):
     """A source is one monitor's data. It raises `DriftError`, or `InputError` if the config does not fit."""
 
-    def of_rating(self, name: str | None) -> "Source":
-        """That source has the rating as its labels, and is inspected by itself. None stands for this one."""
+    def of_feedback(self, name: str | None) -> "Source":
+        """Return the source that has this other stream as its labels. None stands for this one."""
 
     def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
         """Each refresh begins with this look at the columns, which reads no rows to speak of."""

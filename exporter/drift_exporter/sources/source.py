@@ -44,10 +44,10 @@ class SqlSource:
     def __init__(self, relations: Relations) -> None:
         self._relations = relations
         self._counter = RowCounter(relations)
-        self.ratings: dict[str, SqlSource] = {}
+        self.feedback: dict[str, SqlSource] = {}
 
-    def of_rating(self, name: str | None) -> "SqlSource":
-        return self if name is None else self.ratings[name]
+    def of_feedback(self, name: str | None) -> "SqlSource":
+        return self if name is None else self.feedback[name]
 
     def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
         relations = self._relations
@@ -105,12 +105,12 @@ class SqlSource:
     def release(self) -> None:
         for engine in self._relations.engines:
             engine.held.forget(self._counter.stream)
-        for rated in self.ratings.values():
-            rated.release()
+        for other in self.feedback.values():
+            other.release()
 
     @property
     def rows_fetched(self) -> int:
-        return self._counter.stream.rows_fetched + sum(one.rows_fetched for one in self.ratings.values())
+        return self._counter.stream.rows_fetched + sum(one.rows_fetched for one in self.feedback.values())
 
     def recurrence(self, start: int, end: int) -> Recurrence:
         return measure_recurrence(self._relations, start, end)
@@ -200,7 +200,7 @@ class SqlSource:
         relations, tables = self._relations, self._dated_tables
         joined = len(tables) > 1 and not relations.settings.labels_are_inline
         found = [sql for table in tables for sql in _missing_indexes(table, joined)]
-        found += [sql for rated in self.ratings.values() for sql in rated.missing_indexes()]
+        found += [sql for other in self.feedback.values() for sql in other.missing_indexes()]
         return list(dict.fromkeys(found))
 
 

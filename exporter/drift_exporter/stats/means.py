@@ -136,7 +136,7 @@ def bounded(now: Moments, before: Moments, least_deviation: float = 0) -> Interv
 def p_lower(first: Moments, second: Moments) -> Floats:
     """This is the chance of a second mean so far under the first, by the test of Welch (1947).
 
-    Each side takes the larger of the two deviations, so that a few equal ratings never look certain.
+    Each side takes the larger of the two deviations, so that a few equal values never look certain.
 
     >>> p_lower(Moments(4.0, 1.0, 1e9, 1e9), Moments(3.7, 0.5, 100, 100)).round(4).item()
     0.0013

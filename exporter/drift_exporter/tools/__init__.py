@@ -1,1 +1,1 @@
-"""These modules do the work of `check`, `compare` and `sample`."""
+"""The work of every command but `serve` and `metrics`. The exporter runs without these."""

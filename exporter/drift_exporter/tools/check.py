@@ -14,10 +14,6 @@ from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.timeline import Stream, Timeline, settings_of
 from drift_exporter.monitor.wording.formats import listed
 from drift_exporter.monitor.wording.words import plain
-from drift_exporter.replay.cycles import CYCLES, find_cycles
-from drift_exporter.replay.freezing import raised_limits
-from drift_exporter.scaffold.blindness import why_blind
-from drift_exporter.scaffold.lateness import guess_horizon, propose_patience
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.baseline import Baseline
 from drift_exporter.signals.columns.watched import watched_columns
@@ -25,7 +21,11 @@ from drift_exporter.signals.data_quality import DataQuality
 from drift_exporter.signals.mutes import Mutes
 from drift_exporter.signals.objectives import Objectives
 from drift_exporter.signals.silence import measure_silence, such_as, words_for_numbers
+from drift_exporter.tools.init.blindness import why_blind
+from drift_exporter.tools.init.lateness import guess_horizon, propose_patience
 from drift_exporter.tools.load import rows_scanned_a_day, streams
+from drift_exporter.tools.replay.cycles import CYCLES, find_cycles
+from drift_exporter.tools.replay.freezing import raised_limits
 
 _MOST_NAMED = 6
 

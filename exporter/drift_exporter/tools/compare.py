@@ -21,9 +21,6 @@ from drift_exporter.monitor.plan import Plan, compared_pairs, needs_of
 from drift_exporter.monitor.reference.learning import TRAINING, learn_reference
 from drift_exporter.monitor.report import Report, complete, word
 from drift_exporter.monitor.wording import formats
-from drift_exporter.scaffold.guess import Guesses, is_measurement, sort_columns, type_of, why_personal
-from drift_exporter.scaffold.sample import Sampled, take_sample
-from drift_exporter.scaffold.spelling import are_codes
 from drift_exporter.signals.columns.section import columns_in
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.concept import ConceptShift
@@ -33,6 +30,9 @@ from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Activity, Use
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED, LEAST_SHARE
+from drift_exporter.tools.init.guess import Guesses, is_measurement, sort_columns, type_of, why_personal
+from drift_exporter.tools.init.sample import Sampled, take_sample
+from drift_exporter.tools.init.spelling import are_codes
 from drift_exporter.tools.relation import find_concept_drift
 
 MOST_COLUMNS = 1000

@@ -35,7 +35,7 @@ class Reviews:
         agreeing = random.binomial(arrived, agreement)
         self.counts = np.column_stack([arrived - agreeing, agreeing])
 
-    def of_rating(self, _):
+    def of_feedback(self, _):
         return self
 
     def count_steps(self, rows, *_, **__):

@@ -32,7 +32,7 @@ def backfill(
 
     from drift_exporter.cli.opening import Failures, now_or, open_monitors, progress
     from drift_exporter.config.values import parse_whole_seconds
-    from drift_exporter.replay.backfill import Backfill, check_period, offsets_within, play
+    from drift_exporter.tools.replay.backfill import Backfill, check_period, offsets_within, play
 
     try:
         gap = parse_whole_seconds(every)

@@ -32,10 +32,10 @@ def backtest(
     from contextlib import ExitStack
 
     from drift_exporter.cli.opening import now_or, open_monitors, progress, warn_of_problems
-    from drift_exporter.replay.backfill import check_period
-    from drift_exporter.replay.backtest import SHIPPED, read_rules, run_backtest
-    from drift_exporter.replay.episodes import Incident, Outcome, as_json, as_text
-    from drift_exporter.replay.prometheus import find
+    from drift_exporter.tools.replay.backfill import check_period
+    from drift_exporter.tools.replay.backtest import SHIPPED, read_rules, run_backtest
+    from drift_exporter.tools.replay.episodes import Incident, Outcome, as_json, as_text
+    from drift_exporter.tools.replay.prometheus import find
 
     outcomes = []
     with ExitStack() as stack:

@@ -35,13 +35,13 @@ def demo(
     ] = False,
 ) -> None:
     """Simulate a help desk and serve its findings. Needs no config."""
-    from drift_exporter.demo.run import run
+    from drift_exporter.tools.demo.run import run
 
     # A closed terminal must not leave servers behind. Under nohup, it goes on.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     if stack:
-        from drift_exporter.demo.stack import find_programs
+        from drift_exporter.tools.demo.stack import find_programs
 
         if not serve:
             raise InputError("--stack needs the exporter, so it does not go with --no-serve")

@@ -24,7 +24,7 @@ def freeze(
     """Save the reference as a profile. It includes limits learned from the period's history."""
     from drift_exporter.cli.opening import Failures, now_or, open_monitors, the_one
     from drift_exporter.errors import InputError
-    from drift_exporter.replay.freezing import destinations, freeze_monitor, how_to_use
+    from drift_exporter.tools.replay.freezing import destinations, freeze_monitor, how_to_use
 
     period = None if start is None or end is None else (start, end)
     if (start is None) != (end is None) or (period and period[1] <= period[0]):

@@ -84,8 +84,8 @@ def init(
             source, config, time_column, labels, table=table, date_format=date_format, decimal=decimal
         )
     if stack is not None:
-        from drift_exporter.scaffold.installing import write_for_kubernetes, write_for_this_machine
-        from drift_exporter.scaffold.stack import Links
+        from drift_exporter.tools.init.installing import write_for_kubernetes, write_for_this_machine
+        from drift_exporter.tools.init.stack import Links
 
         folder, given = stack.absolute(), Links(**{name: url for name, url in links.items() if url})
         if kubernetes:
@@ -104,10 +104,10 @@ def _write_config(
     from drift_exporter.config.schema import json_schema
     from drift_exporter.config.values import format_instant
     from drift_exporter.monitor.wording.formats import printable
-    from drift_exporter.scaffold.draft import draft_monitor
-    from drift_exporter.scaffold.origin import URL_VARIABLE, Origin
-    from drift_exporter.scaffold.render import SCHEMA_FILE, render, summarize
-    from drift_exporter.scaffold.writing import create
+    from drift_exporter.tools.init.draft import draft_monitor
+    from drift_exporter.tools.init.origin import URL_VARIABLE, Origin
+    from drift_exporter.tools.init.render import SCHEMA_FILE, render, summarize
+    from drift_exporter.tools.init.writing import create
 
     taken = InputError(f"{path} exists already and was left alone; name another file with -c")
     if os.path.lexists(path):

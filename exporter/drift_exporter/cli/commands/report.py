@@ -37,8 +37,8 @@ def report(
     cut = None if windows in (None, "batch") else _parse_size(str(windows))
 
     from drift_exporter.cli.opening import Failures, now_or, open_monitors
-    from drift_exporter.report.past import cut_into_runs, cut_into_windows, report_of_past, split_in_two
     from drift_exporter.serve.state import State
+    from drift_exporter.tools.report.past import cut_into_runs, cut_into_windows, report_of_past, split_in_two
 
     now, failures, reports = now_or(at), Failures(), []
     with open_monitors(config, monitor) as monitors:

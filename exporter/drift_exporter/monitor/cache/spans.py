@@ -31,8 +31,8 @@ class Counting(NamedTuple):
     kind: RowKind
     sample: Callable[[Rows, Steps | None], Tally] | None = None
     breakdown: Breakdown = Breakdown(())
-    rating: str | None = None
-    """Its reviews are this rating's, and not the labels'."""
+    feedback: str | None = None
+    """Its reviews are those of this other stream, and not the labels."""
     companions: Sequence["Counting"] = ()
     """These will be asked for too, so the pass that first reads some rows may count them as well."""
 
@@ -46,7 +46,7 @@ class Grid(NamedTuple):
 
     kind: RowKind
     key: Steps
-    rating: str | None
+    feedback: str | None
 
 
 @dataclass(eq=False, kw_only=True)
@@ -94,7 +94,7 @@ class Span(Checked):
 def _runs(spans: Iterable[Span]) -> Iterator[list[Span]]:
     """A run is of neighbours, which one statement can read."""
     ordered = sorted(
-        spans, key=lambda one: (one.grid.rating or "", one.grid.kind, one.grid.key.length, one.index)
+        spans, key=lambda one: (one.grid.feedback or "", one.grid.kind, one.grid.key.length, one.index)
     )
     for _, run in groupby(enumerate(ordered), lambda entry: (entry[1].grid, entry[1].index - entry[0])):
         yield [span for _, span in run]
@@ -109,8 +109,8 @@ def _share_cost(run: list[Span], seconds: float) -> None:
 def check_spans(source: Source, spans: Iterable[Span], now: int, tick: int) -> Iterator[tuple[Span, int]]:
     """A span is yielded as soon as its tallies are dropped, with the rows that it is known to have gained."""
     for run in _runs(spans):
-        (kind, key, rating), started = run[0].grid, time.monotonic()
-        found = source.of_rating(rating).fingerprints(Rows(kind, run[0].start, run[-1].end, now), key)
+        (kind, key, feedback), started = run[0].grid, time.monotonic()
+        found = source.of_feedback(feedback).fingerprints(Rows(kind, run[0].start, run[-1].end, now), key)
         seconds = time.monotonic() - started
         for span in run:
             fingerprint = found.get(span.index, NO_ROWS)
@@ -144,7 +144,7 @@ def count_spans(
             parts = [([sample(rows, key)], {})]
         else:
             breakdowns = [one.breakdown for one in countings]
-            parts = source.of_rating(run[0].grid.rating).count_steps(
+            parts = source.of_feedback(run[0].grid.feedback).count_steps(
                 rows, breakdowns, key, fingerprinted=fingerprinted
             )
 

@@ -91,7 +91,7 @@ class Cache:
         each, known = self.steps_per_block, self._with_token(counting)
         key = Steps(each * self._steps.seconds)
         blocks = range(steps.start // each, min(exact_from, self.now // self._steps.seconds) // each)
-        spans = self._held(Grid(counting.kind, key, counting.rating), blocks)
+        spans = self._held(Grid(counting.kind, key, counting.feedback), blocks)
         for span in spans:
             span.wanted.add(known.identity)
         lacking, at_once = [span for span in spans if known.identity not in span.tallies], _FIRST_BLOCKS
@@ -215,7 +215,7 @@ class Cache:
         return [self._spans[grid, index] for index in indices]
 
     def _tallies(self, counting: Counting, key: Steps, indices: range) -> list[Tally]:
-        spans = self._held(Grid(counting.kind, key, counting.rating), indices)
+        spans = self._held(Grid(counting.kind, key, counting.feedback), indices)
         for span in spans:
             span.used_tick, span.is_judged = self.tick, True
             span.wanted.add(counting.identity)

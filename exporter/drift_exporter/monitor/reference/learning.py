@@ -79,7 +79,7 @@ class Learning:
 
     def count(self, rows: Rows | None, layout: Layout, rating: str | None = None) -> dict[str, Counts]:
         tally = (
-            compact(self.source.of_rating(rating).count(rows, layout.dimensions))
+            compact(self.source.of_feedback(rating).count(rows, layout.dimensions))
             if rows and layout.size
             else EMPTY
         )

@@ -64,7 +64,7 @@ class VersionPair:
             tally = frame.timeline.tally(Rated(name), layout.dimensions, windows.steps, by_version)
         else:
             # In fixed windows a rating goes with its prediction, however late it came.
-            windows, source = frame.cut.steps, frame.cut.source.of_rating(name)
+            windows, source = frame.cut.steps, frame.cut.source.of_feedback(name)
             rows = Rows("reviewed", windows.steps.start * step, windows.steps.stop * step, frame.timeline.now)
             count = partial(source.count, rows, layout.dimensions, Steps(step), by_version)
             tally = frame.timeline.settled((Rated(name), rows), count)

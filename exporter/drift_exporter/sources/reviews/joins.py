@@ -247,7 +247,7 @@ class JoinedReviews(ReviewSql):
             # Earlier labels, and predictions of the same id and time, bear on a review too.
             return f"SUM(m.{name}) OVER {window}"
         if reading.field.side == "label":
-            if self.labels.settings.are_ratings:
+            if self.labels.settings.are_opinions:
                 return f"AVG(m.{name}) OVER ({self._same_prediction}, side, t)"
             return f"m.{name}"
         value = f"m.{name}"

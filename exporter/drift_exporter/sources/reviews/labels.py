@@ -22,7 +22,7 @@ _MAY_HOLD_WORDS = ("text", "json", "other", "dynamic")
 _MOST_WORDS = 20
 
 
-def _rating_as_number(dialect: Dialect, column: Expression) -> Expression:
+def _vote_as_number(dialect: Dialect, column: Expression) -> Expression:
     word = f"LOWER(TRIM({dialect.plain(column)}))"
     votes = " ".join(f"WHEN {word} IN {words} THEN {value}" for value, words in _VOTES.items())
     return Expression(f"COALESCE({dialect.number(column)}, CASE {votes} END)", "double")
@@ -52,9 +52,9 @@ class LabelRows:
             for form, field in self.compared
             if form == "number" and self.table.kind(field) in _MAY_HOLD_WORDS
         }
-        if self.settings.are_ratings:
+        if self.settings.are_opinions:
             for field, column in self._worded.items():
-                self.table.columns[field] = _rating_as_number(self.table.engine, column)
+                self.table.columns[field] = _vote_as_number(self.table.engine, column)
 
     def conditions(self, *, audited: bool = True) -> tuple[str, ...]:
         filled = " OR ".join(f"{self.table.read(reading)} IS NOT NULL" for reading in self.compared)

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from drift_exporter.scaffold import kubernetes
-from drift_exporter.scaffold.stack import ROUTES, Links, Wiring, secret_file, stack_files
-from drift_exporter.scaffold.writing import create
+from drift_exporter.tools.init import kubernetes
+from drift_exporter.tools.init.stack import ROUTES, Links, Wiring, secret_file, stack_files
+from drift_exporter.tools.init.writing import create
 
 
 def _written(folder: Path, files: Mapping[str, str], links: Links) -> Iterator[str]:

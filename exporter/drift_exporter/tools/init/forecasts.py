@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from drift_exporter.scaffold.labels import FoundLabels
-from drift_exporter.scaffold.periods import HOUR
 from drift_exporter.sources.dimensions import Delay, Numbers
 from drift_exporter.sources.requests import Rows, Source
 from drift_exporter.stats.counts import Counts
+from drift_exporter.tools.init.labels import FoundLabels
+from drift_exporter.tools.init.periods import HOUR
 
 # Retries come to a few ids. Forecasts come to most.
 _FEWEST_PER_LABEL = 1.5

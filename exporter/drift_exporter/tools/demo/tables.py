@@ -8,10 +8,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
-from drift_exporter.demo.story import REFERENCE
-from drift_exporter.demo.tickets import Batch, Columns
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.urls import parse_url, secrets_in, without_secrets
+from drift_exporter.tools.demo.story import REFERENCE
+from drift_exporter.tools.demo.tickets import Batch, Columns
 
 # A table without this column is somebody else's, whatever its name.
 MARK = "made_by_drift_exporter_demo"

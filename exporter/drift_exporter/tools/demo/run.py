@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
 
-from drift_exporter.demo.player import Player
-from drift_exporter.demo.story import CHAPTERS, WINDOW
-from drift_exporter.demo.tables import Tables
 from drift_exporter.shipped import STACK
+from drift_exporter.tools.demo.player import Player
+from drift_exporter.tools.demo.story import CHAPTERS, WINDOW
+from drift_exporter.tools.demo.tables import Tables
 
 URL_VARIABLE = "DATABASE_URL"
 _STEP = 2
@@ -67,10 +67,10 @@ def run(
 def _play_and_serve(
     player: Player, config: Path, bound: socket.socket, say: Callable[[str], None], stack: ExitStack | None
 ) -> None:
-    from drift_exporter.demo.stack import running_stack
     from drift_exporter.report.html import Story
     from drift_exporter.serve.server import host_and_port
     from drift_exporter.serve.server import run as serve
+    from drift_exporter.tools.demo.stack import running_stack
 
     links: dict[str, str] = {}
 

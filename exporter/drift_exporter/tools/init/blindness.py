@@ -11,11 +11,11 @@ from drift_exporter.monitor.plan import Group, Rated
 from drift_exporter.monitor.reference.learning import count_rows
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording.formats import counted
-from drift_exporter.scaffold.periods import DAY, FEWEST_ROWS
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.silence import measure_silence
 from drift_exporter.sources.dimensions import Field, filled_cells
 from drift_exporter.sources.requests import Rows, Source
+from drift_exporter.tools.init.periods import DAY, FEWEST_ROWS
 
 _FEWEST_LABELS = 10
 _THROUGHOUT = "in all of the reference and the latest window"
@@ -39,7 +39,7 @@ def why_blind(timeline: Timeline) -> Iterator[str]:
     if not has_reviews and (unjoined := why_unjoined(settings, source, now)):
         yield unjoined
     for name in settings.ratings:
-        as_labels = settings.with_rating_as_labels(name), source.of_rating(name)
+        as_labels = settings.with_rating_as_labels(name), source.of_feedback(name)
         has_ratings = timeline.reference.reviews[Rated(name).key("rows")].rows.any()
         if not has_ratings and (unjoined := why_unjoined(*as_labels, now, f"ratings.{name}")):
             yield unjoined

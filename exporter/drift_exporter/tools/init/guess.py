@@ -8,11 +8,11 @@ from typing import Literal
 
 from drift_exporter.config.values import spell
 from drift_exporter.config.watched import Column
-from drift_exporter.scaffold.personal import PERSONAL_NAME, personal_values
-from drift_exporter.scaffold.sample import Sampled
-from drift_exporter.scaffold.spelling import are_codes
 from drift_exporter.sources.times import ticks_per_second
 from drift_exporter.stats.vocabulary import words_of
+from drift_exporter.tools.init.personal import PERSONAL_NAME, personal_values
+from drift_exporter.tools.init.sample import Sampled
+from drift_exporter.tools.init.spelling import are_codes
 
 ID_NAME = r"(.*_)?(id|uuid|guid|pk)"
 # Each of these has a few rows and never comes back, unlike a store or a product.

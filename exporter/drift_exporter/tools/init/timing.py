@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from drift_exporter.scaffold.guess import is_measurement, type_of
-from drift_exporter.scaffold.periods import DAY, WEEK
-from drift_exporter.scaffold.roles import is_run
-from drift_exporter.scaffold.sample import Sampled
 from drift_exporter.sources.times import LAST_TIME, ticks_per_second
+from drift_exporter.tools.init.guess import is_measurement, type_of
+from drift_exporter.tools.init.periods import DAY, WEEK
+from drift_exporter.tools.init.roles import is_run
+from drift_exporter.tools.init.sample import Sampled
 
 # A cycle has its length, its spelling for strftime, and the names of the columns that follow it.
 _CYCLES = {

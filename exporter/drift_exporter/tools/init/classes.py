@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from drift_exporter.config.values import spell
-from drift_exporter.scaffold import roles
-from drift_exporter.scaffold.guess import is_measurement
-from drift_exporter.scaffold.sample import Sampled
 from drift_exporter.sources.batch import as_number
+from drift_exporter.tools.init import roles
+from drift_exporter.tools.init.guess import is_measurement
+from drift_exporter.tools.init.sample import Sampled
 
 _MOST_CLASSES = 50
 _ROUNDING = 0.03

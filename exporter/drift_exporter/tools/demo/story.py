@@ -7,7 +7,7 @@ from itertools import cycle
 import numpy as np
 
 from drift_exporter.config.values import parse_instant
-from drift_exporter.demo.tickets import Batch, TicketMix, generate, join
+from drift_exporter.tools.demo.tickets import Batch, TicketMix, generate, join
 
 # These match drift.yml.
 REFERENCE = parse_instant("2026-03-02T09:00Z"), parse_instant("2026-03-02T09:05Z")

@@ -13,9 +13,9 @@ from drift_exporter.monitor.evidence import labelled_until
 from drift_exporter.monitor.plan import Rated
 from drift_exporter.monitor.reference.learning import count_rows
 from drift_exporter.monitor.timeline import Stream, Timeline, rows_of
-from drift_exporter.scaffold.periods import DAY, HOUR, WEEK, Periods
 from drift_exporter.signals.silence import measure_silence
 from drift_exporter.sources.requests import Rows, Source, Steps
+from drift_exporter.tools.init.periods import DAY, HOUR, WEEK, Periods
 
 _LOADS = {HOUR: "hourly", DAY: "daily", WEEK: "weekly"}
 _MARGIN = 1.5

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from drift_exporter.scaffold.guess import ID_NAME, is_prose, is_time, type_of, why_not, why_personal
-from drift_exporter.scaffold.sample import Sampled, words_in
+from drift_exporter.tools.init.guess import ID_NAME, is_prose, is_time, type_of, why_not, why_personal
+from drift_exporter.tools.init.sample import Sampled, words_in
 
 PREDICTED = "predicted|predictions?|preds?|decision|outputs?|forecast|estimated?|yhat|hat"
 TRUE = "actual|true|truth|ground|correct|corrected|observed|reviewed|gold|human|final"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
-from drift_exporter.scaffold.common_names import FAMILY_NAMES, GIVEN_NAMES
+from drift_exporter.tools.init.common_names import FAMILY_NAMES, GIVEN_NAMES
 
 _PERSON = (
     "user|customer|client|account|member|patient|person|employee|agent|author|owner|assignee|reviewer|contact"

@@ -13,24 +13,24 @@ from drift_exporter.monitor.cache.store import Cache
 from drift_exporter.monitor.horizon import labels_are_ambiguous
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.timeline import Stream
-from drift_exporter.scaffold import roles
-from drift_exporter.scaffold.blindness import why_blind, why_unjoined
-from drift_exporter.scaffold.classes import FoundClasses, find_classes
-from drift_exporter.scaffold.forecasts import are_forecasts
-from drift_exporter.scaffold.guess import Guesses, is_time, sort_columns
-from drift_exporter.scaffold.history import met_objectives, recent_changes
-from drift_exporter.scaffold.labels import FoundLabels, LabelSearch, name_of, one_or_all
-from drift_exporter.scaffold.lateness import Proposal, for_rare_rows, guess_horizon, propose_patience
-from drift_exporter.scaffold.origin import Origin
-from drift_exporter.scaffold.periods import Periods, propose_periods
-from drift_exporter.scaffold.ratings import FoundRating, other_ratings, own_ratings
-from drift_exporter.scaffold.sample import Sampled, take_sample
-from drift_exporter.scaffold.timing import Clock, seconds_of
 from drift_exporter.signals import SIGNALS
 from drift_exporter.sources.catalog import MOST_TABLE_ROWS
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Rows
+from drift_exporter.tools.init import roles
+from drift_exporter.tools.init.blindness import why_blind, why_unjoined
+from drift_exporter.tools.init.classes import FoundClasses, find_classes
+from drift_exporter.tools.init.forecasts import are_forecasts
+from drift_exporter.tools.init.guess import Guesses, is_time, sort_columns
+from drift_exporter.tools.init.history import met_objectives, recent_changes
+from drift_exporter.tools.init.labels import FoundLabels, LabelSearch, name_of, one_or_all
+from drift_exporter.tools.init.lateness import Proposal, for_rare_rows, guess_horizon, propose_patience
+from drift_exporter.tools.init.origin import Origin
+from drift_exporter.tools.init.periods import Periods, propose_periods
+from drift_exporter.tools.init.ratings import FoundRating, other_ratings, own_ratings
+from drift_exporter.tools.init.sample import Sampled, take_sample
+from drift_exporter.tools.init.timing import Clock, seconds_of
 
 MOST_FEATURES = 500
 _MOST_OUTPUTS = 50

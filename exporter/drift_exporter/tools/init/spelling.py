@@ -2,7 +2,7 @@
 
 import re
 
-from drift_exporter.scaffold.sample import Sampled
+from drift_exporter.tools.init.sample import Sampled
 
 _CODE_NAME = (
     r"(.*_)?(version|ver|release|build|revision|rev|firmware|sdk|code|sku|icd(_\d+)?)(_(no|num|number|name))?"

@@ -11,10 +11,10 @@ from typing import Any
 
 from drift_exporter.config.values import spell
 from drift_exporter.errors import InputError
-from drift_exporter.scaffold.personal import personal_values
 from drift_exporter.sources.catalog import Catalog, NeutralKind
 from drift_exporter.sources.nested import spell_key
 from drift_exporter.sources.surrogates import mended
+from drift_exporter.tools.init.personal import personal_values
 
 _SAMPLE_ROWS = 3000
 _FEWEST_VALUES = 30

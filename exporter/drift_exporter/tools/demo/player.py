@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from threading import Event
 
-from drift_exporter.demo.story import Chapter, HelpDesk, Scene, endlessly_from
-from drift_exporter.demo.tables import Tables
-from drift_exporter.demo.tickets import join, split
 from drift_exporter.errors import DriftError
+from drift_exporter.tools.demo.story import Chapter, HelpDesk, Scene, endlessly_from
+from drift_exporter.tools.demo.tables import Tables
+from drift_exporter.tools.demo.tickets import join, split
 
 TICK_SECONDS = 0.25
 

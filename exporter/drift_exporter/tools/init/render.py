@@ -14,10 +14,10 @@ from drift_exporter.config.data import Relation
 from drift_exporter.config.values import format_duration
 from drift_exporter.monitor.plan import Rated
 from drift_exporter.monitor.wording.formats import counted, printable
-from drift_exporter.scaffold.draft import Draft
-from drift_exporter.scaffold.guess import Guesses
-from drift_exporter.scaffold.labels import name_of
-from drift_exporter.scaffold.origin import URL_VARIABLE, Origin, path_in
+from drift_exporter.tools.init.draft import Draft
+from drift_exporter.tools.init.guess import Guesses
+from drift_exporter.tools.init.labels import name_of
+from drift_exporter.tools.init.origin import URL_VARIABLE, Origin, path_in
 
 SCHEMA_FILE = "drift.schema.json"
 

@@ -1,6 +1,6 @@
 """The inbox stands in for chat and pager, so that the demo's messages can be read with no account.
 
-Run: python -m drift_exporter.demo.inbox
+Run: python -m drift_exporter.tools.demo.inbox
 """
 
 import html

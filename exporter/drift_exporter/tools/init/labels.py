@@ -9,13 +9,13 @@ from statistics import quantiles
 
 from drift_exporter.config.data import Relation
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.scaffold import roles
-from drift_exporter.scaffold.guess import ID_NAME, is_time, type_of
-from drift_exporter.scaffold.keys import shared_key
-from drift_exporter.scaffold.sample import Sampled, take_sample
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.files.reader import format_of
 from drift_exporter.sources.spelling import folded
+from drift_exporter.tools.init import roles
+from drift_exporter.tools.init.guess import ID_NAME, is_time, type_of
+from drift_exporter.tools.init.keys import shared_key
+from drift_exporter.tools.init.sample import Sampled, take_sample
 
 _HINT = re.compile(r"review|label|outcome|feedback|truth|actual|annotat|audit|verdict|correction|result")
 _FILLER = re.compile(

@@ -14,7 +14,6 @@ from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.reference.learning import count_rows
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording.formats import listed
-from drift_exporter.scaffold.periods import WEEK, Periods
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.ratings import Ratings
@@ -24,6 +23,7 @@ from drift_exporter.stats.counts import Counts
 from drift_exporter.stats.regression import mae
 from drift_exporter.stats.slo import FAST_BURN
 from drift_exporter.stats.wilson import wilson
+from drift_exporter.tools.init.periods import WEEK, Periods
 
 _MOST_NAMED = 6
 _MANY_ROWS = 250_000

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from drift_exporter.config.data import Relation
 from drift_exporter.errors import DriftError
-from drift_exporter.scaffold import roles
-from drift_exporter.scaffold.labels import LabelSearch, candidates, name_of, references_to, review_time
-from drift_exporter.scaffold.sample import Sampled, take_sample
+from drift_exporter.tools.init import roles
+from drift_exporter.tools.init.labels import LabelSearch, candidates, name_of, references_to, review_time
+from drift_exporter.tools.init.sample import Sampled, take_sample
 
 _TABLE = re.compile("feedback|rating|judg|eval|thumb|vote|grade|survey|reaction")
 _COLUMN = f"(.*_)?({roles.OPINION}|stars?|rating|judge|judge?ment)(_.*)?"

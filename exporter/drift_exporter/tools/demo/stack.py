@@ -7,12 +7,12 @@ from threading import Thread
 
 import uvicorn
 
-from drift_exporter.demo.inbox import PAGER_KEY, create_app
 from drift_exporter.programs import HOST, Program, find_program, free_port
 from drift_exporter.report.html import Story
-from drift_exporter.scaffold.stack import ROUTES, Links, Wiring, secret_file, stack_files
-from drift_exporter.scaffold.writing import create
 from drift_exporter.serve.server import bind, host_and_port
+from drift_exporter.tools.demo.inbox import PAGER_KEY, create_app
+from drift_exporter.tools.init.stack import ROUTES, Links, Wiring, secret_file, stack_files
+from drift_exporter.tools.init.writing import create
 
 _WHY = "demo --stack runs Prometheus and Alertmanager"
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from drift_exporter.scaffold import roles
-from drift_exporter.scaffold.guess import is_measurement, is_time
-from drift_exporter.scaffold.sample import Sampled
+from drift_exporter.tools.init import roles
+from drift_exporter.tools.init.guess import is_measurement, is_time
+from drift_exporter.tools.init.sample import Sampled
 
 # Each table has its own of these.
 _OWN_NAME = rf"id|uuid|(created|{roles.LATER})(_.*)?"

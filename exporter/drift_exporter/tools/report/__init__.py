@@ -1,0 +1,1 @@
+"""What only the `report` and `compare` commands need: past windows, text and JSON."""
