@@ -42,7 +42,7 @@ groups:
         for: 5m
         labels: {tier: investigate, severity: warning, subject: target_gone}
         annotations:
-          rules_version: "3"
+          rules_version: "4"
           runbook_url: &runbook >-
             {{ $own := "" }}{{ range printf `drift_links_info{monitor=%[1]q} or last_over_time(drift_links_info{monitor=%[1]q}[1d]) unless on () drift_up{monitor=%[1]q}` $labels.monitor | query }}{{ $own = .Labels.runbook_url }}{{ end -}}
             {{ or $own (printf "%s#%s" (or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks") "monitorblind") }}
@@ -74,7 +74,7 @@ groups:
         for: 5m
         labels: {tier: investigate, severity: warning, subject: refresh_failing}
         annotations:
-          rules_version: "3"
+          rules_version: "4"
           runbook_url: *runbook
           monitor_url: *monitor
           dashboard_url: *dashboard
@@ -98,7 +98,7 @@ groups:
         for: 15m
         labels: {tier: investigate, severity: warning, subject: stale}
         annotations:
-          rules_version: "3"
+          rules_version: "4"
           runbook_url: *runbook
           monitor_url: *monitor
           dashboard_url: *dashboard
@@ -120,7 +120,7 @@ groups:
         for: 5m
         labels: {tier: investigate, severity: warning, subject: never_scraped}
         annotations:
-          rules_version: "3"
+          rules_version: "4"
           runbook_url: *runbook
           monitor_url: *monitor
           dashboard_url: *dashboard
@@ -134,7 +134,7 @@ groups:
         for: 2m
         labels: {tier: investigate, severity: warning, subject: reload_rejected}
         annotations:
-          rules_version: "3"
+          rules_version: "4"
           runbook_url: *runbook
           monitor_url: *monitor
           dashboard_url: *dashboard
@@ -146,7 +146,7 @@ groups:
         expr: vector(1)
         labels: {tier: heartbeat, severity: none}
         annotations:
-          rules_version: "3"
+          rules_version: "4"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#watchdog
           summary: Alerting works

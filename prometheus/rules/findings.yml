@@ -24,7 +24,7 @@ groups:
         # Words are looked up only here, so two replicas that word a finding differently give one alert.
         # While the exporter is blind, words that hold no measurement are taken from their last sample.
         annotations: &words
-          rules_version: "3"
+          rules_version: "4"
           summary: |-
             {{ $labels.monitor }}: {{ with printf `drift_finding_info{monitor=%[1]q,finding=%[2]q,subject=%[3]q} or on () last_over_time(drift_finding_info{monitor=%[1]q,finding=%[2]q,subject=%[3]q}[7h])` $labels.monitor $labels.finding $labels.subject | query | sortByLabel "instance" }}
             {{- first . | label "summary" }}{{ else }}{{ $labels.finding }} ({{ $labels.subject }}){{ end }}
@@ -45,8 +45,6 @@ groups:
             {{- else if not (printf "drift_stale{monitor=%q} == 0" $labels.monitor | query) }}blind
             {{- else if printf `last_over_time(drift_settings_info{monitor=%[1]q}[5m]) unless on (monitor, hash) drift_settings_info
               or drift_settings_info{monitor=%[1]q} and on (monitor) drift_settings_info offset 1m unless on (monitor, hash) drift_settings_info offset 1m` $labels.monitor | query }}edited
-            {{- else if and (match "QualityAtRisk|ConceptDrift" $labels.finding) (not (match "^(expected|rating=)" $labels.subject))
-              (printf `drift_finding{monitor=%q,finding="SLOBreach",subject!~"success|latency|mean:.*"} == 1` $labels.monitor | query) }}paged
             {{- else if printf `drift_finding{monitor=%q,finding=~"MonitorBlind|LabelsStalled",finding!=%q} == 1` $labels.monitor $labels.finding | query }}blind{{ end }}
           runbook_url: &runbook >-
             {{ $own := "" }}{{ range printf `drift_links_info{monitor=%[1]q} or last_over_time(drift_links_info{monitor=%[1]q}[1d]) unless on () drift_up{monitor=%[1]q}` $labels.monitor | query }}{{ $own = .Labels.runbook_url }}{{ end -}}
@@ -119,7 +117,7 @@ groups:
         expr: finding:drift_alerting:info{finding="FeatureDrift"}
         labels: {tier: info, severity: info, finding: ""}
         annotations:
-          rules_version: "3"
+          rules_version: "4"
           runbook_url: *runbook
           monitor_url: *monitor
           dashboard_url: >-
@@ -133,7 +131,7 @@ groups:
         expr: finding:drift_alerting:info{finding="TooLittleData"}
         labels: {tier: info, severity: info, finding: ""}
         annotations:
-          rules_version: "3"
+          rules_version: "4"
           runbook_url: *runbook
           monitor_url: *monitor
           dashboard_url: >-

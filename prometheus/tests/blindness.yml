@@ -172,7 +172,7 @@ tests:
         exp_alerts:
           - exp_labels: {monitor: m, subject: stale, tier: investigate, severity: warning}
             exp_annotations:
-              rules_version: "3"
+              rules_version: "4"
               runbook_url: http://localhost:8025/runbooks#monitorblind
               monitor_url: http://localhost:10187/monitors/m
               dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m

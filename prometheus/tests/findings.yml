@@ -61,7 +61,7 @@ tests:
         exp_alerts:
           - exp_labels: {monitor: dead_database, subject: agreement, tier: page, severity: critical}
             exp_annotations:
-              rules_version: "3"
+              rules_version: "4"
               runbook_url: http://localhost:8025/runbooks#slobreach
               monitor_url: http://localhost:10187/monitors/dead_database
               dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=dead_database&var-slo=agreement
@@ -72,7 +72,7 @@ tests:
               ending: blind
           - exp_labels: {monitor: dead_exporter, subject: agreement, tier: page, severity: critical}
             exp_annotations:
-              rules_version: "3"
+              rules_version: "4"
               runbook_url: http://localhost:8025/runbooks#slobreach
               monitor_url: http://localhost:10187/monitors/dead_exporter
               dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=dead_exporter&var-slo=agreement
@@ -145,7 +145,7 @@ tests:
         exp_alerts:
           - exp_labels: &stalled {monitor: m, subject: labels, tier: investigate, severity: warning}
             exp_annotations:
-              rules_version: "3"
+              rules_version: "4"
               runbook_url: http://localhost:8025/runbooks#labelsstalled
               monitor_url: http://localhost:10187/monitors/m
               dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m
@@ -159,7 +159,7 @@ tests:
         exp_alerts:
           - exp_labels: *stalled
             exp_annotations:
-              rules_version: "3"
+              rules_version: "4"
               runbook_url: http://localhost:8025/runbooks#labelsstalled
               monitor_url: http://localhost:10187/monitors/m
               dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m

@@ -31,7 +31,7 @@ tests:
         exp_alerts:
           - exp_labels: {monitor: m, subject: recall, tier: page, severity: critical, squad: x, page: "false"}
             exp_annotations:
-              rules_version: "3"
+              rules_version: "4"
               runbook_url: https://wiki.example.com/m
               monitor_url: https://drift.example.com/monitors/m
               dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m&var-slo=recall&from=-600000&to=now
@@ -78,7 +78,7 @@ tests:
           - exp_labels: {monitor: m, subject: recall, tier: page, severity: critical}
             exp_annotations:
               ending: edited
-              rules_version: "3"
+              rules_version: "4"
               runbook_url: http://localhost:8025/runbooks#slobreach
               monitor_url: http://localhost:10187/monitors/m
               dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m&var-slo=recall
@@ -93,11 +93,9 @@ tests:
       - {series: 'up{job="j", instance="a"}', values: 1x20}
       - {series: 'drift_up{monitor="recovered", job="j", instance="a"}', values: 1x20}
       - {series: 'drift_up{monitor="edited", job="j", instance="a"}', values: 1x20}
-      - {series: 'drift_up{monitor="paged", job="j", instance="a"}', values: 1x20}
       - {series: 'drift_up{monitor="removed", job="j", instance="a"}', values: &until 1x9 stale}
       - {series: 'drift_stale{monitor="recovered", job="j", instance="a"}', values: 0x20}
       - {series: 'drift_stale{monitor="edited", job="j", instance="a"}', values: 0x20}
-      - {series: 'drift_stale{monitor="paged", job="j", instance="a"}', values: 0x20}
       - {series: 'drift_stale{monitor="removed", job="j", instance="a"}', values: 0x9 stale}
       - {series: 'drift_settings_info{monitor="recovered", hash="a"}', values: 1x20}
       - {series: 'drift_settings_info{monitor="edited", hash="a"}', values: *until}
@@ -105,8 +103,6 @@ tests:
       - {series: 'drift_settings_info{monitor="removed", hash="a"}', values: *until}
       - {series: 'drift_finding{monitor="recovered", finding="QualityAtRisk", subject="slow_burn"}', values: 1x10 0x9}
       - {series: 'drift_finding{monitor="edited", finding="QualityAtRisk", subject="slow_burn"}', values: 1x9 0x10}
-      - {series: 'drift_finding{monitor="paged", finding="QualityAtRisk", subject="slow_burn"}', values: 1x10 0x9}
-      - {series: 'drift_finding{monitor="paged", finding="SLOBreach", subject="agreement"}', values: 0x9 1x10}
       - {series: 'drift_finding{monitor="removed", finding="QualityAtRisk", subject="slow_burn"}', values: *until}
     promql_expr_test:
       - {eval_time: 11m, expr: 'ALERTS{alertname="QualityAtRisk"}'}
@@ -121,15 +117,7 @@ tests:
               description: "No details: Prometheus has no drift_finding_info for this finding."
               monitor_url: http://localhost:10187/monitors/recovered
               dashboard_url: http://localhost:3000/d/drift-quality?var-monitor=recovered
-              <<: &rest {rules_version: "3", quality: "", action: Run `drift-exporter report`., runbook_url: "http://localhost:8025/runbooks#qualityatrisk"}
-          - exp_labels: {monitor: paged, subject: slow_burn, tier: investigate, severity: warning}
-            exp_annotations:
-              ending: paged
-              summary: "paged: QualityAtRisk (slow_burn)"
-              description: "No details: Prometheus has no drift_finding_info for this finding."
-              monitor_url: http://localhost:10187/monitors/paged
-              dashboard_url: http://localhost:3000/d/drift-quality?var-monitor=paged
-              <<: *rest
+              <<: &rest {rules_version: "4", quality: "", action: Run `drift-exporter report`., runbook_url: "http://localhost:8025/runbooks#qualityatrisk"}
           - exp_labels: {monitor: edited, subject: slow_burn, tier: investigate, severity: warning}
             exp_annotations:
               ending: edited

@@ -143,7 +143,7 @@ def cluster(tmp_path_factory):
         post("SLOBreach", "desk", "page", subject="agreement")
         post("SLOBreach", "staging", "page", subject="agreement", page="false")
         post("SLOBreach", "owned", "page", subject="agreement", team="support")
-        for monitor in ("first", "second", "recovered", "edited", "removed", "paged", "blind"):
+        for monitor in ("first", "second", "recovered", "edited", "removed", "blind"):
             post("QualityAtRisk", monitor, subject="slow_burn")
         awaited("/slack", "blind:")
         yield SimpleNamespace(post=post, sent=sent, awaited=awaited, client=client)
@@ -229,12 +229,22 @@ def test_a_silenced_page_holds_back_no_early_warning(cluster):
     assert not cluster.sent("/pagerduty", "fraud")
 
 
+@pytest.mark.parametrize(
+    ("subject", "is_about_the_first"),
+    [("no_rows", True), ("too_few_rows", True), ("reference_shrank", True), ("no_reference", False)],
+)
+def test_blind_monitors_in_one_message_say_whose_numbers_it_quotes(cluster, subject, is_about_the_first):
+    for monitor in ("east", "west"):
+        cluster.post("MonitorBlind", f"{subject}_{monitor}", subject=subject)
+    [message] = cluster.awaited("/slack", f"`{subject}_east`, `{subject}_west`")["attachments"]
+    assert ("(This is about the first.)" in message["text"]) == is_about_the_first
+
+
 def test_only_a_recovery_reads_as_one(cluster):
     expected = {
         "recovered": ("No longer firing", " UTC.\n<"),
         "edited": ("Ended by an edit", "no sign that the model has recovered"),
         "removed": ("No longer watched", "Nothing watches this model now"),
-        "paged": ("Superseded by a breach", "This is no recovery"),
         "blind": ("Ended, unverified", "before taking this for a recovery"),
     }
     for monitor in expected:

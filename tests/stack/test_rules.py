@@ -53,6 +53,18 @@ def test_no_expression_reads_words():
     assert not [rule for rule in shipped_rules() if re.search("drift_(finding|status)_info", rule["expr"])]
 
 
+def test_a_subject_is_only_compared_with_whole_words():
+    paths = [*ROOT.glob("prometheus/rules/*.yml"), *ROOT.glob("alertmanager/templates/*.tmpl")]
+    text = "".join(path.read_text() for path in paths)
+    assert not re.findall(r'(?:match|reReplaceAll) "[^"]*" \S*\.subject', text)
+    selectors = re.findall(r'subject[=!]~"([^"]*)"', text)
+    assert {word for selector in selectors for word in selector.split("|")} == {
+        "target_gone",
+        "refresh_failing",
+        "stale",
+    }
+
+
 def test_promtool_accepts_the_config():
     output_of("promtool", "prometheus", "check", "config", "--lint-fatal", ROOT / "prometheus/prometheus.yml")
 
