@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from drift_exporter.sources.batch import Coded
 from drift_exporter.sources.dimensions import Dimension, Excerpt, Field, Quantity
 from drift_exporter.stats.counts import Floats, Integers
-
-if TYPE_CHECKING:
-    from drift_exporter.sources.count.cells import Cells
 
 Read = TypeVar("Read")
 Use = Literal["number", "text", "condition", "vector", "prose"]
@@ -185,6 +183,25 @@ class Schema:
         )
 
 
+class RowBatch(Protocol):
+    """Some fetched rows. Each method gives one value for each of them."""
+
+    def ids(self, column: str) -> Coded:
+        """Return one column of the predictions' id."""
+
+    def floats(self, name: str) -> Floats:
+        """Return one of the row set's own columns: t, pt, rt, ft or sgn."""
+
+    def texts(self, field: Field) -> Coded:
+        """Return the field as text."""
+
+    def numbers(self, quantity: Quantity) -> Floats:
+        """Return the quantity's values, which are finite or NaN."""
+
+    def cell(self, dimension: Dimension) -> Integers:
+        """Return the cell of the dimension that each row falls in."""
+
+
 class Source(Protocol):
     """A source is one monitor's data. It raises `DriftError`, or `InputError` if the config does not fit."""
 
@@ -265,7 +282,7 @@ class Source(Protocol):
     ) -> list[tuple[str, ...]]:
         """Predictions in these cells with no label row give their ids, in a fixed pseudo-random order."""
 
-    def read(self, rows: Rows, work: "Callable[[Iterable[Cells]], Read]") -> Iterator[Read]:
+    def read(self, rows: Rows, work: Callable[[Iterable[RowBatch]], Read]) -> Iterator[Read]:
         """The rows themselves come in parts, oldest first, and each part's batches are given to `work`."""
 
     def activity(self, rows: Rows, key: Key) -> Activity:

@@ -8,7 +8,6 @@ from typing import Literal
 import numpy as np
 
 from drift_exporter.sources.count import samples
-from drift_exporter.sources.count.cells import Cells
 from drift_exporter.sources.count.counter import RowCounter
 from drift_exporter.sources.dimensions import Dimension, Everything, Excerpt, Field, Quantity
 from drift_exporter.sources.engines.engine import TimedOutError
@@ -23,6 +22,7 @@ from drift_exporter.sources.requests import (
     Named,
     Read,
     Recurrence,
+    RowBatch,
     Rows,
     Sample,
     Schema,
@@ -157,7 +157,7 @@ class SqlSource:
             self._relations, self._counter.stream, rows.seen, dimension, cells, most
         )
 
-    def read(self, rows: Rows, work: Callable[[Iterable[Cells]], Read]) -> Iterator[Read]:
+    def read(self, rows: Rows, work: Callable[[Iterable[RowBatch]], Read]) -> Iterator[Read]:
         return (result for _, result in self._counter.stream.read(rows.seen, None, work, shares=False))
 
     def activity(self, rows: Rows, key: Key) -> Activity:

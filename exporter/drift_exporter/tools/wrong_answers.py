@@ -15,10 +15,8 @@ from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.wording import formats
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.objectives import Objectives
-from drift_exporter.sources.count.cells import Cells
-from drift_exporter.sources.dimensions import Field, Residual
-from drift_exporter.sources.requests import Rows
-from drift_exporter.sources.table import Reading
+from drift_exporter.sources.dimensions import Residual
+from drift_exporter.sources.requests import RowBatch, Rows
 from drift_exporter.stats.counts import Flags
 from drift_exporter.stats.numeric_bins import NumericBins
 
@@ -46,12 +44,12 @@ def list_wrong_answers(monitor: Monitor, now: int, where: list[str], size: int |
         raise InputError("; ".join(monitor.problems))
     tests, met = [_test_for(plan, one) for one in where], set[str]()
 
-    def read(batches: Iterable[Cells]) -> tuple[list[_Review], list[_Review]]:
+    def read(batches: Iterable[RowBatch]) -> tuple[list[_Review], list[_Review]]:
         found: list[tuple[_Review, bool]] = []
-        for cells in batches:
-            passed = [test(cells) for test in tests]
+        for batch in batches:
+            passed = [test(batch) for test in tests]
             met.update(one for one, flags in zip(where, passed, strict=True) if flags.any())
-            found += _wrong_in(plan, cells, passed)
+            found += _wrong_in(plan, batch, passed)
         return [one for one, stands in found if stands], [one for one, stands in found if not stands]
 
     # A breach of the slow window alone may have few wrong answers in the main one.
@@ -85,15 +83,13 @@ def _is_regression(plan: Plan) -> bool:
     return plan.agreement.pairs[0].within is not None
 
 
-def _wrong_in(plan: Plan, cells: Cells, passed: list[Flags]) -> Iterator[tuple[_Review, bool]]:
+def _wrong_in(plan: Plan, batch: RowBatch, passed: list[Flags]) -> Iterator[tuple[_Review, bool]]:
     """Each comes with whether it stands. One that a correction replaces comes again, as not standing."""
-    chosen = np.flatnonzero(np.all([cells.cell(plan.agreement) == 0, *passed], axis=0))
-    predicted, reviewed, signs = (cells.floats(name)[chosen].tolist() for name in ("pt", "rt", "sgn"))
-    ids = (
-        cells.coded(Reading("id", Field(name))).mapped(_text, object) for name in plan.settings.predictions.id
-    )
+    chosen = np.flatnonzero(np.all([batch.cell(plan.agreement) == 0, *passed], axis=0))
+    predicted, reviewed, signs = (batch.floats(name)[chosen].tolist() for name in ("pt", "rt", "sgn"))
+    ids = (batch.ids(name).mapped(_text, object) for name in plan.settings.predictions.id)
     answers = (
-        cells.texts(side).mapped(_text, object) if pair.within is None else cells.numbers(side)
+        batch.texts(side).mapped(_text, object) if pair.within is None else batch.numbers(side)
         for pair in plan.agreement.pairs
         for side in (pair.predicted, pair.actual)
     )
@@ -105,7 +101,7 @@ def _wrong_in(plan: Plan, cells: Cells, passed: list[Flags]) -> Iterator[tuple[_
     ]
     errors = np.zeros(len(chosen))
     if _is_regression(plan):
-        errors = np.nan_to_num(abs(cells.numbers(Residual(plan.agreement.pairs[0]))[chosen]))
+        errors = np.nan_to_num(abs(batch.numbers(Residual(plan.agreement.pairs[0]))[chosen]))
     ranks = zip(errors.tolist(), predicted, reviewed, strict=True)
     for rank, row, sign in zip(ranks, zip(*columns, strict=True), signs, strict=True):
         yield _Review(rank, row), sign > 0
@@ -117,7 +113,7 @@ def _text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _test_for(plan: Plan, where: str) -> Callable[[Cells], Flags]:
+def _test_for(plan: Plan, where: str) -> Callable[[RowBatch], Flags]:
     """A value is given as messages name it, which for a number is its bin, or as the data spells it."""
     columns = {
         one.name: one
@@ -139,9 +135,9 @@ def _test_for(plan: Plan, where: str) -> Callable[[Cells], Flags]:
     value, column = where[len(name) + 1 :], columns.get(name)
     if column and column.bins and value in (names := column.bin_names):
         chosen = np.flatnonzero(column.coarse_groups == names.index(value))
-        return lambda cells: np.isin(cells.cell(column.dimension(coarse=True)), chosen)
+        return lambda batch: np.isin(batch.cell(column.dimension(coarse=True)), chosen)
     if name not in plan.slices and column and column.bins and isinstance(column.bins, NumericBins):
         raise InputError(f"{name} is a number, so give one of its bins: {', '.join(column.bin_names)}")
-    return lambda cells: cells.texts(fields[name]).mapped(
+    return lambda batch: batch.texts(fields[name]).mapped(
         lambda text: value in (text, *plan.names(fields[name], [text])), bool
     )

@@ -38,6 +38,9 @@ class Cells:
         column = self.batch(name)
         return column if isinstance(column, Coded) else Coded.of_numbers(column)
 
+    def ids(self, column: str) -> Coded:
+        return self.coded(Reading("id", d.Field(column)))
+
     def _sent(self, field: d.Field, use: Use) -> Reading:
         return self._table_of(field).sent_as(field, use)
 
