@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 import pytest
+import yaml
 from markupsafe import escape
 from typer.testing import CliRunner
 
@@ -52,6 +53,21 @@ def reported(run):
         return report
 
     return made
+
+
+@pytest.fixture(scope="session")
+def staging(eventful):
+    """The `eventful` config, with an owner, links of its own and `page: false`."""
+    config = yaml.safe_load(eventful.read_text())
+    config["web"] = {"external_url": "https://drift.example.com/"}
+    config["monitors"]["shop"] |= {
+        "alert_labels": {"team": "support"},
+        "runbook_url": "https://wiki.example.com/shop",
+        "page": False,
+    }
+    path = eventful.with_name("staging.yml")
+    path.write_text(yaml.safe_dump(config, sort_keys=False))
+    return path
 
 
 @pytest.fixture(scope="session")

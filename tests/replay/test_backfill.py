@@ -16,7 +16,7 @@ from drift_exporter.sources.source import SqlSource
 from drift_exporter.tools.replay.backfill import Backfill, Stretch, play
 from tests.replay.running import day, run
 from tests.stack import processes
-from tests.watching import DAY, HOUR, MONDAY, metrics_at
+from tests.watching import DAY, HOUR, MONDAY, Metrics, metrics_at
 
 
 def samples(text):
@@ -86,6 +86,28 @@ def test_history_loads_and_has_no_gaps(eventful, tmp_path, start_prometheus):
         (series,) = prometheus.query(expression, start=start, end=end, step=60)
         assert len(series["values"]) == 181
         assert {"job": "drift-exporter", "instance": "backfill"}.items() <= series["metric"].items()
+
+
+@pytest.mark.parametrize(("when", "is_breached"), [(4, False), (8, True)])
+def test_history_has_the_routing_series_of_a_live_exporter(staging, when, is_breached):
+    names = "drift_links_info", "drift_monitor_labels", "drift_finding_labels"
+    target = {"job": "drift-exporter", "instance": "backfill"}
+    live = Metrics(run("metrics", "-c", staging, "--at", day(when))).samples
+    history = run("backfill", "-c", staging, "--start", day(when - 1), "--end", day(when), "--every", "1h")
+    replayed = [sample for sample in samples(history) if float(sample.timestamp) == MONDAY + when * DAY]
+
+    def routing(found):
+        return {
+            (sample.name, frozenset((sample.labels | target).items()), sample.value)
+            for sample in found
+            if sample.name in names
+        }
+
+    assert routing(replayed) == routing(live)
+    owner = target | {"monitor": "shop", "team": "support", "page": "false"}
+    assert ("drift_monitor_labels", frozenset(owner.items()), 1) in routing(replayed)
+    breach = owner | {"finding": "SLOBreach", "subject": "agreement"}
+    assert (("drift_finding_labels", frozenset(breach.items()), 1) in routing(replayed)) == is_breached
 
 
 def test_awkward_labels_stay_text_and_undefined_values_are_left_out():

@@ -68,6 +68,58 @@ def test_the_shipped_rules_fire_when_findings_stand(eventful, real_prometheus):
     assert "InputDrift" in {alert["name"] for alert in found["against"]["removed"]}
 
 
+def test_a_breach_that_may_not_page_is_no_page(staging, eventful, real_prometheus):
+    options = "--format", "json", "--incident", day(7), "--against", eventful
+    found = json.loads(run("backtest", "-c", staging, *PERIOD, *options))
+
+    assert {(alert["labels"]["team"], alert["labels"]["page"]) for alert in found["alerts"]} == {
+        ("support", "false")
+    }
+    [breach] = [alert for alert in found["alerts"] if alert["name"] == "SLOBreach"]
+    assert (breach["tier"], breach["labels"]["tier"]) == ("investigate", "page")
+    assert found["totals"]["page"] == {"episodes": 0, "days": 0}
+    assert found["incidents"][0]["page"] is None
+
+    paging = found["against"]
+    assert found["totals"]["investigate"]["episodes"] == paging["totals"]["investigate"]["episodes"] + 1
+    assert paging["removed"] == [breach]
+    [page] = paging["added"]
+    assert (page["tier"], page["start"], page["end"]) == ("page", breach["start"], breach["end"])
+    assert paging["moved"] == []
+
+
+def test_a_breach_that_may_not_page_detects_an_incident_in_chat():
+    labels = {"monitor": "shop", "page": "false", "team": "support", "tier": "page"}
+    outcome = Outcome("drift.yml", [Episode("SLOBreach", labels, 2 * HOUR, 5 * HOUR)])
+    assert list(as_text(outcome, [Incident(HOUR, 4 * HOUR)])) == [
+        "investigate:",
+        "  1970-01-01 02:00        3h  SLOBreach (shop, page=false, team=support)",
+        "",
+        "Totals with drift.yml (times and days are UTC):",
+        "  page: 0 episodes",
+        "  investigate: 1 episode, starting on 1 day (SLOBreach 1)",
+        "Incident from 1970-01-01 01:00 to 1970-01-01 04:00:",
+        "  page: none",
+        "  investigate: after 1h, SLOBreach (shop, page=false, team=support)",
+    ]
+
+
+def test_own_rules_may_match_on_alert_labels_and_links(staging, tmp_path, real_prometheus):
+    rules = write_rules(
+        tmp_path,
+        {"alert": "Ours", "expr": 'group by (team) (drift_finding_labels{finding="SLOBreach"})'},
+        {"alert": "Owned", "expr": 'group by (monitor) (drift_monitor_labels{team="support"})'},
+        {"alert": "Theirs", "expr": 'drift_monitor_labels{team="sales"}'},
+        {"alert": "Linked", "expr": "group by (exporter_url) (drift_links_info)"},
+    )
+    found = json.loads(run("backtest", "-c", staging, *PERIOD, "--rules", rules, "--format", "json"))
+    assert {alert["name"]: alert["labels"] for alert in found["alerts"]} == {
+        "Ours": {"team": "support"},
+        "Owned": {"monitor": "shop"},
+        "Linked": {"exporter_url": "https://drift.example.com"},
+    }
+
+
 def test_own_rules_may_record_and_wait(eventful, tmp_path, real_prometheus):
     rules = write_rules(
         tmp_path,

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.monitor.judge import Findings
 from drift_exporter.monitor.signal import Metric, Series
 from drift_exporter.monitor.snapshot import Snapshot
 from drift_exporter.serve.state import State
 
 Labels = tuple[tuple[str, str], ...]
+
+NO_PAGE = ("page", "false")
+"""A breach with this label goes to chat only."""
 
 OF_A_MONITOR = {
     "drift_links_info": Metric(
@@ -21,8 +27,10 @@ OF_A_FINDING = {
 }
 
 
-def _alert_labels(settings: MonitorSettings) -> Labels:
-    return (*settings.alert_labels.items(), *[("page", "false")] * (not settings.page))
+def alert_labels(settings: MonitorSettings) -> Labels:
+    """Return the labels that all of a monitor's alerts carry."""
+    labels = tuple(settings.alert_labels.items())
+    return labels if settings.page else (*labels, NO_PAGE)
 
 
 def of_monitor(state: State) -> Iterator[tuple[Series, Labels]]:
@@ -31,10 +39,18 @@ def of_monitor(state: State) -> Iterator[tuple[Series, Labels]]:
         return
     if any(links := ((state.external_url or "").rstrip("/"), settings.runbook_url or "")):
         yield Series("drift_links_info", links, 1), ()
-    if labels := _alert_labels(settings):
+    if labels := alert_labels(settings):
         yield Series("drift_monitor_labels", (), 1), labels
 
 
 def of_findings(snapshot: Snapshot) -> Iterator[tuple[Series, Labels]]:
-    if labels := _alert_labels(snapshot.frame.plan.settings):
+    if labels := alert_labels(snapshot.frame.plan.settings):
         yield from ((Series("drift_finding_labels", key, 1), labels) for key in snapshot.standing)
+
+
+def of_replay(state: State, findings: Findings) -> Iterator[tuple[Series, Labels]]:
+    """Yield what `of_monitor` and `of_findings` would have, for all the windows of a replay."""
+    yield from of_monitor(state)
+    if state.settings and (labels := alert_labels(state.settings)):
+        for key, finding in findings.items():
+            yield Series("drift_finding_labels", key, np.where(finding.holds, 1, np.nan)), labels

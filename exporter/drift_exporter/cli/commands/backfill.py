@@ -32,6 +32,7 @@ def backfill(
 
     from drift_exporter.cli.opening import Failures, now_or, open_monitors, progress
     from drift_exporter.config.values import parse_whole_seconds
+    from drift_exporter.serve.fleet import read_config
     from drift_exporter.tools.replay.backfill import Backfill, check_period, offsets_within, play
 
     try:
@@ -39,14 +40,16 @@ def backfill(
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--every") from None
     failures = Failures()
-    with open_monitors(config, monitor) as monitors, TemporaryFile() as spool:
+    loaded = read_config(config)
+    with open_monitors(config, monitor, loaded) as monitors, TemporaryFile() as spool:
         check_period(monitors, start, end, now_or(None))
         with _destination(output) as out:
             history = Backfill(spool, {"job": job, "instance": instance})
-            for one in monitors:
-                with failures.of(one):
-                    offsets = offsets_within(one.settings.step_seconds, gap)
-                    history.add(one.name, play(one, start, end), offsets, end)
+            for watched in monitors:
+                with failures.of(watched):
+                    offsets = offsets_within(watched.settings.step_seconds, gap)
+                    stretches = play(watched, start, end, external_url=loaded.web.external_url)
+                    history.add(watched.name, stretches, offsets, end)
             # Backfill with a monitor missing would load without a complaint, so none is written.
             failures.exit_if_any()
             with progress("Writing"):

@@ -32,6 +32,7 @@ def backtest(
     from contextlib import ExitStack
 
     from drift_exporter.cli.opening import now_or, open_monitors, progress, warn_of_problems
+    from drift_exporter.serve.fleet import read_config
     from drift_exporter.tools.replay.backfill import check_period
     from drift_exporter.tools.replay.backtest import SHIPPED, read_rules, run_backtest
     from drift_exporter.tools.replay.episodes import Incident, Outcome, as_json, as_text
@@ -40,7 +41,8 @@ def backtest(
     outcomes = []
     with ExitStack() as stack:
         paths = [config, against] if against else [config]
-        opened = [stack.enter_context(open_monitors(path, monitor)) for path in paths]
+        loaded = {path: read_config(path) for path in paths}
+        opened = [stack.enter_context(open_monitors(path, monitor, loaded[path])) for path in paths]
         check_period([one for monitors in opened for one in monitors], start, end, now_or(None))
         window = max(one.settings.window for one in opened[0])
         incidents = [Incident(*_read_incident(text, window, start, end)) for text in incident or ()]
@@ -48,7 +50,8 @@ def backtest(
         chosen = read_rules(rules or SHIPPED)
         for path, monitors in zip(paths, opened, strict=True):
             with progress(f"Replaying {path}"):
-                outcomes.append(Outcome(str(path), run_backtest(monitors, chosen, start, end)))
+                episodes = run_backtest(monitors, chosen, start, end, loaded[path].web.external_url)
+            outcomes.append(Outcome(str(path), episodes))
             for one in monitors:
                 warn_of_problems(one)
     edited = outcomes[1] if against else None

@@ -7,6 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from typing import IO
 
 import numpy as np
@@ -19,6 +20,7 @@ from drift_exporter.monitor.judge import judge
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.series import series_of, series_of_long_ago
 from drift_exporter.monitor.signal import Series
+from drift_exporter.serve import routing
 from drift_exporter.serve.exposition import CATALOG, header, health_series, series_name
 from drift_exporter.serve.state import State
 from drift_exporter.signals.budgets import Budgets
@@ -32,6 +34,8 @@ _BYTES_PER_VALUE = 8
 class Stretch:
     times: Integers
     series: list[Series]
+    routed: Sequence[tuple[Series, routing.Labels]] = ()
+    """The routing series, each with the labels that the config adds to it."""
 
 
 def check_period(monitors: Collection[Monitor], start: int, end: int, now: int) -> None:
@@ -48,15 +52,24 @@ def check_period(monitors: Collection[Monitor], start: int, end: int, now: int) 
             raise InputError(f"the period holds {steps:,} of {whose}, and the most is {MOST_STEPS:,}")
 
 
-def play(monitor: Monitor, start: int, end: int, metrics: Collection[str] | None = None) -> Iterator[Stretch]:
+def play(
+    monitor: Monitor,
+    start: int,
+    end: int,
+    metrics: Collection[str] | None = None,
+    external_url: str | None = None,
+) -> Iterator[Stretch]:
     """All of it is compared with the reference as it stood at `end`."""
     timeline = monitor.timeline_at(end)
+    state = State(monitor.name, settings=monitor.settings, external_url=external_url)
     for times in chunks(timeline, start, end):
         frame = Frame.at(timeline, times)
-        every = [*_health(monitor.name, times), *series_of(frame, judge(frame))]
+        findings = judge(frame)
+        every = [*_health(monitor.name, times), *series_of(frame, findings)]
         if metrics is None or not Budgets.metrics.keys().isdisjoint(metrics):
             every += series_of_long_ago(frame)
-        yield Stretch(times, [series for series in every if metrics is None or series.metric in metrics])
+        wanted = [series for series in every if metrics is None or series.metric in metrics]
+        yield Stretch(times, wanted, list(routing.of_replay(state, findings)))
 
 
 def _health(name: str, times: Integers) -> Iterator[Series]:
@@ -90,8 +103,8 @@ class Backfill:
         played = _Played(offsets, end)
         for stretch in stretches:
             found = {}
-            for series in stretch.series:
-                key = series.metric, series_name(monitor, series.metric, series.labels, self._target)
+            for series, more in chain(zip(stretch.series, repeat(())), stretch.routed):
+                key = series.metric, series_name(monitor, series.metric, series.labels, self._target + more)
                 found[played.rows.setdefault(key, len(played.rows))] = series.values
             table = np.full((len(played.rows), len(stretch.times)), np.nan)
             for row, values in found.items():

@@ -15,6 +15,7 @@ from drift_exporter.errors import DriftError, InputError
 from drift_exporter.monitor.chunks import step_ends
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.serve.exposition import CATALOG, labelled
+from drift_exporter.serve.routing import alert_labels
 from drift_exporter.shipped import STACK
 from drift_exporter.tools.replay.backfill import Backfill, play
 from drift_exporter.tools.replay.episodes import Episode, firing_spans
@@ -72,9 +73,12 @@ def metrics_named(rules: Collection[Rule]) -> set[str]:
     return set(CATALOG) if "__name__" in words else words & CATALOG.keys()
 
 
-def run_backtest(monitors: Sequence[Monitor], rules: Sequence[Rule], start: int, end: int) -> list[Episode]:
+def run_backtest(
+    monitors: Sequence[Monitor], rules: Sequence[Rule], start: int, end: int, external_url: str | None
+) -> list[Episode]:
     """Rules are evaluated at step ends, so monitors with different steps are tested apart."""
     episodes: list[Episode] = []
+    routing_names = {name for monitor in monitors for name, _ in alert_labels(monitor.settings)}
     for step in sorted({monitor.settings.step_seconds for monitor in monitors}):
         alike = [monitor for monitor in monitors if monitor.settings.step_seconds == step]
         with (
@@ -82,25 +86,27 @@ def run_backtest(monitors: Sequence[Monitor], rules: Sequence[Rule], start: int,
             closing(Prometheus(Path(folder), step)) as prometheus,
         ):
             path = Path(folder, "history.txt")
-            _write_history(path, alike, metrics_named(rules), start, end)
+            _write_history(path, alike, metrics_named(rules), start, end, external_url)
             prometheus.load(path)
-            episodes += _evaluate(prometheus, rules, step_ends(start, end, step), path)
+            episodes += _evaluate(prometheus, rules, step_ends(start, end, step), path, routing_names)
     return sorted(episodes, key=lambda one: (one.start, one.name, sorted(one.labels.items())))
 
 
-def _write_history(path: Path, monitors: Sequence[Monitor], metrics: set[str], start: int, end: int) -> None:
+def _write_history(
+    path: Path, monitors: Sequence[Monitor], metrics: set[str], start: int, end: int, external_url: str | None
+) -> None:
     with TemporaryFile(dir=path.parent) as spool, path.open("wb") as out:
         history = Backfill(spool, _TARGET)
         for monitor in monitors:
             try:
-                history.add(monitor.name, play(monitor, start, end, metrics), [0], end)
+                history.add(monitor.name, play(monitor, start, end, metrics, external_url), [0], end)
             except DriftError as error:
                 raise type(error)(f"{monitor.name}: {error}") from None
         history.write(out)
 
 
 def _evaluate(
-    prometheus: Prometheus, rules: Sequence[Rule], times: range, scratch: Path
+    prometheus: Prometheus, rules: Sequence[Rule], times: range, scratch: Path, routing_names: set[str]
 ) -> Iterator[Episode]:
     unloaded: dict[str, list[str]] = {}
     for rule in sorted(rules, key=lambda rule: rule.is_alert):
@@ -113,11 +119,19 @@ def _evaluate(
             found = prometheus.query(rule.expression, times)
         except InputError as error:
             raise InputError(f"the rule {rule.name} cannot be evaluated: {error}") from None
+        from_config = frozenset(routing_names - rule.labels.keys())
         for own, samples in found.items():
             labels = {name: value for name, value in {**dict(own), **rule.labels}.items() if value}
             if rule.is_alert:
                 for start, end in firing_spans({time for time, _ in samples}, times, rule.wait, rule.linger):
-                    yield Episode(rule.name, labels, start, end or times[-1], ongoing=end is None)
+                    yield Episode(
+                        rule.name,
+                        labels,
+                        start,
+                        end or times[-1],
+                        ongoing=end is None,
+                        routing_names=from_config,
+                    )
             else:
                 name = labelled(rule.name, labels)
                 unloaded.setdefault(rule.name, []).extend(

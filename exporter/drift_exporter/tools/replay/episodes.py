@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from drift_exporter.config.values import SECONDS_IN, format_instant
 from drift_exporter.monitor.wording.formats import counted, moment, printable
+from drift_exporter.serve.routing import NO_PAGE
 
 _HEARD = ("page", "investigate")
 
@@ -19,10 +20,26 @@ class Episode:
     end: int
     """This is the first step end at which it no longer fired, or the period's last if it is `ongoing`."""
     ongoing: bool = False
+    routing_names: frozenset[str] = frozenset()
+    """The labels that come from the config, and only say who hears of it."""
 
     @property
     def tier(self) -> str:
-        return self.labels.get("tier") or self.labels.get("severity", "untiered")
+        """The tier that it counts in. A breach that may not page reaches chat, as investigations do."""
+        tier = self.labels.get("tier") or self.labels.get("severity", "untiered")
+        if tier == "page" and NO_PAGE in self.labels.items():
+            return "investigate"
+        return tier
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What makes it the same alert under two configs. A new owner does not make it another."""
+        about = sorted(pair for pair in self.labels.items() if pair[0] not in self.routing_names)
+        return self.name, self.tier, *about
+
+    @property
+    def span(self) -> tuple[int, int, bool]:
+        return self.start, self.end, self.ongoing
 
     def fired_in(self, start: int, end: int) -> bool:
         return self.start < end and (self.ongoing or start < self.end)
@@ -52,9 +69,9 @@ def _paired(these: Sequence[Episode], those: Sequence[Episode]) -> Iterator[tupl
     """Each episode is paired with at most one that overlaps it, so that splitting one in two adds one."""
     unpaired: dict[object, list[Episode]] = {}
     for other in those:
-        unpaired.setdefault((other.name, *sorted(other.labels.items())), []).append(other)
+        unpaired.setdefault(other.identity, []).append(other)
     for one in these:
-        alike = unpaired.get((one.name, *sorted(one.labels.items())), [])
+        alike = unpaired.get(one.identity, [])
         if twin := next((other for other in alike if other.fired_in(one.start, one.end + one.ongoing)), None):
             alike.remove(twin)
         yield one, twin
@@ -65,7 +82,8 @@ def only_in(these: Sequence[Episode], those: Sequence[Episode]) -> list[Episode]
 
 
 def _moved(before: "Outcome", after: "Outcome") -> list[tuple[Episode, Episode]]:
-    return [(one, twin) for one, twin in _paired(before.episodes, after.episodes) if twin and twin != one]
+    pairs = _paired(before.episodes, after.episodes)
+    return [(episode, twin) for episode, twin in pairs if twin and twin.span != episode.span]
 
 
 class Incident(NamedTuple):
