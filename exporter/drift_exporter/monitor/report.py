@@ -137,6 +137,8 @@ class Report:
     is_stale: bool = field(default=False, metadata=DRAWN_ONLY)
     """Its numbers are from before a refresh that failed."""
     runbook_url: str | None = field(default=None, metadata=DRAWN_ONLY)
+    may_page: bool = field(default=True, metadata=DRAWN_ONLY)
+    """It is False for a monitor whose breaches go to chat only."""
 
     def add(self, fact: str, record: object, table: str, *rows: Row) -> None:
         """This lists a record in the JSON format, and shows it as rows of a table."""
@@ -164,6 +166,7 @@ def complete(report: Report, frame: Frame, at: int = -1) -> Report:
     """This has every signal add to a report that holds its findings."""
     report.rows, report.enough_rows = round(frame.rows[at]), bool(frame.has_enough_rows[at])
     report.reference_rows, report.confidence = frame.reference.rows, frame.plan.thresholds.confidence
+    report.may_page = frame.plan.settings.page
     for signal in frame.signals:
         signal.report(report, at)
     report.tiles.append(("Rows", f"{report.rows:,}", f"against {report.reference_rows:,}"))

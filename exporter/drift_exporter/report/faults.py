@@ -41,6 +41,7 @@ def _verdict_alone(report: Report, error: Exception) -> Report:
     """Return a stand-in that keeps an urgent verdict, since a broken chart must not hide a breach."""
     short = stand_in(report.name, error)
     short.status = most_urgent([report.status, short.status])
+    short.may_page = report.may_page
     if report.status in ("investigate", "page"):
         short.headline = report.headline
     return short

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from drift_exporter.monitor.alerts import Status
 from drift_exporter.monitor.report import STATUSES, Report, WordedFinding
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
@@ -12,12 +13,22 @@ _MOST_STEPS = 3
 _FIND_THE_CAUSE = "Run `drift-exporter check`, or read the exporter's log. Either names the cause."
 
 
-def title(status: str) -> str:
-    return "OK" if status == "ok" else status.title()
+def status_word(status: Status, may_page: bool) -> str:
+    """Return the word that a person reads for a status. A breach that goes to chat only is no page."""
+    return "breach" if status == "page" and not may_page else status
+
+
+def title(report: Report) -> str:
+    return "OK" if report.status == "ok" else status_word(report.status, report.may_page).title()
 
 
 def by_urgency(reports: Iterable[Report]) -> list[Report]:
-    return sorted(reports, key=lambda report: -STATUSES.index(report.status))
+    """Return the most urgent first. A page comes before a breach that goes to chat only."""
+
+    def urgency(report: Report) -> tuple[int, bool]:
+        return STATUSES.index(report.status), report.status == "page" and report.may_page
+
+    return sorted(reports, key=urgency, reverse=True)
 
 
 def next_steps(report: Report) -> list[tuple[str, str]]:
@@ -63,4 +74,6 @@ def why_it_fails(report: Report, level: str) -> str | None:
         levels += [(one.column, one.level) for one in report.facts.get("windows", ()) if one.column][-1:]
         reached = [(name, its) for name, its in levels if (its or 0) >= _DRIFT_LEVELS[level]]
         return "{} is at drift level {}".format(*reached[0]) if reached else None
-    return f"it is at {report.status}" if STATUSES.index(report.status) >= STATUSES.index(level) else None
+    if STATUSES.index(report.status) >= STATUSES.index(level):
+        return f"it is at {status_word(report.status, report.may_page)}"
+    return None

@@ -28,6 +28,7 @@ from drift_exporter.monitor.report import (
 from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
+from drift_exporter.report.summary import status_word
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns.measures import ColumnDrift
 from drift_exporter.signals.columns.section import level_of, verdict_of, what_moved
@@ -42,6 +43,7 @@ MOST_WINDOWS = 400
 _MOST_CELLS = 4_000_000
 
 _BY_SUBJECT = {"volume": "rows are lacking", "joint": "columns came apart"}
+_URGENT: tuple[Status, ...] = ("page", "investigate")
 _IN_SHORT = {
     "harmless": "harmless drift",
     "weak_slice": "more of a weak slice",
@@ -197,7 +199,8 @@ def report_of_past(past: Past) -> Report:
         "Findings": "What holds in these rows alone. Alerts also wait for a condition to last.",
     }
     statuses = Counter(window.status for window in windows)
-    if urgent := [f"{statuses[tier]} at {tier}" for tier in ("page", "investigate") if statuses[tier]]:
+    may_page = frame.plan.settings.page
+    if urgent := [f"{statuses[tier]} at {status_word(tier, may_page)}" for tier in _URGENT if statuses[tier]]:
         report.notes.append(f"{len(windows)} windows, with {formats.listed(urgent)}.")
     complete(report, frame, at)
     if past.earlier:
@@ -273,23 +276,24 @@ def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
 
 
 def _add_windows(report: Report, windows: list[WindowRecord]) -> None:
-    starts = [one.start.removesuffix("Z").replace("T", " ") for one in windows]
+    starts = [window.start.removesuffix("Z").replace("T", " ") for window in windows]
     for unneeded in (":00", " 00:00"):
         if all(start.endswith(unneeded) for start in starts):
             starts = [start.removesuffix(unneeded) for start in starts]
-    for start, one in zip(starts, windows, strict=True):
+    for start, window in zip(starts, windows, strict=True):
+        status = status_word(window.status, report.may_page)
         row: Row = {
-            **({} if one.run is None else {"Run": one.run}),
+            **({} if window.run is None else {"Run": window.run}),
             "From (UTC)": start,
-            "#Rows": f"{one.rows:,}",
-            "Most drift": one.column or formats.UNDEFINED,
-            "#PSI": formats.score(one.psi),
-            "#p-value": formats.p_value(one.p_value),
-            "What moved": one.moved,
-            "#Agree": one.agreement.fraction if one.agreement else "",
-            report.interval_heading: one.agreement.bounds if one.agreement else "",
+            "#Rows": f"{window.rows:,}",
+            "Most drift": window.column or formats.UNDEFINED,
+            "#PSI": formats.score(window.psi),
+            "#p-value": formats.p_value(window.p_value),
+            "What moved": window.moved,
+            "#Agree": window.agreement.fraction if window.agreement else "",
+            report.interval_heading: window.agreement.bounds if window.agreement else "",
             "Verdict": Cell(
-                one.verdict if one.status == "ok" else f"{one.status}: {one.verdict}", one.status
+                window.verdict if window.status == "ok" else f"{status}: {window.verdict}", window.status
             ),
         }
-        report.add("windows", one, "Windows", row)
+        report.add("windows", window, "Windows", row)

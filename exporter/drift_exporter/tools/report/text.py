@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from drift_exporter.monitor.alerts import Status
-from drift_exporter.monitor.report import Report
+from drift_exporter.monitor.report import Report, WordedFinding
 from drift_exporter.monitor.wording import formats
 from drift_exporter.report import summary, tables
 
@@ -47,19 +47,14 @@ def _text(text: str, style: str = "") -> Text:
 
 
 def _parts(report: Report, width: int) -> Iterator[RenderableType]:
-    status = _text(f"{summary.title(report.status).upper()}  ", _STYLES[report.status])
+    status = _text(f"{summary.title(report).upper()}  ", _STYLES[report.status])
     yield Text.assemble(status, _text(f"{report.name}: {report.headline}", "bold"))
     yield from map(_text, summary.remarks(report))
     if report.scope:
         yield _text(report.scope, "dim")
     if found := summary.findings(report):
         yield ""
-        yield _grid(
-            [
-                [_text(one.tier, _STYLES[one.tier]), _text(one.name), _text(one.words.sentence)]
-                for one in found
-            ]
-        )
+        yield _grid([_finding_row(finding, report.may_page) for finding in found])
     yield from (_text(f"Do first: {advice}") for _, advice in summary.next_steps(report)[:1])
 
     shown = [*(table for _, table in tables.column_groups(report)), *tables.of_signals(report)]
@@ -73,6 +68,11 @@ def _parts(report: Report, width: int) -> Iterator[RenderableType]:
             yield _table(table, chosen)
     yield ""
     yield _grid([[_text(name, "dim"), _text(how, "dim")] for name, how in report.method.items()])
+
+
+def _finding_row(finding: WordedFinding, may_page: bool) -> list[Text]:
+    tier = _text(summary.status_word(finding.tier, may_page), _STYLES[finding.tier])
+    return [tier, _text(finding.name), _text(finding.words.sentence)]
 
 
 def _grid(rows: list[list[Text]]) -> Table:
