@@ -12,7 +12,7 @@ AT_THE_FLOORS := -k "not firebird and not thousand and not (trino and not passwo
 	tests/install/test_help.py tests/sources/test_values.py tests/sources/test_files.py::test_values \
 	tests/sources/test_mysql.py tests/sources/test_connect.py::test_errors_quote_no_password \
 	tests/serve/test_exposition.py tests/serve/test_access.py tests/stats/test_detectors.py \
-	exporter/drift_exporter/stats/boosting.py \
+	exporter/drift_exporter/addons/expected_error/boosting.py \
 	tests/report/test_report.py tests/stack/test_inbox.py \
 	tests/serve/test_commands.py::test_serve_waits_for_its_database_and_says_each_fault_once
 OF_ALERTS := tests/stack/test_rules.py tests/stack/test_messages.py tests/stack/test_receivers.py

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from drift_exporter.monitor.alerts import ALERTS
 from drift_exporter.monitor.report import STATUSES
-from drift_exporter.serve.exposition import CATALOG
+from drift_exporter.tools.catalog import CATALOG
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -23,7 +23,9 @@ def _with_table(page: str, first_heading: str, rows: Iterable[Iterable[str]]) ->
 
 def pages_with_tables() -> dict[Path, str]:
     by_urgency = sorted(ALERTS.items(), key=lambda entry: -STATUSES.index(entry[1].tier))
-    findings = ((f"[{name}](#{name.lower()})", *alert) for name, alert in by_urgency)
+    findings = (
+        (f"[{name}](#{name.lower()})", alert.tier, alert.meaning, alert.subject) for name, alert in by_urgency
+    )
     metrics = ((f"`{name}`", ", ".join(metric.labels), metric.help) for name, metric in CATALOG.items())
     return _with_table("runbooks.md", "Alert", findings) | _with_table("metrics.md", "Series", metrics)
 

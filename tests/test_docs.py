@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+from drift_exporter.addons.diagnosis.statistic import STATES
 from drift_exporter.cli.main import app
-from drift_exporter.stats.diagnosis import STATES
 from scripts.build_docs import pages_with_tables
 
 ROOT = Path(__file__).parents[1]

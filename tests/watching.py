@@ -78,6 +78,15 @@ class Metrics:
         """The findings that reach a person."""
         return {finding for finding in self.findings if TIERS[finding[0]] != "info"}
 
+    @property
+    def news(self):
+        """The messages, but for warnings that began before a page and only wait for its end."""
+        worded = (sample.labels for sample in self.matching("finding_info"))
+        covered = (
+            labels for labels in worded if "Covered:" in labels["description"] + labels.get("more", "")
+        )
+        return self.messages - {(labels["finding"], labels["subject"]) for labels in covered}
+
 
 def findings_along(timeline, ends):
     """This says, for each finding, whether it stands at each of these consecutive step ends."""

@@ -7,9 +7,9 @@ from statistics import mean, median
 import duckdb
 import numpy as np
 
+from drift_exporter.addons.expected_error.signal import ExpectedError
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.monitor.frame import Frame
-from drift_exporter.signals.expected_error import ExpectedError
 from tests.benchmarks import workloads
 from tests.benchmarks.measuring import ROOT, duration, expect, memory, note, run, table
 from tests.benchmarks.workloads import DAY, Workload, uniform

@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import drift_exporter.cli.main  # noqa: F401 It sets the process up as for `serve`.
+from drift_exporter.signals import signals_for
 
 
 def total_variation(reference, current):
@@ -40,7 +41,8 @@ def _refreshes(path, now, minutes):
     from drift_exporter.monitor.monitor import Monitor
     from drift_exporter.serve.exposition import prepare
     from drift_exporter.serve.fleet import read_config
-    from drift_exporter.signals import SIGNALS
+
+    pass
     from drift_exporter.sources.connect import Connections
 
     config = read_config(Path(path))
@@ -48,7 +50,7 @@ def _refreshes(path, now, minutes):
     times, sent = [], _loopback_bytes()
     started = time.perf_counter()
     with closing(Connections(config.database)) as connections:
-        monitor = Monitor(name, settings, SIGNALS, connections.source(settings), recheck=config.recheck)
+        monitor = Monitor(name, settings, signals_for, connections.source(settings), recheck=config.recheck)
         for minute in range(minutes + 1):
             snapshot = monitor.refresh(now + 60 * minute)
             prepare(snapshot)

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import yaml
 
+from drift_exporter.addons.diagnosis.signal import Cause, Diagnostics
 from drift_exporter.config.loader import load_bytes
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.signals import SIGNALS
-from drift_exporter.signals.diagnosis import Cause, Diagnostics
+from drift_exporter.signals import signals_for
 from drift_exporter.sources.connect import Connections
 from drift_exporter.tools.demo import story
 from drift_exporter.tools.demo.run import config_text
@@ -38,7 +38,7 @@ def watching(url, more_features=(), **changes):
     config = load_bytes(yaml.safe_dump(document).encode(), Path("drift.yml"))
     settings = config.monitors["ticket_assistant"]
     with closing(Connections(config.database)) as connections:
-        yield Monitor("ticket_assistant", settings, SIGNALS, connections.source(settings))
+        yield Monitor("ticket_assistant", settings, signals_for, connections.source(settings))
 
 
 @pytest.fixture(scope="module")
@@ -59,8 +59,10 @@ def test_each_chapter_ends_with_its_right_response(told):
     normal, french, policy_silent, recovered, battery, last = (set(each.standing) for each in snapshots)
     assert normal == recovered == set()
     assert french == {LANGUAGE_DRIFT}
-    assert policy_silent == {PAGE}
-    assert battery == {PAGE}
+    # The warnings that came before each page stay open with it.
+    assert policy_silent == {PAGE, ("QualityAtRisk", "error_rate")}
+    assert PAGE in battery
+    assert {name for name, _ in battery - {PAGE}} == {"QualityAtRisk", "ConceptDrift"}
     assert {name for name, _ in last} <= {"QualityAtRisk"}
 
 

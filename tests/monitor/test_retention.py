@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from drift_exporter.errors import InputError
-from drift_exporter.tools.check import check_monitor
+from drift_exporter.tools.check.lines import check_monitor
 from tests.monitor.desk import WATCHED, Desk
 from tests.watching import DAY, HOUR, MONDAY, instants, metrics_at, period, spread
 

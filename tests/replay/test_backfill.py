@@ -9,10 +9,10 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.errors import InputError
 from drift_exporter.monitor import chunks
-from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.signal import Series
 from drift_exporter.serve.exposition import HEALTH
 from drift_exporter.sources.source import SqlSource
+from drift_exporter.streams import LABELS
 from drift_exporter.tools.replay.backfill import Backfill, Stretch, play
 from tests.replay.running import day, run
 from tests.stack import processes
@@ -70,9 +70,12 @@ def test_a_replay_reads_each_step_once_and_forgets_those_behind_it(eventful, mon
         timeline = monitor.timeline_at(MONDAY + 10 * DAY)
         for _ in play(monitor, MONDAY + 2 * DAY, MONDAY + 10 * DAY):
             pass
-        assert all(a[1] <= b[0] for ranges in read.values() for a, b in pairwise(sorted(ranges)))
+        # The page outlasts a chunk, so the window before it is read again, for the warnings that stood then.
+        again = [b for ranges in read.values() for a, b in pairwise(sorted(ranges)) if a[1] > b[0]]
+        assert len(again) == 1
+        assert again[0][1] - again[0][0] <= DAY
         read.clear()
-        timeline.tally_of(Group.QUALITY, "agreement", timeline.windows(np.array([MONDAY + 3 * DAY])).steps)
+        timeline.tally_of(LABELS.detail, "agreement", timeline.windows(np.array([MONDAY + 3 * DAY])).steps)
     assert read
 
 

@@ -5,12 +5,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from drift_exporter.addons.embeddings.profile import EMBEDDINGS
+from drift_exporter.addons.expected_error.signal import TREES
+from drift_exporter.addons.joint.signal import PAIRS
+from drift_exporter.addons.scores.rankings import SCORE_BINS
+from drift_exporter.addons.text.profile import VOCABULARIES
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.config.loader import load
 from drift_exporter.errors import InputError
-from drift_exporter.monitor.reference.profile import read_profile, reference_hash
-from drift_exporter.monitor.reference.profile_format import reference_to_json
-from drift_exporter.signals import SIGNALS
+from drift_exporter.monitor.reference.profile import read_profile
+from drift_exporter.monitor.reference.profile_format import reference_hash, reference_to_json
+from drift_exporter.signals import signals_for
 from tests.benchmarks.alert_quality.shop import Shop
 from tests.replay.golden_desk import golden_desk, write_tables
 from tests.replay.running import run
@@ -33,8 +38,17 @@ def folder(tmp_path):
     return Path(shutil.copytree(GOLDEN, tmp_path / "golden"))
 
 
+def read_whole(path, settings):
+    """Read a profile, and have each add-on take its part. Its hash is then worked out anew."""
+    reference = read_profile(path, settings, signals_for(settings))
+    for part in (SCORE_BINS, PAIRS, EMBEDDINGS, VOCABULARIES, TREES):
+        reference.binning.get(part)
+    reference.stored_hash = ""
+    return reference
+
+
 def opened(folder, name="format-1.json"):
-    return read_profile(folder / name, load(folder / "drift.yml").monitors["shop"], SIGNALS)
+    return read_whole(folder / name, load(folder / "drift.yml").monitors["shop"])
 
 
 def replace(path, old, new):
@@ -70,7 +84,7 @@ def test_a_monitor_runs_on_format_1(folder):
 def test_format_2_is_read_whole():
     stored = json.loads((GOLDEN / "format-2.json").read_text())
     settings = load(GOLDEN / "format-2.yml").monitors["desk"]
-    reference = read_profile(GOLDEN / "format-2.json", settings, SIGNALS)
+    reference = read_whole(GOLDEN / "format-2.json", settings)
     written = json.loads(json.dumps(reference_to_json(reference)))
     assert list(written) == list(stored)[list(stored).index("origin") :]
     assert written.items() <= stored.items()
@@ -104,8 +118,8 @@ def test_check_says_what_needs_a_new_freeze(folder):
     ]
     assert [line.split(":")[0] for line in lacking] == [
         "InputDrift for joint",
-        "DataQuality for a stuck column or a vanished category",
         "DataQuality for volume",
+        "DataQuality for a stuck column or a vanished category",
     ]
 
 

@@ -54,7 +54,7 @@ def slow_case(*values):
         slow_case(
             inputs_move, {"slo": {}, "investigate_needs_output": True, "outputs": {"x0": "numeric"}}, set()
         ),
-        slow_case(a_small_slice_is_weak, {}, {("QualityAtRisk", "version=2")}),
+        slow_case(a_small_slice_is_weak, {}, {("QualityAtRisk", "version=2"), ("VersionDiffers", "2")}),
         (the_model_breaks, {}, {("SLOBreach", "agreement")}),
     ],
 )

@@ -119,7 +119,7 @@ def test_the_monitors_page(browser, exporter, width, scheme):
         assert page.locator("body script").count() == 0
         page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
         assert page.locator(".bars").get_by_text(SCRIPT).is_visible()
-        assert page.get_by_text(f"topic = {SCRIPT}").is_visible()
+        assert page.get_by_text(f"topic = {SCRIPT}").first.is_visible()
         assert page.evaluate(ILLEGIBLE) == []
         assert "12M" in page.locator("text").all_text_contents()
         for chart in ("Agreement over time", "Drift over time", "Cumulative share"):

@@ -10,7 +10,7 @@ from pytest import approx
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.config.data import Relation
 from drift_exporter.errors import InputError
-from drift_exporter.tools.check import check_monitor
+from drift_exporter.tools.check.lines import check_monitor
 from drift_exporter.tools.init.draft import draft_monitor
 from drift_exporter.tools.init.origin import Origin
 from drift_exporter.tools.init.render import render

@@ -11,7 +11,7 @@ from drift_exporter.cli.opening import open_monitors
 from drift_exporter.config.data import Relation
 from drift_exporter.config.loader import load
 from drift_exporter.errors import InputError
-from drift_exporter.tools.check import check_monitor
+from drift_exporter.tools.check.lines import check_monitor
 from drift_exporter.tools.init.draft import draft_monitor
 from drift_exporter.tools.init.origin import Origin
 from drift_exporter.tools.init.render import render
@@ -138,7 +138,7 @@ def test_a_cycle_that_outlasts_the_window_is_left_out(sqlite_database):
 
 
 def test_a_large_table_is_looked_at_in_part_and_all_over(database, monkeypatch):
-    for module in ("sources.catalog", "scaffold.draft"):
+    for module in ("sources.catalog", "tools.init.draft"):
         monkeypatch.setattr(f"drift_exporter.{module}.MOST_TABLE_ROWS", 900)
     at = np.tile(spread(1500, MONDAY, MONDAY + 5 * DAY), 2)
     load = np.where(np.arange(3000) < 1500, None, noise(3000))

@@ -11,8 +11,9 @@ import pytest
 from pytest import approx
 
 from drift_exporter.serve import routing
-from drift_exporter.serve.exposition import CATALOG, HEALTH, exposition
+from drift_exporter.serve.exposition import HEALTH, exposition
 from drift_exporter.serve.state import State
+from drift_exporter.tools.catalog import CATALOG
 from tests.databases import ENGINES
 from tests.demo.published import published_days
 from tests.stack.servers import require

@@ -41,10 +41,10 @@ def test_a_slow_history_is_read_over_several_refreshes_and_then_kept_true(
 ):
     monkeypatch.setattr(monitor_module, "_SECONDS_FOR_LONG_AGO", -1)
     desk = month()
-    monitor = watch(desk.load(sqlite_database), service={"error": "failed = 1"}, slo={"success": 0.99})
+    monitor = watch(desk.load(sqlite_database), service={"error": "failed = 1"}, slo={"success": 0.9})
     seen = [metrics_at(monitor, desk.end)(BUDGET) for _ in range(100)]
     assert seen[0] is None
-    assert seen[-1] == approx(left(desk.columns["failed"], desk.at, desk.end, 0.99))
+    assert seen[-1] == approx(left(desk.columns["failed"], desk.at, desk.end, 0.9))
 
     sqlite_database.execute("UPDATE predictions SET failed = 0")
     assert [metrics_at(monitor, desk.end)(BUDGET) for _ in range(2 * 60)][-1] == np.float64(1)

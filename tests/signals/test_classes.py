@@ -75,8 +75,8 @@ def without_urgent():
 )
 def test_a_class_that_collapses_is_named(sqlite_database, watch_example, slo, finding, said):
     seen = metrics_at(watch_example("router", sqlite_database, without_urgent(), slo=slo, outputs={}), END)
-    assert seen.messages == {finding}
-    assert said in seen.matching("finding_info")[0].labels["description"]
+    assert seen.news == {finding}
+    assert said in seen.matching("finding_info", subject=finding[1])[0].labels["description"]
 
 
 def test_a_fall_in_every_class_names_none_and_its_area_pages(sqlite_database, watch_example):

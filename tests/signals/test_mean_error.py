@@ -64,7 +64,7 @@ def test_a_few_prices_in_cents_are_one_page(sqlite_database, watch, reported, na
     assert ends[paging][-1] < MONDAY + 5 * DAY
 
     (words,) = metrics_at(monitor, MONDAY + 4 * DAY).matching("finding_info", finding="SLOBreach")
-    assert f"the {name.upper()} of the last 1000 reviews is" in words.labels["description"]
+    assert f"the {name.upper()} over the last 1000 reviews is" in words.labels["description"]
     assert f"The objective is {objective:,}." in words.labels["description"]
     assert "Likely cause: Most of it comes from 20 errors of over" in words.labels["description"]
     for cut in ((), ("--windows", "1d")):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from drift_exporter.config.values import format_instant, parse_instant
-from drift_exporter.tools.check import check_monitor
+from drift_exporter.tools.check.lines import check_monitor
 from tests import models
 from tests.monitor.desk import WATCHED, Desk
 from tests.watching import DAY, HOUR, MONDAY, metrics_at

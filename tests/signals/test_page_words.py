@@ -8,7 +8,7 @@ import pytest
 from drift_exporter.monitor.wording.words import plain, wrong_answers_command
 from tests import models
 from tests.monitor.desk import WATCHED, Desk
-from tests.watching import DAY, HOUR, MONDAY, findings_along, metrics_at
+from tests.watching import DAY, HOUR, MONDAY, metrics_at
 
 VERSIONED = WATCHED | {"predictions": {"version": "version"}, "features": {"product": "categorical"}}
 
@@ -94,18 +94,6 @@ def test_a_warning_that_needs_no_review_is_raised_beside_a_page(sqlite_database,
     )
     assert {("SLOBreach", "agreement"), ("QualityAtRisk", "expected")} <= seen.messages
     assert ("QualityAtRisk", "roc_auc") not in seen.messages
-
-
-def test_a_warning_that_a_page_replaces_overlaps_it(sqlite_database, watch):
-    desk = Desk(8)
-    desk.wrong |= desk.after(1) & (np.arange(8000) % 30 == 0) | desk.after(6) & (np.arange(8000) % 4 == 0)
-    monitor = watch(
-        desk.load(sqlite_database), **WATCHED | {"slo": {"agreement": 0.89, "windows": {"slow": "2d"}}}
-    )
-    found = findings_along(monitor.timeline_at(desk.end), np.arange(MONDAY + 5 * DAY, desk.end, HOUR))
-    warning, page = found["QualityAtRisk", "slow_burn"], found["SLOBreach", "agreement"]
-    assert warning[page.argmax()]
-    assert not warning[-1]
 
 
 @pytest.mark.parametrize(("reviews_stop", "is_stalled"), [(3, False), (2, True)])

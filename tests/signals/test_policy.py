@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from drift_exporter.addons.detectors.signal import detect
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.signals.columns.signal import Columns
-from drift_exporter.signals.detectors import detect
 from tests.benchmarks.alert_quality import investigations, pages
 from tests.benchmarks.alert_quality.shop import Shop, write_config
 from tests.replay.running import messages

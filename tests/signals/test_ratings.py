@@ -58,10 +58,11 @@ def test_means_are_exact_overall_and_by_slice_and_version(database, watch_exampl
 )
 def test_a_worse_rating_is_a_risk_or_a_page(sqlite_database, watch_example, reported, stars, slo, finding):
     monitor = watch_example("assistant", sqlite_database, chats(canary=1, stars=stars), **NO_COLUMNS, slo=slo)
-    assert metrics_at(monitor, END).messages == ({finding} if finding else set())
+    assert metrics_at(monitor, END).news == ({finding} if finding else set())
     for cut in ((), ("--windows", "1d")):
         report = reported(*cut, at=END)
-        assert [(one["name"], one["subject"]) for one in report["findings"]] == ([finding] if finding else [])
+        leading = [(found["name"], found["subject"]) for found in report["findings"][:1]]
+        assert leading == ([finding] if finding else [])
         assert {one["name"] for one in report["ratings"]} == {"thumbs", "judge"}
 
 

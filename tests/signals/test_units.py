@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 from scipy.stats import gmean
 
+from drift_exporter.addons.broken.typical_size import typical_size
 from drift_exporter.stats.counts import Counts
-from drift_exporter.stats.typical_size import typical_size
 from drift_exporter.tools.replay.freezing import freeze_monitor
 from tests.databases import ENGINES
 from tests.watching import DAY, MONDAY, load_days, metrics_at, period

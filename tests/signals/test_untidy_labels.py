@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from drift_exporter.errors import InputError
-from drift_exporter.tools.check import check_monitor
+from drift_exporter.tools.check.lines import check_monitor
 from drift_exporter.tools.replay.freezing import freeze_monitor
 from tests.databases import ENGINES
 from tests.watching import DAY, HOUR, MONDAY, instants, load_days, metrics_at, period, spread
@@ -82,7 +82,7 @@ def test_a_class_that_only_the_reviews_have_is_named(database, watch, objective,
     monitor, end = classified(watch, database, *days, slo={"agreement": objective})
     seen = metrics_at(monitor, end)
     assert seen("class_quality", measure="recall", period="current", **{"class": "legal"}) == 0
-    assert seen.messages == {message}
+    assert seen.news == {message}
     assert "30 reviews have the class `legal`, which the reference lacks; its recall is 0%" in seen.text
 
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import pytest
 
-from drift_exporter.serve.exposition import CATALOG
+from drift_exporter.tools.catalog import CATALOG
 from tests.stack.dashboard_queries import BOARDS, panels, variables
 from tests.stack.on_call import shipped_rules
 

@@ -10,7 +10,7 @@ import yaml
 from drift_exporter.config.on_call import OF_ONE_REPLICA
 from drift_exporter.config.values import parse_duration
 from drift_exporter.monitor.signal import TIERS
-from drift_exporter.serve.exposition import CATALOG
+from drift_exporter.tools.catalog import CATALOG
 from tests.stack.on_call import ROOT, pasted_into_a_cluster, shipped_rules
 from tests.stack.servers import require
 

@@ -5,10 +5,10 @@
 
 import numpy as np
 
-from drift_exporter.stats.concept import concept_drift, concept_drift_of_rows
+from drift_exporter.addons.concept.statistic import concept_drift, concept_drift_of_rows
+from drift_exporter.addons.concept.strata import Variable
 from drift_exporter.stats.counts import Counts
 from drift_exporter.stats.holm import holm
-from drift_exporter.stats.strata import Variable
 
 # Each case draws (inputs, target), given whether its inputs moved and whether its relation changed.
 

@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 from scipy.stats import kruskal, spearmanr
 
-from drift_exporter.stats.association import rank_correlation, rank_correlation_ratio, strengths
+from drift_exporter.addons.joint.association import rank_correlation, rank_correlation_ratio, strengths
 from drift_exporter.stats.counts import Counts
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import chi2, chi2_contingency
 
-from drift_exporter.stats.concept import concept_drift, concept_drift_of_rows
+from drift_exporter.addons.concept.statistic import concept_drift, concept_drift_of_rows
+from drift_exporter.addons.concept.strata import Variable
 from drift_exporter.stats.counts import Counts
-from drift_exporter.stats.strata import Variable
 from tests.stats import relations
 from tests.stats.samples import stratified
 

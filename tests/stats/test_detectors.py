@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from drift_exporter.stats.detectors import DETECTORS, Detectors, replay
+from drift_exporter.addons.detectors.statistic import DETECTORS, Detectors, replay
 
 
 def stream(seed, *spells):

@@ -3,8 +3,8 @@ from functools import cache
 import numpy as np
 import pytest
 
+from drift_exporter.addons.diagnosis.statistic import STATES, Candidate, diagnose
 from drift_exporter.stats.counts import Counts
-from drift_exporter.stats.diagnosis import STATES, Candidate, diagnose
 from drift_exporter.tools.demo.tickets import TEAMS, TicketMix, generate
 from tests.stats.samples import tally
 

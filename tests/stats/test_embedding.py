@@ -3,7 +3,7 @@ import pytest
 from scipy.linalg import sqrtm
 from scipy.spatial import distance
 
-from drift_exporter.stats.embedding import embedding_drift, fit_embedding, moments
+from drift_exporter.addons.embeddings.statistic import embedding_drift, fit_embedding, moments
 
 
 def topics(random, rows, dimensions, last=0.05):

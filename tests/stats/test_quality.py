@@ -6,10 +6,11 @@ from scipy.special import expit
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from drift_exporter.stats.classification import calibration_error, fell, precision_recall_f1, roc_auc
+from drift_exporter.addons.classes.statistic import precision_recall_f1
+from drift_exporter.addons.regression.statistic import mae, rmse
+from drift_exporter.addons.scores.statistic import calibration_error, fell, roc_auc
 from drift_exporter.stats.counts import Counts, Edge
 from drift_exporter.stats.numeric_bins import score_bins
-from drift_exporter.stats.regression import mae, rmse
 from tests.stats.samples import SHAPES, bin_of, binned, seeded, seeds, stratified, tally
 
 SCORES = {

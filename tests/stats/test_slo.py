@@ -98,7 +98,7 @@ def test_a_lucky_hour_does_not_delay_a_page():
     hourly = np.array([[[1, 19]] * WEEK + [[0, 600]] + [[5, 15]] * 19 + [[0, 20]] * 6])
     _, fast, main, _ = windows(hourly)
     first = (main.upper < 0.9)[0].argmax()
-    assert fast.share[0, first] == 1
+    assert fast.value[0, first] == 1
     assert breached(windows(hourly), STEPS, 0.9, 30)[0, first]
 
 

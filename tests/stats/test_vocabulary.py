@@ -7,8 +7,7 @@ import pytest
 from pytest import approx
 from scipy.stats import chi2_contingency
 
-from drift_exporter.stats.counts import Counts
-from drift_exporter.stats.vocabulary import (
+from drift_exporter.addons.text.statistic import (
     BUCKETS,
     Vocabulary,
     buckets_of,
@@ -16,6 +15,7 @@ from drift_exporter.stats.vocabulary import (
     outer_words,
     vocabulary_shift,
 )
+from drift_exporter.stats.counts import Counts
 from tests.models import prose
 
 

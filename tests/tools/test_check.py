@@ -51,7 +51,7 @@ def test_alerts_that_the_config_rules_out_are_listed(tmp_path):
         "    OutputDrift: there are no outputs",
         "    ShareShift: there are no shares",
         "    RetrainCandidate: it needs features, outputs and an slo",
-        "    VersionDiffers: there are no outputs, shares, ratings or service",
+        "    VersionDiffers: there are no outputs and no indicators",
         "    QualityAtRisk, ConceptDrift, LabelsStalled: there are no labels",
         "    InputDrift for x1: its importance is under min_importance",
         "    InputDrift for joint: the reference period is under two windows",

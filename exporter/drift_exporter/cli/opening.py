@@ -14,7 +14,7 @@ from drift_exporter.errors import DriftError, InputError, lacks_memory
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.serve.fleet import read_config
 from drift_exporter.serve.runner import explain
-from drift_exporter.signals import SIGNALS
+from drift_exporter.signals import signals_for
 from drift_exporter.sources.connect import Connections
 
 
@@ -32,7 +32,7 @@ def open_monitors(
         raise InputError(f"{path} has no monitor {only}; it has {', '.join(config.monitors)}")
     with closing(Connections(config.database)) as connections:
         yield [
-            Monitor(name, settings, SIGNALS, connections.source(settings), config.recheck)
+            Monitor(name, settings, signals_for, connections.source(settings), config.recheck)
             for name, settings in config.monitors.items()
             if only in (None, name)
         ]

@@ -7,13 +7,13 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
-Keys = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 
 class Mistake(ValueError):
     """What is wrong, and under which keys. The `unnamed` keys below those give its line but are not shown."""
 
-    def __init__(self, message: str, *keys: str | int, unnamed: Keys = ()) -> None:
+    def __init__(self, message: str, *keys: str | int, unnamed: KeyPath = ()) -> None:
         super().__init__(message)
         self.keys = keys
         self.unnamed = unnamed
@@ -34,24 +34,29 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _read_keys(cls, given: Any) -> Any:
+    def _read_keys(cls, given: Any, info: ValidationInfo) -> Any:
         if cls.shorthand and isinstance(given, str):
             return {cls.shorthand: given}
         if not isinstance(given, dict):
             return given
         fields = cls.model_fields
-        for key, value in given.items():
-            if key not in fields:
-                raise Mistake(_describe_unknown(str(key), value, fields), unnamed=(key,))
+        others = {key: value for key, value in given.items() if key not in fields}
         # An optional section may be left with all of its lines commented out.
-        return {
+        own = {
             key: value
             for key, value in given.items()
-            if not (value in ("", None) and isinstance(fields[key].default_factory, type))
+            if key in fields and not (value in ("", None) and isinstance(fields[key].default_factory, type))
         }
+        return own | cls._read_other_keys(others, info)
+
+    @classmethod
+    def _read_other_keys(cls, others: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        for key, value in others.items():
+            raise Mistake(describe_unknown(str(key), value, cls.model_fields), unnamed=(key,))
+        return {}
 
 
-def _describe_unknown(key: str, value: object, valid: Collection[str]) -> str:
+def describe_unknown(key: str, value: object, valid: Collection[str]) -> str:
     from difflib import get_close_matches
 
     nearest = get_close_matches(key.lower(), valid, n=1)

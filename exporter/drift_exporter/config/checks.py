@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from importlib import import_module
 
-from drift_exporter.config.base import Keys, Mistake
+from drift_exporter.addon_list import ADDONS
+from drift_exporter.config.base import KeyPath, Mistake
 from drift_exporter.config.data import Relation
+from drift_exporter.config.extension import keys_of
 from drift_exporter.config.settings import Config, MonitorSettings
-from drift_exporter.config.thresholds import Thresholds
+from drift_exporter.config.thresholds import ThresholdKeys, Thresholds
 from drift_exporter.config.values import format_duration
 
 MAX_STEPS_PER_WINDOW = 1440
@@ -15,15 +16,7 @@ MAX_SERIES = 40_000
 SERIES_PER_COLUMN = 45
 SERIES_PER_SLICE_VALUE = 8
 
-COLUMN_THRESHOLDS = (
-    "psi_small",
-    "psi_large",
-    "p_value",
-    "min_importance",
-    "bad_values",
-    "concept_shift",
-    "vocabulary_shift",
-)
+COLUMN_THRESHOLDS = ("psi_small", "psi_large", "p_value", "min_importance", "bad_values")
 SHARE_THRESHOLDS = ("share_shift", "share_factor")
 BUILT_IN_MEASURES = (
     "ks",
@@ -50,17 +43,18 @@ def mistakes(config: Config) -> Mistakes:
     yield from _psi_order(config.thresholds, "thresholds")
     for name, monitor in config.monitors.items():
         found = [_relations(monitor, has_database=config.database.url is not None)]
-        checks = _watched, _columns, _labels, _slos, _means, _estimate, _windows, _thresholds
+        checks = _watched, _columns, _feedback, _objectives, _of_addons, _windows, _thresholds
         found += [check(monitor) for check in checks]
         for mistake in (mistake for each in found for mistake in each):
             yield Mistake(str(mistake), "monitors", name, *mistake.keys)
 
 
 def _relations(monitor: MonitorSettings, *, has_database: bool) -> Mistakes:
-    relations: dict[Keys, Relation] = {
-        (key,): getattr(monitor, key) or Relation() for key in ("predictions", "reference", "labels")
+    relations: dict[KeyPath, Relation] = {
+        ("predictions",): monitor.predictions,
+        ("reference",): monitor.reference,
     }
-    relations |= {("ratings", name): rating for name, rating in monitor.ratings.items()}
+    relations |= {stream.path: rows for stream, rows in monitor.feedback.items()}
     for keys, relation in relations.items():
         if (relation.table or relation.query) and not has_database:
             yield Mistake("needs a database; set database.url", *keys, "table" if relation.table else "query")
@@ -72,12 +66,12 @@ def _relations(monitor: MonitorSettings, *, has_database: bool) -> Mistakes:
 
 
 def _watched(monitor: MonitorSettings) -> Mistakes:
-    columns = len(monitor.features) + len(monitor.outputs)
-    service = monitor.service.error or monitor.service.latency
-    if not (columns or monitor.shares or monitor.labels or monitor.ratings or monitor.slo.mean or service):
-        yield Mistake("has nothing to watch; give features, outputs, shares, labels, ratings or service")
+    columns = len(monitor.columns)
+    if not (columns or monitor.shares or monitor.watches_more_than_drift):
+        *others, last = "features", "outputs", "shares", "labels", *_keys_that_stand_alone()
+        yield Mistake(f"has nothing to watch; give {', '.join(others)} or {last}")
     slices = len({*monitor.slices, *(["version"] if monitor.predictions.version else [])})
-    sliced = slices * monitor.max_slice_values * (1 + len(monitor.ratings))
+    sliced = slices * monitor.max_slice_values * (1 + len(monitor.other_feedback))
     series = SERIES_PER_COLUMN * columns + SERIES_PER_SLICE_VALUE * sliced
     if series > MAX_SERIES:
         yield Mistake(
@@ -102,30 +96,19 @@ def _watched(monitor: MonitorSettings) -> Mistakes:
             yield Mistake("must be module:function, such as my_measures:hellinger", "measures", name)
 
 
+def _keys_that_stand_alone() -> list[str]:
+    return [addon.keys[0] for addon in ADDONS if addon.stands_alone]
+
+
 def _columns(monitor: MonitorSettings) -> Mistakes:
-    for name, column in monitor.features.items():
+    for name in monitor.features:
         if name in monitor.outputs:
             yield Mistake("is also a feature; keep it in one of the two", "outputs", name)
-        if column.challenger is not None:
-            yield Mistake("only an output can have a challenger", "features", name, "challenger")
-        if column.within is not None:
-            yield Mistake("applies only to an output with a challenger", "features", name, "within")
-    for name, column in monitor.outputs.items():
-        if column.challenger is None:
-            if column.within is not None:
-                yield Mistake("applies only to an output with a challenger", "outputs", name, "within")
-        elif column.type in ("embedding", "text"):
-            kind = "text" if column.type == "text" else "an embedding"
-            yield Mistake(f"{kind} cannot have a challenger", "outputs", name, "challenger")
-        elif column.type == "numeric" and column.within is None:
-            message = "a numeric challenger needs `within`, the largest difference that still agrees"
-            yield Mistake(message, "outputs", name, "challenger")
 
 
-def _labels(monitor: MonitorSettings) -> Mistakes:
-    yield from _joined(monitor, "labels")
-    for name in monitor.ratings:
-        yield from _joined(monitor.with_rating_as_labels(name), "ratings", name)
+def _feedback(monitor: MonitorSettings) -> Mistakes:
+    for stream, rows in monitor.feedback.items():
+        yield from _joined(monitor.with_labels(rows), *stream.path)
 
 
 def _joined(monitor: MonitorSettings, *keys: str) -> Mistakes:
@@ -141,53 +124,28 @@ def _joined(monitor: MonitorSettings, *keys: str) -> Mistakes:
         yield Mistake(message, *keys, "id")
 
 
-def _slos(monitor: MonitorSettings) -> Mistakes:
-    labels, score = monitor.labels, monitor.score
-    needs: dict[str, tuple[object, str]] = {
-        "success": (monitor.service.error, "service.error, the condition of a failed request"),
-        "latency": (monitor.service.latency, "service.latency, the column and its unit"),
-        "roc_auc": (labels and score, "labels and a score"),
-        "mean": (True, ""),
-    }
-    is_regression = labels and next(iter(labels.compare.values())).within is not None
-    no_classes = "needs classes, but the first column in labels.compare has `within`"
-    for kind in (name.partition(":")[0] for name in monitor.slo.objectives):
-        given, needed = needs.get(kind, (labels, "labels, the reviews that it is measured against"))
-        if given is None:
-            yield Mistake(f"needs {needed}", "slo", kind)
-        elif is_regression and kind in ("recall", "precision"):
-            yield Mistake(no_classes, "slo", kind)
-    if score and score.classes and is_regression:
-        yield Mistake(no_classes, "score", "classes")
-    for name in monitor.slo.by_class("roc_auc"):
-        if name not in ((score and score.classes) or ()):
-            yield Mistake("needs its probability under score.classes", "slo", "roc_auc", name)
+def lacking_labels(monitor: MonitorSettings, *objectives: str) -> Mistakes:
+    """Yield a mistake for each of these objectives that is stated without labels."""
+    for name in objectives:
+        if monitor.labels is None and getattr(monitor.slo, name, None):
+            yield Mistake("needs labels, the reviews that it is measured against", "slo", name)
 
 
-def _means(monitor: MonitorSettings) -> Mistakes:
-    for name, objective in monitor.slo.mean.items():
-        column, keys = (monitor.features | monitor.outputs).get(name), ("slo", "mean", name)
-        if name in monitor.ratings:
-            continue
-        if name in monitor.shares:
-            if not 0 < objective.target < 1:
-                yield Mistake("is a share, so its objective must be between 0 and 1, such as 0.4", *keys)
-        elif column and column.type != "numeric":
-            yield Mistake(f"has no mean, since its type is {column.type}; make it numeric, or a share", *keys)
+def _objectives(monitor: MonitorSettings) -> Mistakes:
+    yield from lacking_labels(monitor, "agreement")
+    for name, objective in monitor.promised_shares.items():
+        if not all(0 < target < 1 for target in objective.targets):
+            message = "is a share, so its objective must be between 0 and 1, such as 0.4"
+            yield Mistake(message, "slo", "mean", name)
+    for name in monitor.promised_columns:
+        if (column := monitor.columns.get(name)) and column.type != "numeric":
+            message = f"has no mean, since its type is {column.type}; make it numeric, or a share"
+            yield Mistake(message, "slo", "mean", name)
 
 
-def _estimate(monitor: MonitorSettings) -> Mistakes:
-    if not monitor.estimate_error:
-        return
-    if not monitor.labels or all(answer.within is None for answer in monitor.labels.compare.values()):
-        yield Mistake("is for a regression: give labels, with `within` or slo.mae", "estimate_error")
-    if not (monitor.reference.period or monitor.reference.profile):
-        yield Mistake("learns from reviewed rows; give the reference a start and an end", "estimate_error")
-    try:
-        import_module("lightgbm")
-    except (ImportError, OSError) as error:  # It also needs the system's OpenMP library.
-        message = f"needs LightGBM, which drift-exporter's extra `estimate` installs ({error})"
-        yield Mistake(message, "estimate_error")
+def _of_addons(monitor: MonitorSettings) -> Mistakes:
+    for keys in keys_of(monitor.named_addons):
+        yield from keys.mistakes(monitor)
 
 
 def _windows(monitor: MonitorSettings) -> Mistakes:
@@ -206,20 +164,22 @@ def _windows(monitor: MonitorSettings) -> Mistakes:
 
 def _thresholds(monitor: MonitorSettings) -> Mistakes:
     yield from _psi_order(monitor.thresholds, "thresholds")
-    for key, kind, allowed in (
-        ("features", "column", COLUMN_THRESHOLDS),
-        ("outputs", "column", COLUMN_THRESHOLDS),
-        ("shares", "share", SHARE_THRESHOLDS),
-    ):
+    for key, kind in (("features", "column"), ("outputs", "column"), ("shares", "share")):
         for name, watched in getattr(monitor, key).items():
             own: Thresholds = watched.thresholds
-            for stray in sorted(own.model_fields_set.difference(allowed)):
-                message = (
-                    f"cannot be set on a {kind}, which takes {', '.join(allowed)}; set it on the monitor"
-                )
-                yield Mistake(message, key, name, "thresholds", stray)
             if own.model_fields_set:
+                yield from _misplaced(own, kind, key, name, "thresholds")
                 yield from _psi_order(monitor.thresholds.overridden_by(own), key, name, "thresholds")
+
+
+def _misplaced(own: Thresholds, kind: str, *keys: str) -> Mistakes:
+    allowed = [*(COLUMN_THRESHOLDS if kind == "column" else SHARE_THRESHOLDS)]
+    if kind == "column" and not own.model_fields_set.issubset(allowed):
+        extensions = (keys for keys in Thresholds.extensions() if issubclass(keys, ThresholdKeys))
+        allowed += sorted(name for keys in extensions if keys.for_each_column for name in keys.model_fields)
+    for stray in sorted(own.model_fields_set.difference(allowed)):
+        message = f"cannot be set on a {kind}, which takes {', '.join(allowed)}; set it on the monitor"
+        yield Mistake(message, *keys, stray)
 
 
 def _psi_order(thresholds: Thresholds, *keys: str) -> Mistakes:

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, PrivateAttr, SecretStr, ValidationInfo, model_validator
 
 from drift_exporter.config.base import ConfigPath, Section
+from drift_exporter.config.extension import Extensible
 from drift_exporter.config.values import (
     Category,
     Duration,
@@ -97,11 +98,18 @@ class Comparison(Section):
     within: float | None = Field(None, ge=0)
     """For a regression: the largest error that still agrees."""
 
+    is_relative: ClassVar[bool] = False
+    """`within` is a share of the size that answers typically have in the reference."""
+
     @model_validator(mode="after")
     def _has_an_answer(self) -> Self:
         if (self.label is None) == (self.sql is None):
             raise ValueError("give exactly one of label and sql")
         return self
+
+
+class RelativeComparison(Comparison):
+    is_relative = True
 
 
 class Absent(Section):
@@ -137,46 +145,20 @@ class Verdicts(Relation):
         return self.horizon_seconds + self.max_delay
 
 
-class Labels(Verdicts):
+class Labels(Verdicts, Extensible):
+    model_config = Extensible.model_config
+    place = "labels."
     are_opinions: ClassVar[bool] = False
+    """Several that share a time count as their mean, and words such as `up` count as votes."""
 
     compare: dict[Name, Comparison] = Field(min_length=1, max_length=20)
     """Prediction column: label column."""
     absent: Absent | None = None
     """For outcomes of which only one kind is ever recorded."""
-    positive: Category | None = None
-    """The class that precision and recall are about, in the first compared column."""
 
     @model_validator(mode="after")
     def _is_somewhere(self) -> Self:
         self.require_one_place()
-        return self
-
-
-class RatingAsLabels(Labels):
-    """A rating in the form that is joined to predictions."""
-
-    are_opinions = True
-
-
-class Rating(Verdicts):
-    """A verdict that is compared with nothing. Without a table, query or file, it is in the predictions."""
-
-    shorthand = "value"
-
-    value: Name | None = None
-    """The column that holds it, as a number or a flag."""
-    sql: Sql | None = None
-    """It as an expression, such as vote = 'up'."""
-    lower_is_better: bool = False
-    """An objective with `under` says so too."""
-
-    @model_validator(mode="after")
-    def _has_a_value(self) -> Self:
-        if self.places:
-            self.require_one_place()
-        if (self.value is None) == (self.sql is None):
-            raise ValueError("give exactly one of value and sql")
         return self
 
 

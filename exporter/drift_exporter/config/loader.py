@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from drift_exporter.config.base import Keys, Mistake
+from drift_exporter.config.base import KeyPath, Mistake
 from drift_exporter.config.checks import mistakes
 from drift_exporter.config.document import MAX_BYTES, DocumentError, line_of, parse
 from drift_exporter.config.settings import Config
@@ -72,7 +72,7 @@ def _shown(key: str) -> str:
 
 
 def _explain(error: ErrorDetails) -> Mistake:
-    keys: Keys = tuple(key for key in error["loc"] if key != "[key]")
+    keys: KeyPath = tuple(key for key in error["loc"] if key != "[key]")
     given, kind, context = error["input"], error["type"], error.get("ctx", {})
     cause = context.get("error")
     if isinstance(cause, Mistake):

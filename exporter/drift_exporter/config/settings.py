@@ -4,29 +4,29 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from drift_exporter.config.base import ConfigPath, Mistake, Section
+from drift_exporter.addon_list import ADDONS, Addon
+from drift_exporter.config.base import ConfigPath, Section
 from drift_exporter.config.data import (
     Comparison,
     Database,
     Labels,
     Predictions,
-    Rating,
-    RatingAsLabels,
     ReferenceSettings,
-    Relation,
-    Verdicts,
 )
+from drift_exporter.config.extension import Extensible, keys_of
 from drift_exporter.config.on_call import AlertLabels, WebAddress
 from drift_exporter.config.thresholds import Thresholds
 from drift_exporter.config.values import Duration, Name, Names, Seconds, Zone
-from drift_exporter.config.watched import Column, Score, Season, Service, ShareSettings, Slo
+from drift_exporter.config.watched import Column, MeanObjective, Season, ShareSettings, Slo
+from drift_exporter.streams import LABELS, Stream
 
 STEPS_PER_WINDOW = 24
 LONGEST_WINDOW_FACTOR = 7
-NEED_NO_LABELS = ("success", "latency", "mean")
 
 
-class MonitorSettings(Section):
+class MonitorSettings(Extensible):
+    place = ""
+
     predictions: Predictions
     reference: ReferenceSettings
     window: Seconds = 86400
@@ -39,17 +39,11 @@ class MonitorSettings(Section):
     features: dict[Name, Column] = Field(default_factory=dict, max_length=1000)
     outputs: dict[Name, Column] = Field(default_factory=dict, max_length=50)
     shares: dict[Name, ShareSettings] = Field(default_factory=dict, max_length=50)
-    score: Score | None = None
     slices: Names = Field((), max_length=10)
-    """Columns to break agreement down by. The version is always one."""
+    """Columns to break each indicator down by. The version is always one."""
     max_slice_values: int = Field(20, ge=1, le=100)
     """Values of each slice that are published by name."""
     labels: Labels | None = None
-    ratings: dict[Name, Rating] = Field(default_factory=dict, max_length=10)
-    """Verdicts that are compared with nothing, such as thumbs or a judge's score."""
-    estimate_error: bool = False
-    """Estimate a regression's MAE before its labels come. Needs the extra `estimate`."""
-    service: Service = Field(default_factory=Service)
     slo: Slo = Field(default_factory=Slo)
     measures: dict[Name, str] = Field(default_factory=dict, max_length=10)
     """Your own distances, as name: module:function."""
@@ -64,16 +58,78 @@ class MonitorSettings(Section):
     thresholds: Thresholds = Field(default_factory=Thresholds)
 
     @model_validator(mode="after")
-    def _an_error_objective_makes_a_regression(self) -> Self:
-        """Without `within`, an error agrees if it is no larger than the objective."""
-        objective, compared = self.slo.mae or self.slo.rmse, self.labels.compare if self.labels else {}
-        if objective and compared and all(answer.within is None for answer in compared.values()):
-            if len(compared) > 1 or self.slo.agreement:
-                message = "give the numeric column a `within`, the largest error that still agrees"
-                raise Mistake(message, "labels", "compare")
-            for name, answer in compared.items():
-                compared[name] = answer.model_copy(update={"within": objective})
+    def _addons_settle(self) -> Self:
+        for keys in keys_of(self.named_addons):
+            keys.settle(self)
         return self
+
+    @property
+    def named_addons(self) -> list[Addon]:
+        """The add-ons of which it states a key."""
+        sections = filter(None, [self, self.slo, self.labels, *self.columns.values()])
+        stated = {
+            section.place + key
+            for section in sections
+            for key, value in section.stated_for_addons.items()
+            if value not in (None, {}) and value is not False
+        }
+        return [addon for addon in ADDONS if stated.intersection(addon.keys)]
+
+    @property
+    def addons(self) -> list[Addon]:
+        """The add-ons that are on."""
+        named = self.named_addons
+        types = {column.type for column in self.columns.values()}
+        return [addon for addon in ADDONS if addon in named or addon.column_type in types or addon.when(self)]
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        return self.features | self.outputs
+
+    @property
+    def other_feedback(self) -> dict[Stream, Labels]:
+        """The streams that add-ons bring, each in the form of labels."""
+        found: dict[Stream, Labels] = {}
+        for keys in keys_of(self.named_addons):
+            found |= keys.feedback(self)
+        return found
+
+    @property
+    def feedback(self) -> dict[Stream, Labels]:
+        """The labels, if there are any, and then the other streams."""
+        return ({LABELS: self.labels} if self.labels else {}) | self.other_feedback
+
+    @property
+    def compares_classes(self) -> bool:
+        return any(answer.within is None for answer in self._compared)
+
+    @property
+    def compares_numbers(self) -> bool:
+        return any(answer.within is not None for answer in self._compared)
+
+    @property
+    def _compared(self) -> list[Comparison]:
+        return list(self.labels.compare.values()) if self.labels else []
+
+    @property
+    def _promised_of_predictions(self) -> dict[str, MeanObjective]:
+        """A name under `slo.mean` is first that of a stream, then of a share, and else of a column."""
+        streams = {stream.path[-1] for stream in self.other_feedback}
+        return {name: objective for name, objective in self.slo.mean.items() if name not in streams}
+
+    @property
+    def promised_shares(self) -> dict[str, MeanObjective]:
+        return {name: stated for name, stated in self._promised_of_predictions.items() if name in self.shares}
+
+    @property
+    def promised_columns(self) -> dict[str, MeanObjective]:
+        promised = self._promised_of_predictions
+        return {name: stated for name, stated in promised.items() if name not in self.shares}
+
+    @property
+    def watches_more_than_drift(self) -> bool:
+        """Whether it measures anything that needs no reference."""
+        return bool(self.labels or self.slo.mean or any(addon.stands_alone for addon in self.named_addons))
 
     @property
     def step_seconds(self) -> int:
@@ -111,24 +167,12 @@ class MonitorSettings(Section):
         )
 
     def without_labels(self) -> "MonitorSettings":
-        slo = Slo.model_construct(**{key: getattr(self.slo, key) for key in (*NEED_NO_LABELS, "windows")})
-        return self.model_copy(update={"labels": None, "slo": slo, "estimate_error": False})
+        slo = self.slo.model_copy(update={"agreement": None})
+        return self.model_copy(update={"labels": None, "slo": slo})
 
-    def is_better_lower(self, rating: str) -> bool:
-        objective = self.slo.mean.get(rating)
-        return objective.over is None if objective else self.ratings[rating].lower_is_better
-
-    def with_rating_as_labels(self, name: str) -> "MonitorSettings":
-        """A rating is found and joined just as a numeric label is."""
-        rating = self.ratings[name]
-        keys = {key: getattr(rating, key) for key in Verdicts.model_fields}
-        keys |= (
-            {} if rating.places else {key: getattr(self.predictions, key) for key in Relation.model_fields}
-        )
-        compare = {name: Comparison(label=rating.value, sql=rating.sql, within=0)}
-        return self.model_copy(
-            update={"labels": RatingAsLabels.model_construct(compare=compare, **keys), "ratings": {}}
-        )
+    def with_labels(self, labels: Labels) -> "MonitorSettings":
+        """Return the settings for a source that has another stream in place of the labels."""
+        return self.model_copy(update={"labels": labels})
 
 
 class Web(Section):

@@ -1,14 +1,17 @@
-"""Every threshold, with its default."""
+"""The thresholds, with their defaults."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field
 
-from drift_exporter.config.base import Section
+from drift_exporter.addon_list import THRESHOLDS
+from drift_exporter.config.extension import Extensible, Keys
 from drift_exporter.config.values import Share
 
 
-class Thresholds(Section):
+class Thresholds(Extensible):
+    place = "thresholds."
+
     psi_small: float = Field(0.1, gt=0)
     """PSI from which a column is at level 1."""
     psi_large: float = Field(0.2, gt=0)
@@ -31,22 +34,25 @@ class Thresholds(Section):
     """A share has also shifted when it is this many times larger or smaller."""
     bad_values: Share = 0.1
     """Rise in the missing, invalid, out-of-range or unseen share."""
-    roc_auc_drop: Share = 0.02
-    """Fall in ROC AUC that puts quality at risk."""
     agreement_drop: Share = 0.04
     """Fall in agreement that makes moved labels or a detector's event matter; less near the objective."""
-    concept_shift: Share = 0.05
-    """Share of reviews whose answer must have changed for concept drift."""
-    recall_drop: Share = 0.25
-    """Fall in one class's recall that puts quality at risk."""
-    error_factor: float = Field(1.5, gt=1)
-    """A regression's MAE, measured or expected, puts quality at risk at this many times the reference's."""
-    rating_drop: float = Field(0.3, gt=0)
-    """Fall in a mean rating that matters, in standard deviations of the ratings."""
-    latency_factor: float = Field(1.5, gt=1)
-    """A version differs when it is this many times slower than an older one."""
-    vocabulary_shift: float = Field(0.03, gt=0)
-    """Distance in words from which a text column is at level 2. Half of it is level 1."""
+
+    @property
+    def every(self) -> dict[str, float]:
+        """Each threshold by its name, with those of add-ons."""
+        return THRESHOLDS | dict(self)
+
+    def __getitem__(self, name: str) -> float:
+        """Return an add-on's threshold."""
+        return float(self.stated_for_addons.get(name, THRESHOLDS[name]))
 
     def overridden_by(self, nearer: "Thresholds") -> Self:
         return self.model_copy(update=nearer.model_dump(exclude_unset=True))
+
+
+class ThresholdKeys(Keys):
+    """An add-on's thresholds. Their defaults are in the list of add-ons."""
+
+    section = Thresholds
+    for_each_column: ClassVar[bool] = False
+    """A column may state its own."""

@@ -1,22 +1,31 @@
-"""What a monitor watches: columns, shares, the score, the service, its objectives and its seasons."""
+"""What a monitor watches: columns, shares, its objectives and its seasons."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from drift_exporter.addon_list import ADDONS
 from drift_exporter.config.base import Section
 from drift_exporter.config.data import Period
+from drift_exporter.config.extension import Extensible
 from drift_exporter.config.on_call import Mute
 from drift_exporter.config.thresholds import Thresholds
-from drift_exporter.config.values import Category, Duration, Name, Seconds, Share, ShareOrByClass, Sql
+from drift_exporter.config.values import Name, Seconds, Share, Sql
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+BINNED_TYPES = ("numeric", "categorical")
+
+if TYPE_CHECKING:
+    ColumnType = str
+else:
+    ColumnType = Literal[(*BINNED_TYPES, *(addon.column_type for addon in ADDONS if addon.column_type))]
 
 
-class Column(Section):
+class Column(Extensible):
+    place = "column."
     shorthand = "type"
 
-    type: Literal["numeric", "categorical", "embedding", "text"]
+    type: ColumnType
     sql: Sql | None = None
     """An expression to read in place of the column of this name."""
     min: float | None = None
@@ -27,18 +36,14 @@ class Column(Section):
     """Columns of one group that drift together are one incident."""
     importance: float | None = Field(None, ge=0)
     """On any scale. A feature without one counts as the most important."""
-    challenger: Name | None = None
-    """For an output: the column with another model's answer."""
-    within: float | None = Field(None, ge=0)
-    """For a numeric output: the largest difference from the challenger that still agrees."""
     mute: Mute | None = None
     """The column opens no investigation until then. Pages are never muted."""
     thresholds: Thresholds = Field(default_factory=Thresholds)
 
     @model_validator(mode="after")
     def _range_fits(self) -> Self:
-        if self.type != "numeric" and (self.min, self.max, self.within) != (None, None, None):
-            raise ValueError("min, max and within are for numeric columns")
+        if self.type != "numeric" and (self.min, self.max) != (None, None):
+            raise ValueError("min and max are for numeric columns")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is above max")
         return self
@@ -54,56 +59,21 @@ class ShareSettings(Section):
     thresholds: Thresholds = Field(default_factory=Thresholds)
 
 
-class Score(Section):
-    shorthand = "column"
-
-    column: Name | None = None
-    """The model's confidence in its answer."""
-    sql: Sql | None = None
-    """The score as an expression."""
-    classes: dict[Category, Name] | None = Field(None, min_length=2, max_length=50)
-    """Class: the column with its probability."""
-    positive: Category | None = None
-    """Set this if the score is the probability of that class."""
-
-    @model_validator(mode="after")
-    def _is_one_kind(self) -> Self:
-        if [self.column, self.sql, self.classes].count(None) != 2:
-            raise ValueError("give exactly one of column, sql and classes")
-        if self.classes and self.positive is not None:
-            raise ValueError("positive is for a single score; with classes, use labels.positive")
-        return self
-
-
-class Latency(Section):
-    column: Name
-    unit: Literal["s", "ms", "us"]
-
-
-class Service(Section):
-    latency: Latency | None = None
-    error: Sql | None = None
-    """The condition of a failed request."""
-
-
-class LatencyObjective(Section):
-    under: Duration
-    objective: Share
-
-
 class MeanObjective(Section):
     over: float | None = Field(None, gt=-1e100, lt=1e100)
     under: float | None = Field(None, gt=-1e100, lt=1e100)
 
     @model_validator(mode="after")
-    def _has_one_side(self) -> Self:
-        if (self.over is None) == (self.under is None):
-            raise ValueError("give exactly one of over and under")
+    def _leaves_room(self) -> Self:
+        if self.over is None and self.under is None:
+            raise ValueError("give over, under or both")
+        if self.over is not None and self.under is not None and self.over >= self.under:
+            raise ValueError("no mean can meet both; over must be less than under")
         return self
 
     @property
-    def target(self) -> float:
-        return self.over or self.under or 0.0
+    def targets(self) -> list[float]:
+        return [target for target in (self.over, self.under) if target is not None]
 
 
 class SloWindows(Section):
@@ -115,39 +85,17 @@ class SloWindows(Section):
     """Defaults to 7 × window."""
 
 
-class Slo(Section):
+class Slo(Extensible):
+    place = "slo."
+
     agreement: Share | None = None
-    recall: ShareOrByClass | None = None
-    """One number is about the positive class. Or give class: number."""
-    precision: ShareOrByClass | None = None
-    roc_auc: ShareOrByClass | None = None
-    """With score.classes, one number is about the mean of the classes' areas."""
-    mae: float | None = Field(None, gt=0, lt=1e100)
-    """The largest mean absolute error of a regression, in the units of its target."""
-    rmse: float | None = Field(None, gt=0, lt=1e100)
-    """The same for its root mean squared error."""
     mean: dict[Name, MeanObjective] = Field(default_factory=dict, max_length=50)
-    """Of a rating, a share or a numeric column."""
-    success: Share | None = None
-    latency: LatencyObjective | None = None
+    """Of a share, a numeric column or a stream of feedback, by its name."""
     windows: SloWindows = Field(default_factory=SloWindows)
 
     @property
-    def objectives(self) -> dict[str, float]:
-        """One that is about a class or a mean is named as in `recall:urgent` and `mean:judge`."""
-        found: dict[str, float] = {}
-        for kind, stated in self:
-            if isinstance(stated, dict):
-                found |= {
-                    f"{kind}:{name}": one.target if kind == "mean" else one for name, one in stated.items()
-                }
-            elif isinstance(stated, float | LatencyObjective):
-                found[kind] = stated if isinstance(stated, float) else stated.objective
-        return found
-
-    def by_class(self, kind: str) -> dict[str, float]:
-        stated = getattr(self, kind)
-        return stated if isinstance(stated, dict) else {}
+    def is_stated(self) -> bool:
+        return bool(self.agreement or self.mean or any(self.stated_for_addons.values()))
 
 
 class Season(Section):

@@ -9,6 +9,8 @@ class Alert(NamedTuple):
     tier: Status
     meaning: str
     subject: str
+    may_explain_others: bool = False
+    """It leads the findings of its tier."""
 
 
 ALERTS = {
@@ -21,11 +23,16 @@ ALERTS = {
         "investigate", "Inputs and outputs drifted, and quality is breached", "`model`"
     ),
     "VersionDiffers": Alert(
-        "investigate", "A release differs from the version beside it", "the newer version"
+        "investigate",
+        "A release differs from the version beside it",
+        "the newer version",
+        may_explain_others=True,
     ),
     "QualityAtRisk": Alert("investigate", "Quality is slipping, overall or in one part", "the reason"),
     "ConceptDrift": Alert("investigate", "The right answers have changed", "`labels`"),
-    "LabelsStalled": Alert("investigate", "Reviews or ratings have stopped", "`labels`, or `rating=NAME`"),
+    "LabelsStalled": Alert(
+        "investigate", "Reviews, or other feedback, have stopped", "`labels`, or the other stream"
+    ),
     "DataQuality": Alert("investigate", "A column is broken, or rows are lacking", "its group, or `volume`"),
     "MonitorBlind": Alert("investigate", "The model is not being watched", "the reason"),
     "TooLittleData": Alert("info", "There is too little to judge by", "`rows`, or `reviews`"),

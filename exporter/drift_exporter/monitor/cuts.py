@@ -1,20 +1,20 @@
 """A cut makes a frame's windows, and reads their counts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from drift_exporter.config.values import format_duration
 from drift_exporter.monitor.cache.spans import Counting
 from drift_exporter.monitor.loads import Load, Loads
-from drift_exporter.monitor.plan import Counted, Feedback, Group, Layout, Plan, Rated
-from drift_exporter.monitor.runs import Run, latest_runs, pause_that_ends_a_run
+from drift_exporter.monitor.plan import Layout, Plan
+from drift_exporter.monitor.runs import latest_runs, pause_that_ends_a_run
 from drift_exporter.monitor.timeline import Timeline
-from drift_exporter.monitor.windows import VALUES_PER_KEY, Grouped, Windows, sum_grouped, sum_over
+from drift_exporter.monitor.windows import VALUES_PER_KEY, Grouped, Run, Windows, sum_grouped, sum_over
 from drift_exporter.monitor.wording.names import run_name
 from drift_exporter.sources.dimensions import Arrival, Dimension, Field, Lag, axes_of
 from drift_exporter.sources.requests import (
@@ -30,6 +30,7 @@ from drift_exporter.sources.requests import (
 )
 from drift_exporter.sources.tallies import compact, within
 from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
+from drift_exporter.streams import LABELS, PREDICTIONS, Group, Stream
 
 Length = Literal["plain", "extended", "step", "fast", "main", "slow"]
 """These are the window, the same reaching back for enough rows, its last step, and the SLO windows."""
@@ -38,10 +39,14 @@ SLO_LENGTHS: tuple[Length, ...] = ("fast", "main", "slow")
 
 
 class Cut(ABC):
+    """Some windows, and the way to their counts."""
+
+    is_rolling: ClassVar[bool]
+    """Its windows end at consecutive step ends or at the present, so that findings can last."""
     times: Integers
     """Each window ends at one of these."""
-    source: Source
-    timeline: Timeline | None
+    review_times: Integers
+    """The same for windows of labels, which end earlier if labels without a time are late."""
     steps: Windows
     """Seasons and samples are known by the step, and these steps cover each window's predictions."""
     titles: Mapping[Length, str]
@@ -50,90 +55,127 @@ class Cut(ABC):
     run_names: list[str | None]
     """Each window is about this run of a batch job, if any."""
 
-    @abstractmethod
-    def counts(self, group: Group | Rated, key: str, length: Length) -> Counts: ...
+    def __init__(self, plan: Plan, source: Source, timeline: Timeline | None) -> None:
+        self._plan = plan
+        self._source: Source | None = source
+        self._timeline = timeline
+        self._by_value: dict[Hashable, tuple[Windows, Tally]] = {}
+
+    @property
+    def source(self) -> Source:
+        assert self._source is not None, "a sealed cut reads nothing"
+        return self._source
+
+    @property
+    def timeline(self) -> Timeline:
+        assert self._timeline is not None, "a sealed cut reads nothing, and two files have no timeline"
+        return self._timeline
+
+    def seal(self) -> None:
+        """Let another thread use what has been read. Nothing more can be."""
+        self._source = None
+        self._timeline = None
+        self._by_value.clear()
 
     @abstractmethod
-    def grouped(
-        self, counted: Counted, field: Field, dimensions: Sequence[Dimension], length: Length
-    ) -> Grouped: ...
+    def counts(self, group: Group, key: str, length: Length) -> Counts: ...
+
+    @abstractmethod
+    def _count_by_value(
+        self, stream: Stream, breakdown: Breakdown, length: Length
+    ) -> tuple[Windows, Tally]: ...
 
     @abstractmethod
     def counted(self, dimension: Dimension) -> Counts:
-        """This counts the windows' predictions in a way that the plan did not foresee."""
+        """Count the windows' predictions in a way that the plan did not foresee."""
 
     @abstractmethod
     def volumes(self, rows: Floats) -> Floats:
-        """Given the windows' rows, these are each run's, or as many as a window has. A part has NaN."""
+        """Given the windows' rows, return each run's, or as many as a window has. A part has NaN."""
+
+    def by_value(self, group: Group, key: str, length: Length) -> tuple[Windows, Tally]:
+        """Return the windows, and one dimension's tally for each value of the group's slice."""
+        if (group, length) not in self._by_value:
+            breakdown = self._plan.breakdown(group)
+            self._by_value[group, length] = self._count_by_value(group.stream, breakdown, length)
+        windows, tally = self._by_value[group, length]
+        return windows, within(tally, self._plan.layouts[group].cells[key])
+
+    def grouped(self, stream: Stream, field: Field, dimension: Dimension, length: Length) -> Grouped:
+        """Count each value of a field in a way that the plan did not foresee."""
+        breakdown = Breakdown((dimension,), GroupBy(field, VALUES_PER_KEY))
+        return sum_grouped(*self._count_by_value(stream, breakdown, length), dimension.size)
+
+    def latest_loads(self, stream: Stream) -> list[Load | None]:
+        """Return, for each window, the load that it ends at, if there is one."""
+        return [None] * len(self.times)
 
     def sampled(self, counting: Counting, width: int) -> Counts:
-        """This sums what `counting` makes of each step's sample."""
-        assert self.timeline is not None
+        """Sum what `counting` makes of each step's sample."""
         return sum_over(self.steps, self.timeline.cache.tally(counting, self.steps.steps), width)
 
 
 class Rolling(Cut):
     """Its windows overlap, and end at consecutive step ends or at the present. Reviews count by arrival."""
 
-    timeline: Timeline
+    is_rolling = True
 
     def __init__(self, timeline: Timeline, times: Integers, review_times: Integers | None = None) -> None:
-        self.source, self.timeline, self.times = timeline.source, timeline, times
+        super().__init__(timeline.plan, timeline.source, timeline)
+        self.times = times
         self.review_times = times if review_times is None else review_times
-        self._plan = timeline.plan
         lengths = self._plan.settings.slo_windows
         self.titles = {length: f"{length} ({format_duration(lengths[length])})" for length in SLO_LENGTHS}
-        self._windows: dict[tuple[Counted, Length], Windows] = {}
-        self._wide: dict[tuple[Group | Rated, Length], dict[str, Counts]] = {}
-        self._loads: dict[Counted, Loads] = {}
-        self._latest_loads: dict[Counted, list[Load | None]] = {}
+        self._windows: dict[tuple[Stream, Length], Windows] = {}
+        self._wide: dict[tuple[Group, Length], dict[str, Counts]] = {}
+        self._loads: dict[Stream, Loads] = {}
+        self._latest_loads: dict[Stream, list[Load | None]] = {}
 
     @property
     def steps(self) -> Windows:  # type: ignore[override]
-        return self.windows("predictions")
+        return self.windows(PREDICTIONS)
 
-    def windows(self, counted: Counted, length: Length = "extended") -> Windows:
-        if (counted, length) not in self._windows:
-            self._windows[counted, length] = self._cut_windows(counted, length)
-        return self._windows[counted, length]
+    def windows(self, stream: Stream, length: Length = "extended") -> Windows:
+        if (stream, length) not in self._windows:
+            self._windows[stream, length] = self._cut_windows(stream, length)
+        return self._windows[stream, length]
 
-    def _cut_windows(self, counted: Counted, length: Length) -> Windows:
-        times = self._times_of(counted)
+    def _cut_windows(self, stream: Stream, length: Length) -> Windows:
+        times = self._times_of(stream)
         if length == "step":
             return self.timeline.windows(times, self._plan.step)
         seconds = self._plan.settings.slo_windows.get(length)
         if length == "extended":
-            windows = self.timeline.extended(counted, times, self.runs if counted == "predictions" else ())
+            windows = self.timeline.extended(stream, times, () if stream.is_feedback else self.runs)
         else:
             windows = self.timeline.windows(times, seconds)
         # A load's windows stay where they are until there is newer evidence.
-        load_ends = np.array([load.came.stop if load else 0 for load in self.latest_loads(counted)])
+        load_ends = np.array([load.came.stop if load else 0 for load in self.latest_loads(stream)])
         at_loads = self.timeline.windows(load_ends * self._plan.step, seconds)
         return Windows(np.where(load_ends > 0, at_loads.first, windows.first), windows.stop)
 
-    def _times_of(self, counted: Counted) -> Integers:
-        return self.review_times if counted == "reviews" else self.times
+    def _times_of(self, stream: Stream) -> Integers:
+        return self.review_times if stream == LABELS else self.times
 
-    def loads(self, counted: Feedback) -> Loads:
-        if counted not in self._loads:
-            self._loads[counted] = Loads(self.timeline, counted)
-        return self._loads[counted]
+    def loads(self, stream: Stream) -> Loads:
+        if stream not in self._loads:
+            self._loads[stream] = Loads(self.timeline, stream)
+        return self._loads[stream]
 
-    def latest_loads(self, counted: Counted) -> list[Load | None]:
-        """Return, for each window, the load that it ends at, if there is one."""
-        if counted == "predictions":
-            return [None] * len(self.times)
-        if counted not in self._latest_loads:
-            self._latest_loads[counted] = self.loads(counted).latest(self.windows(counted, "step").stop)
-        return self._latest_loads[counted]
+    def latest_loads(self, stream: Stream) -> list[Load | None]:
+        if not stream.is_feedback:
+            return super().latest_loads(stream)
+        if stream not in self._latest_loads:
+            self._latest_loads[stream] = self.loads(stream).latest(self.windows(stream, "step").stop)
+        return self._latest_loads[stream]
 
-    def _spread(self, counted: Counted, breakdown: Breakdown, steps: range, tally: Tally) -> Tally:
-        return tally if counted == "predictions" else self.loads(counted).spread(tally, breakdown, steps)
+    def _spread(self, stream: Stream, breakdown: Breakdown, steps: range, tally: Tally) -> Tally:
+        return self.loads(stream).spread(tally, breakdown, steps) if stream.is_feedback else tally
 
-    def whole_tally(self, group: Group | Rated, steps: range) -> Tally:
+    def whole_tally(self, group: Group, steps: range) -> Tally:
         """Return the group's counts in these steps, with any load spread out."""
-        breakdown = Breakdown(self._plan.layouts[group].dimensions)
-        return self._spread(group.counted, breakdown, steps, self.timeline.whole_tally(group, steps))
+        breakdown = self._plan.breakdown(group)
+        return self._spread(group.stream, breakdown, steps, self.timeline.whole_tally(group, steps))
 
     @cached_property
     def runs(self) -> list[Run | None]:
@@ -146,9 +188,9 @@ class Rolling(Cut):
     def volumes(self, rows: Floats) -> Floats:
         return np.array([run.weight if run else np.nan for run in self.runs])
 
-    def counts(self, group: Group | Rated, key: str, length: Length) -> Counts:
-        layout, windows = self._plan.layouts[group], self.windows(group.counted, length)
-        if length not in ("extended", "step") or group not in (Group.PREDICTIONS, Group.QUALITY):
+    def counts(self, group: Group, key: str, length: Length) -> Counts:
+        layout, windows = self._plan.layouts[group], self.windows(group.stream, length)
+        if length not in ("extended", "step") or group.kind != "detail":
             tally = within(self.whole_tally(group, windows.steps), layout.cells[key])
             return layout.shaped(key, sum_over(windows, tally, len(layout.cells[key])))
         if (group, length) not in self._wide:
@@ -157,11 +199,11 @@ class Rolling(Cut):
         return self._wide[group, length][key]
 
     def long_counts(
-        self, group: Group | Rated, keys: Sequence[str], seconds: int, out_of_time: Callable[[], bool]
+        self, group: Group, keys: Sequence[str], seconds: int, out_of_time: Callable[[], bool]
     ) -> dict[str, Counts] | None:
         """These windows are so long that they begin at a whole block of steps."""
-        windows, each = self.windows(group.counted, "step"), self.timeline.cache.steps_per_block
-        times = self._times_of(group.counted)
+        windows, each = self.windows(group.stream, "step"), self.timeline.cache.steps_per_block
+        times = self._times_of(group.stream)
         windows = Windows((times - seconds) // (each * self._plan.step) * each, windows.stop)
         tally, cells = self.timeline.long_tally(group, windows, out_of_time), self._plan.layouts[group].cells
         if tally is None:
@@ -170,33 +212,29 @@ class Rolling(Cut):
 
     def counted(self, dimension: Dimension) -> Counts:
         return sum_over(
-            self.steps, self.timeline.tally("predictions", (dimension,), self.steps.steps), dimension.size
+            self.steps, self.timeline.tally(PREDICTIONS, (dimension,), self.steps.steps), dimension.size
         )
 
-    def grouped(
-        self, counted: Counted, field: Field, dimensions: Sequence[Dimension], length: Length
-    ) -> Grouped:
-        windows = self.windows(counted, length)
-        by_value = GroupBy(field, VALUES_PER_KEY)
-        tally = self.timeline.tally(counted, dimensions, windows.steps, by_value)
-        spread = self._spread(counted, Breakdown(dimensions, by_value), windows.steps, tally)
-        return sum_grouped(windows, spread, dimensions)
+    def _count_by_value(self, stream: Stream, breakdown: Breakdown, length: Length) -> tuple[Windows, Tally]:
+        windows = self.windows(stream, length)
+        tally = self.timeline.tally(stream, breakdown.dimensions, windows.steps, breakdown.group_by)
+        return windows, self._spread(stream, breakdown, windows.steps, tally)
 
 
 class InsideLoad(Rolling):
     """Its windows run through one load, as if each review had come in its prediction's turn."""
 
-    def __init__(self, timeline: Timeline, counted: Feedback, load: Load) -> None:
+    def __init__(self, timeline: Timeline, stream: Stream, load: Load) -> None:
         super().__init__(timeline, (np.array(load.predicted) + load.delay + 1) * timeline.plan.step)
-        self._counted = counted
+        self._stream = stream
         self._load = load
 
-    def latest_loads(self, counted: Counted) -> list[Load | None]:
+    def latest_loads(self, stream: Stream) -> list[Load | None]:
         return [None] * len(self.times)
 
-    def whole_tally(self, group: Group | Rated, steps: range) -> Tally:
-        breakdown = Breakdown(self._plan.layouts[group].dimensions)
-        tally = self.loads(self._counted).of_load(self._load, breakdown, self._load.came)
+    def whole_tally(self, group: Group, steps: range) -> Tally:
+        breakdown = self._plan.breakdown(group)
+        tally = self.loads(self._stream).of_load(self._load, breakdown, self._load.came)
         return compact(replace(tally, key=tally.origin))
 
 
@@ -205,6 +243,8 @@ class Partition(Cut):
 
     Reviews go with the prediction that they are about. A part is judged alone, so it has one length.
     """
+
+    is_rolling = False
 
     def __init__(
         self,
@@ -215,15 +255,17 @@ class Partition(Cut):
         parts: Activity,
         timeline: Timeline | None = None,
     ) -> None:
-        self._plan, self.source, self._key, self._parts = plan, source, key, Windows.each_of(parts.key)
+        super().__init__(plan, source, timeline)
+        self._key = key
+        self._parts = Windows.each_of(parts.key)
         self._rows = rows
         first, last = parts.first.astype(np.int64), parts.last.astype(np.int64)
-        self.timeline, self.times = timeline, last
+        self.times = self.review_times = last
         self.steps = Windows(first // plan.step, last // plan.step + 1)
         self.titles = {"main": "latest" if key else "after"}
         self.has_slow_windows = last - first >= plan.settings.slo_windows["slow"] - plan.settings.window / 2
-        self._counts: dict[Counted, dict[str, Counts]] = {}
-        self._grouped: dict[tuple[Counted, Field], Grouped] = {}
+        self._counts: dict[Stream, dict[str, Counts]] = {}
+        self._tallies: dict[tuple[Stream, Breakdown], Tally] = {}
         self.run_names = [run_name(key.values[n]) if isinstance(key, Named) else None for n in parts.key]
 
     def volumes(self, rows: Floats) -> Floats:
@@ -239,42 +281,37 @@ class Partition(Cut):
         is_whole = (starts + plan.step > whole.start) & (starts + key.seconds <= whole.end)
         return np.where(is_whole, rows * plan.settings.window / key.seconds, np.nan)
 
-    def _tally(
-        self, counted: Counted, dimensions: Sequence[Dimension], group_by: GroupBy | None = None
-    ) -> Tally:
-        is_joined = counted != "predictions" and self.timeline
-        rows = replace(self._rows, kind="reviewed") if is_joined else self._rows
-        source = self.source.of_feedback(counted.name if isinstance(counted, Rated) else None)
-        return compact(source.count(rows, dimensions, self._key, group_by))
+    def _tally(self, stream: Stream, breakdown: Breakdown) -> Tally:
+        if (stream, breakdown) not in self._tallies:
+            is_joined = stream.is_feedback and self._timeline
+            rows = replace(self._rows, kind="reviewed") if is_joined else self._rows
+            source = self.source.of_feedback(stream.source_name)
+            tally = source.count(rows, breakdown.dimensions, self._key, breakdown.group_by)
+            self._tallies[stream, breakdown] = compact(tally)
+        return self._tallies[stream, breakdown]
 
     def counted(self, dimension: Dimension) -> Counts:
-        return sum_over(self._parts, self._tally("predictions", [dimension]), dimension.size)
+        return sum_over(self._parts, self._tally(PREDICTIONS, Breakdown((dimension,))), dimension.size)
 
-    def counts(self, group: Group | Rated, key: str, length: Length) -> Counts:
-        if (counted := group.counted) not in self._counts:
-            alike = (
-                layout
-                for other, layout in self._plan.layouts.items()
-                if other.counted == counted and other is not Group.VERSIONS
-            )
-            named = (entry for layout in alike for entry in layout.named.items())
-            layout = Layout(
-                {name: one for name, one in named if not isinstance(axes_of(one)[0], Lag | Arrival)}
-            )
-            tally = self._tally(counted, layout.dimensions)
-            self._counts[counted] = layout.split(sum_over(self._parts, tally, layout.size))
-        return self._counts[counted][key]
+    def counts(self, group: Group, key: str, length: Length) -> Counts:
+        stream = group.stream
+        if stream not in self._counts:
+            layouts = self._plan.layouts
+            named = {**layouts[stream.detail].named, **layouts[stream.totals].named}
+            layout = Layout({name: each for name, each in named.items() if not _goes_by_arrival(each)})
+            tally = self._tally(stream, Breakdown(layout.dimensions))
+            self._counts[stream] = layout.split(sum_over(self._parts, tally, layout.size))
+        return self._counts[stream][key]
 
-    def grouped(
-        self, counted: Counted, field: Field, dimensions: Sequence[Dimension], length: Length
-    ) -> Grouped:
-        if (counted, field) not in self._grouped:
-            tally = self._tally(counted, dimensions, GroupBy(field, VALUES_PER_KEY))
-            self._grouped[counted, field] = sum_grouped(self._parts, tally, dimensions)
-        return self._grouped[counted, field]
+    def _count_by_value(self, stream: Stream, breakdown: Breakdown, length: Length) -> tuple[Windows, Tally]:
+        return self._parts, self._tally(stream, breakdown)
 
     def sampled(self, counting: Counting, width: int) -> Counts:
-        if self.timeline:
+        if self._timeline:
             return super().sampled(counting, width)
         assert counting.sample is not None
         return sum_over(self._parts, compact(counting.sample(self._rows, None)), width)
+
+
+def _goes_by_arrival(dimension: Dimension) -> bool:
+    return isinstance(axes_of(dimension)[0], Lag | Arrival)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.windows import Windows
 from drift_exporter.sources.dimensions import Everything
 from drift_exporter.stats.counts import Counts, Flags, Floats, Integers, ratio
 from drift_exporter.stats.wilson import wilson
+from drift_exporter.streams import LABELS, PREDICTIONS
 
 
 def evidence_times(timeline: Timeline, times: Integers) -> Integers:
@@ -22,7 +22,7 @@ def labelled_until(timeline: Timeline, times: Integers) -> Floats:
     """Labels reach to the end of the newest step that has them, within `max_delay`; else this is NaN."""
     plan, labels = timeline.plan, timeline.plan.settings.labels
     assert labels is not None
-    newest = timeline.last_seen("labels", times)[-1]
+    newest = timeline.last_seen(LABELS, times)[-1]
     if not newest >= times[0] - labels.longest_delay:
         return np.full(len(times), np.nan)
     stops, stop = -(-times // plan.step), int(newest // plan.step) + 1
@@ -44,8 +44,8 @@ def _have_their_labels(timeline: Timeline, steps: range) -> Flags:
         ratio(reference.reviews["agreement"].rows.sum(), reference.predictions["rows"].rows.sum())
     )
     read = range(steps.start - plan.steps_per_window, steps.stop)
-    predicted = timeline.tally("predictions", (Everything(),), read)
-    reviewed = timeline.tally_of(Group.OUTCOMES, "agreement", read)
+    predicted = timeline.tally(PREDICTIONS, (Everything(),), read)
+    reviewed = timeline.tally_of(LABELS.totals, "agreement", read)
     due, reviews, wrong = (
         np.bincount(tally.key - read.start, weights, len(read)).astype(np.float64)
         for tally, weights in (

@@ -1,5 +1,6 @@
 """A frame holds the counts of some windows, and what each signal makes of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -8,15 +9,15 @@ import numpy as np
 
 from drift_exporter.monitor.cuts import Cut, Length, Rolling
 from drift_exporter.monitor.evidence import evidence_times
-from drift_exporter.monitor.plan import Group, Plan, Rated
+from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference.content import Reference
-from drift_exporter.monitor.signal import Signal
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Dimension, axes_of, filled_cells
-from drift_exporter.stats.counts import CHANNELS, Counts, Flags, Floats, Integers
+from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
 from drift_exporter.stats.wilson import Interval, wilson
+from drift_exporter.streams import LABELS, PREDICTIONS, Group, Stream
 
-SomeSignal = TypeVar("SomeSignal", bound=Signal)
+Reader = TypeVar("Reader")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,11 @@ class Cells(Counts):
         return np.arange(self.dimension.size) >= filled_cells(self.dimension)
 
 
+def no_rows(dimension: Dimension) -> Counts:
+    """Return the counts of one empty window."""
+    return Counts.of(np.zeros((1, dimension.size)))
+
+
 class Frame:
     """It reads counts when they are first asked for, and only through its cut."""
 
@@ -48,11 +54,11 @@ class Frame:
         """The first `warm_up` windows are there only for the sake of those that follow."""
         self.warm_up = warm_up
         self.plan, self.reference, self.times = plan, reference, cut.times
-        self.is_rolling, self.titles = isinstance(cut, Rolling), cut.titles
+        self.cut = cut
         self.never = np.zeros(len(cut.times), dtype=bool)
-        self._cut: Cut | None = cut
-        self._signals: dict[type[Signal], Any] = {}
-        self._counts: dict[tuple[Group | Rated, str, Length], Cells] = {}
+        self._kinds = [kind for kind in plan.signals if cut.is_rolling or not kind.is_live_only]
+        self._signals: dict[object, Any] = {}
+        self._counts: dict[tuple[Group, str, Length], Cells] = {}
 
     @classmethod
     def at(cls, timeline: Timeline, times: Integers) -> "Frame":
@@ -68,23 +74,21 @@ class Frame:
         times = np.arange(ends[0] - earlier_steps * step, ends[-1] + 1, step)
         return cls(timeline.plan, timeline.reference, Rolling(timeline, times), earlier_steps)
 
-    def __getitem__(self, signal: type[SomeSignal]) -> SomeSignal:
+    def __getitem__(self, signal: Callable[["Frame"], Reader]) -> Reader:
+        """Return what this signal makes of the frame."""
         if signal not in self._signals:
             self._signals[signal] = signal(self)
-        found: SomeSignal = self._signals[signal]
+        found: Reader = self._signals[signal]
         return found
 
-    def get(self, signal: type[SomeSignal]) -> SomeSignal | None:
-        return self[signal] if signal in self.plan.signals else None
+    def every(self, role: type[Reader]) -> list[Reader]:
+        """Return the signals that are on and of this class."""
+        kinds: list[Any] = [kind for kind in self._kinds if issubclass(kind, role)]
+        return [self[kind] for kind in kinds]
 
-    @property
-    def signals(self) -> list[Signal]:
-        return [self[signal] for signal in self.plan.signals]
-
-    @property
-    def cut(self) -> Cut:
-        assert self._cut is not None, "a sealed frame reads nothing"
-        return self._cut
+    def get(self, role: type[Reader]) -> Reader | None:
+        """Return the first signal of this class, if any is on."""
+        return next(iter(self.every(role)), None)
 
     @property
     def rolling(self) -> Rolling:
@@ -93,12 +97,7 @@ class Frame:
 
     @property
     def timeline(self) -> Timeline:
-        assert self.cut.timeline is not None
         return self.cut.timeline
-
-    def seal(self) -> None:
-        """After this, another thread may use what has been read, and nothing more can be."""
-        self._cut = None
 
     def at_step_ends(self, times: Integers | None = None) -> "Frame":
         """This frame has the step ends at or before the times, and as many more as persistence needs."""
@@ -107,22 +106,25 @@ class Frame:
         earlier = plan.hold_steps + plan.thresholds.persist - 2
         return timeline.settled(("frame", ends[0], ends[-1]), lambda: Frame.along(timeline, ends, earlier))
 
-    def current(self, group: Group | Rated, key: str, length: Length = "extended") -> Cells:
+    def current(self, group: Group, key: str, length: Length = "extended") -> Cells:
         if (group, key, length) not in self._counts:
             dimension = self.plan.layouts[group].named[key]
             self._counts[group, key, length] = Cells(self.cut.counts(group, key, length).sums, dimension)
         return self._counts[group, key, length]
 
-    def before(self, group: Group | Rated, key: str) -> Cells:
-        """These are the reference's counts. One window stands for all, unless there are seasons."""
-        dimension = self.plan.layouts[group].named[key]
-        if isinstance(group, Rated):
-            return Cells(self.reference.reviews[group.key(key)].sums, dimension)
-        held = {Group.PREDICTIONS: self._expected, Group.QUALITY: self.reference.reviews}.get(group)
-        return Cells(held[key].sums if held else np.zeros((CHANNELS, 1, dimension.size)), dimension)
+    def before(self, stream: Stream, key: str) -> Cells:
+        """Return the reference's counts of a dimension in the stream's detail.
 
-    def sides(self, group: Group | Rated, key: str) -> tuple[Cells, Cells]:
-        return self.before(group, key), self.current(group, key)
+        One window stands for all, unless there are seasons. An older profile may lack the dimension, and
+        then has no rows of it.
+        """
+        layout = self.plan.layouts[stream.detail]
+        held = self.reference.reviews if stream.is_feedback else self._expected
+        counts = held.get(stream.prefix + key) or layout.shaped(key, no_rows(layout.named[key]))
+        return Cells(counts.sums, layout.named[key])
+
+    def sides(self, stream: Stream, key: str) -> tuple[Cells, Cells]:
+        return self.before(stream, key), self.current(stream.detail, key)
 
     @cached_property
     def _expected(self) -> dict[str, Counts]:
@@ -132,7 +134,7 @@ class Frame:
 
     @property
     def rows(self) -> Floats:
-        return self.current(Group.PREDICTIONS, "rows").rows[:, 0]
+        return self.current(PREDICTIONS.detail, "rows").rows[:, 0]
 
     @property
     def has_enough_rows(self) -> Flags:
@@ -141,7 +143,7 @@ class Frame:
     @property
     def has_enough_reviews(self) -> Flags:
         """This says whether both the reference and the window have the reviews for a comparison."""
-        before, now = (side.filled.rows.sum(axis=-1) for side in self.sides(Group.QUALITY, "agreement"))
+        before, now = (side.filled.rows.sum(axis=-1) for side in self.sides(LABELS, "agreement"))
         enough: Flags = np.minimum(before, now) >= self.plan.thresholds.min_reviews
         return enough
 
@@ -151,4 +153,4 @@ class Frame:
     @property
     def has_lasted(self) -> str:
         """This ends a sentence on how sure a finding is."""
-        return ", and it has lasted." if self.is_rolling and not self.plan.batch else "."
+        return ", and it has lasted." if self.cut.is_rolling and not self.plan.batch else "."

@@ -12,7 +12,7 @@ from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.limits import FEWEST_WINDOWS, limit_key
-from drift_exporter.monitor.signal import Size
+from drift_exporter.monitor.signal import Clock, Signal, Size
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.requests import Source
 from drift_exporter.stats.counts import Floats
@@ -21,18 +21,6 @@ PERCENTILE = 99
 MARGIN = 2
 _MOST_STEPS = 3000
 _MOST_CELLS = 10_000_000
-# However wild the period was, a gross failure must still show.
-_CEILINGS = {
-    "bad_values": 0.3,
-    "share_shift": 0.3,
-    "share_factor": 10,
-    "agreement_drop": 0.2,
-    "slice_drop": 0.2,
-    "roc_auc_drop": 0.2,
-    "recall_drop": 0.5,
-    "error_factor": 5,
-    "rating_drop": 1,
-}
 
 
 def learn_limits(source: Source, plan: Plan, reference: Reference, now: int) -> dict[str, float]:
@@ -50,9 +38,9 @@ def learn_limits(source: Source, plan: Plan, reference: Reference, now: int) -> 
     )
     seen, learners = defaultdict(list), {}
     timeline = Timeline(Cache(source, step, now), plan, reference)
-    for subject, name, values, learn in _sizes(timeline, start + settings.window, end):
+    for subject, name, values, learn, ceiling in _sizes(timeline, start + settings.window, end):
         seen[subject, name].append(values)
-        learners[subject, name] = learn or partial(_twice_the_usual, name)
+        learners[subject, name] = learn or partial(_twice_the_usual, name, ceiling)
     limits: dict[str, float] = {}
     for (subject, name), parts in seen.items():
         learned = learners[subject, name](values) if len(values := np.concatenate(parts)) else {}
@@ -65,21 +53,22 @@ def learn_limits(source: Source, plan: Plan, reference: Reference, now: int) -> 
     return {key: float(f"{limit:.0f}" if limit >= 1000 else f"{limit:.3g}") for key, limit in limits.items()}
 
 
-def _twice_the_usual(threshold: str, sizes: Floats) -> float:
+def _twice_the_usual(threshold: str, ceiling: float, sizes: Floats) -> float:
     usual = np.percentile(sizes, PERCENTILE) if len(sizes := sizes[np.isfinite(sizes)]) else np.nan
     is_factor = threshold.endswith("_factor")
     limit = usual**MARGIN if is_factor else usual * MARGIN
     is_telling = limit > is_factor
-    return float(min(limit, _CEILINGS.get(threshold, np.inf))) if is_telling else np.nan
+    return float(min(limit, ceiling)) if is_telling else np.nan
 
 
 def _sizes(timeline: Timeline, start: int, end: int) -> Iterator[Size]:
-    for ends in chunks(timeline, start, end):
-        yield from (size for signal in Frame.along(timeline, ends).signals for size in signal.sizes())
+    periods = {Clock.STEP_ENDS: (start, end)}
     if timeline.plan.settings.labels:
         # Reviews count by their arrival, so the period's own come this much later.
         delay = timeline.reference.median_delay
-        for ends in chunks(timeline, start + delay, min(end + delay, timeline.now)):
-            yield from (
-                size for signal in Frame.along(timeline, ends).signals for size in signal.review_sizes()
-            )
+        periods[Clock.LABELS] = start + delay, min(end + delay, timeline.now)
+    for clock, period in periods.items():
+        for ends in chunks(timeline, *period):
+            for signal in Frame.along(timeline, ends).every(Signal):
+                if signal.clock is clock:
+                    yield from signal.sizes()

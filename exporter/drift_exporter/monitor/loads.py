@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drift_exporter.monitor.plan import Feedback, Group, Rated
+from drift_exporter.monitor.plan import group_of_rows
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Cross, Lag
 from drift_exporter.sources.requests import Breakdown, Tally
 from drift_exporter.sources.tallies import compact, join, select
 from drift_exporter.stats.counts import Flags, Floats, Integers
+from drift_exporter.streams import Stream
 
 # Loads that come twice a week each have about a half of the recent reviews, and nightly ones a sixth.
 _SHARE_OF_A_LOAD = 1 / 3
@@ -41,12 +42,12 @@ class Load(NamedTuple):
 
 
 class Loads:
-    """The loads of a monitor's labels, or of one of its ratings."""
+    """The loads of one stream of feedback."""
 
-    def __init__(self, timeline: Timeline, counted: Feedback) -> None:
+    def __init__(self, timeline: Timeline, stream: Stream) -> None:
         plan = timeline.plan
         self._timeline = timeline
-        self._counted = counted
+        self._stream = stream
         self._fewest = plan.thresholds.min_reviews
         self._main_steps = -(-plan.settings.slo_windows["main"] // plan.step)
         self._slow_steps = -(-plan.settings.slo_windows["slow"] // plan.step)
@@ -54,16 +55,16 @@ class Loads:
 
     @property
     def _lags(self) -> Lag:
-        lags = self._timeline.plan.lags(self._counted)
+        lags = self._timeline.plan.lags(self._stream)
         assert lags is not None, "only reviews that can come in loads have any"
         return lags
 
     def among(self, steps: range) -> list[Load]:
         """Return the loads that came in these steps, each as far as it had come by their end."""
-        if self._timeline.plan.lags(self._counted) is None:
+        if self._timeline.plan.lags(self._stream) is None:
             return []
         if steps.stop * self._timeline.plan.step <= self._timeline.now:
-            return self._timeline.settled(("loads", self._counted, steps), partial(self._find, steps))
+            return self._timeline.settled(("loads", self._stream, steps), partial(self._find, steps))
         if steps not in self._until_now:
             self._until_now[steps] = self._find(steps)
         return self._until_now[steps]
@@ -79,10 +80,7 @@ class Loads:
 
     def _arrivals(self, steps: range) -> Floats:
         """Count the reviews that came in each step, corrections among them."""
-        if isinstance(self._counted, Rated):
-            tally = self._timeline.tally_of(self._counted, "rows", steps)
-        else:
-            tally = self._timeline.tally_of(Group.OUTCOMES, "agreement", steps)
+        tally = self._timeline.tally_of(*group_of_rows(self._stream), steps)
         arrived = tally.sums[0] * (tally.origin == tally.key)
         return np.bincount(tally.key - steps.start, arrived, len(steps)).astype(np.float64)
 
@@ -110,7 +108,7 @@ class Loads:
 
     def _by_age(self, steps: range) -> Floats:
         """Count the reviews that came in these steps, by the steps from their prediction to the last."""
-        tally = self._timeline.tally(self._counted, (self._lags,), steps)
+        tally = self._timeline.tally(self._stream, (self._lags,), steps)
         tally = select(tally, tally.origin == tally.key)
         return np.bincount(steps.stop - 1 - tally.key + tally.cell, tally.sums[0]).astype(np.float64)
 
@@ -141,7 +139,7 @@ class Loads:
         dimensions = tuple(Cross(dimension, self._lags) for dimension in breakdown.dimensions)
         by_step = (range(step, step + 1) for step in steps)
         tally = join(
-            [self._timeline.tally(self._counted, dimensions, step, breakdown.group_by) for step in by_step]
+            [self._timeline.tally(self._stream, dimensions, step, breakdown.group_by) for step in by_step]
         )
         tally = select(tally, np.isin(tally.origin, load.came))
         cell, lag = np.divmod(tally.cell, self._lags.size)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
@@ -16,16 +16,18 @@ from drift_exporter.monitor.cache.store import Cache
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.horizon import AMBIGUOUS, labels_are_ambiguous
 from drift_exporter.monitor.learned_limits import learn_limits
-from drift_exporter.monitor.plan import Counted, Plan, needs_of
+from drift_exporter.monitor.plan import Plan, needs_of
 from drift_exporter.monitor.reference.learning import inspect_training_set, learn_reference
 from drift_exporter.monitor.reference.profile import read_profile
 from drift_exporter.monitor.report import History
+from drift_exporter.monitor.reporting import history_of
 from drift_exporter.monitor.series import series_of_long_ago
-from drift_exporter.monitor.signal import Signal
+from drift_exporter.monitor.signal import Signal, SignalsFor
 from drift_exporter.monitor.snapshot import Snapshot, take_snapshot
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Rows, Schema, Source
+from drift_exporter.streams import LABELS, PREDICTIONS
 
 _SMALL_REFERENCE_ROWS = 20_000
 _SECONDS_FOR_LONG_AGO = 0.5
@@ -38,11 +40,13 @@ class Monitor:
         self,
         name: str,
         settings: MonitorSettings,
-        signals: Sequence[type[Signal]],
+        signals_for: SignalsFor,
         source: Source,
         recheck: float = 6 * 3600,
     ) -> None:
-        self.name, self.signals, self.source = name, signals, source
+        self.name = name
+        self.source = source
+        self._signals_for = signals_for
         self.problems: tuple[str, ...] = ()
         """These say why each unusable column is so, and why anything else is withheld."""
         self._cache: Cache | None = None
@@ -58,11 +62,11 @@ class Monitor:
     def retune(self, settings: MonitorSettings, recheck: float) -> None:
         """This takes new settings for the same rows and steps, and keeps the counts that still apply."""
         self.settings, self.recheck, self._timeline = settings, recheck, None
-        self._needs = needs_of(settings, self.signals)
+        self._needs = needs_of(settings, self._signals_for(settings))
 
     def altered(self, *, learns_limits: bool = True, **changes: object) -> "Monitor":
         """Limits that suit one window are too wide where two long stretches are compared."""
-        other = Monitor(self.name, self.settings.model_copy(update=changes), self.signals, self.source)
+        other = Monitor(self.name, self.settings.model_copy(update=changes), self._signals_for, self.source)
         other._learns_limits = learns_limits
         return other
 
@@ -86,7 +90,7 @@ class Monitor:
         finally:
             self.source.release()
         self._stood, cache.main_windows = set(snapshot.standing), _main_windows(snapshot.frame)
-        snapshot.frame.seal()
+        snapshot.frame.cut.seal()
         return replace(snapshot, problems=self.problems, check_ages=cache.ages(), history=self._history)
 
     def with_history(self, snapshot: Snapshot, out_of_time: Callable[[], bool] = bool) -> Snapshot:
@@ -98,7 +102,7 @@ class Monitor:
                     return snapshot
                 last = timeline.now // plan.step - len(parts) * plan.steps_per_window
                 ends = (last - np.arange(plan.steps_per_window)[::-1]) * plan.step
-                parts.insert(0, History.of(Frame.at(timeline, ends)))
+                parts.insert(0, history_of(Frame.at(timeline, ends)))
                 self.source.release()
                 if len(parts) == LONGEST_WINDOW_FACTOR:
                     self._history = History.joined(parts)
@@ -123,14 +127,18 @@ class Monitor:
             if self._timeline and cache.changes == changes:
                 return snapshot
 
+    @property
+    def _other_sources(self) -> list[Source]:
+        return [self.source.of_feedback(stream.name) for stream in self.settings.other_feedback]
+
     def _inspect(self) -> Schema:
         # A join reads every field up to the last that it needs, so those that most joins need come first.
         needs = sorted(self._needs, key=lambda need: ("other", "output", "input").index(need.role))
         schema = self.source.inspect([(need.field, need.use) for need in needs])
-        uses = [(need.field, need.use) for need in self._needs if need.with_ratings]
+        uses = [(need.field, need.use) for need in self._needs if need.with_all_feedback]
         return reduce(
             Schema.plus,
-            (self.source.of_feedback(name).inspect(uses) for name in self.settings.ratings),
+            (other.inspect(uses) for other in self._other_sources),
             schema,
         )
 
@@ -175,9 +183,7 @@ class Monitor:
             self._timeline = None
             self._timeline = self._relearn(settings, cache, ambiguous=ambiguous)
             self._stamp_when_learned, self._learned_at, self._learned_tick = stamp, cache.now, cache.tick
-        for signal in self._timeline.plan.signals:
-            if refusal := signal.refusal(self._timeline):
-                raise InputError(refusal)
+        self.problems = tuple(_problems(self._timeline))
         return self._timeline
 
     def _reference_stamp(self, settings: MonitorSettings, cache: Cache) -> object:
@@ -186,11 +192,7 @@ class Monitor:
             return profile.exists() and (profile.stat().st_mtime_ns, profile.stat().st_ino)
         has_ended = settings.reference.has_ended(cache.now)
         # A new review may be about the reference, and to learn a small one again costs little.
-        is_small = (
-            has_ended
-            and (settings.labels or settings.ratings)
-            and self._reference_rows <= _SMALL_REFERENCE_ROWS
-        )
+        is_small = has_ended and settings.feedback and self._reference_rows <= _SMALL_REFERENCE_ROWS
         key = "reference", has_ended, settings.labels is None, repr(settings.seasons)
         ask = partial(self._fingerprint, settings)
         return has_ended, cache.remember(key, ask, MAIN_PERIOD if is_small else OLDER_PERIOD)
@@ -212,14 +214,14 @@ class Monitor:
             if settings.labels:
                 found.append(self.source.fingerprints(replace(period, kind="labels")))
                 found.append(learned_from(replace(period, kind="reviewed")))
-            for rated in map(self.source.of_feedback, settings.ratings):
+            for other in self._other_sources:
                 found.append(
-                    rated.fingerprints(replace(period, kind="reviewed"), ahead=self._timeline is None)
+                    other.fingerprints(replace(period, kind="reviewed"), ahead=self._timeline is None)
                 )
         return found
 
     def _relearn(self, settings: MonitorSettings, cache: Cache, *, ambiguous: bool) -> Timeline:
-        unusable, signals = dict(self._schema.unusable), [one for one in self.signals if one.is_on(settings)]
+        unusable, signals = dict(self._schema.unusable), self._signals_for(settings)
         if settings.reference.profile:
             reference = read_profile(settings.reference.profile, settings, signals)
             reference.binning.in_digits = self.source.categories_in_digits()
@@ -234,26 +236,31 @@ class Monitor:
                 unlimited = Plan(self.name, settings, signals, reference.binning, None, unusable)
                 reference.limits = learn_limits(self.source, unlimited, reference, cache.now)
             self.source.release()
-        has_service = settings.service.error or settings.service.latency
-        if reference.empty_part and not (self.settings.labels or has_service or settings.slo.mean):
+        if reference.empty_part and not self.settings.watches_more_than_drift:
             raise InputError(reference.empty_part)
         self._reference_rows, self._history = reference.rows, None
         plan = Plan(self.name, settings, signals, reference.binning, reference.limits, unusable)
-        timeline = Timeline(cache, plan, reference, withholds_labels=ambiguous)
-        problems = (problem for signal in signals for problem in signal.problems(timeline))
-        self.problems = tuple(
-            filter(None, [*unusable.values(), AMBIGUOUS * ambiguous, reference.empty_part, *problems])
-        )
-        return timeline
+        return Timeline(cache, plan, reference, withholds_labels=ambiguous)
+
+
+def _problems(timeline: Timeline) -> Iterator[str]:
+    yield from timeline.plan.unusable.values()
+    if timeline.withholds_labels:
+        yield AMBIGUOUS
+    if timeline.reference.empty_part:
+        yield timeline.reference.empty_part
+    for signal in timeline.plan.signals:
+        if issubclass(signal, Signal):
+            yield from signal.problems(timeline)
 
 
 def _main_windows(frame: Frame) -> list[range]:
     """These are the seconds that the main windows cover, with those where late labels land next."""
     settings, cut = frame.plan.settings, frame.rolling
     length = max(settings.window, settings.slo_windows["main"])
-    ends: dict[Counted, int] = {"predictions": cut.times[-1]}
-    ends |= {"reviews": cut.review_times[-1]} if settings.labels else {}
+    ends = {PREDICTIONS: cut.times[-1]}
+    ends |= {LABELS: cut.review_times[-1]} if settings.labels else {}
     return [
-        range(min(cut.windows(counted).first[-1] * frame.plan.step, end - length), end + length)
-        for counted, end in ends.items()
+        range(min(cut.windows(stream).first[-1] * frame.plan.step, end - length), end + length)
+        for stream, end in ends.items()
     ]

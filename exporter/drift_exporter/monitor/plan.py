@@ -1,56 +1,63 @@
 """A plan says what is counted for a monitor, given its config, its signals and its bins."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from enum import Enum
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, wraps
 from itertools import accumulate
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
-from drift_exporter.config.data import Verdicts
 from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.config.watched import BINNED_TYPES
 from drift_exporter.monitor.reference.content import Binning
 from drift_exporter.monitor.reference.limits import in_force
-from drift_exporter.monitor.signal import Need, Signal
+from drift_exporter.monitor.windows import VALUES_PER_KEY
 from drift_exporter.monitor.wording.names import value_names
 from drift_exporter.sources.dimensions import Agreement, Dimension, Everything, Field, Lag, Pair, axes_of
+from drift_exporter.sources.requests import Breakdown, GroupBy, Use
 from drift_exporter.stats.counts import Counts
-from drift_exporter.stats.vocabulary import BUCKETS
+from drift_exporter.streams import LABELS, PREDICTIONS, Group, Stream
 
-
-class Rated(NamedTuple):
-    """A rating's counts are a group of their own, and its rows a stream of their own."""
-
-    name: str
-
-    @property
-    def counted(self) -> "Rated":
-        return self
-
-    def key(self, part: str) -> str:
-        """A reference holds that part of the rating under this."""
-        return f"rating:{self.name!r}:{part}"
-
-
-Counted = Literal["predictions", "reviews"] | Rated
-Feedback = Literal["reviews"] | Rated
-"""A monitor's labels, or one of its ratings."""
 Derived = TypeVar("Derived")
 
 _HOLDS_PER_WINDOW = 4
+# A column of an add-on's type is summed up from samples, in up to about this many cells.
+_SAMPLED_CELLS = 4096
 
 
-class Group(Enum):
-    """The dimensions of one group are counted together."""
+class Need(NamedTuple):
+    """A value that a signal reads from each row."""
 
-    PREDICTIONS = "many counts of predictions, which the reference has too"
-    SERVICE = "few counts of predictions, which are needed far back"
-    VERSIONS = "few counts of predictions, for each version"
-    QUALITY = "many counts of reviews, which the reference has too"
-    OUTCOMES = "few counts of reviews, which are needed far back"
+    field: Field
+    use: Use
+    purpose: str
+    role: Literal["input", "output", "other"] = "other"
+    """A training set may hold inputs and outputs."""
+    is_vital: bool = False
+    """An SLO rests on it, so reading it as NULL would page, or end a page, for no reason."""
+    counted_in: tuple[Group, str] | None = None
+    """These counts show whether it is NULL in every row."""
+    with_all_feedback: bool = False
+    """It is read in the join to each stream of feedback, and not only to the labels."""
+    may_be_null: bool = False
+    """NULL is an ordinary value of it, so only a rise in NULLs is a fault."""
+    is_always_given: bool = False
+    """The model gives it with each answer, so NULL in most rows is a fault, as it is for a vital one."""
 
-    @property
-    def counted(self) -> Counted:
-        return "reviews" if self in (Group.QUALITY, Group.OUTCOMES) else "predictions"
+
+class Counted:
+    """The part of a signal that says what to read and count."""
+
+    is_live_only: ClassVar[bool] = False
+    """It needs windows that roll, so a report of fixed windows leaves it out."""
+
+    @classmethod
+    def needs(cls, settings: MonitorSettings) -> Iterable[Need]:
+        return ()
+
+    @classmethod
+    def dimensions(cls, plan: "Plan") -> Iterable[tuple[Group, str, Dimension]]:
+        """Yield each dimension to count, with its group and its key there."""
+        return ()
 
 
 class Layout:
@@ -92,8 +99,15 @@ def compared_pairs(settings: MonitorSettings) -> dict[str, Pair]:
     }
 
 
-def needs_of(settings: MonitorSettings, signals: Sequence[type[Signal]]) -> list[Need]:
-    return [need for signal in signals if signal.is_on(settings) for need in signal.needs(settings)]
+def needs_of(settings: MonitorSettings, signals: Sequence[type[Counted]]) -> list[Need]:
+    return [need for signal in signals for need in signal.needs(settings)]
+
+
+def group_of_rows(stream: Stream) -> tuple[Group, str]:
+    """Return the group and the key of a dimension that counts each of the stream's rows once."""
+    if stream == PREDICTIONS:
+        return stream.detail, "rows"
+    return stream.totals, "agreement" if stream == LABELS else "rows"
 
 
 class Plan:
@@ -101,7 +115,7 @@ class Plan:
         self,
         name: str,
         settings: MonitorSettings,
-        signals: Sequence[type[Signal]],
+        signals: Sequence[type[Counted]],
         binning: Binning,
         limits: Mapping[str, float] | None = None,
         unusable: Mapping[Field, str] | None = None,
@@ -109,7 +123,8 @@ class Plan:
         """`unusable` says why each field that cannot be read is so."""
         self.name, self.settings, self.binning = name, settings, binning
         self.limits, self.unusable = limits or {}, unusable or {}
-        self.signals = [signal for signal in signals if signal.is_on(settings)]
+        self.signals = signals
+        self.feedback = settings.feedback
         self.needs = needs_of(settings, signals)
         self.thresholds = in_force(settings.thresholds, self.limits, "reviews", settings.thresholds)
         self.batch, self.version = map(
@@ -136,44 +151,62 @@ class Plan:
     def compared(self) -> dict[str, Pair]:
         """Each compared column's pair, in which a label may spell a class of the reference another way."""
         pairs = compared_pairs(self.settings)
-        return {name: pair.with_classes(self.binning.known_classes(name)) for name, pair in pairs.items()}
+        return {name: self._fitted(name, pair) for name, pair in pairs.items()}
+
+    def _fitted(self, name: str, pair: Pair) -> Pair:
+        if pair.within and self.feedback[LABELS].compare[name].is_relative:
+            return replace(pair, within=pair.within * self.binning.typical_answer(name))
+        return pair.with_classes(self.binning.known_classes(name))
 
     @cached_property
     def agreement(self) -> Agreement:
         return Agreement(tuple(self.compared.values()))
 
-    def lags(self, counted: Counted) -> Lag | None:
-        """Return the dimension that shows a load of these reviews, if they can come in loads.
+    @property
+    def streams(self) -> list[Stream]:
+        return [PREDICTIONS, *self.feedback]
+
+    def is_undated(self, stream: Stream) -> bool:
+        """Return whether this feedback counts from its prediction's time, for want of one of its own."""
+        return self.settings.labels_are_untimed if stream == LABELS else self.feedback[stream].time is None
+
+    def lags(self, stream: Stream) -> Lag | None:
+        """Return the dimension that shows a load of this feedback, if it can come in loads.
 
         Where absent labels count, as with chargebacks, the real ones come in no order of their own.
         """
-        verdicts: Verdicts | None = None
-        if isinstance(counted, Rated):
-            verdicts = self.settings.ratings[counted.name]
-        elif counted == "reviews" and self.settings.labels and not self.settings.labels.absent:
-            verdicts = self.settings.labels
-        if verdicts is None or verdicts.time is None:
+        rows = self.feedback.get(stream)
+        if rows is None or rows.time is None or rows.absent:
             return None
-        return Lag(verdicts.longest_delay // self.step + 2, from_latest=verdicts.horizon == "all")
+        return Lag(rows.longest_delay // self.step + 2, from_latest=rows.horizon == "all")
 
     @cached_property
-    def layouts(self) -> dict[Group | Rated, Layout]:
-        groups: list[Group | Rated] = [*Group, *map(Rated, self.settings.ratings)]
-        named: dict[Group | Rated, dict[str, Dimension]] = {group: {} for group in groups}
-        for group in groups:
-            if group in (Group.PREDICTIONS, Group.VERSIONS) or isinstance(group, Rated):
-                named[group]["rows"] = Everything()
-        if self.compared:
-            named[Group.QUALITY]["agreement"] = named[Group.OUTCOMES]["agreement"] = self.agreement
+    def layouts(self) -> dict[Group, Layout]:
+        named: dict[Group, dict[str, Dimension]] = {}
+        for stream in (PREDICTIONS, LABELS, *self.feedback):
+            named[stream.detail] = {}
+            named[stream.totals] = {}
+            for slice_name in self.slices:
+                named[stream.by(slice_name)] = {"rows": Everything()}
+        for stream in self.streams:
+            group, key = group_of_rows(stream)
+            named[stream.detail][key] = named[group][key] = (
+                self.agreement if stream == LABELS else Everything()
+            )
         for signal in self.signals:
             for group, key, dimension in signal.dimensions(self):
                 named[group][key] = dimension
         return {group: Layout(dimensions) for group, dimensions in named.items()}
 
+    def breakdown(self, group: Group) -> Breakdown:
+        by_value = GroupBy(self.slices[group.slice_name], VALUES_PER_KEY) if group.kind == "slice" else None
+        return Breakdown(self.layouts[group].dimensions, by_value)
+
     @property
     def cells_per_window(self) -> int:
-        texts = sum(one.type == "text" for one in (self.settings.features | self.settings.outputs).values())
-        return self.layouts[Group.PREDICTIONS].size + self.layouts[Group.QUALITY].size + BUCKETS * texts
+        sampled = sum(column.type not in BINNED_TYPES for column in self.settings.columns.values())
+        counted = self.layouts[PREDICTIONS.detail].size + self.layouts[LABELS.detail].size
+        return counted + _SAMPLED_CELLS * sampled
 
 
 def once_per_plan(derive: Callable[[Plan], Derived]) -> Callable[[Plan], Derived]:

@@ -8,10 +8,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from drift_exporter.monitor.alerts import Status
-from drift_exporter.monitor.frame import Frame
-from drift_exporter.monitor.judge import Findings, standing
 from drift_exporter.monitor.plan import Plan
-from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.stats.counts import Floats, Integers
@@ -90,10 +87,6 @@ class History(NamedTuple):
     trends: list[Trend]
 
     @classmethod
-    def of(cls, frame: Frame) -> "History":
-        return cls(frame.times, [trend for signal in frame.signals for trend in signal.trends()])
-
-    @classmethod
     def joined(cls, parts: Sequence["History"]) -> "History":
         trends = []
         for pieces in zip(*(part.trends for part in parts), strict=True):
@@ -148,26 +141,3 @@ class Report:
     @property
     def interval_heading(self) -> str:
         return f"{formats.setting(self.confidence or 0)} interval"
-
-
-def word(frame: Frame, findings: Findings, at: int = -1) -> list[WordedFinding]:
-    """This words the findings that stand in one window, the most urgent first."""
-    keys, described = standing(findings, at), []
-    for finding in map(findings.__getitem__, keys):
-        assert finding.signal is not None
-        words = finding.words(frame[finding.signal], finding.subject, at)
-        for signal in frame.signals:
-            words = signal.elaborate(finding, words, at, set(keys))
-        described.append(WordedFinding(*finding.key, TIERS[finding.name], words))
-    return sorted(described, key=lambda one: -STATUSES.index(one.tier))
-
-
-def complete(report: Report, frame: Frame, at: int = -1) -> Report:
-    """This has every signal add to a report that holds its findings."""
-    report.rows, report.enough_rows = round(frame.rows[at]), bool(frame.has_enough_rows[at])
-    report.reference_rows, report.confidence = frame.reference.rows, frame.plan.thresholds.confidence
-    report.may_page = frame.plan.settings.page
-    for signal in frame.signals:
-        signal.report(report, at)
-    report.tiles.append(("Rows", f"{report.rows:,}", f"against {report.reference_rows:,}"))
-    return report

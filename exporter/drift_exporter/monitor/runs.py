@@ -1,51 +1,41 @@
 """A batch job is judged by its latest finished run, which `predictions.batch` names."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
-from drift_exporter.monitor.windows import VALUES_PER_KEY
+from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.monitor.windows import VALUES_PER_KEY, Run
 from drift_exporter.sources.dimensions import Everything
 from drift_exporter.sources.requests import GroupBy, Rows, Tally
 from drift_exporter.stats.counts import Integers
-
-if TYPE_CHECKING:
-    from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.streams import PREDICTIONS
 
 # Runs differ a little in size, and a straggler must not put a whole one in doubt.
 _NEARLY_WHOLE = 0.9
-
-
-class Run(NamedTuple):
-    first: int
-    last: int
-    """These are its first step and its last."""
-    name: str
-    weight: float
 
 
 def pause_that_ends_a_run(step: int) -> float:
     return step / 2
 
 
-def latest_runs(timeline: "Timeline", times: Integers) -> list[Run | None]:
+def latest_runs(timeline: Timeline, times: Integers) -> list[Run | None]:
     """A run has finished once a later one has begun, or no row has come for half a step."""
     plan, field = timeline.plan, timeline.plan.batch
     assert field is not None
     stops, window = -(-times // plan.step), plan.steps_per_window
     # The last run must stay in view until the next has finished.
-    most = max(LONGEST_WINDOW_FACTOR, int(timeline.patience("predictions") // plan.settings.window)) + 1
+    most = max(LONGEST_WINDOW_FACTOR, int(timeline.patience(PREDICTIONS) // plan.settings.window)) + 1
     for factor in sorted({min(2**n, most + 1) for n in range(1, most.bit_length() + 2)}):
         steps = range(int(stops[0]) - factor * window, int(stops[-1]))
         busy, runs = _by_step(
-            timeline.tally("predictions", (Everything(),), steps, GroupBy(field, VALUES_PER_KEY))
+            timeline.tally(PREDICTIONS, (Everything(),), steps, GroupBy(field, VALUES_PER_KEY))
         )
         places = np.searchsorted(busy, stops)
         is_over = np.array(busy)[places - 1] < times // plan.step - 1 if busy else places >= 0
         if not is_over.all():
-            quiet = np.minimum(times, timeline.now) - timeline.last_seen("predictions", times)
+            quiet = np.minimum(times, timeline.now) - timeline.last_seen(PREDICTIONS, times)
             is_over |= quiet >= pause_that_ends_a_run(plan.step)
         for place in np.unique(places[is_over]).tolist():
             is_over &= (places != place) | (times >= _loaded_at(timeline, *runs[place]))
@@ -56,7 +46,7 @@ def latest_runs(timeline: "Timeline", times: Integers) -> list[Run | None]:
     return [run if run and run.first >= since else None for run, since in zip(found, oldest, strict=True)]
 
 
-def _loaded_at(timeline: "Timeline", run: Run | None, previous: Run | None) -> float:
+def _loaded_at(timeline: Timeline, run: Run | None, previous: Run | None) -> float:
     """Return the time until which a run may still be loading, whatever the times in its rows say.
 
     Only a run that is clearly smaller than the one before is doubted. It is not judged while it is seen to
@@ -74,7 +64,7 @@ def _loaded_at(timeline: "Timeline", run: Run | None, previous: Run | None) -> f
     return loaded_at
 
 
-def _only_time(timeline: "Timeline", step: int, now: int) -> float | None:
+def _only_time(timeline: Timeline, step: int, now: int) -> float | None:
     """Return the time of the step's rows, if they all have the same."""
     seconds = timeline.plan.step
     seen = timeline.source.activity(Rows("predictions", step * seconds, (step + 1) * seconds, now), None)

@@ -1,13 +1,14 @@
 """The core publishes the findings, and each signal adds series of its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from drift_exporter.monitor.findings import Findings
 from drift_exporter.monitor.frame import Frame
-from drift_exporter.monitor.judge import Findings
-from drift_exporter.monitor.signal import Metric, Series
+from drift_exporter.monitor.plan import Counted
+from drift_exporter.monitor.signal import LongAgo, Metric, Series, Signal
 from drift_exporter.stats.wilson import Interval
 
 WORD_LABELS = ("summary", "description", "quality", "action", "more")
@@ -22,21 +23,36 @@ CORE_METRICS = {
 }
 
 
-def series_of(frame: Frame, findings: Findings) -> Iterator[Series]:
-    for key, finding in findings.items():
-        yield Series("drift_finding", key, np.where(finding.holds, 1, np.nan if finding.is_transient else 0))
-    for signal in frame.signals:
-        yield from signal.series()
+def series_of(frame: Frame, findings: Findings, wanted: Collection[str] | None = None) -> Iterator[Series]:
+    """Yield every series, or at least those of the `wanted` metrics."""
+    for key, verdict in findings.items():
+        yield Series("drift_finding", key, np.where(verdict.holds, 1, np.nan if verdict.is_transient else 0))
+    for signal in frame.every(Signal):
+        if _has_any(signal, wanted):
+            yield from signal.series()
 
 
-def series_of_long_ago(frame: Frame, out_of_time: Callable[[], bool] = bool) -> list[Series]:
-    return [series for signal in frame.signals for series in signal.series_of_long_ago(out_of_time)]
+def series_of_long_ago(
+    frame: Frame, out_of_time: Callable[[], bool] = bool, wanted: Collection[str] | None = None
+) -> list[Series]:
+    signals = (signal for signal in frame.every(LongAgo) if _has_any(signal, wanted))
+    return [series for signal in signals for series in signal.series_of_long_ago(out_of_time)]
+
+
+def _has_any(signal: Signal, wanted: Collection[str] | None) -> bool:
+    return wanted is None or not signal.metrics.keys().isdisjoint(wanted)
+
+
+def metrics_of(signals: Iterable[type[Counted]]) -> dict[str, Metric]:
+    """Return the metrics that a monitor with these signals can publish."""
+    declared = (signal.metrics for signal in signals if issubclass(signal, Signal))
+    return CORE_METRICS | {name: metric for metrics in declared for name, metric in metrics.items()}
 
 
 def interval_series(
     stem: str, labels: tuple[str, ...], interval: Interval, unit: str = "ratio"
 ) -> Iterator[Series]:
-    yield Series(f"{stem}_{unit}", labels, interval.share)
+    yield Series(f"{stem}_{unit}", labels, interval.value)
     yield Series(f"{stem}_lower_{unit}", labels, interval.lower)
     yield Series(f"{stem}_upper_{unit}", labels, interval.upper)
 

@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from drift_exporter.config.values import format_instant
+from drift_exporter.monitor.findings import Findings, standing
 from drift_exporter.monitor.frame import Frame
-from drift_exporter.monitor.judge import Findings, judge, standing
-from drift_exporter.monitor.report import History, Report, complete, word
+from drift_exporter.monitor.judge import judge
+from drift_exporter.monitor.report import History, Report
+from drift_exporter.monitor.reporting import complete, word
 from drift_exporter.monitor.series import WORD_LABELS, series_of
 from drift_exporter.monitor.signal import Series
 from drift_exporter.monitor.timeline import Timeline

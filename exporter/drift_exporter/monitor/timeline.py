@@ -1,53 +1,43 @@
 """A timeline reads a monitor's counts step by step, through its cache."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from drift_exporter.config.data import Predictions, Verdicts
-from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
+from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
 from drift_exporter.monitor.cache.schedule import MAIN_PERIOD
 from drift_exporter.monitor.cache.spans import Counting
 from drift_exporter.monitor.cache.store import Cache
-from drift_exporter.monitor.plan import Counted, Group, Plan, Rated
+from drift_exporter.monitor.plan import Plan, group_of_rows
 from drift_exporter.monitor.reference.content import Reference
-from drift_exporter.monitor.reference.profile import reference_hash
+from drift_exporter.monitor.reference.profile_format import reference_hash
 from drift_exporter.monitor.reference.seasons import expected, seasons_of
-from drift_exporter.monitor.runs import Run
-from drift_exporter.monitor.windows import VALUES_PER_KEY, Windows
+from drift_exporter.monitor.windows import Run, Windows
 from drift_exporter.sources.dimensions import Dimension
-from drift_exporter.sources.requests import Breakdown, GroupBy, Rows, Source, Steps, Tally
+from drift_exporter.sources.requests import Breakdown, GroupBy, RowKind, Rows, Source, Steps, Tally
 from drift_exporter.sources.tallies import within
 from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
+from drift_exporter.streams import BY_VERSION, LABELS, PREDICTIONS, Group, Stream
 
-Stream = Literal["predictions", "labels"] | Rated
 Settled = TypeVar("Settled")
 
 _GAP_MARGIN = 1.5
 
 
-def _counting(counted: Counted, breakdown: Breakdown) -> Counting:
-    if isinstance(counted, Rated):
-        return Counting((counted, breakdown), "reviews", None, breakdown, counted.name)
-    return Counting((counted, breakdown), counted, None, breakdown)
+def _counting(stream: Stream, breakdown: Breakdown) -> Counting:
+    kind: RowKind = "reviews" if stream.is_feedback else "predictions"
+    return Counting((stream, breakdown), kind, None, breakdown, stream.source_name)
 
 
 def rows_of(source: Source, stream: Stream) -> tuple[Source, Literal["predictions", "labels"]]:
-    """A rating's rows are the labels of its own source."""
-    return (source.of_feedback(stream.name), "labels") if isinstance(stream, Rated) else (source, stream)
+    """Return the source that has the stream's own rows, and what they are called there."""
+    return source.of_feedback(stream.source_name), "labels" if stream.is_feedback else "predictions"
 
 
-def settings_of(settings: MonitorSettings, stream: Stream) -> Predictions | Verdicts:
-    found: Predictions | Verdicts = (
-        settings.ratings[stream.name] if isinstance(stream, Rated) else getattr(settings, stream)
-    )
-    return found
-
-
-def name_of(stream: Stream) -> str:
-    return f"rating={stream.name}" if isinstance(stream, Rated) else stream
+def stated_patience(plan: Plan, stream: Stream) -> int | None:
+    return plan.feedback.get(stream, plan.settings.predictions).expect_every
 
 
 class Timeline:
@@ -80,39 +70,41 @@ class Timeline:
         return result
 
     def tally(
-        self, counted: Counted, dimensions: Sequence[Dimension], steps: range, group_by: GroupBy | None = None
+        self, stream: Stream, dimensions: Sequence[Dimension], steps: range, group_by: GroupBy | None = None
     ) -> Tally:
-        return self.cache.tally(_counting(counted, Breakdown(dimensions, group_by)), steps)
+        return self.cache.tally(_counting(stream, Breakdown(dimensions, group_by)), steps)
 
-    def whole_tally(self, group: Group | Rated, steps: range) -> Tally:
+    def whole_tally(self, group: Group, steps: range) -> Tally:
         return self.cache.tally(self._countings[group], steps)
 
     @cached_property
-    def _countings(self) -> dict[Group | Rated, Counting]:
-        plan, found = self.plan, dict[Group | Rated, Counting]()
-        for group, layout in plan.layouts.items():
-            fields = plan.slices.values() if isinstance(group, Rated) else ()
-            sliced = (Breakdown(layout.dimensions, GroupBy(field, VALUES_PER_KEY)) for field in fields)
-            by_version = (
-                GroupBy(plan.version, VALUES_PER_KEY) if group is Group.VERSIONS and plan.version else None
+    def _countings(self) -> dict[Group, Counting]:
+        return {
+            group: _counting(group.stream, self.plan.breakdown(group))._replace(
+                companions=[_counting(group.stream, other) for other in self._counted_along(group)]
             )
-            companions = list(sliced)
-            if group is not Group.QUALITY and (lags := plan.lags(group.counted)):
-                companions.append(Breakdown((lags,)))
-            found[group] = _counting(group.counted, Breakdown(layout.dimensions, by_version))._replace(
-                companions=[_counting(group.counted, one) for one in companions]
-            )
-        along = [found[Group.SERVICE]] * bool(plan.layouts[Group.SERVICE].size) + [
-            found[Group.VERSIONS]
-        ] * bool(plan.version)
-        return found | {Group.PREDICTIONS: found[Group.PREDICTIONS]._replace(companions=along)}
+            for group in self.plan.layouts
+        }
 
-    def tally_of(self, group: Group | Rated, key: str, steps: range) -> Tally:
+    def _counted_along(self, group: Group) -> Iterator[Breakdown]:
+        """Yield what else will be asked of the same rows, if this group is the first to read them."""
+        plan = self.plan
+        stream = group.stream
+        if group != group_of_rows(stream)[0]:
+            return
+        if lags := plan.lags(stream):
+            yield Breakdown((lags,))
+        if stream == LABELS:
+            return  # Their totals are read much further back than their slices.
+        for other, layout in plan.layouts.items():
+            is_wanted = layout.named.keys() - {"rows"} or other == BY_VERSION
+            if other.stream == stream and other.kind != "detail" and other != group and is_wanted:
+                yield plan.breakdown(other)
+
+    def tally_of(self, group: Group, key: str, steps: range) -> Tally:
         return within(self.whole_tally(group, steps), self.plan.layouts[group].cells[key])
 
-    def long_tally(
-        self, group: Group | Rated, windows: Windows, out_of_time: Callable[[], bool]
-    ) -> Tally | None:
+    def long_tally(self, group: Group, windows: Windows, out_of_time: Callable[[], bool]) -> Tally | None:
         return self.cache.long_tally(
             self._countings[group], windows.steps, int(windows.stop.min()), out_of_time
         )
@@ -120,7 +112,7 @@ class Timeline:
     def windows(self, times: Integers, seconds: int | None = None) -> Windows:
         return Windows.ending(times, seconds or self.plan.settings.window, self.plan.step)
 
-    def extended(self, counted: Counted, times: Integers, runs: Sequence[Run | None] = ()) -> Windows:
+    def extended(self, stream: Stream, times: Integers, runs: Sequence[Run | None] = ()) -> Windows:
         """Each window, or its run's steps, reaches back as far as it must to hold enough rows or reviews."""
         plan, plain, times = self.plan, self.windows(times), times.copy()
         for at, run in enumerate(runs):
@@ -130,21 +122,18 @@ class Timeline:
                     run.last + 1,
                     (run.last + 1) * plan.step,
                 )
-        enough = plan.thresholds.min_rows if counted == "predictions" else plan.thresholds.min_reviews
+        enough = plan.thresholds.min_reviews if stream.is_feedback else plan.thresholds.min_rows
         # A window at a time, so that a quiet night does not read a busy week.
         for factor in range(1, LONGEST_WINDOW_FACTOR + 1):
             longest = self.windows(times, factor * plan.settings.window)
-            rows = self._per_step(counted, longest.steps).rows
+            rows = self._per_step(stream, longest.steps).rows
             steps = np.array(longest.steps)
             if (longest.holding(steps, steps) @ rows >= enough).all():
                 break
         return plain.reaching(enough, rows, longest)
 
-    def _per_step(self, counted: Counted, steps: range) -> Counts:
-        if counted == "reviews":
-            tally = self.tally_of(Group.OUTCOMES, "agreement", steps)
-        else:
-            tally = self.tally_of(Group.PREDICTIONS if counted == "predictions" else counted, "rows", steps)
+    def _per_step(self, stream: Stream, steps: range) -> Counts:
+        tally = self.tally_of(*group_of_rows(stream), steps)
         return Counts(
             np.array([np.bincount(tally.key - steps.start, sums, len(steps)) for sums in tally.sums])
         )
@@ -153,17 +142,20 @@ class Timeline:
         """This mixes the seasons' references as each window's traffic is mixed."""
         steps, settings = np.array(windows.steps), self.plan.settings
         traffic = np.eye(len(settings.seasons) + 1)[seasons_of(steps, settings)]
-        traffic *= self._per_step("predictions", windows.steps).weight[:, None]
+        traffic *= self._per_step(PREDICTIONS, windows.steps).weight[:, None]
         return expected(self.reference.predictions, windows.holding(steps, steps) @ traffic)
 
     def patience(self, stream: Stream) -> float:
-        """A silence of up to so many seconds is normal."""
-        settings, gap = self.plan.settings, self.reference.longest_gaps.get(name_of(stream))
-        stated, least = settings_of(settings, stream).expect_every, 2 * self.plan.step
-        if isinstance(stream, Rated):
-            # People rate at random, and a judge may fill its column in once a night.
-            least = settings.window * (1 if settings.ratings[stream.name].time else 2)
-        return stated or (max(settings.window, least) if gap is None else max(_GAP_MARGIN * gap, least))
+        """Return the longest silence that is normal, in seconds."""
+        plan = self.plan
+        if stated := stated_patience(plan, stream):
+            return stated
+        least = 2 * plan.step
+        if stream.source_name:
+            # People give feedback at random, and a judge may fill its column in once a night.
+            least = plan.settings.window * (2 if plan.is_undated(stream) else 1)
+        gap = self.reference.longest_gaps.get(stream.name)
+        return max(plan.settings.window if gap is None else _GAP_MARGIN * gap, least)
 
     def last_seen(self, stream: Stream, times: Integers) -> Floats:
         """This gives the newest row's time before each of these times."""

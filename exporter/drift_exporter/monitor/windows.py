@@ -1,13 +1,11 @@
 """A window is a run of steps, over which tallies are summed."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from drift_exporter.sources.dimensions import Dimension
 from drift_exporter.sources.requests import Tally
 from drift_exporter.sources.tallies import changes, compact, select
 from drift_exporter.stats.counts import CHANNELS, Counts, Flags, Floats, Integers
@@ -48,6 +46,16 @@ class Windows:
         return Windows(np.clip(latest, longest.first, self.first), self.stop)
 
 
+class Run(NamedTuple):
+    """One run of a batch job."""
+
+    first: int
+    last: int
+    """These are its first step and its last."""
+    name: str
+    weight: float
+
+
 ONE_WINDOW = Windows.each_of(np.zeros(1, dtype=np.int64))
 """This window holds all rows that were counted without a key."""
 
@@ -86,18 +94,26 @@ class Grouped(NamedTuple):
         return Counts(padded[:, :, [place.get(name, -1) for name in names]])
 
 
-def sum_grouped(windows: Windows, tally: Tally, dimensions: Sequence[Dimension]) -> Grouped:
-    """The most frequent values stay, sorted. The first dimension sums the step, which tells new from old."""
-    width = sum(one.size for one in dimensions)
-    entry_names = [] if tally.name is None else tally.name.tolist()
+def commonest_values(tally: Tally) -> tuple[str | None, ...]:
+    """Return, sorted, the values that have the most rows in a tally by value."""
     rows: Counter[str | None] = Counter()
-    for name, count in zip(entry_names, tally.sums[0].tolist(), strict=True):
+    for name, count in zip(_names_in(tally), tally.sums[0].tolist(), strict=True):
         rows[name] += int(count)
-    names = tuple(sorted((name for name, _ in rows.most_common(MOST_NAMES)), key=lambda n: (n is None, n)))
+    kept = (name for name, _ in rows.most_common(MOST_NAMES))
+    return tuple(sorted(kept, key=lambda name: (name is None, name)))
+
+
+def sum_grouped(
+    windows: Windows, tally: Tally, width: int, names: tuple[str | None, ...] | None = None
+) -> Grouped:
+    """Sum a tally of `width` cells for each of these values, or else for the commonest."""
+    names = commonest_values(tally) if names is None else names
     place = {name: index for index, name in enumerate(names)}
-    codes = np.array([place.get(name, -1) for name in entry_names], dtype=np.int64)
-    total = np.where(tally.cell < dimensions[0].size, tally.sums[1] * tally.origin, tally.sums[-1])
-    sums = np.vstack([tally.sums[:-1], total])
-    coded = replace(tally, cell=codes * width + tally.cell, sums=sums, name=None)
+    codes = np.array([place.get(name, -1) for name in _names_in(tally)], dtype=np.int64)
+    coded = replace(tally, cell=codes * width + tally.cell, name=None)
     summed = sum_over(windows, compact(select(coded, codes >= 0)), len(names) * width)
     return Grouped(names, Counts(summed.sums.reshape(CHANNELS, len(windows.first), len(names), width)))
+
+
+def _names_in(tally: Tally) -> list[str | None]:
+    return [] if tally.name is None else list(tally.name.tolist())

@@ -1,4 +1,4 @@
-"""The catalog lists every metric, and monitors' states are published in Prometheus's text format."""
+"""Monitors' states are published in Prometheus's text format."""
 
 import math
 from collections import defaultdict
@@ -11,13 +11,14 @@ from prometheus_client import generate_latest
 from prometheus_client.metrics_core import GaugeMetricFamily
 
 from drift_exporter import __version__
+from drift_exporter.monitor.plan import Counted
+from drift_exporter.monitor.series import metrics_of
 from drift_exporter.monitor.signal import Metric, Series
 from drift_exporter.monitor.snapshot import Snapshot
 from drift_exporter.monitor.wording.words import fitted
 from drift_exporter.serve import routing
 from drift_exporter.serve.routing import Labels
 from drift_exporter.serve.state import State
-from drift_exporter.signals import MEASURED
 
 # These say whether the exporter can see. They stay when everything else is withdrawn.
 HEALTH = {
@@ -31,12 +32,17 @@ HEALTH = {
     "drift_status_info": Metric("1, with the monitor's status and headline", ("status", "headline")),
 } | routing.OF_A_MONITOR
 
-CATALOG = HEALTH | routing.OF_A_FINDING | MEASURED
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
+Catalog = Mapping[str, Metric]
 Families = Mapping[str, bytes]
-"""Each metric maps to one monitor's samples of it."""
+"""Each metric's header maps to one monitor's samples of it."""
+
+
+def catalog_of(signals: Iterable[type[Counted]]) -> dict[str, Metric]:
+    """Return every metric that a monitor with these signals can have."""
+    return HEALTH | routing.OF_A_FINDING | metrics_of(signals)
 
 
 class _Family(GaugeMetricFamily):
@@ -47,10 +53,10 @@ class _Family(GaugeMetricFamily):
 
 
 @cache
-def header(metric: str) -> str:
+def header(metric: str, declared: Metric) -> str:
     """A header is the HELP and TYPE lines."""
     note = "." if metric in HEALTH else ". Cached from the last good refresh."
-    return generate_latest(_Family(metric, CATALOG[metric].help + note)).decode()
+    return generate_latest(_Family(metric, declared.help + note)).decode()
 
 
 def labelled(metric: str, labels: Mapping[str, str]) -> str:
@@ -62,17 +68,25 @@ def labelled(metric: str, labels: Mapping[str, str]) -> str:
 
 # Escaping labels costs more than all of a refresh's statistics.
 @lru_cache(maxsize=50_000)
-def series_name(monitor: str, metric: str, labels: tuple[str, ...], more: Labels = ()) -> str:
-    named = {name: value for name, value in zip(CATALOG[metric].labels, labels, strict=False) if value}
+def series_name(
+    monitor: str, metric: str, declared: Metric, labels: tuple[str, ...], more: Labels = ()
+) -> str:
+    named = {name: value for name, value in zip(declared.labels, labels, strict=False) if value}
     return labelled(metric, {"monitor": monitor} | named | dict(more))
 
 
-def _render(monitor: str, every: Iterable[Series], routed: Iterable[tuple[Series, Labels]]) -> Families:
+def _render(
+    monitor: str, catalog: Catalog, every: Iterable[Series], routed: Iterable[tuple[Series, Labels]]
+) -> Families:
     lines = defaultdict(list)
     for (metric, labels, values), more in chain(zip(every, repeat(())), routed):
         if math.isfinite(value := float(np.asarray(values).item())):
-            lines[metric].append(f"{series_name(monitor, metric, labels, more)} {value!r}\n")
-    return {metric: "".join(found).encode() for metric, found in lines.items()}
+            lines[metric].append(f"{series_name(monitor, metric, catalog[metric], labels, more)} {value!r}\n")
+    return {
+        header(metric, declared): "".join(lines[metric]).encode()
+        for metric, declared in catalog.items()
+        if metric in lines
+    }
 
 
 def health_series(state: State, *, stale: bool, reload_succeeded: bool = True) -> Iterator[Series]:
@@ -95,10 +109,15 @@ def _status(state: State, current: Snapshot | None, reload_succeeded: bool) -> S
 
 def prepare(snapshot: Snapshot) -> Families:
     """A snapshot is rendered once, so that a scrape only joins bytes."""
-    ages = (Series("drift_check_age_seconds", (steps,), age) for steps, age in snapshot.check_ages.items())
-    return snapshot.kept(
-        "families", lambda: _render(snapshot.name, [*ages, *snapshot.series], routing.of_findings(snapshot))
-    )
+
+    def render() -> Families:
+        ages = (
+            Series("drift_check_age_seconds", (steps,), age) for steps, age in snapshot.check_ages.items()
+        )
+        catalog = catalog_of(snapshot.frame.plan.signals)
+        return _render(snapshot.name, catalog, [*ages, *snapshot.series], routing.of_findings(snapshot))
+
+    return snapshot.kept("families", render)
 
 
 def exposition(states: Sequence[State], *, reload_succeeded: bool = True) -> bytes:
@@ -107,10 +126,10 @@ def exposition(states: Sequence[State], *, reload_succeeded: bool = True) -> byt
         snapshot = state.current
         health = health_series(state, stale=not snapshot, reload_succeeded=reload_succeeded)
         status = _status(state, snapshot, reload_succeeded)
-        parts.append(_render(state.name, [*health, status], routing.of_monitor(state)))
+        parts.append(_render(state.name, HEALTH, [*health, status], routing.of_monitor(state)))
         parts.append(prepare(snapshot) if snapshot else {})
-    chunks = []
-    for metric in CATALOG:
-        if found := [part[metric] for part in parts if metric in part]:
-            chunks += [header(metric).encode(), *found]
-    return b"".join(chunks)
+    families = defaultdict(list)
+    for part in parts:
+        for heading, samples in part.items():
+            families[heading].append(samples)
+    return b"".join(heading.encode() + b"".join(samples) for heading, samples in families.items())

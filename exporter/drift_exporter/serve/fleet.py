@@ -33,7 +33,7 @@ def read_config(path: Path) -> Config:
 
 def _rows_of(settings: MonitorSettings) -> object:
     """A source depends on these settings alone."""
-    return settings.predictions, settings.labels, settings.ratings, settings.reference
+    return settings.predictions, settings.feedback, settings.reference
 
 
 class Fleet:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
-from drift_exporter.monitor.judge import Findings
+from drift_exporter.monitor.findings import Findings
 from drift_exporter.monitor.signal import Metric, Series
 from drift_exporter.monitor.snapshot import Snapshot
 from drift_exporter.serve.state import State

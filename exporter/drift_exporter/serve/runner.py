@@ -15,7 +15,7 @@ from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.snapshot import Snapshot
 from drift_exporter.serve.state import State
-from drift_exporter.signals import SIGNALS
+from drift_exporter.signals import signals_for
 from drift_exporter.sources.requests import Source
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class Runner:
         """`prepare` does, off the scrape's path, whatever a new snapshot needs before it is served."""
         self._state, self._name, self._prepare, self._clock = State(name), name, prepare, clock
         self._wanted = config, source
-        self._monitor = Monitor(name, config.monitors[name], SIGNALS, source, config.recheck)
+        self._monitor = Monitor(name, config.monitors[name], signals_for, source, config.recheck)
         self._logged: dict[str, str] = {}
         self._withdrawn: float | None = None
         self._next_progress = time.monotonic() + _PROGRESS_SECONDS
@@ -144,7 +144,7 @@ class Runner:
         config, source = self._wanted
         settings, monitor = config.monitors[self._name], self._monitor
         if source is not monitor.source or settings.step_seconds != monitor.settings.step_seconds:
-            self._monitor = Monitor(self._name, settings, SIGNALS, source, config.recheck)
+            self._monitor = Monitor(self._name, settings, signals_for, source, config.recheck)
         elif (settings, config.recheck) != (monitor.settings, monitor.recheck):
             monitor.retune(settings, config.recheck)
 

@@ -1,82 +1,68 @@
-"""Each signal watches one thing. To add one, write its file and list it here."""
+"""The signals of the exporter itself. Add-ons bring others."""
 
-from drift_exporter.monitor.series import CORE_METRICS
+from collections.abc import Iterable
+
+from drift_exporter.addon_list import ADDONS, Addon, parts
+from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.signal import Signal
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.baseline import Baseline
-from drift_exporter.signals.broken import BrokenInputs
 from drift_exporter.signals.budgets import Budgets
-from drift_exporter.signals.challengers import Challengers
-from drift_exporter.signals.classes import Classes
-from drift_exporter.signals.classification import Classification
 from drift_exporter.signals.columns.signal import Columns
-from drift_exporter.signals.comparable import Comparable
-from drift_exporter.signals.concept import ConceptShift
-from drift_exporter.signals.coverage import Coverage
+from drift_exporter.signals.context import QualityContext
+from drift_exporter.signals.coverage import Coverage, UselessLabels
 from drift_exporter.signals.data_quality import DataQuality
-from drift_exporter.signals.detectors import ErrorRate
-from drift_exporter.signals.diagnosis import Diagnostics
 from drift_exporter.signals.earlier_windows import EarlierWindows
-from drift_exporter.signals.error_growth import ErrorGrowth
-from drift_exporter.signals.expected_error import ExpectedError
-from drift_exporter.signals.joint import Joint
-from drift_exporter.signals.mean_error import MeanError
-from drift_exporter.signals.means import Means
+from drift_exporter.signals.indicators import Indicators
 from drift_exporter.signals.mutes import Mutes
-from drift_exporter.signals.new_classes import NewClasses
 from drift_exporter.signals.objectives import Objectives
-from drift_exporter.signals.rating_arrivals import RatingArrivals
-from drift_exporter.signals.ratings import Ratings
-from drift_exporter.signals.regression import Regression
-from drift_exporter.signals.roc_objective import RocObjectives
-from drift_exporter.signals.runs import Runs
-from drift_exporter.signals.scores import Scores
-from drift_exporter.signals.service import ServiceLevel
+from drift_exporter.signals.pages import FastPages, Pages, PagesOfLabels
 from drift_exporter.signals.shares import Shares
+from drift_exporter.signals.slice_tables import SliceTables
 from drift_exporter.signals.slices import Slices
-from drift_exporter.signals.traffic import Traffic
+from drift_exporter.signals.slow_burns import SlowBurns, SlowBurnsOfLabels
+from drift_exporter.signals.summary import Summary
+from drift_exporter.signals.traffic import NoRows, Traffic
 from drift_exporter.signals.unscored_slices import UnscoredSlices
-from drift_exporter.signals.versions.signal import Versions
 from drift_exporter.signals.volume import Volume
+from drift_exporter.signals.weak_slices import WeakSlices
 
-# Reports follow this order. The diagnosis sums up those before it, and then the run is named.
-SIGNALS: tuple[type[Signal], ...] = (
+# Reports follow this order. Add-ons' signals come after these, and the summary last.
+_CORE: tuple[type[Signal], ...] = (
     Traffic,
+    NoRows,
     Baseline,
-    Versions,
     Shares,
     Columns,
-    BrokenInputs,
     DataQuality,
     Volume,
-    Joint,
-    Comparable,
     ReviewAgreement,
     Coverage,
-    ConceptShift,
-    Classification,
-    Regression,
-    MeanError,
-    ErrorGrowth,
-    ExpectedError,
-    RocObjectives,
-    Means,
+    UselessLabels,
+    Indicators,
     Objectives,
+    Pages,
+    PagesOfLabels,
+    FastPages,
+    SlowBurns,
+    SlowBurnsOfLabels,
     Budgets,
-    Scores,
-    Classes,
-    NewClasses,
-    Ratings,
-    RatingArrivals,
     EarlierWindows,
-    ErrorRate,
+    WeakSlices,
     Slices,
+    SliceTables,
     UnscoredSlices,
-    Challengers,
-    ServiceLevel,
     Mutes,
-    Diagnostics,
-    Runs,
+    QualityContext,
 )
 
-MEASURED = CORE_METRICS | {name: metric for signal in SIGNALS for name, metric in signal.metrics.items()}
+
+def every_signal(addons: Iterable[Addon] = ADDONS) -> list[type[Signal]]:
+    """Return the core's signals and those of these add-ons, which it imports."""
+    of_addons = (signal for module in parts("signal", addons) for signal in module.SIGNALS)
+    return [*_CORE, *of_addons, Summary]
+
+
+def signals_for(settings: MonitorSettings) -> list[type[Signal]]:
+    """Return the signals that are on for a monitor."""
+    return [signal for signal in every_signal(settings.addons) if signal.is_on(settings)]

@@ -3,21 +3,22 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
 from drift_exporter.config.values import SECONDS_IN, format_instant
+from drift_exporter.monitor.findings import Finding
 from drift_exporter.monitor.horizon import AMBIGUOUS
 from drift_exporter.monitor.plan import Plan, once_per_plan
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.report import Report
-from drift_exporter.monitor.signal import Finding, Metric, Series, Signal
+from drift_exporter.monitor.signal import Metric, Series, Signal
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words, quoted
-from drift_exporter.signals.columns.watched import COLUMN
+from drift_exporter.signals.columns.series import THRESHOLD
 from drift_exporter.signals.silence import UNWATCHED, what_happened
 from drift_exporter.sources.dimensions import Field, Numbers
 from drift_exporter.sources.requests import Rows, Steps
@@ -33,19 +34,16 @@ _KEEP_THE_REFERENCE = (
 @once_per_plan
 def _settings_hash(plan: Plan) -> bytes:
     """By this the rules tell an alert that an edit ended from a recovery. A move of the data is no edit."""
-    places = {"table", "file"}
-    left_out: Any = {
-        "reference": True,
-        "predictions": places,
-        "labels": places,
-        "ratings": {"__all__": places},
-    }
+    left_out: dict[str, Any] = {"reference": True}
+    for stream in plan.streams:
+        *outer, key = stream.path
+        reduce(lambda keys, name: keys.setdefault(name, {}), outer, left_out)[key] = {"table", "file"}
     return hashlib.sha256(ascii(plan.settings.model_dump(exclude=left_out)).encode()).digest()
 
 
 class Baseline(Signal):
     metrics = {
-        "drift_threshold": Metric("A threshold in force, per column where it applies", ("name", *COLUMN)),
+        "drift_threshold": THRESHOLD,
         "drift_reference_info": Metric("The reference's content hash and origin", ("hash", "origin")),
         "drift_settings_info": Metric("1, with a hash of the monitor's settings and reference", ("hash",)),
         "drift_reference_rows": Metric("Rows in the reference"),
@@ -80,7 +78,7 @@ class Baseline(Signal):
 
     def findings(self) -> Iterator[Finding]:
         frame, always = self.frame, ~self.frame.never
-        too_small = self.is_too_small if frame.is_rolling else frame.never
+        too_small = self.is_too_small if frame.cut.is_rolling else frame.never
         shrank = too_small | bool(frame.reference.deleted_start)
         for subject, holds, words in (
             ("ambiguous_labels", always & frame.timeline.withholds_labels, Baseline._ambiguous),
@@ -119,18 +117,18 @@ class Baseline(Signal):
         digest = hashlib.sha256(_settings_hash(self.plan) + self._identity[0].encode()).hexdigest()
         yield Series("drift_settings_info", (digest[:16],), 1)
         yield Series("drift_reference_rows", (), self.frame.reference.rows)
-        for name, value in self.thresholds:
+        for name, value in self.thresholds.every.items():
             yield Series("drift_threshold", (name,), value)
 
     def report(self, report: Report, at: int) -> None:
         settings, reference, (digest, withholds_labels) = self.settings, self.frame.reference, self._identity
         reasons = AMBIGUOUS * withholds_labels, reference.empty_part, reference.deleted_start
         report.blind += [f"{formats.capitalized(reason)}." for reason in reasons if reason]
-        if not (settings.labels or settings.ratings or withholds_labels):
+        if not (self.plan.feedback or withholds_labels):
             report.notes.append(
                 "This monitor has no labels, so it cannot say whether the model is still right."
             )
-        if self.frame.is_rolling:
+        if self.frame.cut.is_rolling:
             report.method["Reference"] = (
                 f"{reference.origin}, {formats.counted(reference.rows, 'row')} (hash {digest})."
             )

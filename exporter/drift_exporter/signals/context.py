@@ -1,29 +1,55 @@
-"""A message about one finding also says what the other signals know."""
+"""A message about one finding also says how the model's quality stands."""
 
+from collections.abc import Iterator
+
+from drift_exporter.monitor.findings import Finding, Findings
 from drift_exporter.monitor.frame import Frame
-from drift_exporter.monitor.signal import Finding
+from drift_exporter.monitor.judge import paged
+from drift_exporter.monitor.signal import Explainer
+from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.formats import brief_percent
+from drift_exporter.monitor.wording.words import quoted
 from drift_exporter.signals.agreement import ReviewAgreement
-from drift_exporter.signals.coverage import Coverage
-from drift_exporter.signals.objectives import Objectives
-from drift_exporter.signals.ratings import Ratings
+from drift_exporter.signals.indicators import Indicators
+from drift_exporter.signals.silence import lateness
+from drift_exporter.stats.counts import Flags
+from drift_exporter.streams import LABELS
+
+_ABOUT_NEW_TRAFFIC = ("InputDrift", "OutputDrift")
 
 
-def quality_sentences(frame: Frame, finding: Finding, standing: set[tuple[str, str]], at: int) -> str:
-    agreement = frame.get(ReviewAgreement)
-    if agreement is None or not (main := agreement.objective.estimates["main"]).rows[at]:
-        ratings = frame.get(Ratings)
-        return (ratings and ratings.sentences(at)) or "Unknown: there are no recent reviews."
-    target, said = agreement.objective.target, []
-    if any(("SLOBreach", one.name) in standing for one in frame[Objectives].of_reviews):
-        said.append(f"Under its objective{', which pages' * frame.plan.settings.page}.")
-    elif target and main.lower[at] >= target:
-        said.append("Above its objective overall.")
-    said.append(
-        f"{brief_percent(main.share[at])} of {main.rows[at]:.0f} recent reviews agree with the model (likely "
-        f"{brief_percent(main.lower[at])} to {brief_percent(main.upper[at])}"
-        + (f"; objective {brief_percent(target, 4)})." if target else ").")
-    )
-    if finding.name in ("InputDrift", "OutputDrift"):
-        said.append("Reviews come late, so these may be from before the change.")
-    return " ".join(filter(None, [*said, frame[Coverage].lateness(at)]))
+class QualityContext(Explainer):
+    def quality(self, finding: Finding, findings: Findings, at: int) -> str:
+        agreement = self.frame.get(ReviewAgreement)
+        if agreement is None or not (main := agreement.measure.estimate("main")).rows[at]:
+            return " ".join(self._of_other_feedback(at)) or "Unknown: there are no recent reviews."
+        target = self.settings.slo.agreement
+        said = []
+        if pages_on(findings, LABELS.name, self.frame)[at]:
+            said.append("Under its objective, which pages." if self.settings.page else "Under its objective.")
+        elif target and main.lower[at] >= target:
+            said.append("Above its objective overall.")
+        objective = f"; objective {brief_percent(target, 4)}" if target else ""
+        said.append(
+            f"{brief_percent(main.value[at])} of {main.rows[at]:.0f} recent reviews agree with the model "
+            f"(likely {brief_percent(main.lower[at])} to {brief_percent(main.upper[at])}{objective})."
+        )
+        if finding.name in _ABOUT_NEW_TRAFFIC:
+            said.append("Reviews come late, so these may be from before the change.")
+        return " ".join(filter(None, [*said, lateness(self.frame, LABELS, at)]))
+
+    def _of_other_feedback(self, at: int) -> Iterator[str]:
+        for measure in self.frame[Indicators].measures.values():
+            stream = measure.indicator.stream
+            if stream.source_name and (now := measure.estimate("extended")).rows[at]:
+                before = formats.value_at(measure.scale.reference.value, at)
+                against = "" if before is None else f", against {formats.amount(before)} in the reference"
+                yield (
+                    f"{quoted(stream.path[-1])} averages {formats.amount(now.value[at])} "
+                    f"over {now.rows[at]:.0f} {measure.indicator.wording.events}{against}."
+                )
+
+
+def pages_on(findings: Findings, topic: str, frame: Frame) -> Flags:
+    """Return where a page of this topic stands."""
+    return paged(frame, (part for verdict in findings.values() for part in verdict.parts), topic)

@@ -6,22 +6,24 @@ from functools import cached_property
 import numpy as np
 
 from drift_exporter.config.values import SECONDS_IN
-from drift_exporter.monitor.plan import Group, Layout, Plan
+from drift_exporter.monitor.findings import Finding
+from drift_exporter.monitor.plan import Layout, Plan
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.series import period_series
-from drift_exporter.monitor.signal import Finding, LabelSignal, Metric, Series
+from drift_exporter.monitor.signal import Clock, LabelSignal, Metric, Series, Signal
 from drift_exporter.monitor.windows import sum_over
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
-from drift_exporter.signals.agreement import ReviewAgreement
-from drift_exporter.signals.objectives import Objectives
+from drift_exporter.signals.agreement import ReviewAgreement, lack_events
+from drift_exporter.signals.indicators import Indicators
 from drift_exporter.signals.silence import (
+    EXPECT_EVERY,
     Silence,
     blame_words,
+    lateness,
     learn_longest_gap,
-    load_sentence,
     measure_silence,
     what_happened,
 )
@@ -43,6 +45,7 @@ from drift_exporter.stats.counts import Counts, Flags, Floats, Integers, ratio
 from drift_exporter.stats.numeric import quantile
 from drift_exporter.stats.numeric_bins import log_edges
 from drift_exporter.stats.wilson import Interval
+from drift_exporter.streams import LABELS, PREDICTIONS, Group, Stream
 
 _DELAYS = Numbers(Delay(), log_edges(1, 1000 * SECONDS_IN["d"], 20), summed=True)
 
@@ -57,7 +60,9 @@ def _no_and_yes(everything: Counts, yes: Counts) -> Counts:
 
 
 class Coverage(LabelSignal):
-    metrics = {
+    clock = Clock.STEP_ENDS
+    is_live_only = True
+    metrics = EXPECT_EVERY | {
         "drift_newest_review_timestamp_seconds": Metric("Time of the newest review"),
         "drift_evidence_age_seconds": Metric(
             "How far back windows of reviews end, for late labels without a time"
@@ -71,11 +76,11 @@ class Coverage(LabelSignal):
 
     @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
-        yield Group.QUALITY, "delay", _DELAYS
+        yield LABELS.detail, "delay", _DELAYS
 
     @classmethod
     def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
-        learn_longest_gap(learning, reference, "labels")
+        learn_longest_gap(learning, reference, LABELS)
         labels, reference.median_delay = plan.settings.labels, int(np.nan_to_num(_delay(reference, 0.5)))
         has_reviews = reference.reviews["agreement"].rows.sum() >= plan.thresholds.min_reviews
         if labels and not labels.absent and has_reviews:
@@ -88,15 +93,7 @@ class Coverage(LabelSignal):
 
     @cached_property
     def _silence(self) -> Silence:
-        return measure_silence(self.frame.timeline, "labels", self.frame.times)
-
-    @cached_property
-    def _evidence_age(self) -> Integers:
-        return self.frame.times - self.frame.rolling.review_times
-
-    @cached_property
-    def _loads(self) -> list[str]:
-        return [load_sentence(self.plan, load) for load in self.frame.rolling.latest_loads("reviews")]
+        return measure_silence(self.frame.timeline, LABELS, self.frame.times)
 
     @cached_property
     def _coverage(self) -> Floats:
@@ -118,12 +115,12 @@ class Coverage(LabelSignal):
         timeline, early, late = self.frame.timeline, -(-EARLY // self.plan.step), maturity // self.plan.step
         windows, lag = timeline.windows(ends), Lag(early + late + 2, early)
         steps = range(windows.steps.start - early, windows.steps.stop + late)
-        tally = timeline.tally("reviews", (Cross(ReviewedWithin(maturity), lag),), steps)
+        tally = timeline.tally(LABELS, (Cross(ReviewedWithin(maturity), lag),), steps)
         tally = select(tally, tally.cell >= lag.size)
         predicted = tally.origin - (tally.cell - lag.size - early)
         timely = sum_over(windows, compact(Tally(predicted, predicted, 0 * predicted, tally.sums)), 1)
         return _no_and_yes(
-            sum_over(windows, timeline.tally_of(Group.PREDICTIONS, "rows", windows.steps), 1), timely
+            sum_over(windows, timeline.tally_of(PREDICTIONS.detail, "rows", windows.steps), 1), timely
         )
 
     @property
@@ -131,55 +128,32 @@ class Coverage(LabelSignal):
         return bool(self.settings.labels and self.settings.labels.time)
 
     def _delay(self, share: float) -> Floats:
-        return quantile(self.frame.current(Group.QUALITY, "delay").filled, _DELAYS.edges, share)
+        return quantile(self.frame.current(LABELS.detail, "delay").filled, _DELAYS.edges, share)
 
     def findings(self) -> Iterator[Finding]:
-        if self.frame.is_rolling:
-            stalled = self._silence.too_long
-            if not self.settings.labels_are_untimed and self._matured:
-                before, now = self._matured
-                stalled = stalled | (now.upper < before.lower / 2)
-            yield self._finding(stalled)
+        stalled = self._silence.too_long
+        if not self.settings.labels_are_untimed and self._matured:
+            before, now = self._matured
+            stalled = stalled | (now.upper < before.lower / 2)
+        yield self.finding(stalled)
 
-    def _finding(self, stalled: Flags) -> Finding:
+    def finding(self, stalled: Flags) -> Finding:
         holds = self.frame[Traffic].unless_silent(stalled, self._silence) if stalled.any() else stalled
-        return Finding("LabelsStalled", "labels", holds, Coverage._stalled)
+        return Finding("LabelsStalled", LABELS, holds, _stalled)
 
-    def review_findings(self) -> Iterator[Finding]:
-        """Labels arrive, yet none matches a prediction, or too few count for an SLO ever to page."""
-        frame, labels, slow = self.frame, self.settings.labels, self.settings.slo_windows["slow"]
-        if not frame.is_rolling:
-            return
-        after = labels.absent.after if labels and labels.absent else 0
-        too_few = frame[Objectives].lack_reviews(frame[Objectives].stated(of_reviews=True))
-        if too_few.any():
-            too_few &= frame.timeline.began_before("labels", frame.times - slow - after)
-        useless = too_few | ((frame[ReviewAgreement].objective.estimates["slow"].rows == 0) & (after == 0))
-        if useless.any():
-            useless &= frame.timeline.last_seen("labels", frame.times) >= frame.times - slow
-        yield self._finding(useless)
-
-    def lateness(self, at: int) -> str:
-        """Say how old the evidence is, if labels lag behind without a time or came in a load."""
-        if self.frame.is_rolling and (sentence := self._loads[at]):
-            return sentence
-        age = round(self._evidence_age[at] / 60) * 60 if self.frame.is_rolling else 0
-        if not age:
-            return ""
-        return f"Labels come late, so the newest labelled predictions are {formats.exactly(age)} old."
-
-    def _stalled(self, _: str, at: int) -> Words:
-        if blamed := blame_words(self.frame.timeline, "labels", "the label", "labels.compare"):
+    def words(self, at: int) -> Words:
+        if blamed := blame_words(self.frame.timeline, LABELS, "the label", "labels.compare"):
             return blamed
-        said = [self._silence.sentences("review", at), self.lateness(at)]
+        said = [self._silence.sentences("review", at), lateness(self.frame, LABELS, at)]
         if self._matured and self._matured[1].rows[at]:
-            before, now = self._matured[0].share[0], self._matured[1].share[at]
+            before, now = self._matured[0].value[0], self._matured[1].value[at]
             said.append(
                 f"Of the predictions old enough for a review, {formats.brief_percent(now)} have one, "
                 f"against {formats.brief_percent(before)} in the reference."
             )
-        stated = self.frame[Objectives].stated(of_reviews=True)
-        rows, name = min(((one.estimates["slow"].rows[at], one.name) for one in stated), default=(np.inf, ""))
+        stated = self.frame[Indicators].stated(Clock.LABELS)
+        events = ((objective.estimate("slow").rows[at], objective.name) for objective in stated)
+        rows, name = min(events, default=(np.inf, ""))
         if rows < self.thresholds.min_reviews:
             said.append(f"In the slow window, {rows:.0f} count toward {name}, which is too few to page.")
         return what_happened(
@@ -192,24 +166,20 @@ class Coverage(LabelSignal):
         )
 
     def series(self) -> Iterator[Series]:
-        self.lateness(-1)  # A report needs it, and can read nothing.
         yield Series("drift_newest_review_timestamp_seconds", (), self._silence.newest)
         yield Series("drift_expect_every_seconds", ("labels",), self._silence.expect_every)
-        age = np.where(self.settings.labels_are_untimed, self._evidence_age, np.nan)
+        age = np.where(
+            self.settings.labels_are_untimed, self.frame.times - self.frame.cut.review_times, np.nan
+        )
         yield Series("drift_evidence_age_seconds", (), age)
         yield Series("drift_label_coverage_ratio", (), self._coverage)
-        matured = (side.share for side in self._matured or ())
+        matured = (side.value for side in self._matured or ())
         yield from period_series("drift_matured_coverage_ratio", (), *matured)
         for percentile in (50, 95) if self._is_dated else ():
             yield Series("drift_review_delay_seconds", (str(percentile),), self._delay(percentile / 100))
 
     def report(self, report: Report, at: int) -> None:
-        if not self.frame.is_rolling:
-            report.method["Reviews"] = (
-                "Counted with the prediction that they are about, whenever they arrived."
-            )
-            return
-        report.notes += filter(None, [self.lateness(at)])
+        report.notes += filter(None, [lateness(self.frame, LABELS, at)])
         if (newest := formats.value_at(self._silence.newest, at)) is None:
             return
         counted_by = "their prediction's time" if self.settings.labels_are_untimed else "when they arrived"
@@ -219,3 +189,27 @@ class Coverage(LabelSignal):
         if (coverage := formats.value_at(self._coverage, at)) is not None:
             said += f" {formats.percent(coverage, 0)} of the window's rows have one."
         report.method["Reviews"] = said
+
+
+class UselessLabels(LabelSignal):
+    """Labels arrive, yet none matches a prediction, or too few count for an objective ever to page."""
+
+    is_live_only = True
+
+    def findings(self) -> Iterator[Finding]:
+        frame = self.frame
+        slow = self.settings.slo_windows["slow"]
+        absent = self.plan.feedback[LABELS].absent
+        after = absent.after if absent else 0
+        too_few = lack_events(frame, frame[Indicators].stated(Clock.LABELS))
+        if too_few.any():
+            too_few &= frame.timeline.began_before(LABELS, frame.times - slow - after)
+        none_matches = (frame[ReviewAgreement].measure.estimate("slow").rows == 0) & (after == 0)
+        useless = too_few | none_matches
+        if useless.any():
+            useless &= frame.timeline.last_seen(LABELS, frame.times) >= frame.times - slow
+        yield frame[Coverage].finding(useless)
+
+
+def _stalled(signal: Signal, _: Stream, at: int) -> Words:
+    return signal.frame[Coverage].words(at)

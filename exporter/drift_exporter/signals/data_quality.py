@@ -1,27 +1,29 @@
 """This signal finds values that are gone, unreadable, NULL throughout, or bad far more often than before."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drift_exporter.monitor.plan import Group
-from drift_exporter.monitor.reference.limits import why_not_learned
+from drift_exporter.monitor.conditions import is_heard
+from drift_exporter.monitor.findings import Finding, Mutable
+from drift_exporter.monitor.frame import Cells
+from drift_exporter.monitor.plan import Need
 from drift_exporter.monitor.report import Report
-from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert, Size
+from drift_exporter.monitor.signal import Metric, Series, Signal, Size
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
-from drift_exporter.signals.broken import BrokenInputs, Fault
-from drift_exporter.signals.columns.embeddings import missing_vectors
+from drift_exporter.signals.columns.measures import missing_values
+from drift_exporter.signals.columns.roles import faults_in
 from drift_exporter.signals.columns.signal import Columns
-from drift_exporter.signals.columns.watched import COLUMN, watched_columns
-from drift_exporter.signals.mutes import is_heard
+from drift_exporter.signals.columns.watched import COLUMN, BadValues, Watched, watched_columns
 from drift_exporter.sources.dimensions import Categories, Field
-from drift_exporter.stats.counts import Counts, Flags, ratio
+from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 from drift_exporter.stats.numeric_bins import NumericBins
+from drift_exporter.streams import PREDICTIONS
 
 # A value that is rarely filled in may be absent by chance; with this many due, once in 20,000 windows.
 _FEWEST_DUE = 10
@@ -29,7 +31,10 @@ _NEARLY_ALL = 0.9
 _MOSTLY_NULL = "it is NULL in most rows of the window"
 _MORE_OFTEN_NULL = "it is NULL in far more rows than usual"
 _IN_A_MESSAGE = {_MOSTLY_NULL: "NULL in most rows", _MORE_OFTEN_NULL: "NULL in far more rows than usual"}
+_GONE = "gone, unreadable, or NULL in every row"
 _MOST_LISTED = 5
+# However wild the reference was, a rise of this much matters.
+_LARGEST_LEARNED_RISE = 0.3
 _KINDS = {
     "missing": "missing values",
     "invalid": "values that are not numbers",
@@ -45,6 +50,12 @@ class Unusable(NamedTuple):
     reason: str
     holds: Flags
 
+    @property
+    def muted_with(self) -> tuple[Mutable, ...]:
+        if self.role != "other":
+            return (Mutable("column", self.name),)
+        return (Mutable("share", self.name),) if self.group == "shares" else ()
+
 
 def leave_out(report: Report, name: str, reason: str, group: str | None = None) -> None:
     """`group` is that of a column that should have been measured."""
@@ -58,7 +69,7 @@ class DataQuality(Signal):
     @classmethod
     def problems(cls, timeline: Timeline) -> Iterator[str]:
         for one in watched_columns(timeline.plan):
-            if isinstance(one.bins, NumericBins) and not one.is_text:
+            if isinstance(one.bins, NumericBins) and one.has_own_bins:
                 rows = timeline.reference.predictions[one.key].rows.sum(axis=0)
                 if rows[one.bad_cells["invalid"]].any() and not rows[~one.bad_cells["missing"]].any():
                     yield (
@@ -113,21 +124,22 @@ class DataQuality(Signal):
             yield "none of its values can be read", self._is_unreadable(need.field, key)
             yield _MORE_OFTEN_NULL, self._nulls_rose(key)
             return
-        (filled_before, rows_before), (filled, rows) = (
-            (side.filled.rows.sum(axis=-1), side.rows.sum(axis=-1)) for side in self.frame.sides(group, key)
-        )
+        filled, rows = _filled_and_all(self.frame.current(group, key))
+        is_in_detail = key in self.plan.layouts[group.stream.detail].named
+        before = self.frame.before(group.stream, key) if is_in_detail else None
+        filled_before, rows_before = _filled_and_all(before) if before else np.zeros((2, 1))
         usual = ratio(filled_before, rows_before)
         never_was = (filled_before == 0) & (rows_before + rows >= self.thresholds.min_rows)
         is_blank = (rows > 0) & (filled == 0) & ((usual * rows >= _FEWEST_DUE) | never_was)
         yield "it is NULL in every row of the window", is_blank
         # Other values may be filled in late, and nothing pages by them.
-        if group is Group.PREDICTIONS and (need.is_vital or need.purpose == "score"):
+        if group == PREDICTIONS.detail and (need.is_vital or need.is_always_given):
             is_thin = self.frame.has_enough_rows & (usual >= _NEARLY_ALL) & (2 * filled < rows)
             yield _MOSTLY_NULL, is_thin
 
     def _is_unreadable(self, field: Field, key: str) -> Flags:
         """A condition made of other words than yes and no reads as NULL throughout, though it has values."""
-        cells = self.frame.current(Group.PREDICTIONS, key)
+        cells = self.frame.current(PREDICTIONS.detail, key)
         is_blank: Flags = (cells.rows.sum(axis=-1) > 0) & (cells.filled.rows.sum(axis=-1) == 0)
         if not is_blank.any():
             return is_blank
@@ -140,82 +152,67 @@ class DataQuality(Signal):
         That forgets a fault in time, so a window of nothing but NULL is then a fault too.
         """
         frame = self.frame
-        now = frame.current(Group.PREDICTIONS, key)
+        now = frame.current(PREDICTIONS.detail, key)
         least_share = frame.interval(now.split(now.missing)).lower
         may_have_risen = frame.has_enough_rows & (least_share >= self.thresholds.bad_values)
         if not may_have_risen.any():
             return may_have_risen
-        if self._is_in_reference(key):
-            usual_share = frame.before(Group.PREDICTIONS, key).split(now.missing).shares[:, 1]
+        if self.is_in_reference(key):
+            usual_share = frame.before(PREDICTIONS, key).split(now.missing).shares[:, 1]
         else:
-            slow = frame.current(Group.PREDICTIONS, key, "slow")
-            before = Counts(slow.sums - frame.current(Group.PREDICTIONS, key, "plain").sums)
+            slow = frame.current(PREDICTIONS.detail, key, "slow")
+            before = Counts(slow.sums - frame.current(PREDICTIONS.detail, key, "plain").sums)
             usual_share = np.where(now.filled.rows.any(axis=-1), before.split(now.missing).shares[:, 1], 0)
         return may_have_risen & (least_share - usual_share >= self.thresholds.bad_values)
 
-    def _is_in_reference(self, key: str) -> bool:
+    def is_in_reference(self, key: str) -> bool:
         known = self.frame.reference.predictions.get(key)
         return known is not None and bool(known.rows.any())
 
-    def silent_alerts(self) -> Iterator[SilentAlert]:
-        for need in self.plan.needs:
-            if need.may_be_null and need.counted_in and not self._is_in_reference(need.counted_in[1]):
-                alert = f"DataQuality for a lasting rise of NULLs in {need.field.name}"
-                yield SilentAlert(Lack.REFERENCE, alert, why_not_learned(self.settings))
-
     def findings(self) -> Iterator[Finding]:
         frame = self.frame
-        groups = [one.group for one in watched_columns(self.plan)]
-        groups += [one.group for one in (*self._all_null, *self.unreadable)]
-        bad, lasts, broken = (dict.fromkeys(groups, frame.never) for _ in range(3))
-        for one in frame[Columns].of_predictions:
-            group, limit = one.column.group, one.column.thresholds.bad_values
-            counts = frame.has_enough_rows & is_heard(frame, "column", one.column.name)
-            for kind in one.bad_values.values():
-                bad[group] = bad[group] | (kind.risen & counts)
-                lasts[group] = lasts[group] | ((2 * kind.sure_rise >= limit) & counts)
+        finding = partial(Finding, "DataQuality", words=DataQuality._bad)
+        for group in dict.fromkeys(column.group for column in watched_columns(self.plan)):
+            yield finding(group, frame.never)
+        for drift in frame[Columns].of_predictions:
+            column = drift.column
+            kinds = drift.bad_values.values()
+            risen = np.any([kind.risen for kind in kinds], axis=0) & frame.has_enough_rows
+            half_risen = np.any(
+                [2 * kind.sure_rise >= column.thresholds.bad_values for kind in kinds], axis=0
+            )
+            lasts = half_risen & frame.has_enough_rows
+            yield finding(column.group, risen, lasts=lasts, muted_with=(column.mutable,))
         for lost in self._lost:
-            bad[lost.group] = bad[lost.group] | lost.holds
-        for fault in self._faults:
-            # A whole window without a value has lasted already.
-            flags = bad if fault.kind in ("far", "units") else broken
-            flags[fault.drift.column.group] = flags[fault.drift.column.group] | fault.holds
-        for group in bad:
-            yield Finding("DataQuality", group, bad[group], DataQuality._bad, lasts=lasts[group])
-            yield Finding("DataQuality", group, broken[group], DataQuality._bad, must_last=False)
+            yield finding(lost.group, lost.holds, lasts=frame.never, muted_with=lost.muted_with)
+        for fault in faults_in(frame):
+            column = fault.column
+            yield finding(column.group, fault.holds, must_last=fault.must_last, muted_with=(column.mutable,))
 
     @property
-    def _lost(self) -> Iterator[Unusable]:
-        for one in (*self.unreadable, *self._all_null):
-            if one.role != "other" or one.group == "shares":
-                heard = is_heard(self.frame, "share" if one.role == "other" else "column", one.name)
-                one = one._replace(holds=one.holds & heard)
-            yield one
-
-    @property
-    def _faults(self) -> Iterator[Fault]:
-        for one in broken.faults if (broken := self.frame.get(BrokenInputs)) else ():
-            yield one._replace(holds=one.holds & is_heard(self.frame, "column", one.drift.column.name))
+    def _lost(self) -> list[Unusable]:
+        return [*self.unreadable, *self._all_null]
 
     def _bad(self, group: str, at: int) -> Words:
+        frame = self.frame
         lost = [
-            f"{quoted(one.name)} is {_IN_A_MESSAGE.get(one.reason, 'gone, unreadable, or NULL in every row')}"
-            for one in self._lost
-            if one.group == group and one.holds[at]
+            f"{quoted(value.name)} is {_IN_A_MESSAGE.get(value.reason, _GONE)}"
+            for value in self._lost
+            if value.group == group and value.holds[at] and is_heard(frame, *value.muted_with)[at]
         ]
         lost += [
-            one.sentence(at) for one in self._faults if one.drift.column.group == group and one.holds[at]
+            fault.sentence(at)
+            for fault in faults_in(frame)
+            if fault.column.group == group and fault.holds[at] and is_heard(frame, fault.column.mutable)[at]
         ]
         risen = [
-            f"{quoted(one.column.name)}: {'empty texts' if one.column.is_text else _KINDS[kind]} went from "
-            f"{formats.brief_percent(formats.value_at(bad.reference, at) or 0)} to "
-            f"{formats.brief_percent(bad.share[at])} of rows"
-            for one in self.frame[Columns].of_predictions
-            if one.column.group == group and is_heard(self.frame, "column", one.column.name)[at]
-            for kind, bad in one.bad_values.items()
-            if 2 * bad.sure_rise[at] >= one.column.thresholds.bad_values
+            _has_risen(drift.column, kind, bad, at)
+            for drift in frame[Columns].of_predictions
+            if drift.column.group == group and is_heard(frame, drift.column.mutable)[at]
+            for kind, bad in drift.bad_values.items()
+            if 2 * bad.sure_rise[at] >= drift.column.thresholds.bad_values
         ]
-        more = ["and more"] * (max(len(lost), len(risen)) > _MOST_LISTED)
+        more = ["and more"] if max(len(lost), len(risen)) > _MOST_LISTED else []
         return Words(
             f"bad values in the data ({quoted(group)})",
             [*lost[:_MOST_LISTED], *risen[:_MOST_LISTED], *more] or EASING,
@@ -228,22 +225,36 @@ class DataQuality(Signal):
         frame = self.frame
         kinds = {one.column.key: list(one.bad_values.values()) for one in frame[Columns].by_bins}
         kinds |= {
-            one.key: [missing_vectors(frame, one)] for one in watched_columns(self.plan) if one.embedding
+            one.key: [missing_values(frame, one)] for one in watched_columns(self.plan) if one.is_sampled
         }
         for key, bad in kinds.items():
             yield Size(
-                key, "bad_values", np.fmax.reduce([kind.sure_rise for kind in bad])[frame.has_enough_rows]
+                key,
+                "bad_values",
+                np.fmax.reduce([kind.sure_rise for kind in bad])[frame.has_enough_rows],
+                ceiling=_LARGEST_LEARNED_RISE,
             )
 
     def series(self) -> Iterator[Series]:
         usable: dict[tuple[str, str, str], ArrayLike] = {
             one.column.labels: 1 for one in self.frame[Columns].of_predictions
         }
-        for role, name, group, _, holds in [*self.unreadable, *self._all_null]:
+        for role, name, group, _, holds in self._lost:
             usable[role, name, group] = np.where(holds, 0, usable.get((role, name, group), np.nan))
         return (Series("drift_column_usable", labels, values) for labels, values in usable.items())
 
     def report(self, report: Report, at: int) -> None:
-        for one in [*self.unreadable, *self._all_null]:
+        for one in self._lost:
             if one.holds[at]:
                 leave_out(report, one.name, one.reason, one.group)
+
+
+def _filled_and_all(cells: Cells) -> tuple[Floats, Floats]:
+    return cells.filled.rows.sum(axis=-1), cells.rows.sum(axis=-1)
+
+
+def _has_risen(column: Watched, kind: str, bad: BadValues, at: int) -> str:
+    values = column.derived.blanks if column.derived else _KINDS[kind]
+    before = formats.brief_percent(formats.value_at(bad.reference, at) or 0)
+    now = formats.brief_percent(bad.share[at])
+    return f"{quoted(column.name)}: {values} went from {before} to {now} of rows"

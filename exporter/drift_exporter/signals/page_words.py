@@ -1,100 +1,151 @@
-"""A page gives its likely cause, and advice that follows from that."""
+"""A page says what was measured and how surely, gives its likely cause, and advises by that."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
+from drift_exporter.indicators.objective import Objective
+from drift_exporter.indicators.scale import Side
 from drift_exporter.monitor.cuts import Length
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.wording.formats import brief_percent, weekday_moment
-from drift_exporter.monitor.wording.words import Words, bulleted, quoted, wrong_answers_command
-from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.monitor.wording.words import Words, bulleted, quoted
+from drift_exporter.signals.agreement import AGREEMENT, ReviewAgreement
 from drift_exporter.signals.columns.signal import Columns
-from drift_exporter.signals.coverage import Coverage
-from drift_exporter.signals.objective import IS_IT_LIVE, Objective
-from drift_exporter.signals.objectives import Objectives
-from drift_exporter.signals.silence import load_sentence
-from drift_exporter.signals.slices import Slices
+from drift_exporter.signals.roles import Diagnoser, Diagnosis
+from drift_exporter.signals.silence import lateness
+from drift_exporter.signals.slices import InSlice, Slices
 from drift_exporter.signals.traffic import Traffic
+from drift_exporter.streams import LABELS
 
 _MOST_VERSIONS = 3
-_HAND_OVER = "Send the cases where {slice} is {value} to a person for now, and "
-_ADVICE = {
-    "weak_slice": _HAND_OVER + "plan training data for them.",
-    "answers_changed": _HAND_OVER
-    + "ask the reviewers which rule changed, so that the model can be given it.",
-    "slice_fell": _HAND_OVER + "find what changed for them.",
-}
-_ROLL_BACK = "If version {value} is still serving, roll it back."
 _PROMISE_LESS = (
     "Agree with the model's owner on an objective that it can meet, or on a better model. "
     "`drift-exporter backtest` tries a new objective on the past."
 )
 
 
-class Diagnosed(NamedTuple):
-    """This is what the diagnosis of agreement has to say."""
-
-    state: str
-    slice: str
-    value: str
-    sentence: str
-    figure: str
-
-
-def words_of_a_page(frame: Frame, objective: str, words: Words, diagnosed: Diagnosed, at: int) -> Words:
-    one, lines = frame[Objectives].by_name[objective], list[str]()
-    length = frame[Objectives].strongest_window(one, at) or "main"
-    if lateness := _lateness(frame, one, at):
-        lines.append(f"Age of the evidence: {lateness}")
-    never_met = (
-        f"The model never met this objective: it was at {one.spell(one.reference_value)} in the reference."
+def words_of_a_page(objective: Objective, at: int) -> Words:
+    frame = objective.measure.frame
+    wording = objective.indicator.wording
+    strongest = objective.strongest_window(at)
+    length = strongest or "main"
+    side = objective.worst_side(length, at)
+    summary = wording.too_bad or f"{wording.the_measure} is too {'low' if side.sign > 0 else 'high'}"
+    details, action = _explanation(objective, side, length, at)
+    if not strongest and objective.estimate(length).rows[at] < frame.plan.thresholds.min_reviews:
+        what = "the objective was breached a short while ago, and too little has been measured since."
+        return Words(summary, what, action=action, quality="", details=details)
+    if strongest:
+        ending = ", so this is not bad luck."
+    else:
+        ending = (
+            f". It was surely {side.wrong_side} the objective a short while ago; the alert ends "
+            "by itself once a recovery is as sure."
+        )
+    window = f", {length} window" if frame.cut.is_rolling else ""
+    return Words(
+        summary,
+        f"{_measured(objective, length, at)}. The objective is {objective.spelled_targets}.",
+        f"{_bounds(objective, side, length, at)} ({objective.scale.certainty}{window}){ending}",
+        action,
+        quality="",
+        details=details,
     )
-    own, action, blames_a_slice = one.cause(length, at), words.action, False
-    if _is_as_ever(one, length, diagnosed, at):
+
+
+def _measured(objective: Objective, length: Length, at: int) -> str:
+    """Say what was measured, such as `80% of the last 500 requests succeeded`."""
+    scale = objective.scale
+    wording = objective.indicator.wording
+    value, _, _, events = (part[at] for part in objective.estimate(length))
+    before = objective.measure.reference_at(at)
+    against = "" if before is None else f", against {scale.spell(before)} in the reference"
+    if wording.good_events:
+        return f"{scale.spell(value)} of the last {events:.0f} {wording.good_events}{against}"
+    sums = objective.sums(length)
+    missing = scale.unanswered(sums)[at]
+    if missing == events:
+        return f"none of the last {events:.0f} reviewed predictions has a value"
+    spelled = scale.spell(value) if np.isfinite(value) else "too large to add up"
+    if missing:
+        return (
+            f"the prediction is missing for {missing:.0f} of the last {events:.0f} {wording.events}, "
+            f"and {wording.the_measure} of the rest is {spelled}{against}"
+        )
+    which = wording.of_which(sums[0][at])
+    return f"{wording.the_measure} over the last {events:.0f} {wording.events}{which} is {spelled}{against}"
+
+
+def _bounds(objective: Objective, side: Side, length: Length, at: int) -> str:
+    wording = objective.indicator.wording
+    estimate = objective.estimate(length)
+    lower = objective.scale.spell(estimate.lower[at])
+    upper = objective.scale.spell(estimate.upper[at])
+    if wording.good_events:
+        return f"the true share is between {lower} and {upper}"
+    where = f"at most {upper}" if side.sign > 0 else f"at least {lower}"
+    return f"the true {wording.measure} is {where}{if_missing_counts(objective, side, length, at)}"
+
+
+def if_missing_counts(objective: Objective, side: Side, length: Length, at: int) -> str:
+    """Return a clause that says how the judged value differs from the published one, if it does."""
+    if not objective.scale.unanswered(objective.sums(length))[at]:
+        return ""
+    return f", if a missing prediction counts as {objective.scale.penalty(side)}"
+
+
+def _explanation(objective: Objective, side: Side, length: Length, at: int) -> tuple[list[str], str]:
+    """Return the lines on the cause of a breach, and the advice that follows from them."""
+    frame = objective.measure.frame
+    indicator = objective.indicator
+    is_of_labels = indicator.stream == LABELS
+    diagnoser = frame.get(Diagnoser) if is_of_labels else None
+    diagnosis = diagnoser.diagnosis(at) if diagnoser else Diagnosis("")
+    lines = []
+    if age := lateness(frame, indicator.stream, at):
+        lines.append(f"Age of the evidence: {age}")
+    before = objective.scale.spell(objective.measure.reference_at(at))
+    never_met = f"The model never met this objective: it was at {before} in the reference."
+    if _is_as_ever(objective, side, length, diagnosis, at):
         lines.append(f"Likely cause: {never_met} It has not surely got worse since.")
-        return replace(words, details=[*words.details, *lines], action=_PROMISE_LESS)
-    if own:
-        lines.append(f"Likely cause: {own}")
-    elif one.is_of_reviews and diagnosed.sentence:
-        lines += filter(None, [f"Likely cause: {diagnosed.sentence}", diagnosed.figure])
-        action = _advice(frame, diagnosed) or action
-        blames_a_slice = diagnosed.slice not in ("", "version")
-    lines += [f"Note: {never_met}"] * one.was_never_met
-    if (one.is_of_reviews or one.unit == "value") and (moved := frame[Columns].largest_moves(at)):
+        return lines, _PROMISE_LESS
+    if own_cause := _own_cause(objective, side, length, diagnosis, at):
+        diagnosis = Diagnosis(own_cause)
+    if diagnosis.sentence:
+        lines += filter(None, [f"Likely cause: {diagnosis.cause}", diagnosis.figure])
+    is_diagnosed = diagnosis.slice or (diagnoser and indicator.name == AGREEMENT)
+    slices = None if is_diagnosed else frame.get(Slices)
+    if slices and (worst := slices.on_the_worst(objective.measure, length, at, side.sign)):
+        # Without a reference by slice, that value may always have been the worst.
+        lines.append(f"{'Likely cause' if indicator.stored_by_slice else 'By slice'}: {worst}")
+    if objective.side_never_met(at):
+        lines.append(f"Note: {never_met}")
+    if (is_of_labels or objective.unit == "value") and (moved := frame[Columns].largest_moves(at)):
         lines.append(bulleted("Also changed", moved))
-    if frame.is_rolling:
-        lines += _dates(frame, length, at) if one.is_of_reviews else ()
-        lines += _versions(frame, length if one.is_of_reviews else None, blames_a_slice, at)
-    return replace(words, details=[*words.details, *lines], action=action)
+    if frame.cut.is_rolling:
+        lines += _dates(frame, length, at) if is_of_labels else ()
+        blames_a_slice = diagnosis.slice not in ("", "version")
+        lines += _versions(frame, length if is_of_labels else None, blames_a_slice, at)
+    return lines, diagnosis.advice or indicator.wording.action
 
 
-def _lateness(frame: Frame, objective: Objective, at: int) -> str:
-    if objective.is_of_reviews:
-        return frame[Coverage].lateness(at)
-    if not frame.is_rolling:
-        return ""
-    return load_sentence(frame.plan, frame.rolling.latest_loads(objective.group.counted)[at])
+def _own_cause(objective: Objective, side: Side, length: Length, diagnosis: Diagnosis, at: int) -> str:
+    """Some measures fail while agreement holds, and its diagnosis would then sound like good news."""
+    blamed = objective.scale.blame(objective.sums(length), side, at)
+    return blamed or ("" if diagnosis.has_fallen else objective.indicator.wording.if_agreement_held)
 
 
-def _is_as_ever(one: Objective, length: Length, diagnosed: Diagnosed, at: int) -> bool:
+def _is_as_ever(objective: Objective, side: Side, length: Length, diagnosis: Diagnosis, at: int) -> bool:
     """The reference missed the objective too, and the window is no further from it than chance allows."""
-    if one.name == "agreement" and diagnosed.state == "never_met":
-        return length != "fast" or one.estimates[length].upper[at] >= one.reference_value
-    _, lower, upper, _ = (part[at] for part in one.estimates[length])
-    is_no_worse = upper >= one.reference_value if one.room > 0 else lower <= one.reference_value
-    return one.was_never_met and bool(is_no_worse) and not diagnosed.slice
-
-
-def _advice(frame: Frame, diagnosed: Diagnosed) -> str:
-    if diagnosed.state not in _ADVICE:
-        return ""
-    advice = _ROLL_BACK if diagnosed.slice == "version" else _ADVICE[diagnosed.state]
-    said = advice.format(slice=quoted(diagnosed.slice), value=quoted(diagnosed.value))
-    command = wrong_answers_command(frame.plan.name, f"{diagnosed.slice}={diagnosed.value}")
-    return f"{IS_IT_LIVE} {said} {command}"
+    before = objective.measure.reference_at(at)
+    if before is None:
+        return False
+    estimate = objective.estimate(length)
+    is_no_worse = bool(estimate.upper[at] >= before if side.sign > 0 else estimate.lower[at] <= before)
+    if objective.name == AGREEMENT and diagnosis.was_never_met:
+        return length != "fast" or is_no_worse
+    return objective.side_never_met(at) == side and is_no_worse and not diagnosis.slice
 
 
 def _dates(frame: Frame, length: Length, at: int) -> Iterator[str]:
@@ -107,18 +158,20 @@ def _versions(frame: Frame, reviewed_in: Length | None, blames_a_slice: bool, at
     """Where a slice is the cause, versions matter only if those that were wrong no longer serve."""
     busiest = sorted((-rows[at], name) for name, rows in frame[Traffic].versions.items() if rows[at] > 0)
     serving, behind = [name for _, name in busiest[:_MOST_VERSIONS]], dict[str, str]()
-    if reviewed_in and (slices := frame.get(Slices)) and (versions := slices.by_name.get("version")):
-        share, *_, reviews = (
-            part[at] for part in versions.current["slow" if reviewed_in == "slow" else "main"]
-        )
-        wrong = np.nan_to_num(1 - share) * reviews
-        for index in np.argsort(-wrong, kind="stable")[:_MOST_VERSIONS]:
-            if wrong[index] >= 0.5:
-                figure = f" (wrong in {brief_percent(1 - share[index])} of {reviews[index]:.0f} reviews)"
-                behind[versions.values[index]] = "" if blames_a_slice else figure
+    if reviewed_in and (slices := frame.get(Slices)):
+        parts = slices.of(frame[ReviewAgreement].measure, reviewed_in)
+        versions = [part for part in parts if part.slice == "version" and _wrong_answers(part, at) >= 0.5]
+        for part in sorted(versions, key=lambda part: -_wrong_answers(part, at))[:_MOST_VERSIONS]:
+            wrong = brief_percent(1 - part.current.value[at])
+            figure = f" (wrong in {wrong} of {part.current.rows[at]:.0f} reviews)"
+            behind[part.value] = "" if blames_a_slice else figure
     if blames_a_slice and not (behind and behind.keys().isdisjoint(serving)):
         return
     if behind:
         yield f"Versions behind them: {', '.join(quoted(name) + figure for name, figure in behind.items())}."
     if serving:
         yield f"Versions in recent traffic: {', '.join(map(quoted, serving))}."
+
+
+def _wrong_answers(part: InSlice, at: int) -> float:
+    return float(np.nan_to_num(1 - part.current.value[at]) * part.current.rows[at])

@@ -1,18 +1,20 @@
 """Several signals hold a model's answers against other answers, and share these parts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import ClassVar
 
-from drift_exporter.monitor.plan import Group
+from drift_exporter.indicators.indicator import Declarer, Indicator
+from drift_exporter.monitor.plan import Need, Plan
 from drift_exporter.monitor.report import Change, Report
 from drift_exporter.monitor.series import period_series
-from drift_exporter.monitor.signal import LabelSignal, Metric, Need, Series
+from drift_exporter.monitor.signal import LabelSignal, Metric, Series
 from drift_exporter.monitor.wording import formats
+from drift_exporter.signals.indicators import Indicators
 from drift_exporter.sources.dimensions import Pair
 from drift_exporter.sources.requests import Use
 from drift_exporter.stats.counts import Floats
-
-TITLES = {"roc_auc": "ROC AUC", "pr_auc": "PR AUC", "f1": "F1", "mae": "MAE", "rmse": "RMSE"}
+from drift_exporter.streams import Group
 
 Measures = dict[tuple[str, str], tuple[Floats, Floats]]
 """These map a measure and a compared column to the reference's value and each window's."""
@@ -44,6 +46,8 @@ class QualitySignal(LabelSignal):
     """This kind of signal publishes its measures as `drift_quality`, and in a report's table of quality."""
 
     metrics = {"drift_quality": Metric("Quality measured against reviews", ("measure", "field", "period"))}
+    titles: ClassVar[Mapping[str, str]] = {}
+    """How a report names those measures that are not plain words."""
 
     @cached_property
     def measures(self) -> Measures:
@@ -55,5 +59,26 @@ class QualitySignal(LabelSignal):
 
     def report(self, report: Report, at: int) -> None:
         for (measure, name), sides in self.measures.items():
-            title = TITLES.get(measure, measure.replace("_", " "))
+            title = self.titles.get(measure, measure.replace("_", " "))
             add_measure(report, f"{title} of {name}" if len(self.plan.compared) > 1 else title, *sides, at)
+
+
+class QualityIndicators(QualitySignal, Declarer):
+    """A signal whose indicators are also published as `drift_quality`, and listed in the table of quality."""
+
+    @classmethod
+    def indicators(cls, plan: Plan) -> Iterable[Indicator]:
+        return cls.of_columns(plan).values()
+
+    @classmethod
+    def of_columns(cls, plan: Plan) -> dict[tuple[str, str], Indicator]:
+        """Return each indicator by its measure and its compared column."""
+        raise NotImplementedError
+
+    @cached_property
+    def measures(self) -> Measures:
+        found: Measures = {}
+        for key, indicator in self.of_columns(self.plan).items():
+            measure = self.frame[Indicators].measures[indicator.name]
+            found[key] = measure.scale.reference.value, measure.estimate("extended").value
+        return found

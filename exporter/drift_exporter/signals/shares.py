@@ -2,24 +2,32 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
-from drift_exporter.monitor.plan import Group, Plan
+from drift_exporter.indicators.indicator import Declarer, Indicator, Promise, Versus, Wording, always
+from drift_exporter.indicators.share import ShareScale
+from drift_exporter.monitor.conditions import is_heard
+from drift_exporter.monitor.findings import Finding, Mutable
+from drift_exporter.monitor.plan import Need, Plan
 from drift_exporter.monitor.reference.limits import in_force
 from drift_exporter.monitor.report import Cell, Rate, Report, Row, Trend
 from drift_exporter.monitor.series import interval_metrics, interval_series
-from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert, Size
+from drift_exporter.monitor.signal import Metric, Series, Size
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
-from drift_exporter.signals.mutes import is_heard
-from drift_exporter.sources.dimensions import Condition, Dimension, Field
+from drift_exporter.signals.actions import LOOK_FOR_A_CHANGE
+from drift_exporter.signals.indicators import Indicators
+from drift_exporter.sources.dimensions import Condition, Field
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 from drift_exporter.stats.wilson import Interval
+from drift_exporter.streams import PREDICTIONS
 
-NOT_IN_THE_REFERENCE = "the reference has none of it; give the reference a start and an end"
+# However wild the reference was, a shift of this much matters.
+_LARGEST_LEARNED_SHIFT = 0.3
+_LARGEST_LEARNED_FACTOR = 10
 
 
 def where_known(cells: Counts) -> str:
@@ -41,7 +49,7 @@ class ShareDrift:
     """These say how far it has surely moved, either way. They are undefined with too few rows."""
 
 
-class Shares(Signal):
+class Shares(Declarer):
     metrics = {
         **interval_metrics("drift_share", "Share of rows that meet a condition", "the share", ("share",)),
         "drift_share_reference_ratio": Metric("The share in the reference", ("share",)),
@@ -58,24 +66,39 @@ class Shares(Signal):
     @classmethod
     def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
         for name, share in settings.shares.items():
-            counted_in = Group.PREDICTIONS, cls.key(name)
-            yield Need(Field(name, share.sql), "condition", "shares", "output", counted_in=counted_in)
+            counted_in = PREDICTIONS.detail, cls.key(name)
+            is_vital = name in settings.promised_shares
+            yield Need(Field(name, share.sql), "condition", "shares", "output", is_vital, counted_in)
 
     @classmethod
     def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
         return ((f"share {name}", share.sql) for name, share in settings.shares.items())
 
     @classmethod
-    def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
-        for name, share in plan.settings.shares.items():
-            yield Group.PREDICTIONS, cls.key(name), Condition(Field(name, share.sql))
-
-    def silent_alerts(self) -> Iterator[SilentAlert]:
-        if not self.settings.shares:
-            yield SilentAlert(Lack.CONFIG, "ShareShift", "there are no shares")
-        for name in self.settings.shares:
-            if not self.frame.before(Group.PREDICTIONS, self.key(name)).filled.rows.any():
-                yield SilentAlert(Lack.REFERENCE, f"ShareShift for {name}", NOT_IN_THE_REFERENCE)
+    def indicators(cls, plan: Plan) -> Iterator[Indicator]:
+        settings = plan.settings
+        for name, share in settings.shares.items():
+            promise = Promise.on_the_mean(name, settings.promised_shares.get(name))
+            least_change = settings.thresholds.overridden_by(share.thresholds).share_shift
+            yield Indicator(
+                name=cls.key(name),
+                stream=PREDICTIONS,
+                counted={cls.key(name): Condition(Field(name, share.sql))},
+                scale=partial(ShareScale, outcomes=(0, 1, -1)),
+                wording=Wording(
+                    f"share of {quoted(name)}", "predictions", LOOK_FOR_A_CHANGE, of_which=where_known
+                ),
+                better=promise.better if promise else 0,
+                versus=Versus(
+                    "share",
+                    name,
+                    always(least_change),
+                    either_way=True,
+                    mute=Mutable("share", name),
+                    blanks=name,
+                ),
+                promise=promise,
+            )
 
     @cached_property
     def drifts(self) -> dict[str, ShareDrift]:
@@ -84,64 +107,71 @@ class Shares(Signal):
     def _compare(self, name: str) -> ShareDrift:
         frame, stated = self.frame, self.settings.shares[name].thresholds
         limits = in_force(self.thresholds, self.plan.limits, self.key(name), stated)
-        before, now = (frame.interval(side.filled) for side in frame.sides(Group.PREDICTIONS, self.key(name)))
+        measure = frame[Indicators].measures[self.key(name)]
+        before = measure.scale.reference
+        now = measure.estimate("extended")
         # Between the intervals, since any share is many times a reference that happened to hold none.
         factor = np.maximum(ratio(now.lower, before.upper), ratio(before.lower, now.upper))
-        shift = np.maximum(now.lower - before.share, before.share - now.upper) * (factor > 1)
+        shift = np.maximum(now.lower - before.value, before.value - now.upper) * (factor > 1)
         shift, factor = (np.where(frame.has_enough_rows, size, np.nan) for size in (shift, factor))
         shifted = (shift >= limits.share_shift) | (factor >= limits.share_factor)
-        still = (factor > 1) & (2 * abs(now.share - before.share) >= limits.share_shift)
+        still = (factor > 1) & (2 * abs(now.value - before.value) >= limits.share_shift)
         still |= factor**2 >= limits.share_factor
         return ShareDrift(before, now, shifted, still, shift, factor)
 
     def findings(self) -> Iterator[Finding]:
-        for name, one in self.drifts.items():
-            heard = is_heard(self.frame, "share", name)
+        for name, drift in self.drifts.items():
             yield Finding(
-                "ShareShift", name, one.shifted & heard, Shares._shifted, lasts=one.still_shifted & heard
+                "ShareShift",
+                name,
+                drift.shifted,
+                Shares._shifted,
+                lasts=drift.still_shifted,
+                muted_with=(Mutable("share", name),),
+                topic=self.key(name),
             )
 
     def _shifted(self, name: str, at: int) -> Words:
-        one, percent = self.drifts[name], formats.brief_percent
+        drift, percent = self.drifts[name], formats.brief_percent
         action = (
             "Check whether a release or a changed cut-off came when this began, and warn whoever "
             "handles these cases."
         )
-        before, now = (formats.value_at(side.share, at) for side in (one.reference, one.current))
+        before, now = (formats.value_at(side.value, at) for side in (drift.reference, drift.current))
         if before is None or now is None:
             return Words(f"the share of {quoted(name)} shifted", action=action)
-        where = where_known(self.frame.current(Group.PREDICTIONS, self.key(name))[at])
+        where = where_known(self.frame.current(PREDICTIONS.detail, self.key(name))[at])
+        easing = "" if drift.still_shifted[at] else f" {EASING}"
         return Words(
             f"the share of {quoted(name)} {'rose' if now > before else 'fell'}",
-            f"{quoted(name)} went from {percent(before)} to {percent(now)} of predictions{where}."
-            + f" {EASING}" * (not one.still_shifted[at]),
-            f"the true share is between {percent(one.current.lower[at])} "
-            f"and {percent(one.current.upper[at])} ({percent(self.thresholds.confidence)} confidence).",
+            f"{quoted(name)} went from {percent(before)} to {percent(now)} of predictions{where}.{easing}",
+            f"the true share is between {percent(drift.current.lower[at])} "
+            f"and {percent(drift.current.upper[at])} ({percent(self.thresholds.confidence)} confidence).",
             action,
         )
 
     def sizes(self) -> Iterator[Size]:
-        for name, one in self.drifts.items():
-            yield Size(self.key(name), "share_shift", one.sure_shift)
-            yield Size(self.key(name), "share_factor", one.sure_factor)
+        for name, drift in self.drifts.items():
+            yield Size(self.key(name), "share_shift", drift.sure_shift, ceiling=_LARGEST_LEARNED_SHIFT)
+            yield Size(self.key(name), "share_factor", drift.sure_factor, ceiling=_LARGEST_LEARNED_FACTOR)
 
     def series(self) -> Iterator[Series]:
-        for name, one in self.drifts.items():
-            yield from interval_series("drift_share", (name,), one.current)
-            yield Series("drift_share_reference_ratio", (name,), one.reference.share)
+        for name, drift in self.drifts.items():
+            yield from interval_series("drift_share", (name,), drift.current)
+            yield Series("drift_share_reference_ratio", (name,), drift.reference.value)
 
     def trends(self) -> Iterator[Trend]:
-        for name, one in self.drifts.items():
-            level = "reference", formats.value_at(one.reference.share, -1)
-            yield Trend(f"Share: {name}", "measured", one.current, level)
+        for name, drift in self.drifts.items():
+            level = "reference", formats.value_at(drift.reference.value, -1)
+            yield Trend(f"Share: {name}", "measured", drift.current, level)
 
     def report(self, report: Report, at: int) -> None:
-        for name, one in self.drifts.items():
-            before, now = (Rate.of(self.plan, side, at) for side in (one.reference, one.current))
+        for name, drift in self.drifts.items():
+            before, now = (Rate.of(self.plan, side, at) for side in (drift.reference, drift.current))
             is_scored = now.share is not None and before.share is not None and report.enough_rows
             verdict = Cell("steady", "ok") if is_scored else Cell("not scored", "blind")
-            verdict = Cell("shifted", "investigate") if one.shifted[at] else verdict
-            muted = ", muted" * (not is_heard(self.frame, "share", name)[at])
+            verdict = Cell("shifted", "investigate") if drift.shifted[at] else verdict
+            muted = ", muted" * (not is_heard(self.frame, Mutable("share", name))[at])
             row: Row = {
                 "Share": name,
                 "#Reference": formats.percent(before.share),
@@ -149,7 +179,7 @@ class Shares(Signal):
                 report.interval_heading: now.bounds,
                 "Verdict": verdict._replace(text=verdict.text + muted),
             }
-            record = {"name": name, "reference": before, "current": now, "shifted": bool(one.shifted[at])}
+            record = {"name": name, "reference": before, "current": now, "shifted": bool(drift.shifted[at])}
             report.add("shares", record, "Shares", row)
-            if where := where_known(self.frame.current(Group.PREDICTIONS, self.key(name))[at]):
+            if where := where_known(self.frame.current(PREDICTIONS.detail, self.key(name))[at]):
                 report.method[f"Share {name}"] = f"Of the predictions{where}."

@@ -1,4 +1,4 @@
-"""Predictions and labels are both expected every so often."""
+"""Each stream's rows are expected every so often."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -7,18 +7,20 @@ import numpy as np
 
 from drift_exporter.config.values import SECONDS_IN
 from drift_exporter.monitor.evidence import labelled_until
-from drift_exporter.monitor.loads import Load
-from drift_exporter.monitor.plan import Plan, Rated
+from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.learning import Learning, count_rows
-from drift_exporter.monitor.timeline import Stream, Timeline, name_of, rows_of
+from drift_exporter.monitor.signal import Metric
+from drift_exporter.monitor.timeline import Timeline, rows_of
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words, quoted
 from drift_exporter.sources.requests import Rows, Steps
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
 from drift_exporter.stats.counts import Flags, Floats, Integers
+from drift_exporter.streams import LABELS, PREDICTIONS, Stream
 
 UNWATCHED = "Unknown. A model that goes wrong now will not page."
+EXPECT_EVERY = {"drift_expect_every_seconds": Metric("Longest normal silence of a stream", ("stream",))}
 _MOST_WORDS = 3
 
 
@@ -41,17 +43,20 @@ def what_happened(summary: str, what: str, action: str, quality: str = "") -> Wo
     return Words(summary, what, action=action, quality=quality, lead="What happened")
 
 
-def load_sentence(plan: Plan, load: Load | None) -> str:
-    if load is None:
+def lateness(frame: Frame, stream: Stream, at: int) -> str:
+    """Say how old the evidence is, if feedback came in a load or labels without a time lag behind."""
+    if load := frame.cut.latest_loads(stream)[at]:
+        newest = formats.weekday_moment(load.predicted.stop * frame.plan.step)
+        counted = f"so they count by their predictions' time, up to {newest} UTC"
+        return f"The latest labels came in one load, {counted}."
+    minutes = round((frame.times[at] - frame.cut.review_times[at]) / 60)
+    if stream != LABELS or not minutes:
         return ""
-    newest = formats.weekday_moment(load.predicted.stop * plan.step)
-    return (
-        f"The latest labels came in one load, so they count by their predictions' time, up to {newest} UTC."
-    )
+    return f"Labels come late, so the newest labelled predictions are {formats.exactly(60 * minutes)} old."
 
 
 def words_for_numbers(timeline: Timeline, stream: Stream) -> tuple[Counter[str], int]:
-    """Count the words that recent labels or ratings have in place of a number, and then those with one."""
+    """Count the words that recent feedback has in place of a number, and then those with one."""
     source, kind = rows_of(timeline.source, stream)
     now = timeline.now
     start = now - int(max(timeline.plan.settings.window, timeline.patience(stream)))
@@ -86,19 +91,19 @@ def learn_longest_gap(learning: Learning, reference: Reference, stream: Stream) 
     if len(seen.key):
         # The two ends make one gap, as in a repeating week; data that began late must not stretch it.
         ends = min(seen.first[0] - period.start + period.end - seen.last[-1], SECONDS_IN["w"])
-        reference.longest_gaps[name_of(stream)] = float(np.max(seen.first[1:] - seen.last[:-1], initial=ends))
+        reference.longest_gaps[stream.name] = float(np.max(seen.first[1:] - seen.last[:-1], initial=ends))
 
 
 def measure_silence(timeline: Timeline, stream: Stream, times: Integers) -> Silence:
     settings, limit = timeline.plan.settings, timeline.patience(stream)
-    labels = settings.labels if stream == "labels" else None
+    labels = settings.labels if stream == LABELS else None
     newest = timeline.last_seen(stream, times)
     latest = labelled_until(timeline, times) if labels and settings.labels_are_untimed else newest
     too_long = ~(times - latest <= limit)
-    verdicts = settings.ratings[stream.name] if isinstance(stream, Rated) else labels
+    verdicts = timeline.plan.feedback.get(stream)
     if verdicts and np.isnan(latest[0]):
         # The first label is overdue only once some prediction has waited for it.
         after = labels.absent.after if labels and labels.absent else 0
         wait = int(limit) + max(verdicts.horizon_seconds, after)
-        too_long &= ~np.isnan(latest) | timeline.began_before("predictions", times - wait)
+        too_long &= ~np.isnan(latest) | timeline.began_before(PREDICTIONS, times - wait)
     return Silence(times, newest, limit, too_long)

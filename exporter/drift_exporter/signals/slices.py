@@ -1,249 +1,223 @@
-"""This signal measures agreement within each slice and version, and finds those that are surely weak."""
+"""This signal breaks every indicator down by each slice, of which the version is one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress
+from itertools import compress, product
+from typing import NamedTuple
 
 import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.indicators.indicator import Indicator, indicators_of
+from drift_exporter.indicators.measure import Measure
+from drift_exporter.indicators.scale import Scale, Sums
 from drift_exporter.monitor.cuts import Length
-from drift_exporter.monitor.plan import Plan, sliced_fields
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.monitor.plan import Layout, Need, Plan, sliced_fields
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.learning import Learning
-from drift_exporter.monitor.reference.limits import limit_key
-from drift_exporter.monitor.report import Cell, Rate, Report, Row
 from drift_exporter.monitor.series import interval_metrics, interval_series
-from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert, Size
+from drift_exporter.monitor.signal import Metric, Series, Signal
 from drift_exporter.monitor.windows import ONE_WINDOW, VALUES_PER_KEY, Grouped, sum_grouped
-from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.names import OTHER
-from drift_exporter.monitor.wording.words import Words, quoted
-from drift_exporter.signals.agreement import ReviewAgreement
-from drift_exporter.signals.grouping import worth_showing
-from drift_exporter.signals.objectives import Objectives
-from drift_exporter.sources.dimensions import Agreement, filled_cells
+from drift_exporter.monitor.wording.words import quoted
+from drift_exporter.signals.agreement import AGREEMENT
+from drift_exporter.signals.grouping import Shown, worth_showing
+from drift_exporter.signals.indicators import FAMILY, Indicators, family_series
+from drift_exporter.signals.weak_slices import WeakSlices
+from drift_exporter.sources.dimensions import Dimension
 from drift_exporter.sources.requests import GroupBy
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
-from drift_exporter.stats.classification import LOOKS_PER_WINDOW
-from drift_exporter.stats.counts import Counts, Flags
-from drift_exporter.stats.holm import holm
-from drift_exporter.stats.wilson import Interval, p_under
+from drift_exporter.stats.counts import CHANNELS, Counts, Flags, Floats
+from drift_exporter.stats.wilson import Interval
+from drift_exporter.streams import Group
 
-MOST_SLICES_REPORTED = 10
-_LABELS = ("slice", "value", "window")
-_LENGTHS: tuple[Length, ...] = ("main", "slow")
-_NOTHING = Grouped((), Counts.of(np.zeros((1, 0, Agreement.size))))
-_A_WEAK_VERSION = (
-    "one version is wrong too often",
-    "Read a few of that version's wrong answers. If it is still serving, ask its owner about rolling "
-    "it back.",
-)
-_A_WEAK_SLICE = (
-    "the model is wrong too often in one slice",
-    "Read a few wrong answers from that slice, and consider sending its cases to a person for now.",
-)
+_OF_AGREEMENT = ("slice", "value", "window")
+# This bounds the series of a monitor with very many indicators and slices. Each value has up to eight.
+_MOST_VALUES_IN_ALL = 2000
 
 
-@dataclass(frozen=True)
-class SliceAgreement:
-    """Its arrays are [window, value]. The last value is `(other)`, and one that is not shown has 0 rows."""
+class InSlice(NamedTuple):
+    """An indicator in one value of a slice. In a window that does not show the value, it has no rows."""
 
-    values: list[str]
+    slice: str
+    value: str
     reference: Interval
-    current: dict[Length, Interval]
-    weak: Flags
-    still_weak: Flags
+    current: Interval
+    is_weak: Flags
+
+    @property
+    def events(self) -> Floats:
+        return np.where(self.current.rows > 0, self.current.rows, np.nan)
 
 
-def _column(interval: Interval, index: int) -> Interval:
-    return Interval(*(part[:, index] for part in interval))
+def sliced_indicators(plan: Plan) -> list[Indicator]:
+    return [indicator for indicator in indicators_of(plan) if indicator.versus]
+
+
+def sliced_windows(measure: Measure) -> dict[str, Length]:
+    """Return the lengths in which a measure is broken down. Predictions are too many for the slow one."""
+    if measure.indicator.stream.is_feedback:
+        return {"main": "main", "slow": "slow"}
+    return {"main": measure.windows["main"]}
 
 
 class Slices(Signal):
-    metrics = {
-        "drift_slice_reviews": Metric("Reviews of a slice", _LABELS),
-        **interval_metrics("drift_slice_agreement", "Agreement in a slice", "a slice's agreement", _LABELS),
+    metrics = FAMILY | {
+        "drift_slice_reviews": Metric("Reviews of a slice", _OF_AGREEMENT),
+        **interval_metrics(
+            "drift_slice_agreement", "Agreement in a slice", "a slice's agreement", _OF_AGREEMENT
+        ),
     }
+
+    def __init__(self, frame: Frame) -> None:
+        super().__init__(frame)
+        self._parts: dict[tuple[str, Length], list[InSlice]] = {}
+        self._shown: dict[tuple[Group, Length, int], Shown] = {}
 
     @classmethod
     def is_on(cls, settings: MonitorSettings) -> bool:
-        return bool(settings.labels and sliced_fields(settings))
+        return bool(sliced_fields(settings))
 
     @classmethod
     def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
-        return (Need(field, "text", "slices") for field in sliced_fields(settings).values())
+        for column in sliced_fields(settings).values():
+            yield Need(column, "text", "slices", with_all_feedback=True)
 
     @classmethod
     def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
-        return ((f"slice {name}", field.sql or field.name) for name, field in sliced_fields(settings).items())
+        for name, column in sliced_fields(settings).items() if settings.labels else ():
+            yield f"slice {name}", column.sql or column.name
+
+    @classmethod
+    def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
+        for indicator, name in product(sliced_indicators(plan), plan.slices):
+            for key, dimension in indicator.counted.items():
+                yield indicator.stream.by(name), key, dimension
 
     @classmethod
     def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
         if learning.reviewed is None:
             return
-        for name, field in sliced_fields(plan.settings).items():
-            by_value = GroupBy(field, VALUES_PER_KEY)
-            tally = learning.source.count(learning.reviewed, [plan.agreement], None, by_value)
-            names, counts = sum_grouped(ONE_WINDOW, tally, [plan.agreement])
-            common = counts.rows.sum(axis=(0, 2)) >= FEWEST_ROWS_NAMED
-            reference.slices[name] = Grouped(tuple(compress(names, common)), counts[:, common])
-
-    def silent_alerts(self) -> Iterator[SilentAlert]:
-        if self.settings.labels and not sliced_fields(self.settings):
-            yield SilentAlert(Lack.CONFIG, "QualityAtRisk for a slice", "there are no slices and no version")
-
-    def grouped(self, length: Length) -> dict[str, Grouped]:
-        return {
-            name: self.frame.cut.grouped("reviews", field, (self.plan.agreement,), length)
-            for name, field in self.plan.slices.items()
-        }
-
-    def filled(self, grouped: Grouped, names: tuple[str | None, ...]) -> Counts:
-        """This counts [window, value, (disagree, agree)] of those values."""
-        return grouped.aligned(names)[..., : filled_cells(self.plan.agreement)]
-
-    @cached_property
-    def by_name(self) -> dict[str, SliceAgreement]:
-        frame, grouped = self.frame, {length: self.grouped(length) for length in _LENGTHS}
-        names = {name: one.names for name, one in grouped["slow"].items()}
-        counts = {
-            length: {name: self.filled(one, names[name]) for name, one in each.items()}
-            for length, each in grouped.items()
-        }
-        under = {length: self._surely_under(each) for length, each in counts.items()}
-        whole, found = {length: frame[ReviewAgreement].objective.events(length) for length in _LENGTHS}, {}
-        for name, values in names.items():
-            known = frame.interval(self.filled(frame.reference.slices.get(name, _NOTHING), values))
-            main, slow = (
-                under[length][name] & self._is_news(counts[length][name], whole[length], known)
-                for length in _LENGTHS
-            )
-            recent = frame.interval(counts["main"][name])
-            # A bad window is no news of a slice that had such windows in the reference. A bad week is.
-            usual = self.plan.limits.get(limit_key("reviews", "slice_drop"), -np.inf)
-            main &= ~(known.share - recent.upper < usual) | np.reshape(
-                not frame.is_rolling and frame.cut.has_slow_windows, (-1, 1)
-            )
-            recovered = (recent.rows >= self.thresholds.min_reviews) & (recent.share >= self._objective)
-            weak, current, lately = main | (slow & ~recovered), {}, frame.interval(counts["slow"][name])
-            is_under = (lately.rows >= self.thresholds.min_reviews) & (lately.upper < self._objective)
-            still = is_under & ~recovered & self._is_news(counts["slow"][name], whole["slow"], known)
-            for length in _LENGTHS:
-                shown = weak | worth_showing(counts[length][name], self.plan, newest_too=name == "version")
-                current[length] = frame.interval(_with_other(counts[length][name], shown, whole[length]))
-            before = Interval(*(np.pad(part, [(0, 0), (0, 1)], constant_values=np.nan) for part in known))
-            labels = [*self.plan.names(self.plan.slices[name], values), OTHER]
-            found[name] = SliceAgreement(
-                labels, before, current, *np.pad([weak, still], [(0, 0), (0, 0), (0, 1)])
-            )
-        return found
+        stored = (indicator for indicator in indicators_of(plan) if indicator.stored_by_slice)
+        for indicator, (name, column) in product(stored, plan.slices.items()):
+            layout = Layout(indicator.stored_by_slice)
+            source = learning.source.of_feedback(indicator.stream.source_name)
+            tally = source.count(learning.reviewed, layout.dimensions, None, GroupBy(column, VALUES_PER_KEY))
+            values, counts = sum_grouped(ONE_WINDOW, tally, layout.size)
+            is_common = counts.rows[0, :, : layout.dimensions[0].size].sum(axis=-1) >= FEWEST_ROWS_NAMED
+            common = Grouped(tuple(compress(values, is_common)), counts[:, is_common])
+            reference.slices[indicator.stream.prefix + name] = common
 
     @property
-    def _objective(self) -> float:
-        return self.settings.slo.agreement or np.nan
+    def measures(self) -> list[Measure]:
+        return [self.frame[Indicators].measures[indicator.name] for indicator in sliced_indicators(self.plan)]
 
-    def _surely_under(self, counts: dict[str, Counts]) -> dict[str, Flags]:
-        """Holm's correction runs across all values of all slices."""
-        if not (counts and self.settings.slo.agreement):
-            return {name: np.zeros(one.rows.shape[:-1], dtype=bool) for name, one in counts.items()}
-        fewest = self.thresholds.min_reviews
-        tests = [
-            np.where(one.rows.sum(axis=-1) >= fewest, p_under(one, self._objective), np.nan)
-            for one in counts.values()
-        ]
-        under = holm(np.concatenate(tests, axis=-1)) < self.thresholds.p_value
-        bounds = np.cumsum([test.shape[-1] for test in tests[:-1]], dtype=np.int64)
-        return dict(zip(counts, np.split(under, bounds, axis=-1), strict=True))
+    def of(self, measure: Measure, length: Length) -> list[InSlice]:
+        """Return the measure in each value of each slice, over its slow window or else its main one."""
+        windows = sliced_windows(measure)
+        length = windows.get(length, windows["main"])
+        key = measure.indicator.name, length
+        if key not in self._parts:
+            slices = self.plan.slices if measure.indicator.versus else ()
+            self._parts[key] = [part for name in slices for part in self._break_down(measure, name, length)]
+        return self._parts[key]
 
-    def _is_news(self, now: Counts, whole: Counts, before: Interval) -> Flags:
-        """A value is worse than it was and than the rest, so that naming it tells something."""
-        upper, rest = self.frame.interval(now).upper, Counts(whole.sums[:, :, None] - now.sums)
-        was_weak = (
-            (before.rows >= FEWEST_ROWS_NAMED) & (before.share < self._objective) & (upper >= before.lower)
-        )
-        like_the_rest = (rest.rows.sum(axis=-1) > 0) & (upper >= rest.shares[..., 1])
-        is_news: Flags = ~was_weak & ~like_the_rest
-        return is_news
+    def _values(self, indicator: Indicator, name: str, length: Length) -> Shown:
+        most = self.settings.max_slice_values
+        if not indicator.stored_by_slice:
+            breakdowns = len(sliced_indicators(self.plan)) * len(self.plan.slices)
+            most = min(most, max(1, _MOST_VALUES_IN_ALL // breakdowns))
+        key = indicator.stream.by(name), length, most
+        if key not in self._shown:
+            rows = self.frame.cut.by_value(indicator.stream.by(name), "rows", length)
+            self._shown[key] = worth_showing(*rows, most, newest_too=name == "version")
+        return self._shown[key]
 
-    def review_findings(self) -> Iterator[Finding]:
-        for name, part in self.by_name.items():
-            for index in np.flatnonzero((part.weak | part.still_weak).any(axis=0)):
-                subject, holds = f"{name}={part.values[index]}", part.weak[:, index]
-                yield self.frame[Objectives].risk(
-                    subject, holds, Slices._weak, lasts=part.still_weak[:, index], is_transient=True
+    def _break_down(self, measure: Measure, name: str, length: Length) -> Iterator[InSlice]:
+        """Yield the values that some window shows, and then all others as one."""
+        frame = self.frame
+        indicator = measure.indicator
+        shown = self._values(indicator, name, length)
+        weak = frame[WeakSlices].weak_values(name) if indicator.name == AGREEMENT else {}
+        is_weak = np.reshape([weak.get(value, frame.never) for value in shown.values], shown.flags.T.shape).T
+        flags = shown.flags | is_weak.astype(bool)
+        kept = np.flatnonzero(flags.any(axis=0))
+        values = tuple(shown.values[index] for index in kept)
+        sums = []
+        for (key, dimension), whole in zip(indicator.counted.items(), measure.sums(length), strict=True):
+            windows, tally = frame.cut.by_value(indicator.stream.by(name), key, length)
+            counts = sum_grouped(windows, tally, dimension.size, values).counts
+            sums.append(_with_other(counts, flags[:, kept], whole))
+        current = _for_each_value(measure.scale, sums)
+        reference = _for_each_value(measure.scale, self._before(indicator, name, values))
+        names = self.plan.names(self.plan.slices[name], shown.values)
+        for place, index in enumerate(kept):
+            weak_in = weak.get(shown.values[index], frame.never)
+            yield InSlice(name, names[index], reference[place], current[place], weak_in)
+        if current[-1].rows.any():
+            yield InSlice(name, OTHER, reference[-1], current[-1], frame.never)
+
+    def _before(self, indicator: Indicator, name: str, values: tuple[str | None, ...]) -> Sums:
+        """Return the reference's counts of these values, and then an empty one for all the rest."""
+        known = self.frame.reference.slices.get(indicator.stream.prefix + name)
+        if known is None or not indicator.stored_by_slice:
+            sizes = (dimension.size for dimension in indicator.counted.values())
+            return [Counts.of(np.zeros((1, len(values) + 1, size))) for size in sizes]
+        counts = Counts(np.pad(known.aligned(values).sums, [(0, 0), (0, 0), (0, 1), (0, 0)]))
+        stored = Layout(indicator.stored_by_slice).split(counts)
+        return [stored[key] for key in indicator.counted]
+
+    def worst_first(
+        self, measure: Measure, length: Length, at: int, sign: int
+    ) -> list[tuple[float, InSlice]]:
+        """Return the named values, each with how far it is surely worse than the whole.
+
+        So a value with three events does not lead. `sign` is 1 if more is better, and 0 if any gap counts.
+        """
+        windows = sliced_windows(measure)
+        whole = measure.estimate(windows.get(length, windows["main"])).value[at]
+        found = []
+        for part in self.of(measure, length):
+            if part.value != OTHER and np.isfinite(part.current.value[at]):
+                gaps = {1: whole - part.current.upper[at], -1: part.current.lower[at] - whole}
+                found.append((float(gaps.get(sign, max(gaps.values()))), part))
+        return sorted(found, key=lambda entry: -entry[0])
+
+    def on_the_worst(self, measure: Measure, length: Length, at: int, sign: int) -> str:
+        """Name any value that is surely worse than the whole, and than it is known to have been."""
+        for gap, part in self.worst_first(measure, length, at, sign):
+            value, lower, upper, events = (numbers[at] for numbers in part.current)
+            is_as_it_was = lower <= part.reference.value[0] <= upper
+            if gap > 0 and not is_as_it_was:
+                return (
+                    f"It is worst where {quoted(part.slice)} is {quoted(part.value)}: "
+                    f"{measure.scale.spell(value)} over {events:.0f} {measure.indicator.wording.events}."
                 )
-
-    def review_sizes(self) -> Iterator[Size]:
-        falls, fewest = [np.zeros(len(self.frame.times))], self.thresholds.min_reviews
-        for name, grouped in self.grouped("main").items():
-            sides = self.frame.reference.slices.get(name, _NOTHING), grouped
-            before, now = (self.filled(side, grouped.names) for side in sides)
-            is_sure = (
-                p_under(now, self.frame.interval(before).lower) < self.thresholds.p_value / LOOKS_PER_WINDOW
-            )
-            fall = before.shares[..., 1] - self.frame.interval(now).upper
-            falls += list(np.where(is_sure & (now.rows.sum(axis=-1) >= fewest), fall, 0).T)
-        yield Size("reviews", "slice_drop", np.max(falls, axis=0)[self.frame[ReviewAgreement].is_healthy])
-
-    def _weak(self, subject: str, at: int) -> Words:
-        name = max((name for name in sliced_fields(self.settings) if subject.startswith(f"{name}=")), key=len)
-        value, part, percent = subject[len(name) + 1 :], self.by_name[name], formats.brief_percent
-        summary, action = _A_WEAK_VERSION if name == "version" else _A_WEAK_SLICE
-        where = f"where {quoted(name)} is {quoted(value)}"
-        windows = (
-            _column(each, part.values.index(value)) for each in part.current.values() if value in part.values
-        )
-        worst = min((one for one in windows if one.rows[at]), key=lambda one: one.upper[at], default=None)
-        if worst is None:
-            return Words(summary, f"{where}, agreement was surely under the objective.", action=action)
-        return Words(
-            summary,
-            f"{where}, {percent(worst.share[at])} of {worst.rows[at]:.0f} reviews agree with the model. "
-            f"The objective is {percent(self._objective)}.",
-            f"the true share is between {percent(worst.lower[at])} and {percent(worst.upper[at])} "
-            f"({percent(self.thresholds.confidence)} confidence).",
-            action,
-        )
+        return ""
 
     def series(self) -> Iterator[Series]:
-        for name, part in self.by_name.items():
-            for length, every in part.current.items():
-                for index in np.flatnonzero(every.rows.any(axis=0)):
-                    labels, interval = (name, part.values[index], length), _column(every, int(index))
-                    reviews = np.where(interval.rows > 0, interval.rows, np.nan)
-                    yield Series("drift_slice_reviews", labels, reviews)
-                    yield from interval_series("drift_slice_agreement", labels, interval)
-
-    def report(self, report: Report, at: int) -> None:
-        frame, fewest, found = self.frame, self.thresholds.min_reviews, []
-        # As the window itself reaches back when it is thin.
-        is_thin = frame.is_rolling and frame[ReviewAgreement].objective.estimates["main"].rows[at] < fewest
-        for name, part in self.by_name.items():
-            for index, value in enumerate(part.values):
-                weak = bool(part.weak[at, index])
-                far_back = is_thin or (weak and part.current["main"].rows[at, index] < fewest)
-                sides = part.reference, part.current["slow" if far_back else "main"]
-                before, now = (Rate.of(self.plan, _column(side, index), at) for side in sides)
-                if now.events:
-                    # The upper bound ranks them, so that a slice with three reviews does not lead.
-                    found.append(((not weak, now.upper, now.share), name, value, before, now, weak))
-        found.sort(key=lambda entry: entry[0])
-        for _, name, value, before, now, weak in found[:MOST_SLICES_REPORTED]:
-            row: Row = {
-                "Slice": f"{formats.isolated(name)} = {formats.isolated(value)}",
-                "#Agree": now.fraction,
-                "#Reference": formats.percent(before.share),
-                "#Current": formats.percent(now.share),
-                report.interval_heading: Cell(now.bounds, rate=now),
-                "Verdict": Cell("weak", "investigate") if weak else "",
-            }
-            record = {"name": name, "value": value, "reference": before, "current": now, "weak": weak}
-            report.add("slices", record, "Weakest slices", row)
+        for measure in self.measures:
+            name = measure.indicator.name
+            for window, length in sliced_windows(measure).items():
+                for part in self.of(measure, length):
+                    yield from family_series(
+                        (name, window, part.slice, part.value), part.current, part.events
+                    )
+                    if name == AGREEMENT:
+                        labels = part.slice, part.value, window
+                        yield Series("drift_slice_reviews", labels, part.events)
+                        yield from interval_series("drift_slice_agreement", labels, part.current)
 
 
 def _with_other(counts: Counts, shown: Flags, whole: Counts) -> Counts:
+    """Keep the [window, value, cell] that are shown, and add a last value for all the rest."""
     kept = counts.sums * shown[..., None]
-    other = np.maximum(whole.sums - kept.sum(axis=-2), 0)
+    other = whole.sums - kept.sum(axis=-2)
     return Counts(np.concatenate([kept, (other * (other[0] > 0))[:, :, None]], axis=-2))
+
+
+def _for_each_value(scale: Scale, sums: Sums) -> list[Interval]:
+    """Estimate counts of [window, value, cell], all at once."""
+    windows, values = sums[0].rows.shape[:2]
+    estimate = scale.estimate([Counts(part.sums.reshape(CHANNELS, windows * values, -1)) for part in sums])
+    return [Interval(*parts) for parts in np.reshape(estimate, (-1, windows, values)).transpose(2, 0, 1)]

@@ -5,26 +5,27 @@ from functools import cached_property
 
 import numpy as np
 
-from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
+from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
 from drift_exporter.config.values import format_duration
-from drift_exporter.monitor.plan import Group, Plan, field_named
+from drift_exporter.monitor.findings import Finding
+from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.report import Report
-from drift_exporter.monitor.signal import Finding, Lack, Metric, Need, Series, Signal, SilentAlert
-from drift_exporter.monitor.windows import sum_grouped
+from drift_exporter.monitor.signal import Clock, Metric, Series, Signal
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.grouping import worth_showing
 from drift_exporter.signals.silence import (
+    EXPECT_EVERY,
     UNWATCHED,
     Silence,
     learn_longest_gap,
     measure_silence,
     what_happened,
 )
-from drift_exporter.sources.dimensions import Everything
 from drift_exporter.stats.counts import Flags, Floats
+from drift_exporter.streams import BY_VERSION, PREDICTIONS
 
 _LOOK_AT_THE_SERVICE = (
     "Check that the service is getting traffic, and that it still writes its predictions to the table."
@@ -32,45 +33,28 @@ _LOOK_AT_THE_SERVICE = (
 
 
 class Traffic(Signal):
-    metrics = {
+    metrics = EXPECT_EVERY | {
         "drift_window_rows": Metric("Rows in the window"),
         "drift_window_seconds": Metric("Length of the window, after extending it to reach min_rows"),
         "drift_newest_row_timestamp_seconds": Metric("Time of the newest prediction"),
         "drift_ingestion_lag_seconds": Metric("Age of the newest prediction at the last refresh"),
-        "drift_expect_every_seconds": Metric("Longest normal silence of predictions or labels", ("stream",)),
         "drift_version_rows": Metric("Rows in the window from a version", ("version",)),
         "drift_throughput_per_second": Metric("Predictions a second over the window"),
     }
 
     @classmethod
-    def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
-        if version := settings.predictions.version:
-            yield Need(field_named(settings, version), "text", "slices")
-
-    @classmethod
     def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
-        learn_longest_gap(learning, reference, "predictions")
-
-    def silent_alerts(self) -> Iterator[SilentAlert]:
-        if (period := self.settings.reference.period) and not self.plan.batch:
-            longest = LONGEST_WINDOW_FACTOR * self.settings.window
-            seconds = min(period[1], self.frame.timeline.now) - period[0]
-            rows = self.frame.reference.predictions["rows"].rows.sum() * longest / seconds
-            if rows < self.thresholds.min_rows:
-                why = (
-                    f"at the reference's rate {format_duration(longest)} hold {rows:.0f} rows, under min_rows"
-                )
-                yield SilentAlert(Lack.TRAFFIC, "FeatureDrift, InputDrift, OutputDrift, ShareShift", why)
+        learn_longest_gap(learning, reference, PREDICTIONS)
 
     @cached_property
     def silence(self) -> Silence:
         """A report of past windows asks only whether predictions are still coming now."""
         frame = self.frame
-        times = frame.times if frame.is_rolling else np.array([frame.timeline.now])
-        return measure_silence(frame.timeline, "predictions", times)
+        times = frame.times if frame.cut.is_rolling else np.array([frame.timeline.now])
+        return measure_silence(frame.timeline, PREDICTIONS, times)
 
     def unless_silent(self, stalled: Flags, theirs: Silence) -> Flags:
-        """Without predictions there is nothing to review or rate, unless those had stopped first."""
+        """Without predictions there is nothing to give feedback on, unless those had stopped first."""
         noticed = theirs.newest + theirs.expect_every + self.thresholds.persist * self.plan.step
         return stalled & (
             ~self.silence.too_long | (noticed < self.silence.newest + self.silence.expect_every)
@@ -82,8 +66,8 @@ class Traffic(Signal):
 
     @cached_property
     def per_second(self) -> Floats:
-        seconds = self.frame.times - self.frame.rolling.windows("predictions", "plain").first * self.plan.step
-        return np.asarray(self.frame.current(Group.PREDICTIONS, "rows", "plain").weight[:, 0] / seconds)
+        seconds = self.frame.times - self.frame.rolling.windows(PREDICTIONS, "plain").first * self.plan.step
+        return np.asarray(self.frame.current(PREDICTIONS.detail, "rows", "plain").weight[:, 0] / seconds)
 
     @cached_property
     def versions(self) -> dict[str, Floats]:
@@ -91,25 +75,20 @@ class Traffic(Signal):
         if self.plan.version is None:
             return {}
         windows = self.frame.cut.steps
-        grouped = sum_grouped(
-            windows, self.frame.timeline.tally_of(Group.VERSIONS, "rows", windows.steps), [Everything()]
-        )
-        shown = worth_showing(grouped.counts, self.plan, newest_too=True)
-        rows = np.where(shown, grouped.counts.rows[..., 0], np.nan)
-        return dict(zip(self.plan.names(self.plan.version, grouped.names), rows.T, strict=True))
+        tally = self.frame.timeline.tally_of(BY_VERSION, "rows", windows.steps)
+        shown = worth_showing(windows, tally, self.settings.max_slice_values, newest_too=True)
+        rows = np.where(shown.flags, shown.rows, np.nan)
+        return dict(zip(self.plan.names(self.plan.version, shown.values), rows.T, strict=True))
 
     def findings(self) -> Iterator[Finding]:
         frame, settings = self.frame, self.settings
         yield Finding("TooLittleData", "rows", ~frame.has_enough_rows, Traffic._too_little, must_last=False)
         thin = ~frame.has_enough_rows & (frame.rows > 0)
-        if frame.is_rolling and thin.any() and (settings.features or settings.outputs or settings.shares):
+        if frame.cut.is_rolling and thin.any() and (settings.features or settings.outputs or settings.shares):
             # No silence shows this, and waiting will not end it.
             since = frame.times - LONGEST_WINDOW_FACTOR * settings.window
-            thin &= frame.timeline.began_before("predictions", since) & ~self.silence.too_long
+            thin &= frame.timeline.began_before(PREDICTIONS, since) & ~self.silence.too_long
             yield Finding("MonitorBlind", "too_few_rows", thin, Traffic._too_few_rows, is_transient=True)
-
-    def sudden_findings(self) -> Iterator[Finding]:
-        yield Finding("MonitorBlind", "no_rows", self.silence.too_long, Traffic._no_rows)
 
     def _too_little(self, _: str, at: int) -> Words:
         return Words("too few rows to judge", "the window has, or lately had, too few rows to measure drift.")
@@ -120,15 +99,6 @@ class Traffic(Signal):
             f"even seven windows hold only {self.frame.rows[at]:.0f} rows, "
             f"and drift scores need {self.thresholds.min_rows}.",
             f"{_LOOK_AT_THE_SERVICE} If this much is normal, lengthen the window.",
-        )
-
-    def _no_rows(self, _: str, at: int) -> Words:
-        return what_happened(
-            "no new predictions",
-            self.silence.sentences("prediction", at),
-            f"{_LOOK_AT_THE_SERVICE} If the table is filled by periodic loads, raise "
-            "`predictions.expect_every`.",
-            UNWATCHED,
         )
 
     def series(self) -> Iterator[Series]:
@@ -158,7 +128,7 @@ class Traffic(Signal):
             )
         if not self.frame.has_enough_rows[at]:
             report.blind.append(self.unmeasured(at))
-        if not self.frame.is_rolling:
+        if not self.frame.cut.is_rolling:
             return
         report.scope = formats.span(self.frame.times[at] - self._seconds[at], self.frame.times[at])
         reached = self._seconds[at] >= settings.window + self.plan.step
@@ -170,3 +140,22 @@ class Traffic(Signal):
             report.method["Newest prediction"] = f"{formats.moment(newest)} UTC."
         if versions := [name for name, counted in self.versions.items() if counted[at] > 0]:
             report.method["Versions"] = f"{formats.listed(versions, 8)}."
+
+
+class NoRows(Signal):
+    """Silence does not wait for a step end."""
+
+    clock = Clock.PRESENT
+    is_live_only = True
+
+    def findings(self) -> Iterator[Finding]:
+        yield Finding("MonitorBlind", "no_rows", self.frame[Traffic].silence.too_long, NoRows._no_rows)
+
+    def _no_rows(self, _: str, at: int) -> Words:
+        return what_happened(
+            "no new predictions",
+            self.frame[Traffic].silence.sentences("prediction", at),
+            f"{_LOOK_AT_THE_SERVICE} If the table is filled by periodic loads, raise "
+            "`predictions.expect_every`.",
+            UNWATCHED,
+        )

@@ -6,15 +6,17 @@ from functools import cached_property, partial
 import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
+from drift_exporter.monitor.findings import Finding
 from drift_exporter.monitor.horizon import ask_about_ids
 from drift_exporter.monitor.plan import sliced_fields
-from drift_exporter.monitor.signal import Finding, Signal
+from drift_exporter.monitor.signal import Signal
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words, quoted
 from drift_exporter.signals.silence import what_happened
 from drift_exporter.sources.dimensions import Everything, Field
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
 from drift_exporter.stats.counts import Flags
+from drift_exporter.streams import PREDICTIONS
 
 
 class UnscoredSlices(Signal):
@@ -44,7 +46,7 @@ class UnscoredSlices(Signal):
 
     def _still_serves(self, field: Field, version: str | None) -> Flags:
         """A release may predict every open case again, which rightly leaves the old version unscored."""
-        by_version = self.frame.cut.grouped("predictions", field, (Everything(),), "extended")
+        by_version = self.frame.cut.grouped(PREDICTIONS, field, Everything(), "extended")
         return by_version.aligned((version,)).rows[:, 0, 0] >= FEWEST_ROWS_NAMED
 
     def findings(self) -> Iterator[Finding]:

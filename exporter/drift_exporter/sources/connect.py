@@ -37,7 +37,8 @@ class Connections:
     def source(self, settings: MonitorSettings) -> Source:
         source = self._source(settings)
         source.feedback = {
-            name: self._source(settings.with_rating_as_labels(name)) for name in settings.ratings
+            stream.name: self._source(settings.with_labels(rows))
+            for stream, rows in settings.other_feedback.items()
         }
         return source
 
@@ -53,9 +54,7 @@ class Connections:
         """No monitor takes every connection, and no table does while some monitor reads other ones."""
         tables = {
             frozenset(
-                (one.table, one.query, one.file)
-                for one in (monitor.predictions, monitor.labels, *monitor.ratings.values())
-                if one and one.places
+                (one.table, one.query, one.file) for one in (monitor.predictions, *monitor.feedback.values())
             )
             for monitor in monitors
         }

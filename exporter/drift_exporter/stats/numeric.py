@@ -23,7 +23,7 @@ def mean(counts: Counts) -> Floats:
     return np.where(np.isfinite(average), average, np.nan)
 
 
-def quantile(counts: Counts, edges: Sequence[Edge], q: float) -> Floats:
+def quantile(counts: Counts, edges: Sequence[Edge], q: float | Floats) -> Floats:
     """A share q of the weight lies under this value.
 
     Its bin's rows are taken as spread evenly around their mean, as widely as the bin allows. In an open

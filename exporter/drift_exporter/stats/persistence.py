@@ -4,6 +4,9 @@ import numpy as np
 
 from drift_exporter.stats.counts import Flags, Floats
 
+LOOKS_PER_WINDOW = 24
+"""A test is repeated at every step of a window, so its p-value must be this many times smaller."""
+
 
 def persisted(condition: Flags, steps: int) -> Flags:
     """A condition persists where it has held at `steps` step ends in a row.

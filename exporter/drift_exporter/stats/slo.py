@@ -55,8 +55,8 @@ def breached(
     """
     _, fast, main, slow = windows
     recovery = _shortest_recovery(windows, steps, objective, min_events, deviation)
-    is_past_the_worst = (main.lower > slow.share) | (slow.share >= objective)
-    recovery[ends_at_a_load & (main.share >= objective) & is_past_the_worst] = 1
+    is_past_the_worst = (main.lower > slow.value) | (slow.value >= objective)
+    recovery[ends_at_a_load & (main.value >= objective) & is_past_the_worst] = 1
     main_under = surely_under(main, objective, min_events)
     is_new = np.diff(held(main_under, -(-steps[1] // 4)).astype(int), prepend=0) > 0
     raised = (
@@ -86,11 +86,11 @@ def _shortest_recovery(
     """
     single, *longer = windows
     mild = 1 - LEAST_BURN * (1 - objective)
-    level = np.where(surely_under(longer[-1], objective, min_events), np.fmax(longer[-1].share, mild), mild)
+    level = np.where(surely_under(longer[-1], objective, min_events), np.fmax(longer[-1].value, mild), mild)
     level = np.fmin.reduce([level, *(np.where(one.rows >= min_events, one.upper, np.nan) for one in longer)])
     events, good = (
         single.rows.cumsum(axis=-1),
-        np.nan_to_num(single.share * single.rows).clip(-1e9).cumsum(axis=-1),
+        np.nan_to_num(single.value * single.rows).clip(-1e9).cumsum(axis=-1),
     )
     shortest, spread = np.full(events.shape, np.inf), deviation(level)
     for length in np.unique([*np.geomspace(1, steps[2], _LENGTHS_TRIED).round(), *steps]).astype(int)[::-1]:

@@ -13,7 +13,9 @@ MARGIN = 0.05
 
 
 class Interval(NamedTuple):
-    share: Floats
+    """An estimate with its bounds, and the number of rows behind it."""
+
+    value: Floats
     lower: Floats
     upper: Floats
     rows: Floats

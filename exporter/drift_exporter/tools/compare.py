@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from drift_exporter.addons.concept.signal import ConceptShift
+from drift_exporter.addons.diagnosis.signal import Diagnostics
 from drift_exporter.config.data import Relation
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.thresholds import Thresholds
@@ -19,13 +21,16 @@ from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.judge import judge
 from drift_exporter.monitor.plan import Plan, compared_pairs, needs_of
 from drift_exporter.monitor.reference.learning import TRAINING, learn_reference
-from drift_exporter.monitor.report import Report, complete, word
+from drift_exporter.monitor.report import Report
+from drift_exporter.monitor.reporting import complete, word
+from drift_exporter.monitor.signal import Signal
 from drift_exporter.monitor.wording import formats
+from drift_exporter.signals import signals_for
 from drift_exporter.signals.columns.section import columns_in
 from drift_exporter.signals.columns.signal import Columns
-from drift_exporter.signals.concept import ConceptShift
+from drift_exporter.signals.columns.watched import ColumnType
 from drift_exporter.signals.data_quality import DataQuality, leave_out
-from drift_exporter.signals.diagnosis import Diagnostics
+from drift_exporter.signals.summary import Summary
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Activity, Use
@@ -38,8 +43,8 @@ from drift_exporter.tools.relation import find_concept_drift
 MOST_COLUMNS = 1000
 _MOST_CLASSES = 12
 _FEW_VALUES = 200
-# Files have no times and no predictions, so only these signals apply.
-_SIGNALS = Columns, DataQuality, ConceptShift, Diagnostics
+# Files have no times and no predictions, so only these signals and the types of columns apply.
+_SIGNALS = Columns, DataQuality, ConceptShift, Diagnostics, Summary
 
 
 def compare_files(
@@ -68,7 +73,8 @@ def compare_files(
 
     settings = [_settings(relation, types, target) for relation in files]
     sources, unusable = [connections.source(one) for one in settings], dict[Field, str]()
-    uses: list[tuple[Field, Use]] = [(need.field, need.use) for need in needs_of(settings[0], _SIGNALS)]
+    signals = _signals_for(settings[0])
+    uses: list[tuple[Field, Use]] = [(need.field, need.use) for need in needs_of(settings[0], signals)]
     for pair in compared_pairs(settings[0]).values():
         uses += [
             (side, "text" if pair.within is None else "number") for side in (pair.predicted, pair.actual)
@@ -77,10 +83,10 @@ def compare_files(
         unusable |= source.inspect(uses, training=True).unusable
     unusable |= {Field(name): reason for name, reason in vanished.items()}
 
-    reference = learn_reference(settings[0], _SIGNALS, sources[0], 0, training_has_labels=True)
+    reference = learn_reference(settings[0], signals, sources[0], 0, training_has_labels=True)
     paths = [Path(relation.file or "") for relation in files]
     plan = Plan(
-        f"{paths[1].name} against {paths[0].name}", settings[0], _SIGNALS, reference.binning, None, unusable
+        f"{paths[1].name} against {paths[0].name}", settings[0], signals, reference.binning, None, unusable
     )
     whole = Activity(np.zeros(1, np.int64), np.zeros(1), np.zeros(1))
     frame = Frame(plan, reference, Partition(plan, sources[1], TRAINING, None, whole))
@@ -89,6 +95,12 @@ def compare_files(
     if doubt:
         report.notes.append(doubt)
     return report
+
+
+def _signals_for(settings: MonitorSettings) -> list[type[Signal]]:
+    return [
+        signal for signal in signals_for(settings) if signal in _SIGNALS or issubclass(signal, ColumnType)
+    ]
 
 
 def _report(frame: Frame, paths: Sequence[Path], left_out: Mapping[str, str]) -> Report:

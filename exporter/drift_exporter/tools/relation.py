@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from drift_exporter.addons.concept.signal import ConceptShift
+from drift_exporter.addons.concept.statistic import concept_drift_of_rows
+from drift_exporter.addons.concept.strata import Variable
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.wording import formats
 from drift_exporter.signals.columns.watched import binned_features
-from drift_exporter.signals.concept import ConceptShift
 from drift_exporter.sources.catalog import Catalog
-from drift_exporter.stats.concept import concept_drift_of_rows
-from drift_exporter.stats.strata import Variable
 
 # From each file. That is ample for a change in 5% of the rows, which is the least that is reported.
 _MOST_ROWS = 10_000

@@ -12,13 +12,13 @@ from drift_exporter.config.values import format_instant
 from drift_exporter.errors import InputError
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.wording import formats
 from drift_exporter.signals.columns.measures import ColumnDrift, compare_columns
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.sources.requests import Rows
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
 from drift_exporter.stats.wilson import reviews_needed
+from drift_exporter.streams import PREDICTIONS
 
 # With no objective to aim near, the share that needs the most reviews.
 _HARDEST_SHARE = 0.5
@@ -51,7 +51,7 @@ def choose_sample(monitor: Monitor, now: int, feature: str | None, size: int | N
             "choose another time with --at"
         )
     one = _choose_column(
-        compare_columns(frame, Group.PREDICTIONS, [one for one in watched_columns(plan) if one.bins], 1),
+        compare_columns(frame, PREDICTIONS, [one for one in watched_columns(plan) if one.bins], 1),
         feature,
     )
     assert one.column.bins is not None
@@ -66,7 +66,7 @@ def choose_sample(monitor: Monitor, now: int, feature: str | None, size: int | N
         plan.settings.predictions.id,
         monitor.source.sample_unreviewed(rows, one.column.dimension(coarse=True), cells, wanted),
         wanted,
-        f"the length of {one.column.name}" if one.column.is_text else one.column.name,
+        f"the {one.column.derived.noun} of {one.column.name}" if one.column.derived else one.column.name,
         bool(one.level[0] >= 1),
         [names[n] if nameable[n] else "a rare value" for n in chosen if growth[n] > 0],
         float(before.shares[chosen].sum()),

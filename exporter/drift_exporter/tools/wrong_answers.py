@@ -12,13 +12,15 @@ from drift_exporter.monitor.cuts import Length
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.signal import Clock
 from drift_exporter.monitor.wording import formats
 from drift_exporter.signals.columns.watched import watched_columns
-from drift_exporter.signals.objectives import Objectives
+from drift_exporter.signals.indicators import Indicators
 from drift_exporter.sources.dimensions import Residual
 from drift_exporter.sources.requests import RowBatch, Rows
 from drift_exporter.stats.counts import Flags
 from drift_exporter.stats.numeric_bins import NumericBins
+from drift_exporter.streams import LABELS
 
 DEFAULT_SIZE = 100
 Row = tuple[str, ...]
@@ -53,13 +55,11 @@ def list_wrong_answers(monitor: Monitor, now: int, where: list[str], size: int |
         return [one for one, stands in found if stands], [one for one, stands in found if not stands]
 
     # A breach of the slow window alone may have few wrong answers in the main one.
-    objectives = frame[Objectives]
-    is_slow = any(
-        objectives.strongest_window(one, -1) == "slow" for one in objectives.stated(of_reviews=True)
-    )
+    objectives = frame[Indicators].stated(Clock.LABELS)
+    is_slow = any(objective.strongest_window(-1) == "slow" for objective in objectives)
     lengths: list[Length] = ["slow"] if is_slow else ["extended", "slow"]
     for length in lengths:
-        start = int(frame.rolling.windows("reviews", length).first[0]) * plan.step
+        start = int(frame.rolling.windows(LABELS, length).first[0]) * plan.step
         wrong: set[_Review] = set()
         # Corrections count up to the present, even where labels without a time hold the windows back.
         for given, corrected in monitor.source.read(Rows("reviews", start, now, now), read):
@@ -115,11 +115,7 @@ def _text(value: object) -> str:
 
 def _test_for(plan: Plan, where: str) -> Callable[[RowBatch], Flags]:
     """A value is given as messages name it, which for a number is its bin, or as the data spells it."""
-    columns = {
-        one.name: one
-        for one in watched_columns(plan)
-        if one.bins and not one.is_text and one.role != "target"
-    }
+    columns = {one.name: one for one in watched_columns(plan) if one.has_own_bins and one.role != "target"}
     answers = {
         title: side
         for name, pair in plan.compared.items()

@@ -10,7 +10,8 @@ from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference.content import Binning, Reference
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.signals.agreement import ReviewAgreement
-from drift_exporter.signals.objectives import Objectives
+from drift_exporter.signals.indicators import Indicators
+from drift_exporter.signals.pages import FastPages, PagesOfLabels
 from drift_exporter.sources.requests import Tally
 from drift_exporter.stats.counts import Counts
 from drift_exporter.stats.persistence import held
@@ -46,13 +47,18 @@ class Reviews:
 
 def paging(agreement, per_day, seed):
     """Given each hour's true agreement: by rule, whether a page stands at the start of each hour."""
-    plan = Plan("model", MonitorSettings.model_validate(SETTINGS), [ReviewAgreement, Objectives], Binning())
+    plan = Plan(
+        "model",
+        MonitorSettings.model_validate(SETTINGS),
+        [ReviewAgreement, Indicators, PagesOfLabels, FastPages],
+        Binning(),
+    )
     last = (len(agreement) - 1) * HOUR
     source, reference = Reviews(agreement, per_day, seed), NO_REFERENCE
     timeline, ours, plain = Timeline(Cache(source, HOUR, last + HOUR), plan, reference), [], []
     for ends in chunks(timeline, 0, last):
         ours.append(findings_along(timeline, ends)["SLOBreach", "agreement"])
-        plain.append(Frame.at(timeline, ends)[ReviewAgreement].objective.estimate("main").share < OBJECTIVE)
+        plain.append(Frame.at(timeline, ends)[ReviewAgreement].measure.estimate("main").value < OBJECTIVE)
     return {"ours": np.concatenate(ours), "plain": held(np.concatenate(plain), plan.hold_steps)}
 
 

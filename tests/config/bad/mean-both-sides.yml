@@ -2,4 +2,4 @@ monitors:
   tickets:
     predictions: {file: tickets.csv, id: id, time: at}
     reference: {start: 2026-03-02, end: 2026-03-09}
-    slo: {mean: {cost: {over: 1, under: 2}}}
+    slo: {mean: {cost: {over: 2, under: 1}}}

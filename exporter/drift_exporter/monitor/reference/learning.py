@@ -1,17 +1,16 @@
 """A reference is learned from a period of the predictions, a training set, or both."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import format_instant
-from drift_exporter.monitor.plan import Group, Layout, Plan, needs_of
+from drift_exporter.monitor.plan import Counted, Layout, Need, Plan, needs_of
 from drift_exporter.monitor.reference.content import Binning, Reference
 from drift_exporter.monitor.reference.seasons import seasons_of
-from drift_exporter.monitor.signal import Need, Signal
 from drift_exporter.monitor.windows import ONE_WINDOW, Windows, sum_over
 from drift_exporter.sources.dimensions import (
     Buckets,
@@ -30,6 +29,7 @@ from drift_exporter.sources.spelling import respelled
 from drift_exporter.sources.tallies import EMPTY, compact
 from drift_exporter.stats.categorical_bins import MOST_KNOWN
 from drift_exporter.stats.counts import Counts, Floats
+from drift_exporter.streams import PREDICTIONS, Stream
 
 SAMPLE_ROWS = 100_000
 TRAINING = Rows("training")
@@ -51,6 +51,11 @@ class Learning:
     reviewed: Rows | None
     binning: Binning = field(default_factory=Binning)
     _classes: dict[Pair, list[Counter[str]]] = field(default_factory=dict)
+
+    def by_place(self, fields: Sequence[Field]) -> Iterator[tuple[Rows | None, list[Field]]]:
+        """Yield each set of rows with the fields that are learned from it, and last those that have none."""
+        for rows in [*self.totals, None]:
+            yield rows, [column for column in fields if self.places.get(column) == rows]
 
     def numbers(self, rows: Rows | None, quantities: Sequence[Quantity]) -> Iterator[Floats]:
         """This yields a bounded sample of each quantity, and holds only a few at a time."""
@@ -77,13 +82,34 @@ class Learning:
         actual, predicted = self.values(rows, [pair.actual, pair.predicted])
         return [respelled(actual, predicted), predicted]
 
-    def count(self, rows: Rows | None, layout: Layout, rating: str | None = None) -> dict[str, Counts]:
+    def count(self, rows: Rows | None, layout: Layout, stream: Stream = PREDICTIONS) -> dict[str, Counts]:
         tally = (
-            compact(self.source.of_feedback(rating).count(rows, layout.dimensions))
+            compact(self.source.of_feedback(stream.source_name).count(rows, layout.dimensions))
             if rows and layout.size
             else EMPTY
         )
         return layout.split(sum_over(ONE_WINDOW, tally, layout.size))
+
+
+class Learner(Counted):
+    """The part of a signal that learns from the reference."""
+
+    @classmethod
+    def definitions(cls, settings: MonitorSettings) -> Iterable[tuple[str, object]]:
+        """Yield the settings that must stay the same for a profile to fit a config."""
+        return ()
+
+    @classmethod
+    def learn_bins(cls, learning: Learning) -> None:
+        """Fill in `learning.binning`, before anything is counted."""
+
+    @classmethod
+    def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
+        """Add to the reference whatever the counts of its dimensions do not hold."""
+
+
+def learners(signals: Iterable[type[Counted]]) -> list[type[Learner]]:
+    return [signal for signal in signals if issubclass(signal, Learner)]
 
 
 def count_rows(source: Source, rows: Rows) -> int:
@@ -96,7 +122,7 @@ def inspect_training_set(source: Source, needs: Sequence[Need]) -> Schema:
 
 def learn_reference(
     settings: MonitorSettings,
-    signals: Sequence[type[Signal]],
+    signals: Sequence[type[Counted]],
     source: Source,
     now: int,
     lacking: Collection[Field] = (),
@@ -122,7 +148,7 @@ def learn_reference(
     learning.binning.in_digits = source.categories_in_digits(training=training_has_labels)
 
     plan = Plan("", settings, signals, learning.binning)
-    for signal in plan.signals:
+    for signal in learners(signals):
         signal.learn_bins(learning)
     predictions = _count_predictions(learning, plan)
     reference = Reference(
@@ -130,12 +156,20 @@ def learn_reference(
         " and ".join(_describe(settings, rows) for rows in totals),
         next(iter(totals.values())),
         predictions,
-        learning.count(reviewed, plan.layouts[Group.QUALITY]),
+        _count_feedback(learning, plan),
         empty_part=next(_empty_parts(learning, predictions["rows"]), ""),
     )
-    for signal in plan.signals:
+    for signal in learners(signals):
         signal.learn(learning, plan, reference)
     return reference
+
+
+def _count_feedback(learning: Learning, plan: Plan) -> dict[str, Counts]:
+    found: dict[str, Counts] = {}
+    for stream in plan.feedback:
+        counts = learning.count(learning.reviewed, plan.layouts[stream.detail], stream)
+        found |= {stream.prefix + key: cells for key, cells in counts.items()}
+    return found
 
 
 def _period(period: tuple[int, int], now: int) -> Rows:
@@ -179,7 +213,7 @@ def _place_of(dimension: Dimension, learning: Learning) -> Rows | None:
 
 
 def _count_predictions(learning: Learning, plan: Plan) -> dict[str, Counts]:
-    whole = plan.layouts[Group.PREDICTIONS]
+    whole = plan.layouts[PREDICTIONS.detail]
     counts = learning.count(None, whole)
     for rows in learning.totals:
         named = {key: one for key, one in whole.named.items() if _place_of(one, learning) == rows}

@@ -29,7 +29,9 @@ def limit_key(subject: str, threshold: str) -> str:
 def in_force(inherited: Thresholds, limits: Mapping[str, float], subject: str, own: Thresholds) -> Thresholds:
     """What the subject's `own` thresholds state wins over what was learned."""
     raised = {
-        name: limit for name, value in inherited if (limit := limits.get(limit_key(subject, name), 0)) > value
+        name: limit
+        for name, value in inherited.every.items()
+        if (limit := limits.get(limit_key(subject, name), 0)) > value
     }
     if "psi_large" in raised:
         raised["psi_small"] = inherited.psi_small * raised["psi_large"] / inherited.psi_large

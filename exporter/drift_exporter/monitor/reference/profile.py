@@ -1,6 +1,5 @@
 """A profile is a file that stands in for the reference's rows."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,25 +8,22 @@ from typing import Any
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
-from drift_exporter.monitor.plan import Plan
-from drift_exporter.monitor.reference.content import Reference
-from drift_exporter.monitor.reference.profile_format import Json, reference_from_json, reference_to_json
-from drift_exporter.monitor.signal import Signal
+from drift_exporter.monitor.plan import Counted, Plan
+from drift_exporter.monitor.reference.content import Json, Reference
+from drift_exporter.monitor.reference.learning import learners
+from drift_exporter.monitor.reference.profile_format import (
+    digest_of,
+    reference_from_json,
+    reference_hash,
+    reference_to_json,
+)
 from drift_exporter.saving import replacing
 
 FORMAT = 3
 _HEADER = {"format", "hash", "checksum", "monitor", "period", "training_set", "source", "frozen_at"}
 
 
-def _digest(content: Json) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def reference_hash(reference: Reference) -> str:
-    return _digest(reference_to_json(reference, sums=False))
-
-
-def _definitions(settings: MonitorSettings, signals: Sequence[type[Signal]]) -> Json:
+def _definitions(settings: MonitorSettings, signals: Sequence[type[Counted]]) -> Json:
     """These say what the counts mean. A config fits a profile that holds each of them, unchanged."""
     found: Json = {
         "window": format_duration(settings.window),
@@ -38,8 +34,9 @@ def _definitions(settings: MonitorSettings, signals: Sequence[type[Signal]]) -> 
             for name, season in settings.seasons.items()
         ],
     }
-    on = (signal for signal in signals if signal.is_on(settings))
-    return found | {key: meaning for signal in on for key, meaning in signal.definitions(settings)}
+    return found | {
+        key: meaning for signal in learners(signals) for key, meaning in signal.definitions(settings)
+    }
 
 
 def _lay_out(value: Any, indent: str = "") -> str:
@@ -58,7 +55,7 @@ def write_profile(path: Path, plan: Plan, reference: Reference, now: int) -> Non
     header = {
         "format": FORMAT,
         "hash": reference_hash(reference),
-        "checksum": _digest(body),
+        "checksum": digest_of(body),
         "monitor": plan.name,
         "period": period and [format_instant(time) for time in period],
         "training_set": bool(settings.reference.places),
@@ -88,9 +85,9 @@ def open_profile(path: Path) -> Json:
     return stored
 
 
-def read_profile(path: Path, settings: MonitorSettings, signals: Sequence[type[Signal]]) -> Reference:
+def read_profile(path: Path, settings: MonitorSettings, signals: Sequence[type[Counted]]) -> Reference:
     stored = open_profile(path)
-    if _digest({key: part for key, part in stored.items() if key not in _HEADER}) != stored.get("checksum"):
+    if digest_of({key: part for key, part in stored.items() if key not in _HEADER}) != stored.get("checksum"):
         raise InputError(f"the profile {path} was edited or damaged; restore it, or run freeze again")
     for key, wanted in _definitions(settings, signals).items():
         if key not in stored["definitions"]:

@@ -1,40 +1,24 @@
 """Bins are found from a bounded sample of the reference's values."""
 
-from collections import Counter
-
-import numpy as np
-
 from drift_exporter.monitor.plan import compared_pairs, field_named
 from drift_exporter.monitor.reference.learning import TRAINING, Learning
-from drift_exporter.signals.columns.embeddings import SAMPLE_VECTORS
-from drift_exporter.sources.dimensions import Length, Residual
+from drift_exporter.sources.dimensions import Residual
 from drift_exporter.stats.categorical_bins import categorical_bins
-from drift_exporter.stats.embedding import fit_embedding
 from drift_exporter.stats.numeric_bins import numeric_bins
 
 
 def learn_columns(learning: Learning) -> None:
-    settings, binning = learning.settings, learning.binning
-    watched = settings.features | settings.outputs
+    settings = learning.settings
+    columns = learning.binning.columns
+    watched = settings.columns
     fields = [field_named(settings, name) for name in watched]
-    for rows in [*learning.totals, None]:
-        here = [one for one in fields if learning.places.get(one) == rows]
-        numeric, categorical, embedded, texts = (
-            [one for one in here if watched[one.name].type == kind]
-            for kind in ("numeric", "categorical", "embedding", "text")
-        )
-        for one, values in zip(categorical, learning.values(rows, categorical), strict=True):
-            binning.columns[one.name] = categorical_bins(values, learning.totals[rows] if rows else 0)
-        for one, sample in zip(numeric, learning.numbers(rows, numeric), strict=True):
-            binning.columns[one.name] = numeric_bins(sample, watched[one.name].min, watched[one.name].max)
-        for one, sample in zip(texts, learning.numbers(rows, list(map(Length, texts))), strict=True):
-            binning.columns[one.name] = numeric_bins(sample)
-        for one in embedded:
-            vectors = learning.source.sample_vectors(rows, one, None, SAMPLE_VECTORS)[1] if rows else []
-            for length, count in Counter(len(vector) for vector in vectors if len(vector)).most_common(1):
-                if count > 1:
-                    alike = np.array([vector for vector in vectors if len(vector) == length])
-                    binning.embeddings[one.name] = fit_embedding(alike)
+    for rows, here in learning.by_place(fields):
+        numeric = [column for column in here if watched[column.name].type == "numeric"]
+        categorical = [column for column in here if watched[column.name].type == "categorical"]
+        for column, values in zip(categorical, learning.values(rows, categorical), strict=True):
+            columns[column.name] = categorical_bins(values, learning.totals[rows] if rows else 0)
+        for column, sample in zip(numeric, learning.numbers(rows, numeric), strict=True):
+            columns[column.name] = numeric_bins(sample, watched[column.name].min, watched[column.name].max)
 
 
 def learn_targets(learning: Learning) -> None:

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from drift_exporter.config.values import SECONDS_IN
 from drift_exporter.monitor.frame import Cells, Frame
-from drift_exporter.monitor.plan import Group, Plan, once_per_plan
+from drift_exporter.monitor.plan import Plan, once_per_plan
 from drift_exporter.monitor.wording.names import MISSING, OTHER
 from drift_exporter.signals.columns.histograms import (
     NamedShares,
@@ -19,8 +18,7 @@ from drift_exporter.signals.columns.histograms import (
 )
 from drift_exporter.signals.columns.own_measures import Measure, apply_measure, import_measures
 from drift_exporter.signals.columns.rare import RareValues
-from drift_exporter.signals.columns.vocabulary import VocabularyDrift
-from drift_exporter.signals.columns.watched import PARTS_OF_A_WEEK, Watched
+from drift_exporter.signals.columns.watched import PARTS_OF_A_WEEK, BadValues, OwnTest, Watched
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Counts, Flags, Floats, Integers, ratio
 from drift_exporter.stats.divergences import entropy, js, kl, psi
@@ -29,6 +27,7 @@ from drift_exporter.stats.homogeneity import chi_square
 from drift_exporter.stats.numeric import Ks, ks, mean, quantile, wasserstein
 from drift_exporter.stats.numeric_bins import NumericBins
 from drift_exporter.stats.wilson import wilson
+from drift_exporter.streams import PREDICTIONS, Stream
 
 # Distances on the coarse bins, by their published name.
 DISTANCES = {"js": js, "kl": kl}
@@ -36,18 +35,11 @@ DISTANCES = {"js": js, "kl": kl}
 _PSI_PER_SQUARED_RANK = 12
 
 
-class BadValues(NamedTuple):
-    share: Floats
-    reference: Floats
-    risen: Flags
-    sure_rise: Floats
-
-
 def bad_values(column: Watched, before: Floats, current: Counts) -> BadValues:
     """`before` is the share to expect, and `current` counts [good, bad]."""
     now, limits = wilson(current, column.thresholds.confidence), column.thresholds
     sure_rise = np.where(now.rows >= limits.min_reviews, now.lower - before, np.nan)
-    return BadValues(now.share, before, sure_rise >= limits.bad_values, sure_rise)
+    return BadValues(now.value, before, sure_rise >= limits.bad_values, sure_rise)
 
 
 @dataclass(frozen=True)
@@ -66,8 +58,8 @@ class ColumnDrift:
     own_measures: Mapping[str, Measure]
     rare: RareValues | None
     part_of_week: Integers
-    words: VocabularyDrift | None = None
-    """A text has this besides its length, and its level is the higher of the two."""
+    own_test: OwnTest | None = None
+    """Its type may test it besides, and its level is then the higher of the two."""
 
     @property
     def scored(self) -> Flags:
@@ -75,7 +67,7 @@ class ColumnDrift:
 
     @cached_property
     def is_still_off(self) -> Flags:
-        return self._bins_are_off | (self.words.level >= 1 if self.words else False)
+        return self._bins_are_off | (self.own_test.level >= 1 if self.own_test else False)
 
     @property
     def _bins_are_off(self) -> Flags:
@@ -138,7 +130,7 @@ class ColumnDrift:
             found["ks"] = self.ks.statistic
             found["wasserstein"] = self._if_scored(wasserstein(*self.finite, self.numeric))
             found["mean_shift"] = self._if_scored(ratio(self.means[1] - self.means[0], self.numeric.spread))
-        found |= {"vocabulary": self.words.distance} if self.words else {}
+        found |= self.own_test.distances if self.own_test else {}
         for name, measure in self.own_measures.items():
             found[name] = apply_measure(name, measure, *self.coarse, self.scored)
         return found
@@ -192,6 +184,39 @@ class ColumnDrift:
         return np.where(self.scored, values, np.nan)
 
 
+@dataclass(frozen=True)
+class SampledDrift:
+    """The drift of a column that has no bins."""
+
+    column: Watched
+    own_test: OwnTest
+
+    @property
+    def level(self) -> Floats:
+        return self.own_test.level
+
+    @property
+    def distances(self) -> dict[str, Floats]:
+        return self.own_test.distances
+
+    @property
+    def bad_values(self) -> Mapping[str, BadValues]:
+        return self.own_test.bad_values
+
+    @property
+    def is_still_off(self) -> Flags:
+        return self.level >= 1
+
+
+AnyDrift = ColumnDrift | SampledDrift
+
+
+def missing_values(frame: Frame, column: Watched) -> BadValues:
+    """Measure the NULLs of a column that has no bins, which needs no sample."""
+    before, now = (side.split(side.missing) for side in frame.sides(PREDICTIONS, column.key))
+    return bad_values(column, before.shares[:, 1], now)
+
+
 @once_per_plan
 def _own_measures(plan: Plan) -> dict[str, Measure]:
     return import_measures(plan.settings.measures)
@@ -203,12 +228,12 @@ def _scores(before: Counts, now: Counts) -> Floats:
 
 
 def compare_columns(
-    frame: Frame, group: Group, columns: Sequence[Watched], fewest_rows: int
+    frame: Frame, stream: Stream, columns: Sequence[Watched], fewest_rows: int
 ) -> list[ColumnDrift]:
     """This scores binned columns together, since Holm's correction runs across them."""
     if not columns:
         return []
-    sides = [frame.sides(group, one.key) for one in columns]
+    sides = [frame.sides(stream, one.key) for one in columns]
     coarse = [
         (reference.merged(one.bins.groups), current.merged(one.bins.groups))
         for one, (reference, current) in zip(columns, sides, strict=True)
@@ -217,7 +242,7 @@ def compare_columns(
     before, now = (Counts.side_by_side(side) for side in zip(*coarse, strict=True))
     scores = _scores(before, now)
     rare = {
-        n: RareValues(frame, group, one, one.bins, coarse[n])
+        n: RareValues(frame, stream, one, one.bins, coarse[n])
         for n, one in enumerate(columns)
         if isinstance(one.bins, CategoricalBins) and one.bins.buckets
     }

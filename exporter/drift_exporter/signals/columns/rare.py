@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from drift_exporter.monitor.frame import Frame
-from drift_exporter.monitor.plan import Group
 from drift_exporter.signals.columns.watched import Watched
 from drift_exporter.sources.dimensions import Everything
 from drift_exporter.stats.categorical_bins import LEAST_SHARE, CategoricalBins, spread_other
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
+from drift_exporter.streams import Stream
 
 _STANDARD_ERRORS = 3
 
@@ -19,7 +19,7 @@ _STANDARD_ERRORS = 3
 @dataclass(frozen=True)
 class RareValues:
     frame: Frame
-    group: Group
+    stream: Stream
     column: Watched
     bins: CategoricalBins
     coarse: tuple[Counts, Counts]
@@ -27,7 +27,7 @@ class RareValues:
     @cached_property
     def spread(self) -> tuple[Counts, Counts, Floats]:
         """Each side has `(other)` spread over more bins, by which chance alone adds so much to the PSI."""
-        before, now = (side.filled for side in self.frame.sides(self.group, self.column.rare_key))
+        before, now = (side.filled for side in self.frame.sides(self.stream, self.column.rare_key))
         return spread_other(*self.coarse, before, now)
 
     def with_grown(self, drifted: Flags) -> tuple[Sequence[str], Counts, Counts]:
@@ -50,7 +50,7 @@ class RareValues:
 
     def _frequent(self) -> tuple[list[str], Counts]:
         """This takes another pass over the window's rows."""
-        every = self.frame.cut.grouped(self.group.counted, self.column.field, (Everything(),), "extended")
+        every = self.frame.cut.grouped(self.stream, self.column.field, Everything(), "extended")
         names = [name for name in every.names if name is not None and name not in self.bins.values]
         return names, every.aligned(tuple(names)).sum(-1)
 

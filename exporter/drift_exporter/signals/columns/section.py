@@ -5,25 +5,22 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.conditions import is_heard
+from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.report import DRAWN_ONLY, Change, Report
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.names import AVERAGES, MISSING, OTHER
 from drift_exporter.monitor.wording.words import quoted
-from drift_exporter.signals.columns.embeddings import VectorDrift
 from drift_exporter.signals.columns.histograms import NamedShares
-from drift_exporter.signals.columns.measures import ColumnDrift
-from drift_exporter.signals.columns.vocabulary import VocabularyDrift
+from drift_exporter.signals.columns.measures import AnyDrift, ColumnDrift, SampledDrift
+from drift_exporter.signals.columns.roles import FeatureFacts, faults_in
+from drift_exporter.signals.columns.watched import OwnTest
 from drift_exporter.stats.counts import Floats, ratio
 
 FACTS = {"input": "features", "output": "outputs", "target": "targets"}
 _VERDICTS = {None: "not scored", 0: "steady", 1: "small drift", 2: "large drift"}
-# A smaller loss of agreement is mostly noise, and would outrank real drift.
-_NOTABLE_IMPACT = -0.005
 _MOST_GROWN = 3
 USUAL_SWINGS = "within its usual swings"
-
-AnyDrift = ColumnDrift | VectorDrift
 
 
 @dataclass(frozen=True)
@@ -70,45 +67,43 @@ def columns_in(report: Report, *roles: str) -> list[ColumnRecord]:
     return [one for role in roles or FACTS for one in report.facts.get(FACTS[role], ())]
 
 
-def ranked(columns: Sequence[AnyDrift], impacts: Mapping[str, Floats], at: int) -> list[AnyDrift]:
+def ranked(columns: Sequence[AnyDrift], costs: Mapping[str, float], at: int) -> list[AnyDrift]:
     """Those that cost the most agreement come first, then those that drifted most."""
 
-    def rank(one: AnyDrift) -> tuple[float, ...]:
-        name = one.column.name
-        impact = impacts[name][at] if one.column.role == "input" and name in impacts else 0
-        psi = formats.value_at(one.psi, at) if isinstance(one, ColumnDrift) else None
-        risen = sum(bool(kind.risen[at]) for kind in one.bad_values.values())
-        return impact if impact <= _NOTABLE_IMPACT else 0, -(level_of(one, at) or 0), -risen, -(psi or 0)
+    def rank(drift: AnyDrift) -> tuple[float, ...]:
+        cost = costs.get(drift.column.name, 0) if drift.column.role == "input" else 0
+        psi = formats.value_at(drift.psi, at) if isinstance(drift, ColumnDrift) else None
+        risen = sum(bool(kind.risen[at]) for kind in drift.bad_values.values())
+        return cost, level_of(drift, at) or 0, risen, psi or 0
 
-    return sorted(columns, key=rank)
+    return sorted(columns, key=rank, reverse=True)
 
 
-def add(
-    report: Report,
-    plan: Plan,
-    columns: Sequence[AnyDrift],
-    impacts: Mapping[str, Floats],
-    concepts: Mapping[str, tuple[Floats, Floats]],
-    at: int,
-) -> None:
-    for one in columns:
-        record = _describe(one, at)
-        if record.role == "input" and record.name in impacts:
-            record = replace(record, impact=formats.value_at(impacts[record.name], at))
-        if record.role == "input" and record.name in concepts:
-            p_value, distance = (formats.value_at(part, at) for part in concepts[record.name])
-            record = replace(record, concept_p_value=p_value, concept_distance=distance)
+def add(report: Report, frame: Frame, columns: Sequence[AnyDrift], at: int) -> None:
+    plan = frame.plan
+    faults = [fault for fault in faults_in(frame) if fault.holds[at]]
+    knowers = frame.every(FeatureFacts)
+    for drift in columns:
+        record = _describe(drift, at)
+        for knower in knowers if record.role == "input" else ():
+            record = replace(record, **knower.facts(record.name, at))
+        for fault in (fault for fault in faults if fault.column is drift.column):
+            verdict = record.verdict if record.level == 2 else fault.verdict
+            record = replace(record, verdict=verdict, bad_values_risen=[*record.bad_values_risen, fault.kind])
+        if record.role != "target" and not is_heard(frame, drift.column.mutable)[at]:
+            record = replace(record, verdict=f"{record.verdict}, muted")
         report.facts.setdefault(FACTS[record.role], []).append(record)
     records, limits = columns_in(report, "input", "output"), plan.thresholds
     if records:
         levels = [one.level for one in records if one.level is not None]
         drifted = f"{sum(map(bool, levels))} of {len(levels)}" if levels else formats.UNDEFINED
-        usual = sum(one.level == 1 and one.verdict == USUAL_SWINGS for one in records)
+        watched = (drift for drift in columns if drift.column.role != "target")
+        usual = sum(level_of(drift, at) == 1 and verdict_of(drift, at) == USUAL_SWINGS for drift in watched)
         note = f"{levels.count(2)} large, {levels.count(1) - usual} small" + f", {usual} as usual" * bool(
             usual
         )
         report.tiles.append(("Columns that drifted", drifted, note if levels else "not measured"))
-    if any(one.type != "embedding" for one in records):
+    if any(isinstance(drift, ColumnDrift) and drift.column.role != "target" for drift in columns):
         report.method["Drift"] = (
             f"Small from a PSI of {limits.psi_small:g} and large from {limits.psi_large:g}, if the "
             f"chi-square p-value is under {limits.p_value:g} after Holm's correction. The p-values "
@@ -116,21 +111,6 @@ def add(
             + " A column that swings more in the reference has higher limits."
             * any(one.psi_large > limits.psi_large for one in records)
             + f" A window needs {limits.min_rows:,} rows." * (limits.min_rows > 1)
-        )
-    if any(one.type == "embedding" for one in records):
-        report.method["Embeddings"] = (
-            "They drift when a sample's centroid or spread is much further from the reference's "
-            "than random parts of the reference are from each other."
-        )
-    if any(one.type == "text" for one in records):
-        report.method["Text"] = (
-            "Its PSI and charts are of its length in characters. It also drifts when the hashed words "
-            f"of a sample are surely {limits.vocabulary_shift:g} from the reference's, "
-            "or half that for small drift."
-        )
-    if impacts:
-        report.method["Impact"] = (
-            "The change in agreement that a feature's new mix alone predicts, in percentage points."
         )
 
 
@@ -152,13 +132,10 @@ def drift_clause(columns: Sequence[AnyDrift], at: int) -> str:
 
 
 def move_sentence(one: AnyDrift, at: int) -> str:
-    if isinstance(one, VectorDrift):
-        return f"{quoted(one.column.name)}: far from the reference"
-    if words := _words_that_lead(one, at):
-        return (
-            f"{quoted(one.column.name)}: its words changed, as with a new language or topic "
-            f"(distance {words.distance[at]:.2f}, {formats.chance(words.p_value[at])})"
-        )
+    if isinstance(one, SampledDrift):
+        return f"{quoted(one.column.name)}: {one.own_test.sentence(at)}"
+    if test := _own_test_that_leads(one, at):
+        return f"{quoted(one.column.name)}: {test.sentence(at)}"
     (change,), is_reviewed = _sides(one, one.change, at), one.column.role == "target"
     before, now = change.reference or 0, change.current or 0
     if change.name in AVERAGES:
@@ -175,23 +152,20 @@ def move_sentence(one: AnyDrift, at: int) -> str:
     return f"{name}: {moved} (PSI {one.psi[at]:.2f}, {formats.chance(one.p_value[at])})"
 
 
-def _words_that_lead(one: ColumnDrift, at: int) -> VocabularyDrift | None:
-    """A text's words are spoken of only where its length does not account for its level."""
-    limits = one.column.thresholds
-    by_length = sum(one.psi[at] >= limit for limit in (limits.psi_small, limits.psi_large))
-    return (
-        one.words
-        if one.words and one.words.level[at] > by_length * (one.p_value[at] < limits.p_value)
-        else None
-    )
+def _own_test_that_leads(drift: ColumnDrift, at: int) -> OwnTest | None:
+    """A type's own test is spoken of only where the column's bins do not account for its level."""
+    limits = drift.column.thresholds
+    by_psi = sum(drift.psi[at] >= limit for limit in (limits.psi_small, limits.psi_large))
+    by_bins = by_psi if drift.p_value[at] < limits.p_value else 0
+    return drift.own_test if drift.own_test and drift.own_test.level[at] > by_bins else None
 
 
-def _name_of(one: ColumnDrift, change: Change) -> str:
-    if not one.column.is_text:
+def _name_of(drift: ColumnDrift, change: Change) -> str:
+    if (derived := drift.column.derived) is None:
         return change.name
     if change.name in AVERAGES:
-        return f"{change.name} length"
-    return "empty" if change.name == MISSING else f"length {change.name}"
+        return f"{change.name} {derived.noun}"
+    return derived.blank if change.name == MISSING else f"{derived.noun} {change.name}"
 
 
 def _is_unnamed_mix(one: ColumnDrift, at: int) -> bool:
@@ -227,11 +201,10 @@ def verdict_of(one: AnyDrift, at: int) -> str:
 
 
 def what_moved(one: AnyDrift, at: int, decimals: int = 0) -> str:
-    if isinstance(one, VectorDrift):
-        cosine = formats.value_at(one.distances["cosine"], at)
-        return "" if cosine is None else f"centroid moved by cosine {formats.amount(cosine, 2)}"
-    if words := _words_that_lead(one, at):
-        return f"its words, by {words.distance[at]:.2f}"
+    if isinstance(one, SampledDrift):
+        return one.own_test.in_brief(at)
+    if test := _own_test_that_leads(one, at):
+        return test.in_brief(at)
     if _is_unnamed_mix(one, at):
         return "the mix of its rare values"
     for change in _sides(one, one.change, at):
@@ -265,7 +238,7 @@ def _describe(one: AnyDrift, at: int) -> ColumnRecord:
         name=watched.name,
         role=watched.role,
         group=watched.group,
-        type="embedding",
+        type=watched.type,
         level=level,
         verdict=verdict_of(one, at),
         moved=what_moved(one, at),
@@ -282,12 +255,11 @@ def _describe(one: AnyDrift, at: int) -> ColumnRecord:
         ],
         bad_values_risen=[kind for kind, bad in one.bad_values.items() if bad.risen[at]],
     )
-    if isinstance(one, VectorDrift):
+    if isinstance(one, SampledDrift):
         return column
     averages = {"median": one.medians, "mean": one.means}
     return replace(
         column,
-        type="text" if watched.is_text else "numeric" if one.numeric else "categorical",
         psi=formats.value_at(one.psi, at),
         p_value=formats.value_at(one.p_value, at),
         ks_p_value=formats.value_at(one.ks.p_value, at) if one.ks else None,

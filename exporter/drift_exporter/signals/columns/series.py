@@ -6,17 +6,16 @@ import numpy as np
 
 from drift_exporter.monitor.series import period_series
 from drift_exporter.monitor.signal import Metric, Series
-from drift_exporter.signals.columns.embeddings import VectorDrift
-from drift_exporter.signals.columns.section import AnyDrift
+from drift_exporter.signals.columns.measures import AnyDrift, SampledDrift
 from drift_exporter.signals.columns.watched import COLUMN
 
+THRESHOLD = Metric("A threshold in force, per column where it applies", ("name", *COLUMN))
 METRICS = {
     "drift_psi": Metric("Population stability index against the reference", COLUMN),
     "drift_level": Metric("0 for no drift, 1 for small, 2 for large", COLUMN),
     "drift_p_value": Metric("Uncorrected p-value of no change", (*COLUMN, "test")),
     "drift_distance": Metric("Distance from the reference", (*COLUMN, "measure")),
     "drift_importance_ratio": Metric("Importance as a share of the most important feature's", COLUMN),
-    "drift_impact_ratio": Metric("Change in agreement that the feature's change of mix predicts", COLUMN),
     "drift_missing_ratio": Metric("Share of rows without a usable value", COLUMN),
     "drift_invalid_ratio": Metric("Share of rows with text that is no number", COLUMN),
     "drift_out_of_range_ratio": Metric("Share of rows outside min and max", COLUMN),
@@ -27,6 +26,7 @@ METRICS = {
     "drift_change_value": Metric("What moved most: a bin's share or an average", (*COLUMN, "what", "period")),
     "drift_mean": Metric("Mean of a numeric column", (*COLUMN, "period")),
     "drift_entropy": Metric("Entropy of a categorical output, in bits", (*COLUMN, "period")),
+    "drift_threshold": THRESHOLD,
     "drift_cleared": Metric("1 if reviews have cleared a group's large drift", ("group",)),
 }
 
@@ -42,12 +42,12 @@ def of_column(one: AnyDrift) -> Iterator[Series]:
         yield Series(f"drift_{kind}_ratio", labels, bad.share)
         yield Series("drift_bad_values_reference_ratio", (*labels, kind), bad.reference)
         yield Series("drift_bad_values", (*labels, kind), np.where(np.isnan(bad.share), np.nan, bad.risen))
-    if isinstance(one, VectorDrift):
+    if isinstance(one, SampledDrift):
         return
     yield Series("drift_psi", labels, one.psi)
     yield Series("drift_p_value", (*labels, "chi2"), one.p_value)
-    if one.words:
-        yield Series("drift_p_value", (*labels, "vocabulary"), one.words.p_value)
+    for test, p_value in one.own_test.p_values.items() if one.own_test else ():
+        yield Series("drift_p_value", (*labels, test), p_value)
     if one.ks:
         yield Series("drift_p_value", (*labels, "ks"), one.ks.p_value)
     for name in ("psi_small", "psi_large", "p_value"):

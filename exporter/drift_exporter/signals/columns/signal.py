@@ -7,34 +7,38 @@ from functools import cached_property
 import numpy as np
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
+from drift_exporter.monitor.conditions import is_heard
+from drift_exporter.monitor.episodes import Conditions, latched, looking_back
+from drift_exporter.monitor.findings import Finding
 from drift_exporter.monitor.frame import Frame
-from drift_exporter.monitor.hysteresis import Conditions, latched, looking_back
-from drift_exporter.monitor.plan import Group, Plan, field_named
-from drift_exporter.monitor.reference.content import Reference
+from drift_exporter.monitor.plan import Need, Plan, field_named
 from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.report import Report, Trend
-from drift_exporter.monitor.signal import Finding, Lack, Need, Series, Signal, SilentAlert, Size
+from drift_exporter.monitor.signal import Series, Signal, Size
 from drift_exporter.monitor.windows import Windows
 from drift_exporter.monitor.wording.words import EASING, Words, quoted, sample_command
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns import bins, section, series
-from drift_exporter.signals.columns.embeddings import compare_embedding
-from drift_exporter.signals.columns.measures import ColumnDrift, compare_columns
-from drift_exporter.signals.columns.section import AnyDrift
-from drift_exporter.signals.columns.vocabulary import compare_words, learn_words
-from drift_exporter.signals.columns.watched import Role, Watched, target_columns, watched_columns
-from drift_exporter.signals.concept import ConceptShift
-from drift_exporter.signals.mutes import is_heard
-from drift_exporter.signals.shares import NOT_IN_THE_REFERENCE, Shares
+from drift_exporter.signals.columns.measures import AnyDrift, ColumnDrift, SampledDrift, compare_columns
+from drift_exporter.signals.columns.roles import FeatureFacts, faults_in
+from drift_exporter.signals.columns.watched import (
+    ColumnType,
+    OwnTest,
+    Role,
+    need_of,
+    target_columns,
+    watched_columns,
+)
+from drift_exporter.signals.shares import Shares
 from drift_exporter.sources.dimensions import Dimension
 from drift_exporter.sources.requests import Use
 from drift_exporter.stats.counts import Flags, Floats
 from drift_exporter.stats.persistence import held
-from drift_exporter.stats.reweighting import impact, impact_p_value
 from drift_exporter.stats.wilson import Interval
+from drift_exporter.streams import LABELS, PREDICTIONS, Group
 
 PSI_CHART = "Drift over time (PSI)"
-_USES: dict[str, Use] = {"numeric": "number", "categorical": "text", "embedding": "vector", "text": "prose"}
+_USES: dict[str, Use] = {"numeric": "number", "categorical": "text"}
 _MOST_MOVES = 3
 _LEAST_WEEKLY_SWING = 0.06
 
@@ -46,9 +50,9 @@ class Columns(Signal):
 
     @classmethod
     def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
-        for name, column in (settings.features | settings.outputs).items():
-            field, use = field_named(settings, name), _USES[column.type]
-            yield Need(field, use, "columns", "input" if name in settings.features else "output")
+        for name, column in settings.columns.items():
+            if column.type in _USES:
+                yield need_of(settings, field_named(settings, name), _USES[column.type])
 
     @classmethod
     def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
@@ -63,88 +67,43 @@ class Columns(Signal):
         bins.learn_targets(learning)
 
     @classmethod
-    def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
-        for one in (one for one in watched_columns(plan) if one.is_text):
-            reference.vocabularies[one.name] = learn_words(learning, one.field)
-
-    @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
         for group, columns in (
-            (Group.PREDICTIONS, watched_columns(plan)),
-            (Group.QUALITY, target_columns(plan)),
+            (PREDICTIONS.detail, watched_columns(plan)),
+            (LABELS.detail, target_columns(plan)),
         ):
             yield from ((group, *named) for one in columns if one.is_measured for named in one.dimensions())
-
-    def silent_alerts(self) -> Iterator[SilentAlert]:
-        settings = self.settings
-        if not settings.features:
-            yield SilentAlert(Lack.CONFIG, "InputDrift", "there are no features")
-        elif settings.investigate_needs_output and not (settings.outputs or settings.shares):
-            why = "investigate_needs_output is on, and there are no outputs or shares"
-            yield SilentAlert(Lack.CONFIG, "InputDrift", why)
-        if not settings.outputs:
-            yield SilentAlert(Lack.CONFIG, "OutputDrift", "there are no outputs")
-        if not (settings.features or settings.outputs):
-            yield SilentAlert(Lack.CONFIG, "FeatureDrift", "there are no features or outputs")
-        for one in (one for one in watched_columns(self.plan) if one.bins):
-            if not self.frame.reference.predictions[one.key].rows.any():
-                yield SilentAlert(
-                    Lack.REFERENCE, f"{one.role.title()}Drift for {one.name}", NOT_IN_THE_REFERENCE
-                )
-            elif not one.matters:
-                why = "its importance is under min_importance"
-                yield SilentAlert(Lack.REFERENCE, f"InputDrift for {one.name}", why)
-            elif one.is_text:
-                yield from self._hidden_words(one)
-
-    def _hidden_words(self, column: Watched) -> Iterator[SilentAlert]:
-        vocabulary = self.frame.reference.vocabularies[column.name]
-        alert = f"{column.role.title()}Drift for the"
-        if vocabulary.has_only_first_words:
-            why = "the profile has only the first 60 words of each text; run freeze again"
-            yield SilentAlert(Lack.REFERENCE, f"{alert} last words of {column.name}", why)
-        elif vocabulary.is_one_text:
-            why = "its texts all begin and end with the same words; cut those off with `sql`"
-            yield SilentAlert(Lack.REFERENCE, f"{alert} words of {column.name}", why)
 
     @cached_property
     def by_bins(self) -> list[ColumnDrift]:
         """These go by their bins alone, which needs no sample."""
         columns = [one for one in watched_columns(self.plan) if one.bins]
-        return compare_columns(self.frame, Group.PREDICTIONS, columns, self.thresholds.min_rows)
+        return compare_columns(self.frame, PREDICTIONS, columns, self.thresholds.min_rows)
+
+    @cached_property
+    def _own_tests(self) -> dict[str, OwnTest]:
+        return {name: test for kind in self.frame.every(ColumnType) for name, test in kind.tests.items()}
 
     @cached_property
     def binned(self) -> list[ColumnDrift]:
-        def with_words(text: ColumnDrift) -> ColumnDrift:
-            words = compare_words(self.frame, text.column)
-            return replace(text, words=words, level=np.fmax(text.level, words.level))
-
-        return [with_words(one) if one.column.is_text else one for one in self.by_bins]
+        found = []
+        for drift in self.by_bins:
+            test = self._own_tests.get(drift.column.name)
+            found.append(
+                replace(drift, own_test=test, level=np.fmax(drift.level, test.level)) if test else drift
+            )
+        return found
 
     @cached_property
     def of_predictions(self) -> list[AnyDrift]:
-        embedded = (one for one in watched_columns(self.plan) if one.embedding)
-        return [*self.binned, *(compare_embedding(self.frame, one) for one in embedded)]
+        sampled = (column for column in watched_columns(self.plan) if column.is_sampled)
+        return [*self.binned, *(SampledDrift(column, self._own_tests[column.name]) for column in sampled)]
 
     @cached_property
     def every(self) -> list[AnyDrift]:
         """These include the labels themselves, and a regression's residuals."""
         targets, fewest = target_columns(self.plan), self.thresholds.min_reviews
-        return [*self.of_predictions, *compare_columns(self.frame, Group.QUALITY, targets, fewest)]
-
-    @cached_property
-    def impacts(self) -> dict[str, Floats]:
-        """Each feature's change of mix alone predicts this change in agreement."""
-        frame, fewest = self.frame, self.thresholds.min_reviews
-        if (agreement := frame.get(ReviewAgreement)) is None:
-            return {}
-        is_known = frame.has_enough_rows & (agreement.reference.rows >= fewest)
-        by_bin = frame[ConceptShift].agreement_by_bin
-        return {
-            one.column.name: np.where(is_known, impact(by_bin(one.column)[0][0], *one.coarse, fewest), np.nan)
-            for one in self.by_bins
-            if one.column.role == "input" and not one.column.is_text
-        }
+        return [*self.of_predictions, *compare_columns(self.frame, LABELS, targets, fewest)]
 
     def _by_group(self, flags: Mapping[str, Flags]) -> GroupFlags:
         """A group's flag is set where that of one of its columns is."""
@@ -165,7 +124,9 @@ class Columns(Signal):
     @cached_property
     def _lasting(self) -> dict[str, Flags]:
         """These columns have been large, and are not yet back to normal."""
-        return latched(self.frame, _drifting, _drifting, self.plan.persist) if self.frame.is_rolling else {}
+        return (
+            latched(self.frame, _drifting, _drifting, self.plan.persist) if self.frame.cut.is_rolling else {}
+        )
 
     def is_large(self, role: Role) -> Flags:
         groups = (flags for (its_role, _), flags in self._large.items() if its_role == role)
@@ -179,14 +140,14 @@ class Columns(Signal):
         for group, large in self._large.items():
             if not (self.settings.slo.agreement and (drifting := large | lasting[group]).any()):
                 continue
-            if not frame.is_rolling:
+            if not frame.cut.is_rolling:
                 cleared[group] = large & self._is_harmless(frame[ReviewAgreement].current)
                 continue
             # Once sure, it takes more than a dip of the lower bound to doubt it. The past is read only then.
             for memory in (0, LONGEST_WINDOW_FACTOR):
                 drifted, since = self._since_large(group, memory)
                 reviews = frame.interval(frame[ReviewAgreement].of_predictions(since))
-                ended = ~(drifted & (reviews.share >= self.settings.slo.agreement))
+                ended = ~(drifted & (reviews.value >= self.settings.slo.agreement))
                 steps = max(1, memory * self.plan.steps_per_window)
                 cleared[group] = held(self._is_harmless(reviews), steps, ended)[-len(large) :]
                 if (cleared[group] | ended[-len(large) :] | ~drifting).all():
@@ -224,7 +185,7 @@ class Columns(Signal):
         """Like a finding, this is decided at the last step end."""
         frame, found = self.frame, dict[str, Flags]()
         if self.settings.slo.agreement:
-            decided = frame.at_step_ends()[Columns] if frame.is_rolling else self
+            decided = frame.at_step_ends()[Columns] if frame.cut.is_rolling else self
             for (_, group), flags in decided._cleared.items():
                 found[group] = found.get(group, frame.never) | flags[-len(frame.times) :]
         return found
@@ -237,20 +198,24 @@ class Columns(Signal):
         return not large.issubset(self.cleared_groups(at))
 
     def findings(self) -> Iterator[Finding]:
-        for one in self.of_predictions:
-            yield Finding("FeatureDrift", one.column.name, one.level >= 1, Columns._differs, must_last=False)
-        every_large, lasting = (
-            self._by_group(
-                {name: flags & is_heard(self.frame, "column", name) for name, flags in each.items()}
+        never = self.frame.never
+        for drift in self.of_predictions:
+            yield Finding(
+                "FeatureDrift", drift.column.name, drift.level >= 1, Columns._differs, must_last=False
             )
-            for each in (self._begins, self._lasting)
-        )
-        for (role, group), large in every_large.items():
-            cleared = self._cleared[role, group]
-            is_open = ~cleared & (self.may_open_input_drift if role == "input" else True)
-            words = Columns._inputs_changed if role == "input" else Columns._outputs_changed
-            lasts = lasting[role, group] & is_open
-            yield Finding(f"{role.title()}Drift", group, large & is_open, words, ended=cleared, lasts=lasts)
+        for column in watched_columns(self.plan):
+            is_input = column.role == "input"
+            cleared = self._cleared[column.role, column.group]
+            is_open = ~cleared & self.may_open_input_drift if is_input else ~cleared
+            yield Finding(
+                "InputDrift" if is_input else "OutputDrift",
+                column.group,
+                self._begins.get(column.name, never) & is_open,
+                Columns._inputs_changed if is_input else Columns._outputs_changed,
+                lasts=self._lasting.get(column.name, never) & is_open,
+                ended=cleared,
+                muted_with=(column.mutable,),
+            )
 
     @cached_property
     def may_open_input_drift(self) -> Flags:
@@ -259,24 +224,26 @@ class Columns(Signal):
         always = self.frame.never | (not self.settings.investigate_needs_output)
         return np.asarray(np.any([always, self.is_large("output"), *shifts], axis=0))
 
-    @cached_property
-    def _sure_impacts(self) -> dict[str, Floats]:
-        """Among many features, some seem to cost agreement by the luck of the reference's reviews."""
-        found, fewest = {}, self.thresholds.min_reviews
-        for one in (one for one in self.binned if one.column.name in self.impacts):
-            reviews = self.frame[ConceptShift].agreement_by_bin(one.column)[0][0]
-            p_value = impact_p_value(reviews, *one.coarse, fewest) * len(self.impacts)
-            found[one.column.name] = self.impacts[one.column.name] * (p_value < self.thresholds.p_value)
-        return found
-
     def _ranked(self, at: int) -> list[AnyDrift]:
-        return section.ranked(self.every, self._sure_impacts, at)
+        knowers = self.frame.every(FeatureFacts)
+        costs = {name: sum(knower.cost(name, at) for knower in knowers) for name in self.settings.features}
+        return section.ranked(self.every, costs, at)
+
+    def has_drifted(self, at: int) -> bool:
+        return any(drift.level[at] >= 1 for drift in self.of_predictions)
 
     def clause(self, at: int) -> str:
-        """This begins a sentence on the inputs and outputs that drifted most."""
+        """Begin a sentence on the columns that drifted most, or on a fault that is no large drift."""
+        levels = {drift.column.name: drift.level[at] for drift in self.by_bins}
+        for fault in faults_in(self.frame):
+            if fault.holds[at] and levels[fault.column.name] < 2 and not self.is_large("input")[at]:
+                return f"The column {fault.sentence(at)}"
         ranked = self._ranked(at)
-        columns = [one for role in ("input", "output") for one in ranked if one.column.role == role]
+        columns = [drift for role in ("input", "output") for drift in ranked if drift.column.role == role]
         return section.drift_clause(columns, at)
+
+    def sentence(self, at: int) -> str:
+        return f"{self.clause(at)}." if self.of_predictions else ""
 
     def largest_moves(self, at: int, chosen: Callable[[AnyDrift], bool] = bool) -> Sequence[str]:
         large = [one for one in self.every if one.level[at] == 2 and chosen(one)]
@@ -293,7 +260,7 @@ class Columns(Signal):
     def _group_changed(self, role: Role, group: str, at: int, summary: str, action: str) -> Words:
         def is_its(one: AnyDrift) -> bool:
             is_in_it = (one.column.role, one.column.group) == (role, group)
-            return is_in_it and bool(is_heard(self.frame, "column", one.column.name)[at])
+            return is_in_it and bool(is_heard(self.frame, one.column.mutable)[at])
 
         moves = self.largest_moves(at, is_its)
         if not moves and (
@@ -320,11 +287,8 @@ class Columns(Signal):
         return self._group_changed("output", group, at, "the model's answers changed", action)
 
     def sizes(self) -> Iterator[Size]:
-        for one in self.binned:
+        for one in self.by_bins:
             yield Size(one.column.key, "psi_large", one.psi)
-            if one.words:
-                sure = one.words.distance * (one.words.p_value < one.column.thresholds.p_value)
-                yield Size(one.column.key, "vocabulary_shift", sure)
             yield Size(
                 one.column.key, "usual_psi", one.psi[one.scored], lambda psi: 2 * float(np.median(psi))
             )
@@ -337,9 +301,6 @@ class Columns(Signal):
     def series(self) -> Iterator[Series]:
         for one in self.every:
             yield from series.of_column(one)
-            if one.column.role == "input":
-                change = self.impacts.get(one.column.name, np.nan)
-                yield Series("drift_impact_ratio", one.column.labels, change)
         for group, cleared in self._cleared_by_name.items():
             yield Series("drift_cleared", (group,), cleared)
 
@@ -347,8 +308,7 @@ class Columns(Signal):
         return (Trend(PSI_CHART, one.column.name, one.psi, is_share=False) for one in self.by_bins)
 
     def report(self, report: Report, at: int) -> None:
-        concept = self.frame.get(ConceptShift)
-        section.add(report, self.plan, self._ranked(at), self.impacts, concept.tests if concept else {}, at)
+        section.add(report, self.frame, self._ranked(at), at)
 
 
 def _usual_ranks(windows: Floats) -> dict[int, float]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
 from drift_exporter.config.values import format_duration
-from drift_exporter.monitor.plan import Group, Rated
 from drift_exporter.monitor.reference.learning import count_rows
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording.formats import counted
@@ -15,6 +14,7 @@ from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.silence import measure_silence
 from drift_exporter.sources.dimensions import Field, filled_cells
 from drift_exporter.sources.requests import Rows, Source
+from drift_exporter.streams import PREDICTIONS, Group
 from drift_exporter.tools.init.periods import DAY, FEWEST_ROWS
 
 _FEWEST_LABELS = 10
@@ -38,10 +38,10 @@ def why_blind(timeline: Timeline) -> Iterator[str]:
         yield "no label meets labels.audit yet; correct it, or leave the labels out until one does"
     if not has_reviews and (unjoined := why_unjoined(settings, source, now)):
         yield unjoined
-    for name in settings.ratings:
-        as_labels = settings.with_rating_as_labels(name), source.of_feedback(name)
-        has_ratings = timeline.reference.reviews[Rated(name).key("rows")].rows.any()
-        if not has_ratings and (unjoined := why_unjoined(*as_labels, now, f"ratings.{name}")):
+    for stream, rows in settings.other_feedback.items():
+        as_labels = settings.with_labels(rows), source.of_feedback(stream.name)
+        has_rows = timeline.reference.reviews[f"{stream.prefix}rows"].rows.any()
+        if not has_rows and (unjoined := why_unjoined(*as_labels, now, stream.config_key)):
             yield unjoined
 
 
@@ -62,7 +62,7 @@ def _too_thin(timeline: Timeline, end: int) -> Iterator[str]:
         # A young table is taken to go on at its pace so far.
         first = source.activity(before(end), None).first[0]
         most = max(most, (most - 1) * longest / (end - first)) if most > 1 else needed
-    has_stopped = measure_silence(timeline, "predictions", np.array([now])).too_long[0]
+    has_stopped = measure_silence(timeline, PREDICTIONS, np.array([now])).too_long[0]
     if has_stopped and (period := settings.reference.period):
         rows = timeline.reference.predictions["rows"].rows.sum()
         most = max(most, rows * min(1, longest / (min(period[1], now) - period[0])))
@@ -116,7 +116,7 @@ def _never_filled(timeline: Timeline, judged: list[Rows]) -> Iterator[str]:
         ):
             yield f"{need.field.name} is NULL, or cannot be read as a {need.use}, {_THROUGHOUT}"
     columns = [one for one in watched_columns(plan) if one.is_measured]
-    if columns and all(is_blank(Group.PREDICTIONS, one.key) for one in columns):
+    if columns and all(is_blank(PREDICTIONS.detail, one.key) for one in columns):
         yield "no feature or output has a value in the reference or the latest window; check their spelling"
 
 

@@ -2,9 +2,9 @@
 
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import chain
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from drift_exporter.addon_list import parts
 from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import format_duration
@@ -12,12 +12,12 @@ from drift_exporter.errors import InputError
 from drift_exporter.monitor.cache.store import Cache
 from drift_exporter.monitor.horizon import labels_are_ambiguous
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.monitor.timeline import Stream
-from drift_exporter.signals import SIGNALS
+from drift_exporter.signals import signals_for
 from drift_exporter.sources.catalog import MOST_TABLE_ROWS
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Rows
+from drift_exporter.streams import PREDICTIONS, Stream
 from drift_exporter.tools.init import roles
 from drift_exporter.tools.init.blindness import why_blind, why_unjoined
 from drift_exporter.tools.init.classes import FoundClasses, find_classes
@@ -28,15 +28,23 @@ from drift_exporter.tools.init.labels import FoundLabels, LabelSearch, name_of, 
 from drift_exporter.tools.init.lateness import Proposal, for_rare_rows, guess_horizon, propose_patience
 from drift_exporter.tools.init.origin import Origin
 from drift_exporter.tools.init.periods import Periods, propose_periods
-from drift_exporter.tools.init.ratings import FoundRating, other_ratings, own_ratings
 from drift_exporter.tools.init.sample import Sampled, take_sample
 from drift_exporter.tools.init.timing import Clock, seconds_of
 
 MOST_FEATURES = 500
 _MOST_OUTPUTS = 50
-_MOST_RATINGS = 10
 # Files are read to the end, and there is no busy database to spare.
 _FOR_FILES = {"timeout": "24h"}
+
+
+class FoundFeedback(NamedTuple):
+    """A stream of feedback, as its add-on would write it."""
+
+    place: Relation | None
+    """It is None for the predictions' own rows."""
+    keys: dict[str, object]
+    meaning: str
+    """The comment on the section that holds it."""
 
 
 @dataclass
@@ -46,8 +54,8 @@ class Draft:
     """These are the columns for id, time, version and batch, as far as they were found."""
     periods: Periods
     labels: FoundLabels | None = None
-    ratings: dict[str, tuple[Relation | None, dict[str, object]]] = field(default_factory=dict)
-    """Each has its place, unless that is the predictions' own, and its other keys."""
+    feedback: dict[Stream, FoundFeedback] = field(default_factory=dict)
+    """The streams that add-ons have found."""
     classes: FoundClasses | None = None
     features: Guesses = field(default_factory=Guesses)
     outputs: Guesses = field(default_factory=Guesses)
@@ -70,15 +78,15 @@ class Draft:
         if labels and self.horizon is not None:
             labels["horizon"] = self.horizon if self.horizon == "all" else format_duration(self.horizon)
         watched = {"features": self.features.columns, "outputs": self.outputs.columns, "shares": self.shares}
-        rest = {
+        rest: dict[str, Any] = {
             "predictions": self.relation.model_dump() | self.keys,
             "labels": labels,
-            "ratings": {
-                name: (place.model_dump() if place else {}) | keys
-                for name, (place, keys) in self.ratings.items()
-            },
-            "service": self.service,
         }
+        if self.service:
+            rest["service"] = self.service
+        for stream, (place, keys, _) in self.feedback.items():
+            section, name = stream.path
+            rest.setdefault(section, {})[name] = (place.model_dump() if place else {}) | keys
         return MonitorSettings.model_validate(self.periods.settings | watched | rest)
 
 
@@ -98,26 +106,28 @@ def draft_monitor(
         roles_of = {"id": ids[0] if ids else None, "time": time, "version": version, "batch": batch}
         draft = Draft(relation, {role: column.name for role, column in roles_of.items() if column}, periods)
         rest = [column for column in columns if column not in (time, version, batch)]
-        draft.classes, rated = find_classes(rest), own_ratings(rest)
+        draft.classes = find_classes(rest)
+        guessers = list(parts("guess"))
+        claimed = [column for module in guessers for column in module.own_columns(rest)]
         taken = [
             *ids,
             *(draft.classes.columns.values() if draft.classes else ()),
-            *(one.column for one in rated),
+            *claimed,
         ]
         search = LabelSearch(connections, relation, [one for one in rest if one not in taken], ids, batch)
         _take_labels(draft, search, labels, now)
-        for rating in chain(rated, other_ratings(search)):
-            _take_rating(draft, rating, connections, origin, now)
-        places = {name_of(place) for place, _ in draft.ratings.values() if place}
+        for module in guessers:
+            module.add_to(draft, claimed, search, origin, now)
+        places = {name_of(place) for place, _, _ in draft.feedback.values() if place}
         draft.notes += [f"{why}." for name, why in draft.unusable_labels.items() if name not in places]
-        rest = [column for column in rest if all(column is not one.column for one in rated)]
+        rest = [column for column in rest if all(column is not taken for taken in claimed)]
         rest = [
             column for column in rest if column not in ids or column.name not in draft.settings.predictions.id
         ]
         _assign(draft, _take_service(draft, rest, origin), origin, Clock(times, periods.window))
         _drop_unlearnable(draft, connections, columns, times, now)
         if not (
-            draft.features.columns or draft.outputs.columns or draft.shares or draft.service or draft.ratings
+            draft.features.columns or draft.outputs.columns or draft.shares or draft.service or draft.feedback
         ):
             left_out = draft.features.left_out | draft.outputs.left_out
             reasons = ", ".join(f"{name} ({reason})" for name, reason in left_out.items())
@@ -184,34 +194,6 @@ def _has_forecasts(draft: Draft, labels: FoundLabels, connections: Connections, 
     return are_forecasts(labels, latest, every, Rows("reviewed", draft.periods.start, now, now))
 
 
-def _take_rating(
-    draft: Draft, found: FoundRating, connections: Connections, origin: Origin, now: int
-) -> None:
-    labels, column = draft.labels, found.column
-    if (
-        labels
-        and found.relation == labels.relation
-        and any(one.actual.name == column.name for one in labels.answers)
-    ):
-        return
-    if len(draft.ratings) == _MOST_RATINGS or found.of_id not in (None, draft.keys.get("id")):
-        return
-    name = next((name for name in found.names if name not in draft.ratings), found.names[-1])
-    value = (
-        {"sql": f"{_sql(column, origin)} = '{found.good_value}'"}
-        if found.good_value
-        else {"value": column.name}
-    )
-    direction: dict[str, object] = {"lower_is_better": True} if found.is_better_lower else {}
-    draft.ratings[name] = found.relation, found.keys | value | direction
-    source = connections.source(settings := draft.settings.with_rating_as_labels(name))
-    source.inspect([])
-    if unjoined := why_unjoined(settings, source, now, f"ratings.{name}"):
-        del draft.ratings[name]
-        place = name_of(found.relation or draft.relation)
-        draft.notes.append(f"{column.name} in {place} cannot serve as a rating: {unjoined}.")
-
-
 def _drop_unlearnable(
     draft: Draft, connections: Connections, columns: list[Sampled], times: list[float], now: int
 ) -> None:
@@ -232,12 +214,12 @@ def _drop_unlearnable(
 
 def _try_out(draft: Draft, connections: Connections, now: int) -> None:
     settings, periods = draft.settings, draft.periods
-    monitor = Monitor("", settings, SIGNALS, source := connections.source(settings))
+    monitor = Monitor("", settings, signals_for, source := connections.source(settings))
     timeline = monitor.timeline_at(now)
     if problems := [*monitor.problems, *why_blind(timeline)]:
         raise InputError(f"a config for {name_of(draft.relation)} would be blind: {'; '.join(problems)}")
     draft.patience = propose_patience(settings, source, now, lambda: timeline)
-    draft.patience["predictions"] = draft.patience["predictions"] or for_rare_rows(periods, now)
+    draft.patience[PREDICTIONS] = draft.patience[PREDICTIONS] or for_rare_rows(periods, now)
     draft.objectives = met_objectives(timeline, periods)
     if draft.labels and source.newest("labels", now) is None:
         draft.notes.append("There is no label yet. If none is to come, remove `labels`.")
@@ -278,13 +260,13 @@ def _take_service(draft: Draft, columns: list[Sampled], origin: Origin) -> list[
     if latency:
         draft.service["latency"] = {"column": latency[0].name, "unit": latency[1]}
     if status:
-        draft.service["error"] = _sql(status, origin) + (" LIKE '5%'" if status.key else " >= 500")
+        draft.service["error"] = sql_for(status, origin) + (" LIKE '5%'" if status.key else " >= 500")
     elif status := roles.find_failure(columns):
-        draft.service["error"] = _sql(status, origin)
+        draft.service["error"] = sql_for(status, origin)
     return [column for column in columns if column not in (latency and latency[0], status)]
 
 
-def _sql(column: Sampled, origin: Origin) -> str:
+def sql_for(column: Sampled, origin: Origin) -> str:
     return column.catalog.sql_of(column.name) if column.key and column.catalog else origin.quote(column.name)
 
 
@@ -300,7 +282,7 @@ def _assign(draft: Draft, columns: list[Sampled], origin: Origin, clock: Clock) 
     inputs, outputs, answers = [], [], []
     for column in (column for column in columns if column not in used):
         if roles.is_handoff(column):
-            draft.shares[column.name] = _sql(column, origin)
+            draft.shares[column.name] = sql_for(column, origin)
         if column in plain_outputs or roles.is_output(column):
             outputs.append(column)
         elif roles.is_truth(column):

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
 
+from drift_exporter.addons.text.statistic import words_of
 from drift_exporter.config.values import spell
 from drift_exporter.config.watched import Column
 from drift_exporter.sources.times import ticks_per_second
-from drift_exporter.stats.vocabulary import words_of
 from drift_exporter.tools.init.personal import PERSONAL_NAME, personal_values
 from drift_exporter.tools.init.sample import Sampled
 from drift_exporter.tools.init.spelling import are_codes

@@ -5,31 +5,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from drift_exporter.addon_list import parts
+from drift_exporter.addons.regression.errors import regressions
+from drift_exporter.addons.regression.statistic import mae
 from drift_exporter.config.data import ReferenceSettings
 from drift_exporter.config.values import format_instant
 from drift_exporter.monitor.cuts import Partition
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.monitor.plan import Group
 from drift_exporter.monitor.reference.learning import count_rows
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording.formats import listed
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns.signal import Columns
-from drift_exporter.signals.ratings import Ratings
-from drift_exporter.signals.regression import regressions
 from drift_exporter.sources.requests import Activity, Rows, Steps
 from drift_exporter.stats.counts import Counts
-from drift_exporter.stats.regression import mae
 from drift_exporter.stats.slo import FAST_BURN
 from drift_exporter.stats.wilson import wilson
+from drift_exporter.streams import LABELS
 from drift_exporter.tools.init.periods import WEEK, Periods
 
 _MOST_NAMED = 6
 _MANY_ROWS = 250_000
 _ROOM_FOR_ERRORS = 1.3
-# This is in standard deviations.
-_ROOM_FOR_RATINGS = 0.3
 
 
 def met_objectives(timeline: Timeline, periods: Periods) -> dict[str, object]:
@@ -38,21 +36,16 @@ def met_objectives(timeline: Timeline, periods: Periods) -> dict[str, object]:
     frame = Frame.along(timeline, np.array([timeline.now]))
     if names := list(regressions(plan.settings)):
         if frame[ReviewAgreement].reference.rows[0] >= plan.thresholds.min_reviews:
-            error = _ROOM_FOR_ERRORS * mae(frame.before(Group.QUALITY, f"residual:{names[0]}").filled)[0]
-            found |= {"mae": _short(error)} if error > 0 else {}
+            error = _ROOM_FOR_ERRORS * mae(frame.before(LABELS, f"residual:{names[0]}").filled)[0]
+            found |= {"mae": two_digits(error)} if error > 0 else {}
     elif agreement := _met_agreement(timeline, periods):
         found["agreement"] = agreement
-    means = {
-        name: {"under": _short(usual.mean[0] + _ROOM_FOR_RATINGS * usual.deviation[0])}
-        if plan.settings.is_better_lower(name)
-        else {"over": _short(usual.mean[0] - _ROOM_FOR_RATINGS * usual.deviation[0])}
-        for name, usual in (frame[Ratings].reference.items() if plan.settings.ratings else ())
-        if usual.rows[0] >= plan.thresholds.min_reviews and usual.deviation[0] > 0
-    }
-    return found | ({"mean": means} if means else {})
+    for module in parts("guess", plan.settings.addons):
+        found |= module.met_objectives(frame)
+    return found
 
 
-def _short(number: float) -> float:
+def two_digits(number: float) -> float:
     rounded = float(f"{number:.2g}")
     return int(rounded) if rounded.is_integer() else rounded
 
@@ -75,7 +68,7 @@ def _met_agreement(timeline: Timeline, periods: Periods) -> float | None:
         counts = np.column_stack([np.convolve(each, window, "valid") for each in wrong_and_right])
         found = wilson(Counts.of(counts), limits.confidence)
         # No number of reviews proves a model perfect.
-        level = 1 - (1 - found.upper) / FAST_BURN if length == "fast" else np.minimum(found.share, 0.99)
+        level = 1 - (1 - found.upper) / FAST_BURN if length == "fast" else np.minimum(found.value, 0.99)
         met += list(level[found.rows >= limits.min_reviews])
     return math.floor(100 * min(met) + 1e-9) / 100 or None if met else None
 
@@ -108,6 +101,6 @@ def _changes(timeline: Timeline, start: int, end: int) -> str:
     names = [one.column.name for one in frame[Columns].binned if one.level[0] == 2]
     if agreement := frame.get(ReviewAgreement):
         then, now = agreement.reference, agreement.current
-        if now.upper[0] < then.lower[0] and then.share[0] - now.share[0] >= plan.thresholds.agreement_drop:
-            names.insert(0, f"agreement (from {then.share[0]:.0%} to {now.share[0]:.0%})")
+        if now.upper[0] < then.lower[0] and then.value[0] - now.value[0] >= plan.thresholds.agreement_drop:
+            names.insert(0, f"agreement (from {then.value[0]:.0%} to {now.value[0]:.0%})")
     return listed(names, _MOST_NAMED) if names else ""

@@ -10,11 +10,11 @@ import numpy as np
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.monitor.evidence import labelled_until
-from drift_exporter.monitor.plan import Rated
 from drift_exporter.monitor.reference.learning import count_rows
-from drift_exporter.monitor.timeline import Stream, Timeline, rows_of
+from drift_exporter.monitor.timeline import Timeline, rows_of
 from drift_exporter.signals.silence import measure_silence
 from drift_exporter.sources.requests import Rows, Source, Steps
+from drift_exporter.streams import LABELS, PREDICTIONS, Stream
 from drift_exporter.tools.init.periods import DAY, HOUR, WEEK, Periods
 
 _LOADS = {HOUR: "hourly", DAY: "daily", WEEK: "weekly"}
@@ -32,19 +32,19 @@ def propose_patience(
     settings: MonitorSettings, source: Source, now: int, timeline: Callable[[], Timeline]
 ) -> dict[Stream, Proposal | None]:
     """Each stream that is late gets an `expect_every`. Only labels without a time need the timeline."""
-    loaded, labels = _for_loads(source, "predictions", now), None
+    loaded, labels = _for_loads(source, PREDICTIONS, now), None
     if settings.labels_are_untimed:
         read, times = timeline(), np.array([now])
         age = now - labelled_until(read, times)[0]
-        if age > (0 if loaded else measure_silence(read, "labels", times).expect_every):
+        if age > (0 if loaded else measure_silence(read, LABELS, times).expect_every):
             reason = f"the newest labelled predictions are about {format_duration(_rounded(age))} old"
             # They may come in daily loads, of which one has just run.
             labels = Proposal(_rounded(max(_MARGIN * age, age + _MARGIN * DAY), math.ceil), reason)
     elif settings.labels and settings.labels.time:
-        labels = _for_loads(source, "labels", now)
-    found: dict[Stream, Proposal | None] = {"predictions": loaded, "labels": labels}
-    dated = (Rated(name) for name, rating in settings.ratings.items() if rating.time)
-    return found | {rated: _for_loads(source, rated, now) for rated in dated}
+        labels = _for_loads(source, LABELS, now)
+    found: dict[Stream, Proposal | None] = {PREDICTIONS: loaded, LABELS: labels}
+    dated = (stream for stream, rows in settings.other_feedback.items() if rows.time)
+    return found | {stream: _for_loads(source, stream, now) for stream in dated}
 
 
 def _for_loads(source: Source, stream: Stream, now: int) -> Proposal | None:
@@ -71,7 +71,7 @@ def _for_loads(source: Source, stream: Stream, now: int) -> Proposal | None:
     every = next(period for period in _LOADS if waited <= _MARGIN * period)
     past = source.activity(Rows(kind, since - 2 * WEEK, since, now), Steps(HOUR))
     longest_gap = np.max(past.first[1:] - past.last[:-1], initial=0)
-    rows = "ratings" if isinstance(stream, Rated) else stream
+    rows = stream.path[0]
     reason = f"the newest row is from {format_instant(newest)}, as if {rows} were loaded {_LOADS[every]}"
     patience = max(_MARGIN * every + longest_gap, _MARGIN * longest_gap)
     return Proposal(_rounded(patience, math.ceil), reason)

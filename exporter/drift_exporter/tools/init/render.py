@@ -3,7 +3,7 @@
 import json
 import re
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +12,8 @@ import yaml
 
 from drift_exporter.config.data import Relation
 from drift_exporter.config.values import format_duration
-from drift_exporter.monitor.plan import Rated
 from drift_exporter.monitor.wording.formats import counted, printable
+from drift_exporter.streams import LABELS, PREDICTIONS
 from drift_exporter.tools.init.draft import Draft
 from drift_exporter.tools.init.guess import Guesses
 from drift_exporter.tools.init.labels import name_of
@@ -40,9 +40,11 @@ def render(draft: Draft, origin: Origin, folder: Path) -> str:
 
 
 def summarize(draft: Draft) -> str:
-    counts = len(draft.features.columns), len(draft.outputs.columns), len(draft.shares), len(draft.ratings)
-    words = "feature", "output", "share", "rating"
-    parts = [counted(count, word) for count, word in zip(counts, words, strict=True) if count]
+    counts = Counter(
+        feature=len(draft.features.columns), output=len(draft.outputs.columns), share=len(draft.shares)
+    )
+    counts.update(stream.noun for stream in draft.feedback)
+    parts = [counted(count, noun) for noun, count in counts.items() if count]
     parts.append(f"labels from {name_of(draft.labels.relation)}" if draft.labels else "no labels")
     return ", ".join(parts)
 
@@ -50,7 +52,7 @@ def summarize(draft: Draft) -> str:
 def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
     periods = draft.periods
     keys = _place_in(folder, draft.relation) | draft.keys
-    if late := draft.patience.get("predictions"):
+    if late := draft.patience.get(PREDICTIONS):
         keys["expect_every"] = format_duration(late.expect_every)
         yield f"# expect_every is how long a silence is normal: {late.reason}."
     yield f"predictions: {_value(keys)}  # guess"
@@ -71,7 +73,7 @@ def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
         yield f"score: {_value(draft.score)}  # guess: {meaning}"
     yield from _block("service", "how requests went", draft.service)
     yield from _labels(draft, folder)
-    yield from _ratings(draft, folder)
+    yield from _other_feedback(draft, folder)
     yield "# Nothing pages until you state an objective."
     if list(draft.objectives) == ["agreement"]:
         share = draft.objectives["agreement"]
@@ -84,15 +86,16 @@ def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
         yield "# estimate_error: true  # estimates the MAE before labels come; needs the extra `estimate`"
 
 
-def _ratings(draft: Draft, folder: Path) -> Iterator[str]:
-    ratings = {}
-    for name, (place, keys) in draft.ratings.items():
-        ratings[name] = (_place_in(folder, place) if place else {}) | keys
-        if late := draft.patience.get(Rated(name)):
-            ratings[name]["expect_every"] = format_duration(late.expect_every)
-    return _block(
-        "ratings", "verdicts on the answers, where more is better unless it says otherwise", ratings
-    )
+def _other_feedback(draft: Draft, folder: Path) -> Iterator[str]:
+    sections: dict[tuple[str, str], dict[str, object]] = defaultdict(dict)
+    for stream, (place, keys, meaning) in draft.feedback.items():
+        written = (_place_in(folder, place) if place else {}) | keys
+        if late := draft.patience.get(stream):
+            written["expect_every"] = format_duration(late.expect_every)
+        section, name = stream.path
+        sections[section, meaning][name] = written
+    for (section, meaning), entries in sections.items():
+        yield from _block(section, meaning, entries)
 
 
 def _columns(key: str, meaning: str, guesses: Guesses) -> Iterator[str]:
@@ -112,7 +115,7 @@ def _labels(draft: Draft, folder: Path) -> Iterator[str]:
     if labels := draft.labels:
         keys = _place_in(folder, labels.relation) | labels.keys
         yield from _block("labels", "the right answers, compared as prediction column: label column", keys)
-        if late := draft.patience.get("labels"):
+        if late := draft.patience.get(LABELS):
             yield f"  expect_every: {format_duration(late.expect_every)}  # guess: {late.reason}"
         if draft.horizon == "all":
             yield "  # Ids are predicted several times before their label, so each of those is scored."
@@ -120,7 +123,7 @@ def _labels(draft: Draft, folder: Path) -> Iterator[str]:
         elif draft.horizon is not None:
             yield "  # Ids recur, so a label is taken to be about the prediction made this long before it."
             yield f"  horizon: {format_duration(draft.horizon)}  # guess"
-    elif not draft.ratings:
+    elif not draft.feedback:
         yield "# No right answers were found. They are what tells a wrong model from changed inputs."
         place = "file: reviews.csv" if draft.relation.file else "table: reviews"
         yield f"# labels: {{{place}, id: prediction_id, time: reviewed_at, compare: {{prediction: label}}}}"

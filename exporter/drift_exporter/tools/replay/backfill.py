@@ -21,10 +21,10 @@ from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.series import series_of, series_of_long_ago
 from drift_exporter.monitor.signal import Series
 from drift_exporter.serve import routing
-from drift_exporter.serve.exposition import CATALOG, header, health_series, series_name
+from drift_exporter.serve.exposition import header, health_series, series_name
 from drift_exporter.serve.state import State
-from drift_exporter.signals.budgets import Budgets
 from drift_exporter.stats.counts import Integers
+from drift_exporter.tools.catalog import CATALOG
 
 MOST_STEPS = 1_000_000
 _BYTES_PER_VALUE = 8
@@ -65,9 +65,8 @@ def play(
     for times in chunks(timeline, start, end):
         frame = Frame.at(timeline, times)
         findings = judge(frame)
-        every = [*_health(monitor.name, times), *series_of(frame, findings)]
-        if metrics is None or not Budgets.metrics.keys().isdisjoint(metrics):
-            every += series_of_long_ago(frame)
+        every = [*_health(monitor.name, times), *series_of(frame, findings, metrics)]
+        every += series_of_long_ago(frame, wanted=metrics)
         wanted = [series for series in every if metrics is None or series.metric in metrics]
         yield Stretch(times, wanted, list(routing.of_replay(state, findings)))
 
@@ -104,7 +103,12 @@ class Backfill:
         for stretch in stretches:
             found = {}
             for series, more in chain(zip(stretch.series, repeat(())), stretch.routed):
-                key = series.metric, series_name(monitor, series.metric, series.labels, self._target + more)
+                key = (
+                    series.metric,
+                    series_name(
+                        monitor, series.metric, CATALOG[series.metric], series.labels, self._target + more
+                    ),
+                )
                 found[played.rows.setdefault(key, len(played.rows))] = series.values
             table = np.full((len(played.rows), len(stretch.times)), np.nan)
             for row, values in found.items():
@@ -117,7 +121,7 @@ class Backfill:
     def write(self, out: IO[bytes]) -> None:
         for metric in CATALOG:
             if metric in self._families:
-                out.write(header(metric).encode())
+                out.write(header(metric, CATALOG[metric]).encode())
                 for played, name, row in self._families[metric]:
                     self._write_series(out, played, name, row)
         out.write(b"# EOF\n")

@@ -14,9 +14,10 @@ from drift_exporter.config.values import SECONDS_IN
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.monitor.chunks import step_ends
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.serve.exposition import CATALOG, labelled
+from drift_exporter.serve.exposition import labelled
 from drift_exporter.serve.routing import alert_labels
 from drift_exporter.shipped import STACK
+from drift_exporter.tools.catalog import CATALOG
 from drift_exporter.tools.replay.backfill import Backfill, play
 from drift_exporter.tools.replay.episodes import Episode, firing_spans
 from drift_exporter.tools.replay.prometheus import Prometheus, promtool

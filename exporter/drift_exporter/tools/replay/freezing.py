@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
+import numpy as np
+
 from drift_exporter.config.data import ReferenceSettings
 from drift_exporter.config.thresholds import Thresholds
 from drift_exporter.config.values import SECONDS_IN, format_duration, format_instant, parse_instant
@@ -19,10 +21,11 @@ from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.limits import FEWEST_WINDOWS
-from drift_exporter.monitor.reference.profile import open_profile, reference_hash, write_profile
+from drift_exporter.monitor.reference.profile import open_profile, write_profile
+from drift_exporter.monitor.reference.profile_format import reference_hash
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.signals.columns.watched import watched_columns
-from drift_exporter.signals.objectives import Objectives
+from drift_exporter.signals.indicators import Indicators
 from drift_exporter.sources.dimensions import filled_cells
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED, CategoricalBins
 
@@ -82,7 +85,7 @@ def raised_limits(limits: Mapping[str, float], thresholds: Thresholds) -> Iterat
     by_subject: dict[str, list[str]] = {}
     for key, limit in limits.items():
         subject, threshold = key.rsplit(" ", 1)
-        if limit > getattr(thresholds, threshold, math.inf):
+        if limit > thresholds.every.get(threshold, math.inf):
             by_subject.setdefault(subject.replace(":", " ", 1), []).append(f"{threshold} {limit:g}")
     if by_subject:
         yield "  learned limits above the thresholds:"
@@ -105,10 +108,11 @@ def _warnings(timeline: Timeline, period: Period | None) -> Iterator[str]:
         yield "reviews of the period are still arriving; freeze again later to include them"
     breached: dict[str, tuple[str, int]] = {}
     for ends in chunks(timeline, start + window, end):
-        objectives = Frame.along(timeline, ends)[Objectives]
-        for one in objectives.stated():
-            if (missed := objectives.is_surely_missed(one, "main")).any():
-                breached.setdefault(one.name, (one.wrong_side, int(ends[missed][0])))
+        for objective in Frame.along(timeline, ends)[Indicators].stated():
+            for at in np.flatnonzero(objective.is_surely_missed("main"))[:1]:
+                breached.setdefault(
+                    objective.name, (objective.worst_side("main", at).wrong_side, int(ends[at]))
+                )
     for name, (side, time) in breached.items():
         yield f"the period is not wholly healthy: {name} was {side} its objective at {format_instant(time)}"
 

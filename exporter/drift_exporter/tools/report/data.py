@@ -13,6 +13,8 @@ _LISTS = (
     "outputs",
     "targets",
     "left_out",
+    "indicators",
+    "indicator_slices",
     "objectives",
     "shares",
     "slices",
@@ -38,7 +40,11 @@ def _plain(part: Any) -> dict[str, object]:
             "agreement": None,
             "confusion": None,
             **dict.fromkeys(_LISTS, ()),
-        } | own.pop("facts")
+        } | part.facts
+        del own["facts"]
+        expected = own.pop("expected_agreement", None)
+        if "agreement" in part.facts:
+            own["agreement"] = part.facts["agreement"] | {"expected": expected}
     return own
 
 

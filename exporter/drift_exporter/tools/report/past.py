@@ -10,21 +10,13 @@ from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
 from drift_exporter.monitor.alerts import Status
 from drift_exporter.monitor.cuts import Partition
+from drift_exporter.monitor.findings import Findings, standing
 from drift_exporter.monitor.frame import Frame
-from drift_exporter.monitor.judge import Findings, judge, standing
+from drift_exporter.monitor.judge import judge
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.reference.learning import count_rows
-from drift_exporter.monitor.report import (
-    STATUSES,
-    Cell,
-    History,
-    Rate,
-    Report,
-    Row,
-    complete,
-    most_urgent,
-    word,
-)
+from drift_exporter.monitor.report import STATUSES, Cell, Rate, Report, Row, most_urgent
+from drift_exporter.monitor.reporting import complete, history_of, word
 from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
@@ -33,7 +25,7 @@ from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns.measures import ColumnDrift
 from drift_exporter.signals.columns.section import level_of, verdict_of, what_moved
 from drift_exporter.signals.columns.signal import Columns
-from drift_exporter.signals.diagnosis import FALLS, Diagnostics
+from drift_exporter.signals.summary import Summary
 from drift_exporter.signals.traffic import Traffic
 from drift_exporter.sources.requests import Activity, Batches, Key, Named, Rows, Steps
 from drift_exporter.stats.categorical_bins import MOST_KNOWN
@@ -45,11 +37,6 @@ _MOST_CELLS = 4_000_000
 _BY_SUBJECT = {"volume": "rows are lacking", "joint": "columns came apart"}
 _URGENT: tuple[Status, ...] = ("page", "investigate")
 _IN_SHORT = {
-    "harmless": "harmless drift",
-    "weak_slice": "more of a weak slice",
-    "answers_changed": "answers changed",
-    "slice_fell": "one slice fell",
-    "unexplained": "unexplained fall",
     "ConceptDrift": "concept drift",
     "DataQuality": "bad values",
     "ShareShift": "a share shifted",
@@ -212,7 +199,7 @@ def report_of_past(past: Past) -> Report:
             f"With only {formats.counted(reference.rows, 'row')} before, the scores are rough."
         )
     if windows:
-        report.history = History.of(frame)._replace(times=past.starts.astype(np.int64))
+        report.history = history_of(frame)._replace(times=past.starts.astype(np.int64))
         _add_windows(report, windows)
     return report
 
@@ -232,15 +219,17 @@ def _to_judge(past: Past, windows: list[WindowRecord]) -> tuple[int, int]:
 
 
 def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
-    frame, diagnostics, agreement = past.frame, past.frame[Diagnostics], past.frame.get(ReviewAgreement)
+    frame = past.frame
+    agreement = frame.get(ReviewAgreement)
+    diagnosis = frame[Summary].diagnosis(at)
     top = max(
         (one for one in frame[Columns].of_predictions if level_of(one, at) is not None),
         key=lambda one: (one.level[at], one.psi[at] if isinstance(one, ColumnDrift) else 0),
         default=None,
     )
     binned = top if isinstance(top, ColumnDrift) else None
-    found, unsure = standing(findings, at), diagnostics.is_unsure(at)
-    state = diagnostics.explanation.causes[at].state
+    found = standing(findings, at)
+    unsure = diagnosis.is_unsure
     unmeasured: Status = "ok" if frame.has_enough_rows[at] else "blind"
     status = most_urgent([unmeasured, "info" if unsure else "ok", *(TIERS[name] for name, _ in found)])
     urgent = next(((name, subject) for name, subject in found if TIERS[name] == status), None)
@@ -248,12 +237,12 @@ def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
         status, urgent = "investigate", ("DataQuality", "volume")
     if status == "blind":
         verdict = "too few rows"
-    elif urgent and urgent[0] == "SLOBreach" and not (state in FALLS and urgent[1] == "agreement"):
+    elif urgent and urgent[0] == "SLOBreach" and not (diagnosis.has_fallen and urgent[1] == "agreement"):
         verdict = f"{urgent[1]} breached"
     elif urgent and urgent[1] in _BY_SUBJECT:
         verdict = _BY_SUBJECT[urgent[1]]
-    elif state in FALLS or (state == "harmless" and status == "info"):
-        verdict = _IN_SHORT[state]
+    elif diagnosis.has_fallen or (diagnosis.in_short and status == "info"):
+        verdict = diagnosis.in_short
     elif urgent and urgent[0] in _IN_SHORT:
         verdict = _IN_SHORT[urgent[0]]
     else:

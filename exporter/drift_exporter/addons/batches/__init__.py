@@ -1,0 +1,1 @@
+"""Messages and reports that name a batch job's run."""

@@ -1,0 +1,1 @@
+"""The marks of a broken pipeline: a stuck column, far values, new units, a lost class."""

@@ -1,0 +1,1 @@
+"""Another model's answer, held against an output."""

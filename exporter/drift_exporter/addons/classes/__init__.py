@@ -1,0 +1,1 @@
+"""A classifier's precision and recall, overall and for each class."""

@@ -1,0 +1,1 @@
+"""Right answers that have changed for the same kind of input."""

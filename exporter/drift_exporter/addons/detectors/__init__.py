@@ -1,0 +1,1 @@
+"""Change detectors on the reviews, in order of arrival."""

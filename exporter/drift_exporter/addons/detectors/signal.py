@@ -1,0 +1,116 @@
+"""This signal runs change detectors on the reviews in order of arrival. A restart moves no event."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+import numpy as np
+
+from drift_exporter.addons.detectors.statistic import DETECTORS, Detectors, replay
+from drift_exporter.monitor.findings import Finding
+from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.signal import LabelSignal, Metric, Series
+from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.words import Words
+from drift_exporter.signals.actions import READ_WRONG_ANSWERS
+from drift_exporter.signals.agreement import ReviewAgreement, risk
+from drift_exporter.signals.roles import Diagnoser
+from drift_exporter.sources.dimensions import Arrival, Cross, Dimension, filled_cells
+from drift_exporter.sources.tallies import by_key
+from drift_exporter.stats.counts import Floats, Integers
+from drift_exporter.streams import LABELS, Group
+
+ARRIVAL_SLOTS = 360
+EPOCH_WINDOWS = 4
+
+
+def detect(timeline: Timeline, steps: range) -> dict[str, Integers]:
+    """This finds the steps, among these closed ones, in which each detector saw errors rise.
+
+    Time is cut into epochs, counted from 1970. Each epoch has its own replay, which warms up on the epoch
+    before. It also answers for the last window of that warm-up, so that no change falls between two
+    replays. An event within a window of the one before is the same change.
+    """
+    window = timeline.plan.steps_per_window
+    length, seen = EPOCH_WINDOWS * window, set[tuple[int, str]]()
+    for epoch in range((steps.start - window) // length, (steps.stop - 1 + window) // length + 1):
+        fed = range((epoch - 1) * length, min((epoch + 1) * length, steps.stop))
+        found = timeline.settled(("detectors", fed), partial(_replay, timeline, fed))
+        seen |= {(step, name) for step, name in found if step >= epoch * length - window}
+    events = {}
+    for name in DETECTORS:
+        ordered = np.array(sorted(step for step, detector in seen if detector == name), dtype=np.int64)
+        is_new = np.diff(ordered, prepend=ordered[:1] - window - 1) > window
+        events[name] = ordered[is_new & (ordered >= steps.start)]
+    return events
+
+
+def _replay(timeline: Timeline, steps: range) -> list[tuple[int, str]]:
+    agreement, by_step = timeline.plan.agreement, by_key(timeline.tally_of(LABELS.totals, "arrival", steps))
+    if not by_step:
+        return []
+    detectors, found = Detectors(), []
+    for step, part in by_step.items():
+        arrived = part.origin == step
+        slots = np.bincount(part.cell[arrived], part.sums[0, arrived], ARRIVAL_SLOTS * agreement.size)
+        filled = slots.reshape(ARRIVAL_SLOTS, -1)[:, : filled_cells(agreement)]
+        found += [(step, name) for name in detectors.feed(replay(np.maximum(filled, 0), abs(step)))]
+    return found
+
+
+class ErrorRate(LabelSignal):
+    metrics = {
+        "drift_detector_events": Metric("Rises in the error rate seen in the slow window", ("detector",)),
+        "drift_detector_last_event_timestamp_seconds": Metric("Time of the last such rise", ("detector",)),
+    }
+
+    @classmethod
+    def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
+        yield LABELS.totals, "arrival", Cross(Arrival(ARRIVAL_SLOTS), plan.agreement)
+
+    @cached_property
+    def _event_ends(self) -> dict[str, Floats]:
+        """Each detector has [window, event] of when its events' steps ended, NaN outside the slow window."""
+        slow = self.frame.rolling.windows(LABELS, "slow")
+        closed = self.frame.rolling.review_times // self.plan.step
+        found = detect(self.frame.timeline, range(slow.steps.start, int(closed[-1])))
+        return {
+            name: np.where(
+                slow.holding(steps, steps) & (steps < closed[:, None]), (steps + 1) * self.plan.step, np.nan
+            )
+            for name, steps in found.items()
+        }
+
+    def _last_event(self, detector: str) -> Floats:
+        return np.asarray(np.fmax.reduce(self._event_ends[detector], axis=-1, initial=np.nan))
+
+    def findings(self) -> Iterator[Finding]:
+        frame = self.frame
+        if frame.cut.is_rolling:
+            windows = frame.rolling.windows(LABELS, "plain")
+            events = detect(frame.timeline, windows.steps)["adwin"]
+            rose = windows.holding(events, events).any(axis=-1)
+        else:
+            # Fixed windows have no order of arrival to run a detector on.
+            rose = diagnoser.has_fallen if (diagnoser := frame.get(Diagnoser)) else frame.never
+        # A detector also sees each evening's rush, so the window around its event has to be worse too.
+        holds = rose & frame[ReviewAgreement].has_fallen_enough
+        yield risk("error_rate", holds, ErrorRate._rose)
+
+    def _rose(self, _: str, at: int) -> Words:
+        noticed = formats.value_at(self._last_event("adwin"), at) if self.frame.cut.is_rolling else None
+        when = f", as noticed on {formats.weekday_moment(noticed)} UTC" if noticed else ""
+        return Words(
+            "the error rate stepped up",
+            f"reviews began to disagree more often{when}.{self.frame[ReviewAgreement].fall_sentence}",
+            f"the step is beyond chance{' (ADWIN)' * self.frame.cut.is_rolling}, which alone pages nobody.",
+            READ_WRONG_ANSWERS,
+        )
+
+    def series(self) -> Iterator[Series]:
+        for name, ends in self._event_ends.items():
+            yield Series("drift_detector_events", (name,), np.isfinite(ends).sum(axis=-1))
+            yield Series("drift_detector_last_event_timestamp_seconds", (name,), self._last_event(name))
+
+
+SIGNALS = (ErrorRate,)

@@ -1,0 +1,1 @@
+"""Why agreement moved, and whether retraining may help."""

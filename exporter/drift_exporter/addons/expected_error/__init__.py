@@ -1,0 +1,1 @@
+"""A regression's error as its inputs predict it, before any label."""

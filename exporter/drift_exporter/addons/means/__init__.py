@@ -1,0 +1,1 @@
+"""Objectives on the mean of a numeric column."""

@@ -1,0 +1,153 @@
+"""`init` finds ratings by their names, in tables or files of their own, or in the predictions' rows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import NamedTuple
+
+from drift_exporter.addons.ratings.keys import as_labels, stream_of
+from drift_exporter.addons.ratings.signal import Ratings
+from drift_exporter.config.data import Relation
+from drift_exporter.errors import DriftError
+from drift_exporter.indicators.scale import Side
+from drift_exporter.monitor.frame import Frame
+from drift_exporter.sources.connect import Connections
+from drift_exporter.tools.init import roles
+from drift_exporter.tools.init.blindness import why_unjoined
+from drift_exporter.tools.init.draft import Draft, FoundFeedback, sql_for
+from drift_exporter.tools.init.history import two_digits
+from drift_exporter.tools.init.labels import LabelSearch, candidates, name_of, references_to, review_time
+from drift_exporter.tools.init.origin import Origin
+from drift_exporter.tools.init.sample import Sampled, take_sample
+
+_TABLE = re.compile("feedback|rating|judg|eval|thumb|vote|grade|survey|reaction")
+_COLUMN = f"(.*_)?({roles.OPINION}|stars?|rating|judge|judge?ment)(_.*)?"
+# In a table of ratings, these are ratings too.
+_PLAIN_COLUMN = "(.*_)?(score|grade|value|feedback|positive|passed|verdict)"
+# Beside the inputs, `rating` may be a product's.
+_OWN_COLUMN = "(.*_)?(thumbs?|judge|csat)(_.*)?|user_(rating|feedback|vote)"
+_HARM = re.compile(
+    r"(?<!non_)(?<!no_)(?<!not_)(?<!non)(toxic|hallucin|harmful|unsafe|offensive|violat|bias|risk|complain|error"
+    r"|negative|dislike|unhelpful|(thumbs?|vote)_?down|downvote)",
+    re.IGNORECASE,
+)
+_GOOD = re.compile("(thumbs?[ _-]?)?up|(up)?vote|like|good|positive|yes|helpful|pass(ed)?|👍", re.IGNORECASE)
+_MEANING = "verdicts on the answers, where more is better unless it says otherwise"
+_MOST_RATINGS = 10
+# A suggested objective leaves this many standard deviations of room.
+_ROOM = 0.3
+
+
+class FoundRating(NamedTuple):
+    relation: Relation | None
+    """It is None for the predictions' own rows."""
+    column: Sampled
+    keys: dict[str, str]
+    """These are its `id` and `time`."""
+    of_id: str | None = None
+
+    @property
+    def good_value(self) -> str | None:
+        """A rating in words has two, of which this is the better."""
+        return None if self.column.numbers else _good_value(self.column)
+
+    @property
+    def is_better_lower(self) -> bool:
+        return self.good_value is None and bool(_HARM.search(self.column.name))
+
+    @property
+    def names(self) -> list[str]:
+        """The shortest comes first."""
+        table, column = name_of(self.relation) if self.relation else "", self.column.name
+        kinds = (kind for kind in ("thumbs", "judge") if kind[:4] in f"{table} {column}".lower())
+        is_plain = self.column.is_named("score|grade|value")
+        return [*kinds, *[column] * (not is_plain), *[table] * is_plain, f"{table}_{column}"]
+
+
+def _good_value(column: Sampled) -> str | None:
+    good = list(filter(_GOOD.fullmatch, column.distinct))
+    return good[0] if len(good) == 1 and len(column.distinct) <= 2 else None
+
+
+def _can_rate(column: Sampled) -> bool:
+    is_number = len(column.numbers) == len(column.filled) > 0
+    return (is_number or _good_value(column) is not None) and not column.is_named(roles.NO_VERDICT)
+
+
+def own_columns(columns: Sequence[Sampled]) -> list[Sampled]:
+    """Return the ratings among the predictions' own columns."""
+    return [column for column in columns if column.is_named(_OWN_COLUMN) and _can_rate(column)]
+
+
+def add_to(draft: Draft, claimed: Sequence[Sampled], search: LabelSearch, origin: Origin, now: int) -> None:
+    """Add each rating that joins the predictions, from their own columns and from elsewhere."""
+    own = (FoundRating(None, column, {}) for column in own_columns(claimed))
+    for found in chain(own, _other_ratings(search)):
+        _take(draft, found, search.connections, origin, now)
+
+
+def _take(draft: Draft, found: FoundRating, connections: Connections, origin: Origin, now: int) -> None:
+    column = found.column
+    answers = draft.labels.answers if draft.labels and found.relation == draft.labels.relation else []
+    is_a_label = any(answer.actual.name == column.name for answer in answers)
+    if is_a_label or len(draft.feedback) == _MOST_RATINGS or found.of_id not in (None, draft.keys.get("id")):
+        return
+    name = next((name for name in found.names if stream_of(name) not in draft.feedback), found.names[-1])
+    keys: dict[str, object] = dict(found.keys)
+    if found.good_value:
+        keys["sql"] = f"{sql_for(column, origin)} = '{found.good_value}'"
+    else:
+        keys["value"] = column.name
+    if found.is_better_lower:
+        keys["lower_is_better"] = True
+    stream = stream_of(name)
+    draft.feedback[stream] = FoundFeedback(found.relation, keys, _MEANING)
+    settings = draft.settings.with_labels(as_labels(draft.settings, name))
+    source = connections.source(settings)
+    source.inspect([])
+    if unjoined := why_unjoined(settings, source, now, stream.config_key):
+        del draft.feedback[stream]
+        place = name_of(found.relation or draft.relation)
+        draft.notes.append(f"{column.name} in {place} cannot serve as a rating: {unjoined}.")
+
+
+def met_objectives(frame: Frame) -> dict[str, object]:
+    """Return the keys of an `slo` that the reference's ratings met with room to spare."""
+    means = {}
+    for name, measure in frame[Ratings].measures.items():
+        usual = frame[Ratings].moments(name, None)
+        if usual.rows[0] >= frame.plan.thresholds.min_reviews and usual.deviation[0] > 0:
+            better = measure.indicator.better
+            side = Side(two_digits(usual.mean[0] - better * _ROOM * usual.deviation[0]), better)
+            means[name] = {side.name: side.target}
+    return {"mean": means} if means else {}
+
+
+def _other_ratings(search: LabelSearch) -> Iterator[FoundRating]:
+    """Whether they join is yet to be tried."""
+    for relation in candidates(search.connections, search.predictions):
+        with suppress(DriftError):  # Not every table in a database is ours to read.
+            yield from _in(search, relation)
+
+
+def _in(search: LabelSearch, relation: Relation) -> Iterator[FoundRating]:
+    catalog, is_hinted = search.connections.catalog(relation), bool(_TABLE.search(name_of(relation).lower()))
+    pattern = f"{_COLUMN}|{_PLAIN_COLUMN}" if is_hinted else _COLUMN
+    # The names of its columns cost no rows.
+    if not any(Sampled(name, "other", []).is_named(pattern) for name in catalog.names()):
+        return
+    theirs = take_sample(catalog)
+    time = review_time(theirs) or roles.find_time(theirs)
+    for key in search.ids if time else ():
+        for link in references_to(key, name_of(search.predictions), theirs):
+            if time and (is_hinted or not link.is_named("id")):
+                rated = (
+                    one
+                    for one in theirs
+                    if one not in (time, link) and one.is_named(pattern) and _can_rate(one)
+                )
+                yield from (
+                    FoundRating(relation, one, {"id": link.name, "time": time.name}, key.name)
+                    for one in rated
+                )

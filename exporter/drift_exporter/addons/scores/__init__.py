@@ -1,0 +1,1 @@
+"""How well a model's score separates cases, and the agreement that it predicts."""

@@ -1,0 +1,131 @@
+"""The scale of a ratio of two sums, whose rows may move together within a window."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from drift_exporter.indicators.mean import finite
+from drift_exporter.indicators.scale import BLAME_NULLS, Contrast, Scale, Side, Sums
+from drift_exporter.monitor.reference.limits import limit_key
+from drift_exporter.monitor.signal import Size
+from drift_exporter.monitor.wording import formats
+from drift_exporter.sources.dimensions import Cross, Dimension, Numbers, Pair, Residual, Squared
+from drift_exporter.stats.counts import Counts, Edge, Floats, ratio
+from drift_exporter.stats.means import CAP, STANDARD_ERRORS, Moments, reach
+from drift_exporter.stats.numeric import mean
+from drift_exporter.stats.wilson import Interval
+
+# A number without edges is finite, missing or unreadable.
+_CELLS_OF_A_NUMBER = 3
+
+
+@dataclass
+class RatioScale(Scale):
+    """The sum of the errors, as predicted less actual, over the sum of the actual values' sizes.
+
+    Its bounds come from the rows' own spread or, where that is wider, from the spread between the
+    reference's windows.
+    """
+
+    is_absolute: bool
+    """Errors count by their size, and not by their sign."""
+
+    is_percentage = True
+
+    @staticmethod
+    def counted(key: str, pair: Pair) -> dict[str, Dimension]:
+        """Return the dimensions that this scale reads. An edge at 0 keeps each cell to one sign."""
+        by_sign = (Edge(0),)
+        return {
+            f"{key} errors": Numbers(Residual(pair), by_sign, summed=True),
+            f"{key} squares": Numbers(Squared(Residual(pair)), (), summed=True),
+            f"{key} actuals": Cross(Numbers(pair.actual, by_sign, summed=True), Numbers(pair.predicted, ())),
+        }
+
+    def _actuals(self, sums: Sums) -> tuple[Counts, Counts]:
+        """Return the sizes of the actual values that have a prediction, then of those that have none."""
+        crossed = sums[2].sums.reshape(*sums[2].sums.shape[:-1], -1, _CELLS_OF_A_NUMBER)
+        sizes = Counts(np.abs(crossed[..., :-2, :]))
+        return sizes[..., 0], sizes[..., 1:].sum(-1)
+
+    def _moments(self, sums: Sums, missing_error: float = 0) -> Moments:
+        """Return the errors' moments in units of the mean actual size.
+
+        With a `missing_error`, a row without a prediction counts as wrong by so many times its actual value.
+        """
+        answered, unanswered = self._actuals(sums)
+        errors = finite(sums[0]).sum(-1).sums.copy()
+        residuals = finite(sums[0]).total
+        errors[-1] = np.abs(residuals).sum(axis=-1) if self.is_absolute else -residuals.sum(axis=-1)
+        squares = finite(sums[1]).sum(-1).sums
+        actuals = answered.sum(-1).sums
+        if missing_error:
+            missing = unanswered.sum(-1)
+            error = missing_error * np.nan_to_num(ratio(missing.total, missing.weight))
+            errors = errors + np.stack([*missing.sums[:-1], missing.weight * error])
+            squares = squares + np.stack([*missing.sums[:-1], missing.weight * error**2])
+            actuals = actuals + missing.sums
+        own = Moments.of(Counts(errors[..., None]), Counts(squares[..., None]))
+        unit = mean(Counts(actuals[..., None]))
+        return own._replace(mean=ratio(own.mean, unit), deviation=ratio(own.deviation, unit))
+
+    @cached_property
+    def _spread(self) -> float:
+        """The standard deviation of the value between the reference's windows, or 0 if that is not known."""
+        return self.frame.plan.limits.get(limit_key(self.name, "spread"), 0)
+
+    @cached_property
+    def _usual_deviation(self) -> float:
+        return float(np.nan_to_num(self._moments(self.before).deviation[0]))
+
+    def _bounded(self, moments: Moments) -> Interval:
+        by_rows = reach(np.fmax(moments.deviation, self._usual_deviation), 0, moments.size)
+        margin = np.maximum(by_rows, STANDARD_ERRORS * self._spread)
+        lower = np.maximum(moments.mean - margin, 0 if self.is_absolute else -np.inf)
+        return Interval(moments.mean, lower, moments.mean + margin, moments.rows)
+
+    def estimate(self, sums: Sums) -> Interval:
+        return self._bounded(self._moments(sums))
+
+    def judged(self, sums: Sums, side: Side) -> Interval:
+        # A missing prediction has no direction.
+        return self._bounded(self._moments(sums, CAP * side.target if self.is_absolute else 0))
+
+    def contrast(self, first: Sums, second: Sums) -> Contrast:
+        return Contrast.of_means(self._moments(first), self._moments(second))
+
+    def deviation(self, compliance: Floats, side: Side, windows: Sequence[Sums]) -> Floats:
+        """Rows that move together tell less than as many others, so each is taken to vary more."""
+        main = self._moments(windows[1])
+        as_if_apart = self._spread * np.sqrt(np.nan_to_num(main.size))
+        deviation = np.fmax(np.fmax(main.deviation, self._usual_deviation), as_if_apart)
+        return np.asarray(deviation / abs(side.target))
+
+    def sizes(self, sums: Sums) -> Iterator[Size]:
+        moments = self._moments(sums)
+        is_measured = (moments.rows >= self.frame.plan.thresholds.min_reviews) & np.isfinite(moments.mean)
+        learn = partial(_spread_between_windows, self.frame.plan.steps_per_window)
+        yield Size(self.name, "spread", moments.mean[is_measured], learn)
+
+    def least_breach(self, side: Side) -> float:
+        return side.target - side.sign * STANDARD_ERRORS * self._spread
+
+    def unanswered(self, sums: Sums) -> Floats:
+        return self._actuals(sums)[1].rows.sum(axis=-1) if self.is_absolute else super().unanswered(sums)
+
+    def penalty(self, side: Side) -> str:
+        return f"an error of {formats.amount(CAP * side.target)} times the actual value"
+
+    def blame(self, sums: Sums, side: Side, at: int) -> str:
+        is_mostly_missing = self.judged(sums, side).value[at] > 2 * np.nan_to_num(
+            self.estimate(sums).value[at]
+        )
+        return BLAME_NULLS if self.unanswered(sums)[at] and is_mostly_missing else ""
+
+
+def _spread_between_windows(steps_per_window: int, values: Floats) -> float:
+    """Return the standard deviation of windows that overlap, and so are fewer than they seem."""
+    windows = len(values) / steps_per_window + 1
+    return float(np.std(values) * np.sqrt(windows / (windows - 1)))

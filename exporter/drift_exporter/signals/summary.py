@@ -1,0 +1,51 @@
+"""This signal gives a report its status and its headline, once the others have had their say."""
+
+from drift_exporter.monitor.report import Report, WordedFinding, most_urgent
+from drift_exporter.monitor.signal import Signal
+from drift_exporter.monitor.wording import formats
+from drift_exporter.monitor.wording.words import plain
+from drift_exporter.signals.agreement import AGREEMENT
+from drift_exporter.signals.columns.signal import Columns
+from drift_exporter.signals.columns.watched import watched_columns
+from drift_exporter.signals.roles import Diagnoser, Diagnosis
+
+
+class Summary(Signal):
+    def diagnosis(self, at: int) -> Diagnosis:
+        if diagnoser := self.frame.get(Diagnoser):
+            return diagnoser.diagnosis(at)
+        return Diagnosis(self.frame[Columns].sentence(at))
+
+    def report(self, report: Report, at: int) -> None:
+        columns = self.frame[Columns]
+        diagnosis = self.diagnosis(at)
+        has_drifted = any(drift.level[at] >= 1 for drift in columns.every)
+        is_notable = has_drifted or diagnosis.has_fallen or diagnosis.was_never_met or diagnosis.is_unsure
+        statuses = [finding.tier for finding in report.findings]
+        if report.blind:
+            statuses.append("blind")
+        if is_notable:
+            statuses.append("info")
+        report.status = most_urgent(statuses)
+        report.headline = self._headline(report, diagnosis, at)
+        if (cleared := columns.cleared_groups(at)) and not diagnosis.has_fallen:
+            report.notes.append(
+                f"Reviews of the drifted traffic have cleared the drift in {formats.listed(cleared)}."
+            )
+
+    def _headline(self, report: Report, diagnosis: Diagnosis, at: int) -> str:
+        """The diagnosis leads, unless it would pass over what is most urgent."""
+        if report.status == "blind":
+            return report.blind[0]
+        urgent = [finding for finding in report.findings if finding.tier == report.status != "info"]
+        if urgent and not any(self._is_told(finding, diagnosis, at) for finding in urgent):
+            return urgent[0].words.sentence
+        return plain(diagnosis.sentence) or "No finding needs attention."
+
+    def _is_told(self, finding: WordedFinding, diagnosis: Diagnosis, at: int) -> bool:
+        """Return whether the diagnosis speaks of a finding."""
+        if finding.tier == "page":
+            return finding.subject == AGREEMENT and (diagnosis.has_fallen or diagnosis.was_never_met)
+        is_of_a_group = finding.subject in {column.group for column in watched_columns(self.plan)}
+        is_drift = finding.name in ("InputDrift", "OutputDrift") and is_of_a_group
+        return diagnosis.has_fallen or (is_drift and self.frame[Columns].has_drifted(at))
