@@ -1,4 +1,4 @@
-"""The rows of three kinds of model. Each function gives tables as dicts of columns, with times in seconds."""
+"""The rows of four kinds of model. Each function gives tables as dicts of columns, with times in seconds."""
 
 import inspect
 import re
@@ -9,6 +9,7 @@ from pydoc_data.topics import topics
 
 import numpy as np
 import pytest
+import scipy.signal
 import scipy.stats
 import yaml
 
@@ -140,4 +141,21 @@ def chats(days, per_day, seed=0, start=MONDAY, canary=0.0, since=0, **worse):
             "thumbs_up": (random.random(count) < of("thumbs", 0.85))[rated],
         },
         "judgements": {"chat_id": ids[judged], "judged_at": at[judged] + HOUR, "stars": stars[judged]},
+    }
+
+
+def forecasts(days, per_day, seed=0, start=MONDAY, swing=0.05, memory=0.5):
+    """A model forecasts sales each night. All of a day's sales `swing` together, and like the day before."""
+    random = np.random.default_rng(seed)
+    day = np.repeat(np.arange(days), per_day)
+    shocks = random.normal(0, swing * np.sqrt(1 - memory**2), days)
+    of_the_day = np.exp(scipy.signal.lfilter([1], [1, -memory], shocks))
+    usual = random.lognormal(3, 0.8, len(day))
+    units = random.poisson(usual * of_the_day[day] * random.lognormal(-0.02, 0.2, len(day)))
+    ids = np.arange(len(day))
+    made_at = start + day * DAY + 2 * HOUR + random.uniform(0, 600, len(day))
+    region = random.choice(["north", "south", "west"], len(day))
+    return {
+        "forecasts": {"id": ids, "made_at": made_at, "region": region, "forecast": usual.round(1)},
+        "sales": {"forecast_id": ids, "counted_at": made_at + DAY, "units": units},
     }

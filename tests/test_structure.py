@@ -39,6 +39,7 @@ HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
 BUILDS_ON = {
     "diagnosis": {"concept"},
     "expected_error": {"regression"},
+    "forecasts": {"regression"},
     "scores": {"classes"},
 }
 # It runs a command, and then prints the add-ons that were imported. Some packages may be barred first.

@@ -45,6 +45,7 @@ ADDONS = (
         when=lambda monitor: monitor.compares_numbers,
         thresholds={"error_factor": 1.5},
     ),
+    Addon("forecasts", keys=("slo.wape", "slo.bias")),
     Addon("expected_error", keys=("estimate_error",)),
     Addon("scores", keys=("score", "slo.roc_auc"), thresholds={"roc_auc_drop": 0.02}),
     Addon("means", when=lambda monitor: monitor.promised_columns),

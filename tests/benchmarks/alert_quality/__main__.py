@@ -7,7 +7,12 @@ import numpy as np
 
 from tests.benchmarks.alert_quality.faults import FAULTS, first_message
 from tests.benchmarks.alert_quality.investigations import needless_alerts
-from tests.benchmarks.alert_quality.other_models import OBJECTIVES, canary_alerts, objective_pages
+from tests.benchmarks.alert_quality.other_models import (
+    OBJECTIVES,
+    canary_alerts,
+    forecast_pages,
+    objective_pages,
+)
 from tests.benchmarks.alert_quality.pages import WEEK, false_pages, incidents
 
 
@@ -85,6 +90,15 @@ def objectives(options):
             row(kind, str(per_day), f"{false:.1f}", f"{paged / 10:.0%}")
 
 
+def forecasts(options):
+    row("Days swing by", "False pages a year", "Bias", "Paged within a day", "Within three")
+    row(*["---"] * 5)
+    for swing, bias in ((0.02, 0.3), (0.05, 0.3), (0.08, 0.3), (0.08, 0.5)):
+        runs = [forecast_pages(swing, bias, 365, 10, options.seed + n) for n in range(options.years)]
+        false, in_one, in_three = np.sum(runs, axis=0) / len(runs)
+        row(f"{swing:.0%}", f"{false:.1f}", f"{bias:.0%}", f"{in_one / 10:.0%}", f"{in_three / 10:.0%}")
+
+
 def canaries(options):
     row("The canary refuses", "Alerts a year", "Found within a day")
     row(*["---"] * 3)
@@ -96,7 +110,7 @@ def canaries(options):
 
 def main():
     sections = {"pages": pages, "investigations": investigations, "faults": faults}
-    sections |= {"objectives": objectives, "canaries": canaries}
+    sections |= {"objectives": objectives, "forecasts": forecasts, "canaries": canaries}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=sections)
     parser.add_argument("--seed", type=int, default=0)

@@ -9,6 +9,7 @@ from drift_exporter.cli.opening import open_monitors
 from drift_exporter.monitor.chunks import chunks
 from tests.benchmarks.alert_quality.pages import starts
 from tests.benchmarks.alert_quality.shop import save, write_config
+from tests.models import forecasts
 from tests.watching import DAY, MONDAY, findings_along, period
 
 REFERENCE_DAYS = 28
@@ -125,3 +126,23 @@ def canary_alerts(refusals, weeks, seed):
     }
     stands = replay(at, columns, monitor, "VersionDiffers")
     return int(starts(stands).sum()), int(stands.reshape(weeks, -1)[:, :24].any(axis=1).sum())
+
+
+def forecast_pages(swing, bias, healthy_days, faults, seed):
+    """Return the pages of healthy forecasts, and how many spells of that bias page within one and three days.
+
+    There are 1,000 forecasts a night. All of a day's sales swing together, and half as the day before did.
+    """
+    days = REFERENCE_DAYS + healthy_days + faults * DAYS_PER_FAULT
+    tables = forecasts(days, 1000, seed, swing=swing)
+    at = tables["forecasts"]["made_at"].astype(int)
+    day = (at - MONDAY) // DAY - REFERENCE_DAYS - healthy_days
+    is_biased = (day >= 0) & (day % DAYS_PER_FAULT < 3)
+    columns = {
+        "value": tables["forecasts"]["forecast"] * (1 + bias * is_biased),
+        "truth": tables["sales"]["units"],
+    }
+    monitor = {"labels": _LABELS, "slo": {"wape": 0.3, "bias": 0.1}}
+    healthy, faulty = np.split(replay(at, columns, monitor, "SLOBreach"), [24 * healthy_days])
+    spells = faulty.reshape(faults, -1)
+    return int(starts(healthy).sum()), *(int(spells[:, :hours].any(axis=1).sum()) for hours in (24, 72))
