@@ -19,7 +19,7 @@ from drift_exporter.config.extension import keys_of
 from drift_exporter.config.values import format_instant
 from tests import models
 from tests.demo.published import published_days
-from tests.watching import DAY, MONDAY, Metrics, period
+from tests.watching import DAY, MONDAY, Metrics, load_days, period
 
 PACKAGE = Path(drift_exporter.__file__).parent
 README = Path(__file__).parents[1] / "README.md"
@@ -51,6 +51,23 @@ imported = lambda: [name.split(".")[2] for name in sys.modules if name.startswit
 atexit.register(lambda: print("#", *sorted(set(imported()))))
 from drift_exporter.cli.main import main
 main()
+"""
+CACHE_KEYS = """
+from drift_exporter.config.extension import Keys
+from drift_exporter.config.watched import Slo
+class CacheKeys(Keys):
+    section = Slo
+    cached: float | None = None
+KEYS = (CacheKeys,)
+"""
+CACHE_IMPORTS = """
+from functools import partial
+from drift_exporter.addons.cache.keys import CacheKeys
+from drift_exporter.indicators.indicator import Declarer, Indicator, Promise, Versus, Wording
+from drift_exporter.indicators.share import ShareScale
+from drift_exporter.monitor.plan import Need
+from drift_exporter.sources.dimensions import Condition, Field
+from drift_exporter.streams import PREDICTIONS
 """
 
 
@@ -156,9 +173,39 @@ def test_an_addon_that_is_off_is_not_imported(readme_monitor, tmp_path):
     assert imported == {"versions", "broken", "joint", "concept", "classes", "detectors", "diagnosis"}
 
 
+def copy_of_the_package(folder):
+    return Path(shutil.copytree(PACKAGE, folder / "copy" / PACKAGE.name))
+
+
+def test_the_manuals_indicator_needs_only_its_folder_and_its_line(sqlite_database, tmp_path):
+    manual = (README.parent / "docs/architecture.md").read_text().partition("## Adding an indicator")[2]
+    copy = copy_of_the_package(tmp_path)
+    (folder := copy / "addons" / "cache").mkdir()
+    (folder / "keys.py").write_text(CACHE_KEYS)
+    (folder / "signal.py").write_text(CACHE_IMPORTS + re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    listed = (copy / "addon_list.py").read_text()
+    line = 'ADDONS = (Addon("cache", keys=("slo.cached",), stands_alone=True),'
+    (copy / "addon_list.py").write_text(listed.replace("ADDONS = (", line))
+    region = ["north", "south"] * 500
+    days = ({"region": region, "from_cache": hits} for hits in ([True] * 1000, [True, False] * 500))
+    end = load_days(sqlite_database, *days)
+    monitor = {
+        "predictions": {"table": "predictions", "time": "at"},
+        "reference": period(MONDAY, MONDAY + DAY),
+        "slices": ["region"],
+        "slo": {"cached": 0.9},
+    }
+    config = {"database": sqlite_database.settings, "monitors": {"model": monitor}}
+    (tmp_path / "drift.yml").write_text(yaml.safe_dump(config))
+    seen = Metrics(run(tmp_path, "metrics", "--at", format_instant(end), package=copy)[0])
+    assert seen.messages == {("SLOBreach", "cached")}
+    assert seen.by("value", "indicator_value", slice="region") == {"north": 1, "south": 0}
+    assert seen("slo_budget_remaining_ratio") == pytest.approx(1 - 0.25 / 0.1)
+
+
 @pytest.mark.slow
 def test_all_else_works_once_the_ratings_folder_and_its_line_are_deleted(sqlite_database, tmp_path):
-    copy = Path(shutil.copytree(PACKAGE, tmp_path / "copy" / PACKAGE.name))
+    copy = copy_of_the_package(tmp_path)
     shutil.rmtree(copy / "addons" / "ratings")
     listed = (copy / "addon_list.py").read_text().splitlines(keepends=True)
     kept = [line for line in listed if '"ratings"' not in line]
