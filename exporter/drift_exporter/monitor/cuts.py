@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from types import MappingProxyType
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -52,6 +53,10 @@ class Cut(ABC):
     titles: Mapping[Length, str]
     """A report shows these lengths of each SLO."""
     has_slow_windows: Flags | bool = True
+    is_as_long_as_slow: Flags | bool = False
+    """Even its main windows are as long as a slow one."""
+    method: Mapping[str, str] = MappingProxyType({})
+    """What a report says of how it counts."""
     run_names: list[str | None]
     """Each window is about this run of a batch job, if any."""
 
@@ -105,6 +110,11 @@ class Cut(ABC):
         """Count each value of a field in a way that the plan did not foresee."""
         breakdown = Breakdown((dimension,), GroupBy(field, VALUES_PER_KEY))
         return sum_grouped(*self._count_by_value(stream, breakdown, length), dimension.size)
+
+    @property
+    def present(self) -> Integers:
+        """The times at which to ask whether rows are still coming."""
+        return self.times
 
     def latest_loads(self, stream: Stream) -> list[Load | None]:
         """Return, for each window, the load that it ends at, if there is one."""
@@ -264,9 +274,18 @@ class Partition(Cut):
         self.steps = Windows(first // plan.step, last // plan.step + 1)
         self.titles = {"main": "latest" if key else "after"}
         self.has_slow_windows = last - first >= plan.settings.slo_windows["slow"] - plan.settings.window / 2
+        self.is_as_long_as_slow = self.has_slow_windows
+        if plan.settings.labels:
+            self.method = {
+                "Reviews": "Counted with the prediction that they are about, whenever they arrived."
+            }
         self._counts: dict[Stream, dict[str, Counts]] = {}
         self._tallies: dict[tuple[Stream, Breakdown], Tally] = {}
         self.run_names = [run_name(key.values[n]) if isinstance(key, Named) else None for n in parts.key]
+
+    @property
+    def present(self) -> Integers:
+        return np.array([self.timeline.now])
 
     def volumes(self, rows: Floats) -> Floats:
         key, plan, whole = self._key, self._plan, self._rows

@@ -31,6 +31,8 @@ Read = Callable[[Frame], Mapping[Subject, Conditions]]
 
 def latched(frame: Frame, key: Hashable, read: Read[Subject], persist: int) -> dict[Subject, Flags]:
     """Earlier windows are read only while something lasts whose beginning they may hold."""
+    if not frame.cut.is_rolling:
+        return {}
 
     def is_open(found: Mapping[Subject, Conditions]) -> bool:
         return any(
@@ -40,7 +42,10 @@ def latched(frame: Frame, key: Hashable, read: Read[Subject], persist: int) -> d
 
     found = looking_back(frame, key, read, is_open, LONGEST_WINDOW_FACTOR + 1)
     steps = frame.plan.steps_per_window
-    return {subject: one.latched(persist, steps)[-len(frame.times) :] for subject, one in found.items()}
+    return {
+        subject: conditions.latched(persist, steps)[-len(frame.times) :]
+        for subject, conditions in found.items()
+    }
 
 
 def looking_back(
@@ -57,13 +62,16 @@ def looking_back(
     looks = {0, window // 4, window // 2, *range(window, most_windows * window + 1, window)}
     for near, far in pairwise(sorted(looks)):
         if not needs_more(
-            {name: Conditions(*(flags[:first] for flags in one)) for name, one in found.items()}
+            {name: Conditions(*(flags[:first] for flags in conditions)) for name, conditions in found.items()}
         ):
             break
         ends = frame.times[0] + np.arange(-far, -near) * plan.step
         earlier = timeline.settled((key, ends[0], ends[-1]), partial(_read_at, read, timeline, ends))
         never = np.zeros((2, len(ends)), dtype=bool)
-        found = {name: Conditions(*np.hstack([earlier.get(name, never), one])) for name, one in found.items()}
+        found = {
+            name: Conditions(*np.hstack([earlier.get(name, never), conditions]))
+            for name, conditions in found.items()
+        }
         first += len(ends)
     return found
 

@@ -100,7 +100,9 @@ class Frame:
         return self.cut.timeline
 
     def at_step_ends(self, times: Integers | None = None) -> "Frame":
-        """This frame has the step ends at or before the times, and as many more as persistence needs."""
+        """Return the frame of the step ends at or before the times, and of those that persistence needs."""
+        if not self.cut.is_rolling:
+            return self
         plan, timeline = self.plan, self.timeline
         ends = (self.times if times is None else times) // plan.step * plan.step
         earlier = plan.hold_steps + plan.thresholds.persist - 2

@@ -209,7 +209,7 @@ class Monitor:
             seasons = [season.reference for season in settings.seasons.values() if season.reference]
             found += [
                 learned_from(period),
-                *(learned_from(replace(period, start=one.start, end=one.end)) for one in seasons),
+                *(learned_from(replace(period, start=season.start, end=season.end)) for season in seasons),
             ]
             if settings.labels:
                 found.append(self.source.fingerprints(replace(period, kind="labels")))
@@ -230,7 +230,9 @@ class Monitor:
             if settings.reference.places:
                 lacking = inspect_training_set(self.source, self._needs).unusable
             inputs = {need.field for need in self._needs if need.role == "input"}
-            unusable |= {one: f"in the reference, {why}" for one, why in lacking.items() if one in inputs}
+            unusable |= {
+                column: f"in the reference, {why}" for column, why in lacking.items() if column in inputs
+            }
             reference = learn_reference(settings, signals, self.source, cache.now, lacking)
             if self._learns_limits:
                 unlimited = Plan(self.name, settings, signals, reference.binning, None, unusable)

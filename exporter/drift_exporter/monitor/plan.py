@@ -130,7 +130,9 @@ class Plan:
         self.batch, self.version = map(
             self._usable, (settings.predictions.batch, settings.predictions.version)
         )
-        self.slices = {name: one for name, one in sliced_fields(settings).items() if one not in self.unusable}
+        self.slices = {
+            name: column for name, column in sliced_fields(settings).items() if column not in self.unusable
+        }
         self.persist = 1 if self.batch else self.thresholds.persist
         """A finding about predictions must hold at so many step ends. A finished run will not change."""
         self.step = settings.step_seconds

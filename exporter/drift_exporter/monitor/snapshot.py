@@ -56,10 +56,10 @@ def take_snapshot(timeline: Timeline) -> Snapshot:
     findings = judge(frame)
     series, keys = list(series_of(frame, findings)), standing(findings)
     published = timeline.settled(("words", frozenset(keys)), lambda: _report_to_publish(frame, findings))
-    for one in published.findings:
-        if one.tier != "info":
-            labels = map(one.words.labels.__getitem__, WORD_LABELS)
-            series.append(Series("drift_finding_info", (one.name, one.subject, *labels), 1))
+    for finding in published.findings:
+        if finding.tier != "info":
+            labels = map(finding.words.labels.__getitem__, WORD_LABELS)
+            series.append(Series("drift_finding_info", (finding.name, finding.subject, *labels), 1))
     return Snapshot(frame.plan.name, timeline.now, frame, keys, series, published)
 
 

@@ -252,10 +252,7 @@ class ReviewAgreement(LabelSignal, Declarer):
             name + ("" if pair.within is None else f" (within {pair.within:g})")
             for name, pair in self.plan.compared.items()
         ]
-        if not self.frame.cut.is_rolling:
-            report.method["Reviews"] = (
-                "Counted with the prediction that they are about, whenever they arrived."
-            )
+        report.method |= self.frame.cut.method
         report.method["Agreement"] = (
             f"A review agrees when it confirms {formats.listed(pairs, 20)}. Intervals are Wilson's, at "
             f"{formats.setting(limits.confidence)}. A verdict needs "

@@ -68,25 +68,27 @@ class DataQuality(Signal):
 
     @classmethod
     def problems(cls, timeline: Timeline) -> Iterator[str]:
-        for one in watched_columns(timeline.plan):
-            if isinstance(one.bins, NumericBins) and one.has_own_bins:
-                rows = timeline.reference.predictions[one.key].rows.sum(axis=0)
-                if rows[one.bad_cells["invalid"]].any() and not rows[~one.bad_cells["missing"]].any():
+        for column in watched_columns(timeline.plan):
+            if isinstance(column.bins, NumericBins) and column.has_own_bins:
+                rows = timeline.reference.predictions[column.key].rows.sum(axis=0)
+                if rows[column.bad_cells["invalid"]].any() and not rows[~column.bad_cells["missing"]].any():
                     yield (
-                        f"{one.name} cannot be read: it is numeric, and none of its values in the reference "
-                        "is a number. Make it categorical, or give `sql` that makes a number of it"
+                        f"{column.name} cannot be read: it is numeric, and none of its values in the "
+                        "reference is a number. Make it categorical, or give `sql` that makes a number of it"
                     )
 
     @cached_property
     def unreadable(self) -> list[Unusable]:
-        plan, always, columns = self.plan, ~self.frame.never, watched_columns(self.plan)
+        plan = self.plan
+        always = ~self.frame.never
+        columns = watched_columns(plan)
         unseen = "the reference holds no usable value of it"
         found = [
-            Unusable(*one.labels, plan.unusable.get(one.field, unseen), always)
-            for one in columns
-            if not one.is_measured
+            Unusable(*column.labels, plan.unusable.get(column.field, unseen), always)
+            for column in columns
+            if not column.is_measured
         ]
-        fields = {one.field for one in columns}
+        fields = {column.field for column in columns}
         others = {
             (need.purpose, need.field) for need in plan.needs if need.field in plan.unusable.keys() - fields
         }
@@ -99,13 +101,14 @@ class DataQuality(Signal):
     def _all_null(self) -> list[Unusable]:
         """An input or output has a missing share of its own, which says nothing if it never had a value."""
         found: dict[tuple[str, str], Unusable] = {}
-        for one in self.frame[Columns].by_bins:
-            before, now = one.reference.rows.sum(axis=-1), one.current.rows.sum(axis=-1)
-            if (holds := (before > 0) & (now >= self.thresholds.min_rows) & ~one.scored).any():
+        for drift in self.frame[Columns].by_bins:
+            before = drift.reference.rows.sum(axis=-1)
+            now = drift.current.rows.sum(axis=-1)
+            if (holds := (before > 0) & (now >= self.thresholds.min_rows) & ~drift.scored).any():
                 reason = "it has no value in the reference or the window"
-                if one.numeric and one.reference.rows[..., -1].any():
+                if drift.numeric and drift.reference.rows[..., -1].any():
                     reason = "none of its values can be read as a number"
-                found[one.column.role, one.column.name] = Unusable(*one.column.labels, reason, holds)
+                found[drift.column.role, drift.column.name] = Unusable(*drift.column.labels, reason, holds)
         for need in self.plan.needs:
             for reason, holds in self._blanks(need):
                 if holds.any():
@@ -223,9 +226,11 @@ class DataQuality(Signal):
 
     def sizes(self) -> Iterator[Size]:
         frame = self.frame
-        kinds = {one.column.key: list(one.bad_values.values()) for one in frame[Columns].by_bins}
+        kinds = {drift.column.key: list(drift.bad_values.values()) for drift in frame[Columns].by_bins}
         kinds |= {
-            one.key: [missing_values(frame, one)] for one in watched_columns(self.plan) if one.is_sampled
+            column.key: [missing_values(frame, column)]
+            for column in watched_columns(self.plan)
+            if column.is_sampled
         }
         for key, bad in kinds.items():
             yield Size(
@@ -237,16 +242,16 @@ class DataQuality(Signal):
 
     def series(self) -> Iterator[Series]:
         usable: dict[tuple[str, str, str], ArrayLike] = {
-            one.column.labels: 1 for one in self.frame[Columns].of_predictions
+            drift.column.labels: 1 for drift in self.frame[Columns].of_predictions
         }
         for role, name, group, _, holds in self._lost:
             usable[role, name, group] = np.where(holds, 0, usable.get((role, name, group), np.nan))
         return (Series("drift_column_usable", labels, values) for labels, values in usable.items())
 
     def report(self, report: Report, at: int) -> None:
-        for one in self._lost:
-            if one.holds[at]:
-                leave_out(report, one.name, one.reason, one.group)
+        for lost in self._lost:
+            if lost.holds[at]:
+                leave_out(report, lost.name, lost.reason, lost.group)
 
 
 def _filled_and_all(cells: Cells) -> tuple[Floats, Floats]:

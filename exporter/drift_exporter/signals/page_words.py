@@ -43,7 +43,7 @@ def words_of_a_page(objective: Objective, at: int) -> Words:
             f". It was surely {side.wrong_side} the objective a short while ago; the alert ends "
             "by itself once a recovery is as sure."
         )
-    window = f", {length} window" if frame.cut.is_rolling else ""
+    window = f", {length} window" if len(frame.cut.titles) > 1 else ""
     return Words(
         summary,
         f"{_measured(objective, length, at)}. The objective is {objective.spelled_targets}.",

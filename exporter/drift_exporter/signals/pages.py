@@ -12,7 +12,7 @@ from drift_exporter.monitor.signal import Clock, Pager, Size
 from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.indicators import Indicators
 from drift_exporter.signals.page_words import words_of_a_page
-from drift_exporter.stats.counts import Flags
+from drift_exporter.stats.counts import Flags, Integers
 
 
 class Pages(Pager):
@@ -25,20 +25,32 @@ class Pages(Pager):
     def _breaches(self, names: Sequence[str], earlier_steps: int = 0) -> dict[str, Flags]:
         """Return where these indicators' objectives are breached, from so many steps before the frame's."""
         frame = self.frame
-        if not (names and frame.cut.is_rolling):
+        if not frame.cut.is_rolling:
             return {name: frame[Indicators].objectives[name].is_surely_missed("main") for name in names}
+        step = self.plan.step
+        ends = range(frame.times[0] - earlier_steps * step, frame.times[-1] + 1, step)
+        # The judge asks about the same step ends again and again, and each answer needs a long history.
+        known: dict[tuple[str, int], bool] = frame.timeline.settled("breaches", dict)
+        if ends[-1] > frame.timeline.now:
+            known = dict(known)  # A step that is still open may change.
+        if lacking := [end for end in ends if any((name, end) not in known for name in names)]:
+            known.update(self._work_out(names, np.arange(lacking[0], lacking[-1] + 1, step)))
+        return {name: np.array([known[name, end] for end in ends]) for name in names}
+
+    def _work_out(self, names: Sequence[str], ends: Integers) -> Iterator[tuple[tuple[str, int], bool]]:
         window = self.plan.steps_per_window
         slow = -(-self.settings.slo_windows["slow"] // self.plan.step)
         # A window of history is enough to rule a breach out, as it usually does.
         for history in (window, max(window + 1, 2 * slow)):
-            longer = Frame.along(frame.timeline, frame.times, history + earlier_steps)[Indicators]
+            objectives = Frame.along(self.frame.timeline, ends, history)[Indicators].objectives
             found = {
-                name: longer.objectives[name].breaches(fearing_the_worst=history == window)[history:]
+                name: objectives[name].breaches(fearing_the_worst=history == window)[history:]
                 for name in names
             }
             if not any(map(np.any, found.values())):
                 break
-        return found
+        for name, flags in found.items():
+            yield from (((name, end), flag) for end, flag in zip(ends.tolist(), flags.tolist(), strict=True))
 
     def paged(self, topic: str, earlier_steps: int) -> Flags:
         stated = (objective.indicator for objective in self.frame[Indicators].stated())

@@ -25,7 +25,7 @@ def where(part: InSlice) -> str:
 def length_to_show(measure: Measure, at: int) -> Length:
     """Return the main window or, if that has too few events, the slow one."""
     frame = measure.frame
-    if not (frame.cut.is_rolling and measure.indicator.stream.is_feedback):
+    if "slow" not in frame.cut.titles or not measure.indicator.stream.is_feedback:
         return "main"
     return "slow" if measure.estimate("main").rows[at] < frame.plan.thresholds.min_reviews else "main"
 

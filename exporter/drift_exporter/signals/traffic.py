@@ -48,10 +48,7 @@ class Traffic(Signal):
 
     @cached_property
     def silence(self) -> Silence:
-        """A report of past windows asks only whether predictions are still coming now."""
-        frame = self.frame
-        times = frame.times if frame.cut.is_rolling else np.array([frame.timeline.now])
-        return measure_silence(frame.timeline, PREDICTIONS, times)
+        return measure_silence(self.frame.timeline, PREDICTIONS, self.frame.cut.present)
 
     def unless_silent(self, stalled: Flags, theirs: Silence) -> Flags:
         """Without predictions there is nothing to give feedback on, unless those had stopped first."""

@@ -110,7 +110,7 @@ class WeakSlices(LabelSignal):
         # A bad window is no news of a slice that had such windows in the reference. A bad week is.
         usual_drop = self.plan.limits.get(limit_key("reviews", "slice_drop"), -np.inf)
         is_a_usual_dip = known.value - main.upper < usual_drop
-        spans_a_week = np.reshape(not frame.cut.is_rolling and frame.cut.has_slow_windows, (-1, 1))
+        spans_a_week = np.reshape(frame.cut.is_as_long_as_slow, (-1, 1))
         weak_lately = (
             are_under[0] & self._is_news(reviews[0], "main", known) & (spans_a_week | ~is_a_usual_dip)
         )

@@ -233,24 +233,24 @@ def compare_columns(
     """This scores binned columns together, since Holm's correction runs across them."""
     if not columns:
         return []
-    sides = [frame.sides(stream, one.key) for one in columns]
+    sides = [frame.sides(stream, column.key) for column in columns]
     coarse = [
-        (reference.merged(one.bins.groups), current.merged(one.bins.groups))
-        for one, (reference, current) in zip(columns, sides, strict=True)
-        if one.bins is not None
+        (reference.merged(column.bins.groups), current.merged(column.bins.groups))
+        for column, (reference, current) in zip(columns, sides, strict=True)
+        if column.bins is not None
     ]
     before, now = (Counts.side_by_side(side) for side in zip(*coarse, strict=True))
     scores = _scores(before, now)
     rare = {
-        n: RareValues(frame, stream, one, one.bins, coarse[n])
-        for n, one in enumerate(columns)
-        if isinstance(one.bins, CategoricalBins) and one.bins.buckets
+        n: RareValues(frame, stream, column, column.bins, coarse[n])
+        for n, column in enumerate(columns)
+        if isinstance(column.bins, CategoricalBins) and column.bins.buckets
     }
-    for n, (*spread, by_chance) in ((n, one.spread) for n, one in rare.items()):
+    for n, (*spread, by_chance) in ((n, values.spread) for n, values in rare.items()):
         pooled, scores[..., n] = scores[0, :, n].copy(), _scores(*spread)
         scores[0, :, n] = np.maximum(pooled, scores[0, :, n] - by_chance)
     has_values = np.column_stack(
-        [one.filled.rows.any(axis=-1) | other.filled.rows.any(axis=-1) for one, other in sides]
+        [first.filled.rows.any(axis=-1) | second.filled.rows.any(axis=-1) for first, second in sides]
     )
     scored = (now.rows.sum(axis=-1) >= fewest_rows) & (before.rows.sum(axis=-1) > 0) & has_values
     index, p_value, *others = np.where(scored, scores, np.nan)

@@ -64,7 +64,7 @@ class ColumnRecord:
 
 
 def columns_in(report: Report, *roles: str) -> list[ColumnRecord]:
-    return [one for role in roles or FACTS for one in report.facts.get(FACTS[role], ())]
+    return [record for role in roles or FACTS for record in report.facts.get(FACTS[role], ())]
 
 
 def ranked(columns: Sequence[AnyDrift], costs: Mapping[str, float], at: int) -> list[AnyDrift]:
@@ -80,7 +80,6 @@ def ranked(columns: Sequence[AnyDrift], costs: Mapping[str, float], at: int) -> 
 
 
 def add(report: Report, frame: Frame, columns: Sequence[AnyDrift], at: int) -> None:
-    plan = frame.plan
     faults = [fault for fault in faults_in(frame) if fault.holds[at]]
     knowers = frame.every(FeatureFacts)
     for drift in columns:
@@ -93,36 +92,38 @@ def add(report: Report, frame: Frame, columns: Sequence[AnyDrift], at: int) -> N
         if record.role != "target" and not is_heard(frame, drift.column.mutable)[at]:
             record = replace(record, verdict=f"{record.verdict}, muted")
         report.facts.setdefault(FACTS[record.role], []).append(record)
-    records, limits = columns_in(report, "input", "output"), plan.thresholds
+    records = columns_in(report, "input", "output")
+    limits = frame.plan.thresholds
     if records:
-        levels = [one.level for one in records if one.level is not None]
+        levels = [record.level for record in records if record.level is not None]
         drifted = f"{sum(map(bool, levels))} of {len(levels)}" if levels else formats.UNDEFINED
         watched = (drift for drift in columns if drift.column.role != "target")
         usual = sum(level_of(drift, at) == 1 and verdict_of(drift, at) == USUAL_SWINGS for drift in watched)
-        note = f"{levels.count(2)} large, {levels.count(1) - usual} small" + f", {usual} as usual" * bool(
-            usual
-        )
+        note = f"{levels.count(2)} large, {levels.count(1) - usual} small"
+        if usual:
+            note += f", {usual} as usual"
         report.tiles.append(("Columns that drifted", drifted, note if levels else "not measured"))
     if any(isinstance(drift, ColumnDrift) and drift.column.role != "target" for drift in columns):
         report.method["Drift"] = (
             f"Small from a PSI of {limits.psi_small:g} and large from {limits.psi_large:g}, if the "
             f"chi-square p-value is under {limits.p_value:g} after Holm's correction. The p-values "
             "shown are raw."
-            + " A column that swings more in the reference has higher limits."
-            * any(one.psi_large > limits.psi_large for one in records)
-            + f" A window needs {limits.min_rows:,} rows." * (limits.min_rows > 1)
         )
+        if any(record.psi_large > limits.psi_large for record in records):
+            report.method["Drift"] += " A column that swings more in the reference has higher limits."
+        if limits.min_rows > 1:
+            report.method["Drift"] += f" A window needs {limits.min_rows:,} rows."
 
 
 def drift_clause(columns: Sequence[AnyDrift], at: int) -> str:
     """The columns come in their ranked order."""
-    levels = [level for one in columns if (level := level_of(one, at)) is not None]
+    levels = [level for drift in columns if (level := level_of(drift, at)) is not None]
     if not columns:
         return "No column is compared"
     if not any(levels):
         return "No column drifted" if levels else "Drift is not measured"
-    worst = [one for one in columns if level_of(one, at) == max(levels)]
-    drifted = [one for one in worst if verdict_of(one, at) != USUAL_SWINGS]
+    worst = [drift for drift in columns if level_of(drift, at) == max(levels)]
+    drifted = [drift for drift in worst if verdict_of(drift, at) != USUAL_SWINGS]
     first = (drifted or worst)[0]
     name, moved = quoted(first.column.name), quoted(what_moved(first, at))
     if not drifted:
@@ -131,25 +132,25 @@ def drift_clause(columns: Sequence[AnyDrift], at: int) -> str:
     return f"{verdict_of(first, at).capitalize()} in {several}{name} ({moved})"
 
 
-def move_sentence(one: AnyDrift, at: int) -> str:
-    if isinstance(one, SampledDrift):
-        return f"{quoted(one.column.name)}: {one.own_test.sentence(at)}"
-    if test := _own_test_that_leads(one, at):
-        return f"{quoted(one.column.name)}: {test.sentence(at)}"
-    (change,), is_reviewed = _sides(one, one.change, at), one.column.role == "target"
+def move_sentence(drift: AnyDrift, at: int) -> str:
+    if isinstance(drift, SampledDrift):
+        return f"{quoted(drift.column.name)}: {drift.own_test.sentence(at)}"
+    if test := _own_test_that_leads(drift, at):
+        return f"{quoted(drift.column.name)}: {test.sentence(at)}"
+    (change,), is_reviewed = _sides(drift, drift.change, at), drift.column.role == "target"
     before, now = change.reference or 0, change.current or 0
     if change.name in AVERAGES:
         amounts = formats.amount_change(before, now, 4).replace("→", "to")
-        moved = f"the {_name_of(one, change)} went from {amounts}"
-    elif _is_unnamed_mix(one, at):
+        moved = f"the {_name_of(drift, change)} went from {amounts}"
+    elif _is_unnamed_mix(drift, at):
         moved = "the mix of its rare values changed"
     else:
-        was = "almost none" if one.rare and not before else formats.brief_percent(before)
-        moved = f"{quoted(_name_of(one, change))} went from {was} to {formats.brief_percent(now)}"
+        was = "almost none" if drift.rare and not before else formats.brief_percent(before)
+        moved = f"{quoted(_name_of(drift, change))} went from {was} to {formats.brief_percent(now)}"
         moved += " of reviews" if is_reviewed else " of rows"
-        moved += _others_grown(one, change, at, quoted)
-    name = "the reviewers' " * is_reviewed + quoted(one.column.name)
-    return f"{name}: {moved} (PSI {one.psi[at]:.2f}, {formats.chance(one.p_value[at])})"
+        moved += _others_grown(drift, change, at, quoted)
+    name = f"the reviewers' {quoted(drift.column.name)}" if is_reviewed else quoted(drift.column.name)
+    return f"{name}: {moved} (PSI {drift.psi[at]:.2f}, {formats.chance(drift.p_value[at])})"
 
 
 def _own_test_that_leads(drift: ColumnDrift, at: int) -> OwnTest | None:
@@ -168,17 +169,24 @@ def _name_of(drift: ColumnDrift, change: Change) -> str:
     return derived.blank if change.name == MISSING else f"{derived.noun} {change.name}"
 
 
-def _is_unnamed_mix(one: ColumnDrift, at: int) -> bool:
-    return bool(one.rare and one.rare_values_moved[at] and not _sides(one, one.grown, at))
+def _is_unnamed_mix(drift: ColumnDrift, at: int) -> bool:
+    return bool(drift.rare and drift.rare_values_moved[at] and not _sides(drift, drift.grown, at))
 
 
 def _others_grown(
-    one: ColumnDrift, named: Change, at: int, mark: Callable[[str], str] = formats.isolated
+    drift: ColumnDrift, named: Change, at: int, mark: Callable[[str], str] = formats.isolated
 ) -> str:
-    grown = sorted(_sides(one, one.grown, at), key=lambda change: -(change.current or 0)) if one.rare else []
+    grown = (
+        sorted(_sides(drift, drift.grown, at), key=lambda change: -(change.current or 0))
+        if drift.rare
+        else []
+    )
     names = [mark(change.name) for change in grown if change.name != named.name]
-    shown = [*names[:_MOST_GROWN], *["others"] * (len(names) > _MOST_GROWN)]
-    return f"; {formats.listed(shown, len(shown))} grew{' too' * (len(names) < len(grown))}" * bool(names)
+    if not names:
+        return ""
+    shown = [*names[:_MOST_GROWN], "others"] if len(names) > _MOST_GROWN else names
+    verb = "grew too" if len(names) < len(grown) else "grew"
+    return f"; {formats.listed(shown, len(shown))} {verb}"
 
 
 def _window(values: Floats, at: int) -> Floats:
@@ -186,62 +194,66 @@ def _window(values: Floats, at: int) -> Floats:
     return np.asarray(values[at if len(values) > 1 else 0])
 
 
-def level_of(one: AnyDrift, at: int) -> int | None:
-    return None if np.isnan(one.level[at]) else int(one.level[at])
+def level_of(drift: AnyDrift, at: int) -> int | None:
+    return None if np.isnan(drift.level[at]) else int(drift.level[at])
 
 
-def verdict_of(one: AnyDrift, at: int) -> str:
-    level = level_of(one, at)
-    if level in (0, 1) and isinstance(one, ColumnDrift):
-        if level == 0 and one.psi[at] >= one.column.thresholds.psi_small:
+def verdict_of(drift: AnyDrift, at: int) -> str:
+    level = level_of(drift, at)
+    if level in (0, 1) and isinstance(drift, ColumnDrift):
+        if level == 0 and drift.psi[at] >= drift.column.thresholds.psi_small:
             return "within chance"
-        if one.psi[at] >= (one.column.stated.psi_large if level else one.column.stated.psi_small):
+        if drift.psi[at] >= (drift.column.stated.psi_large if level else drift.column.stated.psi_small):
             return USUAL_SWINGS
     return _VERDICTS[level]
 
 
-def what_moved(one: AnyDrift, at: int, decimals: int = 0) -> str:
-    if isinstance(one, SampledDrift):
-        return one.own_test.in_brief(at)
-    if test := _own_test_that_leads(one, at):
+def what_moved(drift: AnyDrift, at: int, decimals: int = 0) -> str:
+    if isinstance(drift, SampledDrift):
+        return drift.own_test.in_brief(at)
+    if test := _own_test_that_leads(drift, at):
         return test.in_brief(at)
-    if _is_unnamed_mix(one, at):
+    if _is_unnamed_mix(drift, at):
         return "the mix of its rare values"
-    for change in _sides(one, one.change, at):
+    for change in _sides(drift, drift.change, at):
         if change.name in AVERAGES:
-            return f"{_name_of(one, change)} {formats.amount_change(change.reference, change.current)}"
+            return f"{_name_of(drift, change)} {formats.amount_change(change.reference, change.current)}"
         if abs((change.reference or 0) - (change.current or 0)) < 1e-12:
             return "nothing"
-        unseen = formats.value_at(one.bad_values["unseen"].share, at) if "unseen" in one.bad_values else None
+        unseen = (
+            formats.value_at(drift.bad_values["unseen"].share, at) if "unseen" in drift.bad_values else None
+        )
         if change.name == OTHER and unseen and unseen >= 0.9 * (change.current or 0):
             return f"unseen values {formats.share_change(0, unseen, decimals)}"
-        name = formats.isolated(_name_of(one, change)) + ":" * bool(one.numeric and change.name != MISSING)
+        name = formats.isolated(_name_of(drift, change))
+        if drift.numeric and change.name != MISSING:
+            name += ":"
         shares = formats.share_change(change.reference, change.current, decimals)
-        return f"{name} {shares}{_others_grown(one, change, at)}"
+        return f"{name} {shares}{_others_grown(drift, change, at)}"
     return ""
 
 
-def _sides(one: ColumnDrift, sides: NamedShares, at: int) -> list[Change]:
+def _sides(drift: ColumnDrift, sides: NamedShares, at: int) -> list[Change]:
     reference, current = (_window(side, at).tolist() for side in (sides.reference, sides.current))
     return [
         # A numeric bin's name starts with its place, for dashboards to sort by.
-        Change(name.split(": ")[-1] if one.numeric else name, formats.defined(before), now)
+        Change(name.split(": ")[-1] if drift.numeric else name, formats.defined(before), now)
         for name, before, now in zip(sides.names, reference, current, strict=True)
         if formats.defined(now) is not None
     ]
 
 
-def _describe(one: AnyDrift, at: int) -> ColumnRecord:
-    watched, level = one.column, level_of(one, at)
-    distances = {name: formats.value_at(values, at) for name, values in one.distances.items()}
+def _describe(drift: AnyDrift, at: int) -> ColumnRecord:
+    watched, level = drift.column, level_of(drift, at)
+    distances = {name: formats.value_at(values, at) for name, values in drift.distances.items()}
     column = ColumnRecord(
         name=watched.name,
         role=watched.role,
         group=watched.group,
         type=watched.type,
         level=level,
-        verdict=verdict_of(one, at),
-        moved=what_moved(one, at),
+        verdict=verdict_of(drift, at),
+        moved=what_moved(drift, at),
         psi_small=watched.thresholds.psi_small,
         psi_large=watched.thresholds.psi_large,
         ks=distances.pop("ks", None),
@@ -251,36 +263,36 @@ def _describe(one: AnyDrift, at: int) -> ColumnRecord:
         other_distances=distances,
         bad_values=[
             Change(kind, formats.value_at(bad.reference, at), formats.value_at(bad.share, at))
-            for kind, bad in one.bad_values.items()
+            for kind, bad in drift.bad_values.items()
         ],
-        bad_values_risen=[kind for kind, bad in one.bad_values.items() if bad.risen[at]],
+        bad_values_risen=[kind for kind, bad in drift.bad_values.items() if bad.risen[at]],
     )
-    if isinstance(one, SampledDrift):
+    if isinstance(drift, SampledDrift):
         return column
-    averages = {"median": one.medians, "mean": one.means}
+    averages = {"median": drift.medians, "mean": drift.means}
     return replace(
         column,
-        psi=formats.value_at(one.psi, at),
-        p_value=formats.value_at(one.p_value, at),
-        ks_p_value=formats.value_at(one.ks.p_value, at) if one.ks else None,
+        psi=formats.value_at(drift.psi, at),
+        p_value=formats.value_at(drift.p_value, at),
+        ks_p_value=formats.value_at(drift.ks.p_value, at) if drift.ks else None,
         averages=[
             Change(name, formats.value_at(two[0], at), formats.value_at(two[1], at))
             for name, two in averages.items()
             if two and formats.value_at(two[1], at) is not None
         ],
-        bins=_sides(one, one.histogram, at),
-        curves=None if column.ks is None else _curves(one, at),
+        bins=_sides(drift, drift.histogram, at),
+        curves=None if column.ks is None else _curves(drift, at),
     )
 
 
-def _curves(one: ColumnDrift, at: int) -> Curves | None:
+def _curves(drift: ColumnDrift, at: int) -> Curves | None:
     """Each fine bin's rows are drawn at their mean, so the curves are exact at the bins' edges."""
-    assert one.numeric is not None
-    edges = np.array([edge.value for edge in one.numeric.edges])
+    assert drift.numeric is not None
+    edges = np.array([edge.value for edge in drift.numeric.edges])
     if not edges.size:
         return None
     corners, cumulative = [], []
-    for side in one.finite:
+    for side in drift.finite:
         weight, total = _window(side.weight, at), _window(side.total, at)
         with np.errstate(over="ignore", invalid="ignore"):
             means = np.clip(ratio(total, weight), np.append(-np.inf, edges), np.append(edges, np.inf))
@@ -289,5 +301,5 @@ def _curves(one: ColumnDrift, at: int) -> Curves | None:
         cumulative.append(shares[:-1])
     widest = np.abs(cumulative[1] - cumulative[0]).argmax()
     gap = float(edges[widest]), float(cumulative[0][widest]), float(cumulative[1][widest])
-    under, *_, over = _window(one.finite[1].shares, at)
+    under, *_, over = _window(drift.finite[1].shares, at)
     return Curves(corners[0], corners[1], gap, float(under + over)) if all(corners) else None

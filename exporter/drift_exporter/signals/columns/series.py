@@ -31,30 +31,30 @@ METRICS = {
 }
 
 
-def of_column(one: AnyDrift) -> Iterator[Series]:
-    labels = one.column.labels
-    if one.column.role == "input":
-        yield Series("drift_importance_ratio", labels, one.column.importance)
-    yield Series("drift_level", labels, one.level)
-    for measure, distance in one.distances.items():
+def of_column(drift: AnyDrift) -> Iterator[Series]:
+    labels = drift.column.labels
+    if drift.column.role == "input":
+        yield Series("drift_importance_ratio", labels, drift.column.importance)
+    yield Series("drift_level", labels, drift.level)
+    for measure, distance in drift.distances.items():
         yield Series("drift_distance", (*labels, measure), distance)
-    for kind, bad in one.bad_values.items():
+    for kind, bad in drift.bad_values.items():
         yield Series(f"drift_{kind}_ratio", labels, bad.share)
         yield Series("drift_bad_values_reference_ratio", (*labels, kind), bad.reference)
         yield Series("drift_bad_values", (*labels, kind), np.where(np.isnan(bad.share), np.nan, bad.risen))
-    if isinstance(one, SampledDrift):
+    if isinstance(drift, SampledDrift):
         return
-    yield Series("drift_psi", labels, one.psi)
-    yield Series("drift_p_value", (*labels, "chi2"), one.p_value)
-    for test, p_value in one.own_test.p_values.items() if one.own_test else ():
+    yield Series("drift_psi", labels, drift.psi)
+    yield Series("drift_p_value", (*labels, "chi2"), drift.p_value)
+    for test, p_value in drift.own_test.p_values.items() if drift.own_test else ():
         yield Series("drift_p_value", (*labels, test), p_value)
-    if one.ks:
-        yield Series("drift_p_value", (*labels, "ks"), one.ks.p_value)
+    if drift.ks:
+        yield Series("drift_p_value", (*labels, "ks"), drift.ks.p_value)
     for name in ("psi_small", "psi_large", "p_value"):
-        yield Series("drift_threshold", (name, *labels), getattr(one.column.thresholds, name))
-    for metric, sides in (("drift_bin_ratio", one.histogram), ("drift_change_value", one.change)):
+        yield Series("drift_threshold", (name, *labels), getattr(drift.column.thresholds, name))
+    for metric, sides in (("drift_bin_ratio", drift.histogram), ("drift_change_value", drift.change)):
         for name, before, now in zip(sides.names, sides.reference.T, sides.current.T, strict=True):
             yield from period_series(metric, (*labels, name), before, now)
-    yield from period_series("drift_mean", labels, *one.means or ())
-    if one.column.role == "output":
-        yield from period_series("drift_entropy", labels, *one.entropies or ())
+    yield from period_series("drift_mean", labels, *drift.means or ())
+    if drift.column.role == "output":
+        yield from period_series("drift_entropy", labels, *drift.entropies or ())

@@ -68,16 +68,15 @@ class Columns(Signal):
 
     @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
-        for group, columns in (
-            (PREDICTIONS.detail, watched_columns(plan)),
-            (LABELS.detail, target_columns(plan)),
-        ):
-            yield from ((group, *named) for one in columns if one.is_measured for named in one.dimensions())
+        for stream, columns in ((PREDICTIONS, watched_columns(plan)), (LABELS, target_columns(plan))):
+            for column in columns:
+                for key, dimension in column.dimensions() if column.is_measured else ():
+                    yield stream.detail, key, dimension
 
     @cached_property
     def by_bins(self) -> list[ColumnDrift]:
         """These go by their bins alone, which needs no sample."""
-        columns = [one for one in watched_columns(self.plan) if one.bins]
+        columns = [column for column in watched_columns(self.plan) if column.bins]
         return compare_columns(self.frame, PREDICTIONS, columns, self.thresholds.min_rows)
 
     @cached_property
@@ -102,19 +101,21 @@ class Columns(Signal):
     @cached_property
     def every(self) -> list[AnyDrift]:
         """These include the labels themselves, and a regression's residuals."""
-        targets, fewest = target_columns(self.plan), self.thresholds.min_reviews
-        return [*self.of_predictions, *compare_columns(self.frame, LABELS, targets, fewest)]
+        targets = compare_columns(self.frame, LABELS, target_columns(self.plan), self.thresholds.min_reviews)
+        return [*self.of_predictions, *targets]
 
     def _by_group(self, flags: Mapping[str, Flags]) -> GroupFlags:
-        """A group's flag is set where that of one of its columns is."""
-        found = {(one.role, one.group): self.frame.never for one in watched_columns(self.plan)}
-        for one in (one for one in watched_columns(self.plan) if one.name in flags):
-            found[one.role, one.group] = found[one.role, one.group] | flags[one.name]
+        """Return, for each group, where the flag of any of its columns is set."""
+        never = self.frame.never
+        found: GroupFlags = {}
+        for column in watched_columns(self.plan):
+            group = column.role, column.group
+            found[group] = found.get(group, never) | flags.get(column.name, never)
         return found
 
     @cached_property
     def _begins(self) -> dict[str, Flags]:
-        return {name: one.begins for name, one in _drifting(self.frame).items()}
+        return {name: conditions.begins for name, conditions in _drifting(self.frame).items()}
 
     @cached_property
     def _large(self) -> GroupFlags:
@@ -124,9 +125,7 @@ class Columns(Signal):
     @cached_property
     def _lasting(self) -> dict[str, Flags]:
         """These columns have been large, and are not yet back to normal."""
-        return (
-            latched(self.frame, _drifting, _drifting, self.plan.persist) if self.frame.cut.is_rolling else {}
-        )
+        return latched(self.frame, _drifting, _drifting, self.plan.persist)
 
     def is_large(self, role: Role) -> Flags:
         groups = (flags for (its_role, _), flags in self._large.items() if its_role == role)
@@ -135,7 +134,8 @@ class Columns(Signal):
     @cached_property
     def _cleared(self) -> GroupFlags:
         """Reviews of predictions made since a drift became large can show that it is harmless."""
-        frame, lasting = self.frame, self._by_group(self._lasting)
+        frame = self.frame
+        lasting = self._by_group(self._lasting)
         cleared = dict.fromkeys(self._large, frame.never)
         for group, large in self._large.items():
             if not (self.settings.slo.agreement and (drifting := large | lasting[group]).any()):
@@ -160,33 +160,42 @@ class Columns(Signal):
         )
 
     def _since_large(self, group: tuple[Role, str], memory: int) -> tuple[Flags, Windows]:
-        """These are where the group drifts, and the steps since that began, from `memory` windows back.
+        """Return where the group drifts, and the steps since that began, from `memory` windows back.
 
         A drift that dips for less than a finding's hold is still the same drift.
         """
-        plan, frame, hold, window = self.plan, self.frame, self.plan.hold_steps, self.plan.steps_per_window
-        own = {one.name for one in watched_columns(plan) if (one.role, one.group) == group}
-        own &= {name for name, one in _drifting(frame).items() if (one.begins | self._lasting[name]).any()}
+        frame = self.frame
+        plan = self.plan
+        hold = plan.hold_steps
+        window = plan.steps_per_window
+        in_group = (column.name for column in watched_columns(plan) if (column.role, column.group) == group)
+        own = [
+            name
+            for name in in_group
+            if name in self._begins and (self._begins[name] | self._lasting[name]).any()
+        ]
 
         def goes_on(found: Mapping[str, Conditions]) -> bool:
             return bool(held(np.any([found[name] for name in own], axis=(0, 1)), hold)[hold - 1 :].all())
 
         found = looking_back(frame, _drifting, _drifting, goes_on, LONGEST_WINDOW_FACTOR + 1 + memory)
-        each = (one.begins | one.latched(plan.persist, window) for one in map(found.__getitem__, own))
-        drifting, last = np.any(list(each), axis=0), frame.times[-1] // plan.step
+        drifting = np.any(
+            [found[name].begins | found[name].latched(plan.persist, window) for name in own], axis=0
+        )
+        last = frame.times[-1] // plan.step
         steps = np.arange(last - len(drifting), last) + 1
         since = np.maximum.accumulate(np.where(held(drifting, hold), steps[0], steps + 1))
-        kept = slice(-len(frame.times) - memory * window, None)
         since = np.clip(since, steps - LONGEST_WINDOW_FACTOR * window, steps)
+        kept = slice(-len(frame.times) - memory * window, None)
         return drifting[kept], Windows(since[kept], steps[kept])
 
     @cached_property
     def _cleared_by_name(self) -> dict[str, Flags]:
         """Like a finding, this is decided at the last step end."""
-        frame, found = self.frame, dict[str, Flags]()
+        frame = self.frame
+        found: dict[str, Flags] = {}
         if self.settings.slo.agreement:
-            decided = frame.at_step_ends()[Columns] if frame.cut.is_rolling else self
-            for (_, group), flags in decided._cleared.items():
+            for (_, group), flags in frame.at_step_ends()[Columns]._cleared.items():
                 found[group] = found.get(group, frame.never) | flags[-len(frame.times) :]
         return found
 
@@ -220,7 +229,7 @@ class Columns(Signal):
     @cached_property
     def may_open_input_drift(self) -> Flags:
         shares = self.frame.get(Shares)
-        shifts = [one.shifted for one in shares.drifts.values()] if shares else []
+        shifts = [drift.shifted for drift in shares.drifts.values()] if shares else []
         always = self.frame.never | (not self.settings.investigate_needs_output)
         return np.asarray(np.any([always, self.is_large("output"), *shifts], axis=0))
 
@@ -246,27 +255,29 @@ class Columns(Signal):
         return f"{self.clause(at)}." if self.of_predictions else ""
 
     def largest_moves(self, at: int, chosen: Callable[[AnyDrift], bool] = bool) -> Sequence[str]:
-        large = [one for one in self.every if one.level[at] == 2 and chosen(one)]
-        large.sort(key=lambda one: -one.psi[at] if isinstance(one, ColumnDrift) else 0)
-        more = [f"and {len(large) - _MOST_MOVES} more"] * (len(large) > _MOST_MOVES)
-        return [*(section.move_sentence(one, at) for one in large[:_MOST_MOVES]), *more]
+        large = [drift for drift in self.every if drift.level[at] == 2 and chosen(drift)]
+        large.sort(key=lambda drift: -drift.psi[at] if isinstance(drift, ColumnDrift) else 0)
+        more = [f"and {len(large) - _MOST_MOVES} more"] if len(large) > _MOST_MOVES else []
+        return [*(section.move_sentence(drift, at) for drift in large[:_MOST_MOVES]), *more]
 
     def _differs(self, name: str, at: int) -> Words:
-        drifted = [one for one in self.of_predictions if one.column.name == name and one.level[at] >= 1]
+        drifted = [
+            drift for drift in self.of_predictions if drift.column.name == name and drift.level[at] >= 1
+        ]
         if drifted:
             return Words(section.drift_clause(drifted, at), "")
         return Words(f"there was drift in {quoted(name)}")
 
     def _group_changed(self, role: Role, group: str, at: int, summary: str, action: str) -> Words:
-        def is_its(one: AnyDrift) -> bool:
-            is_in_it = (one.column.role, one.column.group) == (role, group)
-            return is_in_it and bool(is_heard(self.frame, one.column.mutable)[at])
+        def is_its(drift: AnyDrift) -> bool:
+            is_in_it = (drift.column.role, drift.column.group) == (role, group)
+            return is_in_it and bool(is_heard(self.frame, drift.column.mutable)[at])
 
         moves = self.largest_moves(at, is_its)
         if not moves and (
-            off := [one for one in self.of_predictions if is_its(one) and one.is_still_off[at]]
+            off := [drift for drift in self.of_predictions if is_its(drift) and drift.is_still_off[at]]
         ):
-            moves = [section.move_sentence(one, at) for one in section.ranked(off, {}, at)[:_MOST_MOVES]]
+            moves = [section.move_sentence(drift, at) for drift in section.ranked(off, {}, at)[:_MOST_MOVES]]
         how_sure = f"beyond chance on {self.frame.rows[at]:.0f} rows{self.frame.has_lasted}" if moves else ""
         which = "" if group == f"{role}s" else f" ({quoted(group)})"
         return Words(summary + which, moves or EASING, how_sure, action)
@@ -287,25 +298,28 @@ class Columns(Signal):
         return self._group_changed("output", group, at, "the model's answers changed", action)
 
     def sizes(self) -> Iterator[Size]:
-        for one in self.by_bins:
-            yield Size(one.column.key, "psi_large", one.psi)
+        for drift in self.by_bins:
+            yield Size(drift.column.key, "psi_large", drift.psi)
             yield Size(
-                one.column.key, "usual_psi", one.psi[one.scored], lambda psi: 2 * float(np.median(psi))
+                drift.column.key, "usual_psi", drift.psi[drift.scored], lambda psi: 2 * float(np.median(psi))
             )
-            if one.numeric:
-                by_time = np.column_stack([one.part_of_week, one.mean_rank])
+            if drift.numeric:
+                by_time = np.column_stack([drift.part_of_week, drift.mean_rank])
                 yield Size(
-                    one.column.key, "rank", by_time[one.scored & np.isfinite(one.mean_rank)], _usual_ranks
+                    drift.column.key,
+                    "rank",
+                    by_time[drift.scored & np.isfinite(drift.mean_rank)],
+                    _usual_ranks,
                 )
 
     def series(self) -> Iterator[Series]:
-        for one in self.every:
-            yield from series.of_column(one)
+        for drift in self.every:
+            yield from series.of_column(drift)
         for group, cleared in self._cleared_by_name.items():
             yield Series("drift_cleared", (group,), cleared)
 
     def trends(self) -> Iterator[Trend]:
-        return (Trend(PSI_CHART, one.column.name, one.psi, is_share=False) for one in self.by_bins)
+        return (Trend(PSI_CHART, drift.column.name, drift.psi, is_share=False) for drift in self.by_bins)
 
     def report(self, report: Report, at: int) -> None:
         section.add(report, self.frame, self._ranked(at), at)
@@ -318,5 +332,5 @@ def _usual_ranks(windows: Floats) -> dict[int, float]:
 
 
 def _drifting(frame: Frame) -> dict[str, Conditions]:
-    matter = (one for one in frame[Columns].of_predictions if one.column.matters)
-    return {one.column.name: Conditions(one.level == 2, one.is_still_off) for one in matter}
+    matter = (drift for drift in frame[Columns].of_predictions if drift.column.matters)
+    return {drift.column.name: Conditions(drift.level == 2, drift.is_still_off) for drift in matter}

@@ -258,7 +258,7 @@ def _watched(plan: Plan, name: str, role: Role, column: Column, top_importance: 
 
 def binned_features(plan: Plan) -> list[Watched]:
     """A derived number, such as a length, says too little to explain a model's mistakes."""
-    return [one for one in watched_columns(plan) if one.role == "input" and one.has_own_bins]
+    return [column for column in watched_columns(plan) if column.role == "input" and column.has_own_bins]
 
 
 @once_per_plan

@@ -59,8 +59,9 @@ def check_monitor(monitor: Monitor, now: int, refresh: float) -> list[str]:
         *silent_alerts(frame),
         *(alert for module in parts("advice") for alert in module.silent_alerts(frame)),
     ]
-    silent.sort(key=lambda one: (one.lack, list(TIERS).index(one.alerts.split()[0].rstrip(","))))
-    lines += ["  can never fire:"] * bool(silent) + [f"    {one.alerts}: {one.why}" for one in silent]
+    silent.sort(key=lambda alert: (alert.lack, list(TIERS).index(alert.alerts.split()[0].rstrip(","))))
+    if silent:
+        lines += ["  can never fire:", *(f"    {alert.alerts}: {alert.why}" for alert in silent)]
     return lines
 
 
@@ -151,8 +152,9 @@ def _warnings(frame: Frame) -> Iterator[str]:
             cells = reference.predictions.get(need.counted_in[1])
             if cells and cells.rows.any() and not cells.rows[..., :-1].any():
                 yield f"{need.field.name} is NULL in every row of the reference, which counts as no failure"
-    for one in frame[DataQuality].unreadable:
-        yield f"the {one.role} {one.name} has no readable values in the reference, so DataQuality will fire"
+    for lost in frame[DataQuality].unreadable:
+        what = f"the {lost.role} {lost.name}"
+        yield f"{what} has no readable values in the reference, so DataQuality will fire"
     for mutable, mute in stated_mutes(plan.settings).items():
         until = f"{moment(mute.until)} UTC"
         if is_heard(frame, mutable)[-1]:

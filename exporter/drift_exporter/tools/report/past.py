@@ -8,7 +8,7 @@ import numpy as np
 from drift_exporter.config.data import ReferenceSettings
 from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
-from drift_exporter.monitor.alerts import Status
+from drift_exporter.monitor.alerts import ALERTS, Status
 from drift_exporter.monitor.cuts import Partition
 from drift_exporter.monitor.findings import Findings, standing
 from drift_exporter.monitor.frame import Frame
@@ -228,7 +228,7 @@ def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
         default=None,
     )
     binned = top if isinstance(top, ColumnDrift) else None
-    found = standing(findings, at)
+    found = sorted(standing(findings, at), key=lambda key: not ALERTS[key[0]].may_explain_others)
     unsure = diagnosis.is_unsure
     unmeasured: Status = "ok" if frame.has_enough_rows[at] else "blind"
     status = most_urgent([unmeasured, "info" if unsure else "ok", *(TIERS[name] for name, _ in found)])
