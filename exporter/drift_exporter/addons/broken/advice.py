@@ -9,6 +9,7 @@ from drift_exporter.tools.check.silent import Lack, SilentAlert
 
 
 def silent_alerts(frame: Frame) -> Iterator[SilentAlert]:
-    if (signal := frame.get(BrokenInputs)) and not signal.knows_runs:
+    signal = frame.get(BrokenInputs)
+    if signal and not signal.knows_runs:
         why = why_not_learned(frame.plan.settings)
         yield SilentAlert(Lack.REFERENCE, "DataQuality for a stuck column or a vanished category", why)

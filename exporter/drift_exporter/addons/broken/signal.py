@@ -1,4 +1,4 @@
-"""This signal finds the marks of a broken pipeline: a stuck column, far values, new units, a lost class.
+"""The marks of a broken pipeline: a stuck column, far values, new units, a lost class.
 
 Learned limits must be wide on real data, so these do not depend on them, and reviews do not clear them.
 """
@@ -25,14 +25,28 @@ from drift_exporter.stats.numeric_bins import log_edges
 from drift_exporter.stats.persistence import longest_runs
 from drift_exporter.streams import PREDICTIONS
 
+# A value must be alone, or absent, for this many times as many rows as ever in the reference.
 RUNS_IN_A_WINDOW = 3
+# Rows that are lacking count only where this many were expected.
 FEWEST_EXPECTED = 10
-FAR_WIDTHS = 3
-FAR_SHARE = 0.25
+# A value with no more than this share of the reference is taken as one that the reference lacks.
+_RARE_SHARE = 0.02
+# Numbers that differ by no more than this share of their size are the same value.
 _ALIKE = 1e-9
+# A column is far out when this share of its rows lie this many widths outside the reference's range.
+FAR_SHARE = 0.25
+FAR_WIDTHS = 3
+# A positive value is also far when it is this many times smaller than the reference's least.
+_FAR_FACTOR = 10
+_JUST_OVER_ZERO = 1e-300
+# A swap takes this PSI in both columns, and over this share of rows outside the range.
 _PSI_OF_A_SWAP = 2
+_OUTSIDE_IN_A_SWAP = 0.5
+# Other units move the typical size by these factors, from the reference's and from its oddest window's.
 UNITS_FACTOR = 10
 BEYOND_ODDEST_WINDOW = 3
+# The reference's bins are too wide for values that have left it, so a size from them has this leeway.
+_ROUGH_FACTOR = 2
 # Four bins to a factor of ten, on both sides of zero. Zero has a bin to itself.
 _SIZES = [edge.value for edge in log_edges(1e-15, 1e20, 4)]
 _EDGES_BY_SIZE = (*(Edge(-size) for size in _SIZES[::-1]), Edge(0), Edge(0, above=True), *map(Edge, _SIZES))
@@ -45,165 +59,204 @@ _VERDICTS = {
 
 
 class BrokenInputs(FaultFinder):
+    """A finder of faults in each binned column. Each check returns its sentences, by window."""
+
     metrics = {"drift_bad_values": METRICS["drift_bad_values"]}
 
     @property
     def _columns(self) -> list[ColumnDrift]:
-        return [one for one in self.frame[Columns].by_bins if one.column.has_own_bins]
+        return [drift for drift in self.frame[Columns].by_bins if drift.column.has_own_bins]
+
+    @property
+    def _numeric_columns(self) -> list[ColumnDrift]:
+        return [drift for drift in self._columns if drift.numeric]
 
     @cached_property
     def faults(self) -> list[Fault]:
         found = []
-        for one in self._columns:
-            kinds = {"far": self._far(one), "units": self._units(one)} if one.numeric else {}
-            if self.knows_runs:
-                kinds["stuck"] = stuck = self._stuck(one)
-                kinds |= {} if one.numeric else {"vanished": self._vanished(one, stuck)}
-            for kind, sentences in kinds.items():
+        for drift in self._columns:
+            for kind, sentences in self._sentences_by_kind(drift).items():
                 holds = self.frame.never.copy()
                 holds[list(sentences)] = True
                 # A whole window with one value, or without one, has lasted already.
                 must_last = kind in ("far", "units")
-                found.append(Fault(one.column, kind, _VERDICTS[kind], holds, sentences, must_last))
+                found.append(Fault(drift.column, kind, _VERDICTS[kind], holds, sentences, must_last))
         return found
+
+    def _sentences_by_kind(self, drift: ColumnDrift) -> dict[str, dict[int, str]]:
+        kinds = {}
+        if drift.numeric:
+            kinds["far"] = self._far(drift)
+            kinds["units"] = self._units(drift)
+        if self.knows_runs:
+            kinds["stuck"] = self._stuck(drift)
+            if not drift.numeric:
+                kinds["vanished"] = self._vanished(drift, kinds["stuck"])
+        return kinds
 
     @property
     def knows_runs(self) -> bool:
-        """Without a period there is no telling how long a value usually lasts."""
+        """Whether it is known how long a value usually lasts, which takes a reference with a period."""
         return bool(self.settings.reference.period) or has_learned_all(self.plan.limits)
 
-    def _longest_run(self, one: ColumnDrift, kind: str, cell: int) -> float:
-        return self.plan.limits.get(limit_key(one.column.key, f"{kind}:{cell}"), 0)
+    def _longest_run(self, drift: ColumnDrift, kind: str, cell: int) -> float:
+        return self.plan.limits.get(limit_key(drift.column.key, f"{kind}:{cell}"), 0)
 
-    def _stuck(self, one: ColumnDrift) -> dict[int, str]:
-        before, now = one.finite
-        if not (is_alone := one.scored & (np.count_nonzero(now.rows, axis=-1) == 1)).any():
+    def _stuck(self, drift: ColumnDrift) -> dict[int, str]:
+        before, now = drift.finite
+        is_alone = drift.scored & (np.count_nonzero(now.rows, axis=-1) == 1)
+        if not is_alone.any():
             return {}
-        found, usual = {}, np.broadcast_to(before.shares, now.rows.shape)
-        runs = [self._longest_run(one, "alone", cell) for cell in range(now.rows.shape[-1])]
+        usual = np.broadcast_to(before.shares, now.rows.shape)
+        runs = [self._longest_run(drift, "alone", cell) for cell in range(now.rows.shape[-1])]
+        second_longest_run = sorted([0, *runs])[-2]
+        found = {}
         for at in np.flatnonzero(is_alone).tolist():
-            cell, rows = int(now.rows[at].argmax()), now.rows[at].sum()
+            cell = int(now.rows[at].argmax())
+            rows = now.rows[at].sum()
             # A number that the reference lacks may last as long as others did, as a weekly price does.
-            run = runs[cell] if usual[at, cell] > 0.02 else max(runs[cell], sorted([0, *runs])[-2])
-            is_news = (1 - usual[at, cell]) * rows >= FEWEST_EXPECTED and rows >= RUNS_IN_A_WINDOW * run
-            if is_news and np.nanmax(usual[at]) < 1 and (value := self._only_value(one, at, cell)):
+            run = runs[cell] if usual[at, cell] > _RARE_SHARE else max(runs[cell], second_longest_run)
+            others_were_expected = (1 - usual[at, cell]) * rows >= FEWEST_EXPECTED
+            has_lasted = rows >= RUNS_IN_A_WINDOW * run
+            is_news = others_were_expected and has_lasted and np.nanmax(usual[at]) < 1
+            if is_news and (value := self._only_value(drift, at, cell)):
                 found[at] = f"is stuck at {value} in all {rows:,.0f} rows that have a value"
         return found
 
-    def _only_value(self, one: ColumnDrift, at: int, cell: int) -> str:
-        bins = one.column.bins
+    def _only_value(self, drift: ColumnDrift, at: int, cell: int) -> str:
+        """Return the value that all rows of a cell have, as text, or nothing if they may have several."""
+        bins = drift.column.bins
         if isinstance(bins, CategoricalBins):
-            return quoted(one.column.names(bins.values)[cell]) if cell < len(bins.values) else ""
-        assert bins is not None and one.means is not None
-        value = float(f"{one.means[1][at]:.11g}")
-        if 0 < cell < len(bins.edges) and bins.edges[cell - 1].value == bins.edges[cell].value:
+            return quoted(drift.column.names(bins.values)[cell]) if cell < len(bins.values) else ""
+        assert bins is not None and drift.means is not None
+        _, means = drift.means
+        value = float(f"{means[at]:.11g}")
+        is_inner_bin = 0 < cell < len(bins.edges)
+        if is_inner_bin and bins.edges[cell - 1].value == bins.edges[cell].value:
             return formats.amount(value, 4)
+
         # A bin holds many values. Only a mean that stays, as the window moves, is worth another count.
-        means = (
-            one.means[1][max(0, at - 1) : at + 2]
-            if self.frame.cut.is_rolling and not self.plan.batch
-            else [value]
-        )
-        if np.isclose(means, value, _ALIKE, 0).sum() < min(2, len(means)):
+        windows_overlap = self.frame.cut.is_rolling and not self.plan.batch
+        nearby_means = means[max(0, at - 1) : at + 2] if windows_overlap else [value]
+        if np.isclose(nearby_means, value, rtol=_ALIKE, atol=0).sum() < min(2, len(nearby_means)):
             return ""
-        counts = self._between(one, value - abs(value) * _ALIKE, value + abs(value) * _ALIKE)[at]
-        return formats.amount(value, 4) if not counts.rows[[0, 2]].any() else ""
+        margin = abs(value) * _ALIKE
+        below, _, above = self._split_at(drift, value - margin, value + margin).rows[at]
+        return "" if below or above else formats.amount(value, 4)
 
-    def _between(self, one: ColumnDrift, *bounds: float) -> Counts:
-        """This takes another pass over the column. Each two bounds enclose a bin."""
-        edges = tuple(Edge(bound, above=bool(place % 2)) for place, bound in enumerate(bounds))
-        return self.frame.cut.counted(Numbers(one.column.field, edges))[:, : len(edges) + 1]
+    def _split_at(self, drift: ColumnDrift, low: float, high: float) -> Counts:
+        """Count [window, (below, between, above)], in another pass over the column."""
+        edges = (Edge(low), Edge(high, above=True))
+        return self.frame.cut.counted(Numbers(drift.column.field, edges))[:, : len(edges) + 1]
 
-    def _far(self, one: ColumnDrift) -> dict[int, str]:
-        """Far is three widths of the range away, a tenth of a positive least value, or another's place."""
-        if not (one.numeric and len(seen := np.flatnonzero(one.finite[0].rows[:, 1:-1].any(axis=0)))):
+    def _far(self, drift: ColumnDrift) -> dict[int, str]:
+        """Find values far outside the reference's range, or in another column's place."""
+        assert drift.numeric is not None
+        before, now = drift.finite
+        seen = np.flatnonzero(before.rows[:, 1:-1].any(axis=0))
+        if not len(seen):
             return {}
-        low, high = one.numeric.edges[seen[0]].value, one.numeric.edges[seen[-1] + 1].value
-        now, total = one.finite[1].weight, np.where(one.scored, one.current.weight.sum(axis=-1), np.nan)
-        outside = ratio(now[:, : seen[0] + 1].sum(axis=-1) + now[:, seen[-1] + 2 :].sum(axis=-1), total)
+        low = drift.numeric.edges[seen[0]].value
+        high = drift.numeric.edges[seen[-1] + 1].value
+        total = np.where(drift.scored, drift.current.weight.sum(axis=-1), np.nan)
+        below = now.weight[:, : seen[0] + 1].sum(axis=-1)
+        above = now.weight[:, seen[-1] + 2 :].sum(axis=-1)
+        outside = ratio(below + above, total)
         if not (high > low and (outside > FAR_SHARE).any()):
             return {}
-        assert one.means is not None
-        means, reach = one.means[1], FAR_WIDTHS * (high - low)
-        weight = self._between(one, low - reach, high + reach).weight[:, [0, 2]].sum(axis=-1)
-        if low - reach < 0 < low and (means < low).any():
-            weight += self._between(one, 1e-300, low / 10).weight[:, 1]
-        share, usual = (
-            ratio(weight, total),
-            f"its range of {formats.amount(low, 4)} to {formats.amount(high, 4)}",
-        )
+
+        assert drift.means is not None
+        _, means = drift.means
+        share = ratio(self._far_weight(drift, low, high, means), total)
+        usual = f"its range of {formats.amount(low, 4)} to {formats.amount(high, 4)}"
         found = {
             at: f"is far outside {usual} in {formats.brief_percent(share[at])} of rows; "
             f"its mean is {formats.amount(float(means[at]), 4)}"
             for at in np.flatnonzero(share > FAR_SHARE).tolist()
         }
-        for other in (other for other in self._columns if other.numeric):
-            swapped = (outside > 0.5) & _has_come_to(one, other) & _has_come_to(other, one)
+        for other in self._numeric_columns:
+            swapped = (outside > _OUTSIDE_IN_A_SWAP) & _has_come_to(drift, other) & _has_come_to(other, drift)
             sentence = f"has left {usual} for that of {quoted(other.column.name)}, as if the two were swapped"
             found |= dict.fromkeys(np.flatnonzero(swapped).tolist(), sentence)
         return found
 
+    def _far_weight(self, drift: ColumnDrift, low: float, high: float, means: Floats) -> Floats:
+        """Return each window's weight of rows that are far from the range of `low` to `high`."""
+        reach = FAR_WIDTHS * (high - low)
+        weight: Floats = self._split_at(drift, low - reach, high + reach).weight[:, [0, 2]].sum(axis=-1)
+        reaches_past_zero = low - reach < 0 < low
+        if reaches_past_zero and (means < low).any():
+            weight += self._split_at(drift, _JUST_OVER_ZERO, low / _FAR_FACTOR).weight[:, 1]
+        return weight
+
     def _units(self, drift: ColumnDrift) -> dict[int, str]:
-        """The typical size is tenfold from the reference's, and threefold beyond its oddest window's."""
+        """Find a typical size that is far from the reference's, and beyond its oddest window's."""
         column = drift.column
         before = np.broadcast_to(typical_size(drift.finite[0]), drift.scored.shape)
         smallest = self.plan.limits.get(limit_key(column.key, "smallest"), np.inf)
         largest = self.plan.limits.get(limit_key(column.key, "largest"), 0)
         lower = np.minimum(before / UNITS_FACTOR, smallest / BEYOND_ODDEST_WINDOW)
         upper = np.maximum(before * UNITS_FACTOR, largest * BEYOND_ODDEST_WINDOW)
-        # The reference's bins are too wide for values that have left it, so they only raise the suspicion.
         roughly = typical_size(drift.finite[1])
-        if not (drift.scored & ((roughly <= 2 * lower) | (2 * roughly >= upper))).any():
+        is_suspect = (roughly <= _ROUGH_FACTOR * lower) | (_ROUGH_FACTOR * roughly >= upper)
+        if not (drift.scored & is_suspect).any():
             return {}
         by_size = self.frame.cut.counted(Numbers(column.field, _EDGES_BY_SIZE, summed=True))
         now = typical_size(by_size[:, : len(_EDGES_BY_SIZE) + 1])
+        has_other_units = drift.scored & ((now <= lower) | (now >= upper))
         return {
             at: f"looks like other units: its typical size went from {formats.amount(float(before[at]))} "
             f"to {formats.amount(float(now[at]))}"
-            for at in np.flatnonzero(drift.scored & ((now <= lower) | (now >= upper))).tolist()
+            for at in np.flatnonzero(has_other_units).tolist()
         }
 
-    def _vanished(self, one: ColumnDrift, stuck: Mapping[int, str]) -> dict[int, str]:
-        assert isinstance(one.column.bins, CategoricalBins)
-        (before, now), values = one.finite, one.column.bins.values
-        rows, usual = now.rows.sum(axis=-1, keepdims=True), before.shares[:, : len(values)]
-        gone = one.scored[:, None] & (now.rows[:, : len(values)] == 0) & (usual * rows >= FEWEST_EXPECTED)
-        if not gone.any():
+    def _vanished(self, drift: ColumnDrift, stuck: Mapping[int, str]) -> dict[int, str]:
+        assert isinstance(drift.column.bins, CategoricalBins)
+        values = drift.column.bins.values
+        before, now = drift.finite
+        rows = now.rows.sum(axis=-1, keepdims=True)
+        usual = before.shares[:, : len(values)]
+        is_absent = now.rows[:, : len(values)] == 0
+        was_expected = usual * rows >= FEWEST_EXPECTED
+        is_gone = drift.scored[:, None] & is_absent & was_expected
+        if not is_gone.any():
             return {}
-        gone &= rows >= RUNS_IN_A_WINDOW * np.array(
-            [self._longest_run(one, "absent", n) for n in range(len(values))]
-        )
-        names, usual = one.column.names(values), np.broadcast_to(usual, gone.shape)
-        return {
-            at: "no longer has "
-            + formats.listed(
-                [
-                    f"{quoted(names[n])} (usually {formats.brief_percent(usual[at, n], 2)} of rows)"
-                    for n in np.flatnonzero(gone[at])
+        runs = np.array([self._longest_run(drift, "absent", cell) for cell in range(len(values))])
+        is_gone &= rows >= RUNS_IN_A_WINDOW * runs
+
+        names = drift.column.names(values)
+        usual = np.broadcast_to(usual, is_gone.shape)
+        found = {}
+        for at in np.flatnonzero(is_gone.any(axis=-1)).tolist():
+            if at not in stuck:
+                gone = [
+                    f"{quoted(names[cell])} (usually {formats.brief_percent(usual[at, cell], 2)} of rows)"
+                    for cell in np.flatnonzero(is_gone[at])
                 ]
-            )
-            for at in np.flatnonzero(gone.any(axis=-1)).tolist()
-            if at not in stuck
-        }
+                found[at] = f"no longer has {formats.listed(gone)}"
+        return found
 
     def sizes(self) -> Iterator[Size]:
         yield from self._runs_by_step()
-        for drift in (drift for drift in self._columns if drift.numeric):
+        for drift in self._numeric_columns:
             sizes = typical_size(drift.finite[1])
             sizes = sizes[drift.scored & np.isfinite(sizes)]
             yield Size(drift.column.key, "smallest", sizes, np.min)
             yield Size(drift.column.key, "largest", sizes, np.max)
 
     def _runs_by_step(self) -> Iterator[Size]:
-        """Each step gives its rows, then its only cell or which categories it lacks."""
-        for one in (one for one in watched_columns(self.plan) if one.has_own_bins):
-            rows = self.frame.current(PREDICTIONS.detail, one.key, "step").filled.rows
+        """Yield, for each step, its rows and then its only cell or which categories it lacks."""
+        for column in watched_columns(self.plan):
+            if not column.has_own_bins:
+                continue
+            rows = self.frame.current(PREDICTIONS.detail, column.key, "step").filled.rows
             rows = rows[rows.any(axis=-1)]
-            alone = np.where(np.count_nonzero(rows, axis=-1) == 1, rows.argmax(axis=-1), -1)
-            yield Size(one.key, "alone", np.column_stack([rows.sum(axis=-1), alone]), _runs_alone)
-            if isinstance(one.bins, CategoricalBins):
-                absent = rows[:, : len(one.bins.values)] == 0
-                yield Size(one.key, "absent", np.column_stack([rows.sum(axis=-1), absent]), _runs_absent)
+            totals = rows.sum(axis=-1)
+            only_cell = np.where(np.count_nonzero(rows, axis=-1) == 1, rows.argmax(axis=-1), -1)
+            yield Size(column.key, "alone", np.column_stack([totals, only_cell]), _runs_alone)
+            if isinstance(column.bins, CategoricalBins):
+                is_absent = rows[:, : len(column.bins.values)] == 0
+                yield Size(column.key, "absent", np.column_stack([totals, is_absent]), _runs_absent)
 
     def series(self) -> Iterator[Series]:
         scored = {drift.column.name: drift.scored for drift in self._columns}
@@ -212,26 +265,31 @@ class BrokenInputs(FaultFinder):
             yield Series("drift_bad_values", (*fault.column.labels, fault.kind), values)
 
 
-def _has_come_to(one: ColumnDrift, other: ColumnDrift) -> Flags:
-    """A column has left its usual values, and its mean is nearer to the other's usual one than to its own."""
-    assert one.means is not None and other.means is not None
-    (before, now), (others, _) = one.means, other.means
-    return np.asarray((one.psi >= _PSI_OF_A_SWAP) & (abs(now - others) < abs(now - before)))
+def _has_come_to(drift: ColumnDrift, other: ColumnDrift) -> Flags:
+    """Return where a column has left its usual values, for a mean nearer to the other's usual one."""
+    assert drift.means is not None and other.means is not None
+    before, now = drift.means
+    others_before, _ = other.means
+    is_nearer_to_the_other = abs(now - others_before) < abs(now - before)
+    return np.asarray((drift.psi >= _PSI_OF_A_SWAP) & is_nearer_to_the_other)
 
 
-def _by_cell(cells: Integers, flags: Flags, rows: Floats) -> dict[int, float]:
-    return {
-        cell: run for cell, run in zip(cells.tolist(), longest_runs(flags, rows).tolist(), strict=True) if run
-    }
+def _longest_by_cell(cells: Integers, flags: Flags, rows: Floats) -> dict[int, float]:
+    """Return the rows in each cell's longest run of flagged steps. The flags are [cell, step]."""
+    runs = longest_runs(flags, rows)
+    return {cell: run for cell, run in zip(cells.tolist(), runs.tolist(), strict=True) if run}
 
 
 def _runs_alone(steps: Floats) -> dict[int, float]:
-    cells = np.unique(steps[steps[:, 1] >= 0, 1]).astype(np.int64)
-    return _by_cell(cells, steps[:, 1] == cells[:, None], steps[:, 0])
+    rows, only_cell = steps.T
+    cells = np.unique(only_cell[only_cell >= 0]).astype(np.int64)
+    return _longest_by_cell(cells, only_cell == cells[:, None], rows)
 
 
 def _runs_absent(steps: Floats) -> dict[int, float]:
-    return _by_cell(np.arange(steps.shape[1] - 1), steps[:, 1:].T > 0, steps[:, 0])
+    rows = steps[:, 0]
+    is_absent = steps[:, 1:].T > 0
+    return _longest_by_cell(np.arange(len(is_absent)), is_absent, rows)
 
 
 SIGNALS = (BrokenInputs,)
