@@ -17,10 +17,8 @@ from drift_exporter.tools.check.silent import Lack, SilentAlert
 def silent_alerts(frame: Frame) -> Iterator[SilentAlert]:
     if frame.get(Classes) is None:
         return
-    if (
-        len(measured_classes(frame.plan)) >= FEWEST_FOR_A_COLLAPSE
-        and not frame[ReviewAgreement].has_reference
-    ):
+    may_collapse = len(measured_classes(frame.plan)) >= FEWEST_FOR_A_COLLAPSE
+    if may_collapse and not frame[ReviewAgreement].has_reference:
         yield SilentAlert(Lack.REFERENCE, "QualityAtRisk for a class", "the reference has too few reviews")
     for kind, stated in ClassObjectives.of(frame.plan.settings.slo):
         yield from of_unknown_classes(frame, kind, by_class(stated))

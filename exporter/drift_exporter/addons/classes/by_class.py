@@ -1,4 +1,4 @@
-"""This signal measures each class by itself, and names one that collapses."""
+"""Each class's own measures, and a finding for a class that collapses."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from drift_exporter.addons.classes.classification import confusion_classes
+from drift_exporter.addons.classes.classification import confusion_classes, first_compared
 from drift_exporter.addons.classes.keys import ClassObjectives, PositiveClass, by_class
 from drift_exporter.addons.classes.statistic import of_each_class
 from drift_exporter.monitor.cuts import Length
@@ -31,6 +31,10 @@ from drift_exporter.streams import LABELS, Group
 FEWEST_FOR_A_COLLAPSE = 3
 _MOST_IN_A_MATRIX = 10
 _MOST_NAMED = 3
+# A class's fall is its own only if it is this many times that of the other classes.
+_TIMES_THE_OTHERS = 2
+# After the classes, an axis of the confusion has two cells for other values, and then one for NULL.
+_OTHER_CELLS = 2
 # However wild the reference was, a fall of this much matters.
 _LARGEST_LEARNED_DROP = 0.5
 CLASS_QUALITY = {
@@ -39,24 +43,31 @@ CLASS_QUALITY = {
 
 
 class Fall(NamedTuple):
-    """Its arrays are [window, class]."""
+    """The fall of each class's recall from the reference's. Its arrays are [window, class]."""
 
     recalled: Counts
     size: Floats
-    """It is 0 unless the class has fallen twice as far as the others."""
+    """The fall, or 0 unless the class has fallen twice as far as the others."""
     is_sure: Flags
+
+
+class Collapse(NamedTuple):
+    """Where a class's collapse begins, and where it lasts. Its arrays are [window, class]."""
+
+    begins: Flags
+    lasts: Flags
 
 
 @once_per_plan
 def measured_classes(plan: Plan) -> tuple[str, ...]:
-    """They are those of the first compared column."""
-    classes = confusion_classes(plan).get(next(iter(plan.compared)), ())
+    """Return the classes of the first compared column, or none if they are too many."""
+    classes = confusion_classes(plan).get(first_compared(plan), ())
     return classes if len(classes) <= MOST_CLASSES else ()
 
 
 def known_classes(plan: Plan) -> set[str]:
-    """It is empty where the reference's classes are not all known."""
-    classes = plan.binning.classes.get(next(iter(plan.compared)), ())
+    """Return the reference's classes, or none if they are not all known."""
+    classes = plan.binning.classes.get(first_compared(plan), ())
     return set(classes) if len(classes) <= MOST_CLASSES else set()
 
 
@@ -81,125 +92,152 @@ class ClassMeasures(Signal):
 
 
 def is_a_page_on_labels(finding: Finding) -> bool:
-    """Such a page covers the findings about classes, so it names them itself."""
+    """Return whether a finding covers those about classes, and so has to name them itself."""
     return finding.tier == "page" and finding.topic == LABELS.name
 
 
 class Classes(LabelSignal, Explainer, MissedClasses):
+    """The signal that measures each class by itself, and names one that collapses."""
+
     metrics = CLASS_QUALITY | {
         "drift_class_collapsed": Metric("1 if a class's recall has surely collapsed", ("class",))
     }
 
     @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
-        if len(classes := measured_classes(plan)) >= FEWEST_FOR_A_COLLAPSE:
+        classes = measured_classes(plan)
+        if len(classes) >= FEWEST_FOR_A_COLLAPSE:
             pair = plan.agreement.pairs[0]
             yield LABELS.totals, "recalled", Cross(Categories(pair.actual, classes), Agreement((pair,)))
 
+    @property
+    def _classes(self) -> tuple[str, ...]:
+        return measured_classes(self.plan)
+
+    @property
+    def _null_cell(self) -> int:
+        return len(self._classes) + _OTHER_CELLS
+
     @cached_property
     def _confusions(self) -> list[Counts]:
-        """The reference and then the windows are [window, predicted, actual], without blank reviews."""
-        sides = self.frame.sides(LABELS, f"confusion:{next(iter(self.plan.compared))}")
-        return [
-            Counts(side.sums * (np.arange(side.rows.shape[-1]) < len(measured_classes(self.plan)) + 2))
-            for side in sides
-        ]
+        """The reference's and then the windows' [window, predicted, actual], without blank reviews."""
+        sides = self.frame.sides(LABELS, f"confusion:{first_compared(self.plan)}")
+        return [Counts(side.sums * (np.arange(side.rows.shape[-1]) < self._null_cell)) for side in sides]
 
     def _named(self, classes: Sequence[str]) -> list[str]:
         return self.plan.names(self.plan.agreement.pairs[0].actual, classes)
 
     @cached_property
     def _names(self) -> dict[int, str]:
-        """Only classes that several of the reference's reviews have, or else the window's, are named."""
-        if not (classes := measured_classes(self.plan)):
+        """The names, by place, of classes that several reviews have in the reference, or else in a window."""
+        classes = self._classes
+        if not classes:
             return {}
         before, now = (side.rows.max(axis=0) for side in self._confusions)
         rows = before if before.any() else now
-        is_common = (rows.sum(axis=0) + rows.sum(axis=1) >= FEWEST_ROWS_NAMED) | (len(classes) == 1)
-        return {place: name for place, name in enumerate(self._named(classes)) if is_common[place]}
+        mentions = rows.sum(axis=0) + rows.sum(axis=1)
+        is_named = (mentions >= FEWEST_ROWS_NAMED) | (len(classes) == 1)
+        return {place: name for place, name in enumerate(self._named(classes)) if is_named[place]}
 
     @cached_property
     def _measures(self) -> dict[str, dict[str, list[Floats]]]:
-        """Each class has, for each measure, the reference's value and then the windows'."""
+        """The reference's value and then the windows', by class and by measure."""
         found: dict[str, dict[str, list[Floats]]] = {}
-        if len(measured_classes(self.plan)) > 1:
+        if len(self._classes) > 1:
             sides = [of_each_class(side)._asdict() for side in self._confusions]
             for place, name in self._names.items():
                 found[name] = {
                     key: [side[key][:, place] for side in sides] for key in ("recall", "precision", "f1")
                 }
-        for more in self.frame.every(ClassMeasures):
-            measured = more.of_each_class()
-            names = self._named([*measured, *measured_classes(self.plan)])
+        for signal in self.frame.every(ClassMeasures):
+            measured = signal.of_each_class()
+            names = self._named([*measured, *self._classes])
             for name, measures in zip(names, measured.values(), strict=False):
                 found.setdefault(name, {}).update(measures)
         return found
 
     @cached_property
     def _recalled_before(self) -> Counts:
-        """This is [1, class, (missed, found)]."""
+        """The reference's reviews, as [1, class, (missed, found)]."""
         sums = self._confusions[0].sums
         found = np.diagonal(sums, axis1=-2, axis2=-1)
-        return Counts(np.stack([sums.sum(axis=-2) - found, found], axis=-1))[
-            :, : len(measured_classes(self.plan))
-        ]
+        missed = sums.sum(axis=-2) - found
+        return Counts(np.stack([missed, found], axis=-1))[:, : len(self._classes)]
 
     def _fall(self, length: Length) -> Fall:
-        before, classes = self._recalled_before, len(measured_classes(self.plan))
-        now = self.frame.current(LABELS.totals, "recalled", length).filled[:, :classes]
-        fall, weight = np.nan_to_num(before.shares[..., 1] - now.shares[..., 1]), now.weight.sum(axis=-1)
+        class_count = len(self._classes)
+        before = self._recalled_before
+        now = self.frame.current(LABELS.totals, "recalled", length).filled[:, :class_count]
+        fall = np.nan_to_num(before.shares[..., 1] - now.shares[..., 1])
+        weight = now.weight.sum(axis=-1)
         lost = fall * weight
-        of_others = ratio(
-            lost.sum(axis=-1, keepdims=True) - lost, weight.sum(axis=-1, keepdims=True) - weight
-        )
-        size = np.where(fall < 2 * of_others, 0, fall)
-        is_sure = p_higher(now, before) < self.thresholds.p_value / LOOKS_PER_WINDOW / classes
+        others_lost = lost.sum(axis=-1, keepdims=True) - lost
+        others_weight = weight.sum(axis=-1, keepdims=True) - weight
+        size = np.where(fall < _TIMES_THE_OTHERS * ratio(others_lost, others_weight), 0, fall)
+        is_sure = p_higher(now, before) < self.thresholds.p_value / LOOKS_PER_WINDOW / class_count
         return Fall(now, size, is_sure & self.frame.has_enough_reviews[:, None])
 
     @cached_property
     def _falls(self) -> tuple[Fall, Fall] | None:
-        return (
-            (self._fall("extended"), self._fall("slow"))
-            if len(measured_classes(self.plan)) >= FEWEST_FOR_A_COLLAPSE
-            else None
-        )
+        """The falls in the window and in the slow window, if there are enough classes for a collapse."""
+        if len(self._classes) < FEWEST_FOR_A_COLLAPSE:
+            return None
+        return self._fall("extended"), self._fall("slow")
 
     @cached_property
-    def _collapsed(self) -> tuple[Flags, Flags]:
-        """A collapse begins, and lasts. A rare class may show it only over the slow window."""
+    def _collapse(self) -> Collapse:
         assert self._falls is not None
-        (now, slow), least = self._falls, self.thresholds["recall_drop"]
-        is_low = np.where(now.recalled.rows.any(axis=-1), 2 * now.size >= least, 2 * slow.size >= least)
-        begins = (now.is_sure & (now.size >= least)) | (
-            slow.is_sure & (slow.size >= least) & (now.size >= least)
+        recent, slow = self._falls
+        least = self.thresholds["recall_drop"]
+        # A rare class may be sure only over the slow window.
+        is_sure = recent.is_sure | (slow.is_sure & (slow.size >= least))
+        latest_size = np.where(recent.recalled.rows.any(axis=-1), recent.size, slow.size)
+        half_remains = 2 * latest_size >= least
+        return Collapse(
+            begins=is_sure & (recent.size >= least), lasts=half_remains & (recent.is_sure | slow.is_sure)
         )
-        return begins, is_low & (now.is_sure | slow.is_sure)
+
+    def _collapsed_places(self, at: int) -> list[int]:
+        if not self._falls:
+            return []
+        return [place for place in self._names if self._collapse.begins[at, place]]
 
     def missed_names(self, at: int) -> list[str]:
-        return [name for place, name in self._names.items() if self._falls and self._collapsed[0][at, place]]
+        return [self._names[place] for place in self._collapsed_places(at)]
 
     def findings(self) -> Iterator[Finding]:
+        if not self._falls:
+            return
         promised = by_class(ClassObjectives.of(self.settings.slo).recall)
-        for place, name in self._names.items() if self._falls else ():
-            begins, lasts = (flags[:, place] for flags in self._collapsed)
-            if measured_classes(self.plan)[place] not in promised and (begins | lasts).any():
+        for place, name in self._names.items():
+            begins = self._collapse.begins[:, place]
+            lasts = self._collapse.lasts[:, place]
+            if self._classes[place] not in promised and (begins | lasts).any():
                 yield risk(OfClass(name), begins, Classes._fell, lasts=lasts, is_transient=True)
 
     def _sentence(self, place: int, at: int) -> str:
         assert self._falls is not None
-        fall, percent = self._falls[0 if self._falls[0].is_sure[at, place] else 1], formats.brief_percent
-        now, names = fall.recalled[at, place], self._names | {len(measured_classes(self.plan)) + 2: MISSING}
-        before, reviews = self._recalled_before.shares[0, place, 1], formats.counted(now.rows.sum(), "review")
-        said = (
-            f"the recall of {quoted(self._names[place])} went from {percent(before)} "
-            f"to {percent(now.shares[1])}, over {reviews} of it"
+        recent, slow = self._falls
+        fall = recent if recent.is_sure[at, place] else slow
+        reviews = fall.recalled[at, place]
+        before = formats.brief_percent(self._recalled_before.shares[0, place, 1])
+        now = formats.brief_percent(reviews.shares[1])
+        sentence = (
+            f"the recall of {quoted(self._names[place])} went from {before} "
+            f"to {now}, over {formats.counted(reviews.rows.sum(), 'review')} of it"
         )
-        mistaken = self._confusions[1].rows[at, :, place] * (
-            np.arange(len(measured_classes(self.plan)) + 3) != place
-        )
-        if 2 * mistaken.max() > mistaken.sum() and (usual := names.get(int(mistaken.argmax()))):
-            said += f"; it is mostly taken for {quoted(usual)}"
-        return said
+        if mistake := self._usual_mistake(place, at):
+            sentence += f"; it is mostly taken for {quoted(mistake)}"
+        return sentence
+
+    def _usual_mistake(self, place: int, at: int) -> str | None:
+        """Return the name of the answer that most of a class's missed cases got, if there is one."""
+        mistaken = self._confusions[1].rows[at, :, place].copy()
+        mistaken[place] = 0
+        if 2 * mistaken.max() > mistaken.sum():
+            names = self._names | {self._null_cell: MISSING}
+            return names.get(int(mistaken.argmax()))
+        return None
 
     def _fell(self, subject: OfClass, at: int) -> Words:
         place = next(place for place, name in self._names.items() if name == subject.name)
@@ -208,31 +246,29 @@ class Classes(LabelSignal, Explainer, MissedClasses):
             "Read a few cases of that class. If this began with a release, "
             "check that it still knows the class, under the same name."
         )
-        if not np.any(self._collapsed, axis=0)[at, place]:
+        if not (self._collapse.begins[at, place] or self._collapse.lasts[at, place]):
             return Words(summary, EASING, action=action)
         return Words(
             summary, f"{self._sentence(place, at)}.", f"beyond chance{self.frame.has_lasted}", action
         )
 
     def notes(self, finding: Finding, at: int) -> Iterator[str]:
-        if is_a_page_on_labels(finding) and self._falls:
-            said = [self._sentence(place, at) for place in self._names if self._collapsed[0][at, place]]
-            if said:
-                yield bulleted("Classes that collapsed", said[:_MOST_NAMED])
+        if is_a_page_on_labels(finding):
+            sentences = [self._sentence(place, at) for place in self._collapsed_places(at)]
+            if sentences:
+                yield bulleted("Classes that collapsed", sentences[:_MOST_NAMED])
 
     def sizes(self) -> Iterator[Size]:
         if self._falls:
-            sure = (self._falls[0].size * self._falls[0].is_sure).max(axis=-1)
-            yield Size(
-                "reviews",
-                "recall_drop",
-                sure[self.frame[ReviewAgreement].is_healthy],
-                ceiling=_LARGEST_LEARNED_DROP,
-            )
+            recent, _ = self._falls
+            largest_sure_fall = (recent.size * recent.is_sure).max(axis=-1)
+            is_healthy = self.frame[ReviewAgreement].is_healthy
+            yield Size("reviews", "recall_drop", largest_sure_fall[is_healthy], ceiling=_LARGEST_LEARNED_DROP)
 
     def series(self) -> Iterator[Series]:
-        for place, name in self._names.items() if self._falls else ():
-            yield Series("drift_class_collapsed", (name,), self._collapsed[0][:, place])
+        if self._falls:
+            for place, name in self._names.items():
+                yield Series("drift_class_collapsed", (name,), self._collapse.begins[:, place])
         for name, measures in self._measures.items():
             for measure, sides in measures.items():
                 yield from period_series("drift_class_quality", (measure, name), *sides)
@@ -242,12 +278,14 @@ class Classes(LabelSignal, Explainer, MissedClasses):
             return
         collapsed = self.missed_names(at)
         titles = {
-            key: title for more in self.frame.every(ClassMeasures) for key, title in more.titles.items()
+            key: title for signal in self.frame.every(ClassMeasures) for key, title in signal.titles.items()
         }
+        of_the_first_class = next(iter(self._measures.values()), {})
+        shown_keys = [key for key in of_the_first_class if key != "f1"]
         for name, measures in self._measures.items():
             values = {key: [formats.value_at(side, at) for side in sides] for key, sides in measures.items()}
             row: Row = {"Class": name}
-            for key in (key for key in next(iter(self._measures.values())) if key != "f1"):
+            for key in shown_keys:
                 before, now = map(formats.score, values.get(key, [None, None]))
                 row[f"#{titles.get(key, key.capitalize())}"] = f"{before} → {now}"
             row["Verdict"] = Cell("collapsed", "investigate") if name in collapsed else ""
@@ -256,24 +294,23 @@ class Classes(LabelSignal, Explainer, MissedClasses):
         self._add_matrix(report, self._confusions[1].rows[at])
 
     def _add_matrix(self, report: Report, rows: Floats) -> None:
-        """The commonest classes are shown, and the rest together."""
-        often = rows.sum(axis=0) + rows.sum(axis=1)
-        shown = sorted(sorted(self._names, key=lambda place: -often[place])[:_MOST_IN_A_MATRIX])
-        merged = np.eye(len(shown) + 1)[[shown.index(n) if n in shown else -1 for n in range(len(rows))]]
-        is_binary = (
-            measured_classes(self.plan) == ("1",)
-            and not PositiveClass.of(self.plan.feedback[LABELS]).positive
-        )
-        rest = self._named(["0"])[0] if is_binary else OTHER
-        names, matrix = [*map(self._names.__getitem__, shown), rest], (merged.T @ rows @ merged).T.astype(int)
-        kept = len(shown) + bool(matrix[-1].any() or matrix[:, -1].any())
-        report.facts["confusion"] = {
-            "classes": names[:kept],
-            "actual_by_predicted": matrix[:kept, :kept].tolist(),
-        }
-        for name, counts in zip(names[:kept], matrix, strict=False):
-            cells = {
-                f"#as {predicted}": f"{count:,}"
-                for predicted, count in zip(names[:kept], counts, strict=False)
-            }
+        """Add a confusion matrix of the commonest classes, with the rest together."""
+        mentions = rows.sum(axis=0) + rows.sum(axis=1)
+        commonest = sorted(self._names, key=lambda place: -mentions[place])
+        shown = sorted(commonest[:_MOST_IN_A_MATRIX])
+        groups = [shown.index(cell) if cell in shown else len(shown) for cell in range(len(rows))]
+        membership = np.eye(len(shown) + 1)[groups]
+        matrix = (membership.T @ rows @ membership).T.astype(int)
+        names = [self._names[place] for place in shown]
+        if matrix[-1].any() or matrix[:, -1].any():
+            names.append(self._name_of_the_rest())
+        matrix = matrix[: len(names), : len(names)]
+
+        report.facts["confusion"] = {"classes": names, "actual_by_predicted": matrix.tolist()}
+        for name, counts in zip(names, matrix, strict=True):
+            cells = {f"#as {predicted}": f"{count:,}" for predicted, count in zip(names, counts, strict=True)}
             report.tables["Confusion matrix"].append({"Reviews of": name, **cells})
+
+    def _name_of_the_rest(self) -> str:
+        is_binary = self._classes == ("1",) and not PositiveClass.of(self.plan.feedback[LABELS]).positive
+        return self._named(["0"])[0] if is_binary else OTHER

@@ -1,4 +1,4 @@
-"""This signal measures precision and recall, and holds them to their objectives."""
+"""Precision and recall, and the objectives on them."""
 
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -54,28 +54,36 @@ _RATES = {
 }
 
 
+def first_compared(plan: Plan) -> str:
+    """Return the column that classes are taken from."""
+    return next(iter(plan.compared))
+
+
 @once_per_plan
 def _positive(plan: Plan) -> str | None:
-    """Precision and recall are about this class, in the first compared column."""
+    """Return the class that precision and recall are about, in the first compared column."""
+    if stated := stated_positive(plan.settings):
+        return stated
     labels = plan.settings.labels
-    classes = set(plan.binning.classes.get(next(iter(plan.compared)), ()))
-    recorded = classes - {labels.absent.value} if labels and labels.absent else set()
-    if (stated := stated_positive(plan.settings)) or len(recorded) == 1:
-        return stated or recorded.pop()
+    classes = set(plan.binning.classes.get(first_compared(plan), ()))
+    if labels and labels.absent:
+        recorded = classes - {labels.absent.value}
+        if len(recorded) == 1:
+            return recorded.pop()
     if classes <= {"0", "1"}:
         return "1"
-    if any(isinstance(stated, float) for _, stated in ClassObjectives.of(plan.settings.slo)):
+    if any(isinstance(target, float) for _, target in ClassObjectives.of(plan.settings.slo)):
         raise InputError("slo.recall and slo.precision need labels.positive, the class that they are about")
     return None
 
 
 @once_per_plan
 def confusion_classes(plan: Plan) -> dict[str, tuple[str, ...]]:
-    """Each categorical column's confusion matrix has these classes, or only the positive one."""
+    """Return the classes of each categorical column's confusion matrix: all, or only the positive one."""
     found = {}
-    for index, (name, pair) in enumerate(plan.compared.items()):
+    for name, pair in plan.compared.items():
         classes = plan.binning.classes.get(name, ())
-        if index == 0 and (positive := _positive(plan)):
+        if name == first_compared(plan) and (positive := _positive(plan)):
             classes = (positive,)
         elif classes and set(classes) <= {"0", "1"}:
             classes = ("1",)
@@ -112,15 +120,17 @@ class Classification(QualitySignal, Declarer):
     def measures(self) -> Measures:
         found: Measures = {}
         for name, classes in confusion_classes(self.plan).items():
-            if len(classes) <= MOST_CLASSES:
-                actual = Categories(self.plan.compared[name].actual, classes)
-                is_filled = np.arange(actual.size) < filled_cells(actual)
-                before, now = (
-                    precision_recall_f1(Counts(side.sums * is_filled), 0 if len(classes) == 1 else None)
-                    for side in self.frame.sides(LABELS, f"confusion:{name}")
-                )
-                for title, was, is_now in zip(now._fields, before, now, strict=True):
-                    found[title, name] = was, is_now
+            if len(classes) > MOST_CLASSES:
+                continue
+            actual = Categories(self.plan.compared[name].actual, classes)
+            is_filled = np.arange(actual.size) < filled_cells(actual)
+            positive = 0 if len(classes) == 1 else None
+            before, now = (
+                precision_recall_f1(Counts(side.sums * is_filled), positive)
+                for side in self.frame.sides(LABELS, f"confusion:{name}")
+            )
+            for measure, reference, current in zip(now._fields, before, now, strict=True):
+                found[measure, name] = reference, current
         return found
 
 
@@ -129,7 +139,8 @@ def _rate(plan: Plan, kind: str, of_class: str, target: float, *, is_named: bool
     rate = _RATES[kind]
     name = f"{kind}:{of_class}" if is_named else kind
     too_bad, good_events = rate.of_a_class if is_named else rate.of_the_positive
-    column, pair = next(iter(plan.compared.items()))
+    column = first_compared(plan)
+    pair = plan.compared[column]
     return Indicator(
         name=name,
         stream=LABELS,

@@ -1,9 +1,10 @@
-"""This signal refuses settings about labels that can match nothing, and would page for that alone."""
+"""A refusal of settings about labels that can match nothing, and would page for that alone."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
+from drift_exporter.addons.classes.classification import first_compared
 from drift_exporter.addons.classes.keys import stated_positive
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
 from drift_exporter.errors import InputError
@@ -18,8 +19,11 @@ from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.requests import Rows
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED, MOST_KNOWN
 
+# Predictions with this many distinct fractions are taken for probabilities, and not for classes.
 _FEWEST_FRACTIONS = 3
+# Under this share of matches, two columns have hardly any values in common.
 _LEAST_MATCHED = 0.1
+_MOST_EXAMPLES = 3
 
 
 class Comparable(LabelSignal):
@@ -31,17 +35,21 @@ class Comparable(LabelSignal):
 
     @classmethod
     def problems(cls, timeline: Timeline) -> Iterable[str]:
-        """The reference usually settles it. Where it cannot, the newest reviews are asked too."""
+        """Raise if a compared column cannot agree. Where the reference leaves that open, reviews decide."""
         plan = timeline.plan
-        for name in (name for name, pair in plan.compared.items() if pair.within is None):
+        for name, pair in plan.compared.items():
+            if pair.within is not None:
+                continue
             key = "comparable", name
-            is_settled = timeline.settled(key, partial(_is_settled, plan, timeline.reference, name))
-            if not is_settled and (why := timeline.cache.remember(key, partial(_ask, timeline, name))):
-                raise InputError(why)
+            if timeline.settled(key, partial(_is_settled, plan, timeline.reference, name)):
+                continue
+            if objection := timeline.cache.remember(key, partial(_ask_the_reviews, timeline, name)):
+                raise InputError(objection)
         return ()
 
 
 def _is_settled(plan: Plan, reference: Reference, name: str) -> bool:
+    """Return whether the reference shows that a column can agree with its label."""
     wrong, right = reference.reviews["agreement"].rows[0, :2]
     if wrong + right < plan.thresholds.min_reviews:
         return False
@@ -52,54 +60,74 @@ def _is_settled(plan: Plan, reference: Reference, name: str) -> bool:
     return right >= _LEAST_MATCHED * (wrong + right) and not _lacks_positive(plan, name, classes)
 
 
-def _ask(timeline: Timeline, name: str, now: int) -> str:
-    """Columns that once matched have an outage, and no mistake in the config. So the oldest are asked too."""
-    plan, pair, source = timeline.plan, timeline.plan.compared[name], timeline.source
+def _ask_the_reviews(timeline: Timeline, name: str, now: int) -> str:
+    """Return an objection only if both the newest and the oldest reviews give one.
+
+    Columns that once matched have an outage, and no mistake in the config.
+    """
+    plan = timeline.plan
+    source = timeline.source
     assert plan.settings.labels is not None
-    end, fewest = int(source.newest("labels", now) or 0) + 1, plan.thresholds.min_reviews
+    pair = plan.compared[name]
+    window = plan.settings.window
+    longest_window = LONGEST_WINDOW_FACTOR * window
 
-    def values(start: int, end: int) -> list[Counter[str]]:
-        return source.count_values(
-            Rows("reviews", start, end, now), [pair.actual, pair.predicted], MOST_KNOWN
-        )
+    def count_values(start: int, end: int) -> list[Counter[str]]:
+        """Count the actual values, and then the predicted ones."""
+        reviews = Rows("reviews", start, end, now)
+        return source.count_values(reviews, [pair.actual, pair.predicted], MOST_KNOWN)
 
-    for windows in (1, LONGEST_WINDOW_FACTOR):
-        if (recent := values(end - windows * plan.settings.window, end))[0].total() >= fewest:
-            break
-    if recent[0].total() < fewest or not _objection(plan, name, *recent):
+    def are_enough(values: Sequence[Counter[str]]) -> bool:
+        return values[0].total() >= plan.thresholds.min_reviews
+
+    end = int(source.newest("labels", now) or 0) + 1
+    newest = count_values(end - window, end)
+    if not are_enough(newest):
+        newest = count_values(end - longest_window, end)
+    if not (are_enough(newest) and _objection(plan, name, *newest)):
         return ""
+
     labels = Rows("labels", max(0, end - plan.settings.labels.max_delay), end, now)
     first = int(source.activity(labels, None).first[0])
     oldest = timeline.reference.compared_values.get(name)
-    if not oldest or oldest[0].total() < fewest:
-        oldest = values(first, first + plan.settings.window)
-        if oldest[0].total() < fewest:
-            longer = values(first, first + LONGEST_WINDOW_FACTOR * plan.settings.window)
-            oldest = longer if longer[0].total() >= fewest else oldest
-    (ever,) = source.count_values(labels, [pair.actual], MOST_KNOWN)
-    return _objection(plan, name, oldest[0] + ever, oldest[1]) if oldest[0] else ""
+    if not (oldest and are_enough(oldest)):
+        oldest = count_values(first, first + window)
+    if not are_enough(oldest):
+        longer = count_values(first, first + longest_window)
+        if are_enough(longer):
+            oldest = longer
+    actual, predicted = oldest
+    (every_label,) = source.count_values(labels, [pair.actual], MOST_KNOWN)
+    return _objection(plan, name, actual + every_label, predicted) if actual else ""
 
 
 def _lacks_positive(plan: Plan, name: str, classes: Iterable[str]) -> bool:
-    """While only one class has been seen, the other may just be rare."""
-    positive, seen = stated_positive(plan.settings), set(classes)
-    return (
-        name == next(iter(plan.compared)) and positive is not None and positive not in seen and len(seen) > 1
-    )
+    positive = stated_positive(plan.settings)
+    if positive is None or name != first_compared(plan):
+        return False
+    seen = set(classes)
+    # While only one class has been seen, the other may just be rare.
+    return len(seen) > 1 and positive not in seen
 
 
 def _objection(plan: Plan, name: str, actual: Counter[str], predicted: Counter[str]) -> str:
-    labels, label = plan.settings.labels, plan.compared[name].actual.name
+    """Return why a column with these values cannot agree with its label, or nothing if it can."""
+    labels = plan.settings.labels
     assert labels is not None
     pair = plan.compared[name]
+    label = pair.actual.name
     answers = f"{name}{_examples(plan, pair.predicted, predicted)}"
-    matched = sum(rows for value, rows in predicted.items() if value in actual) / max(1, predicted.total())
-    if _fractions(predicted) >= _FEWEST_FRACTIONS and not _fractions(actual) and len(actual) <= 2:
+
+    are_probabilities = _fractions(predicted) >= _FEWEST_FRACTIONS
+    are_labels_binary = len(actual) <= 2 and not _fractions(actual)
+    if are_probabilities and are_labels_binary:
         return (
             f"labels.compare: {name} holds fractions, such as probabilities, and {label} holds none, so they "
             "will hardly ever agree. Compare the predicted class, and name a probability under score; for a "
             "regression, give `within`"
         )
+
+    matched = sum(rows for value, rows in predicted.items() if value in actual) / max(1, predicted.total())
     is_other_kind = (predicted.keys() <= {"0", "1"}) != (actual.keys() <= {"0", "1"})
     if (len(predicted) > 1 or is_other_kind) and matched < _LEAST_MATCHED:
         remedy = "give `within`" if _fractions(predicted | actual) else "spell them alike, with `sql`"
@@ -107,12 +135,9 @@ def _objection(plan: Plan, name: str, actual: Counter[str], predicted: Counter[s
             f"labels.compare: {answers} and {label}{_examples(plan, pair.actual, actual)} have "
             f"{'hardly any' if matched else 'no'} values in common, so they cannot agree; {remedy}"
         )
-    if (
-        labels.absent
-        and len(predicted) == 2
-        and labels.absent.value not in predicted
-        and len(plan.compared) == 1
-    ):
+
+    is_one_binary_column = len(plan.compared) == 1 and len(predicted) == 2
+    if is_one_binary_column and labels.absent and labels.absent.value not in predicted:
         return f"labels.absent.value is {labels.absent.value}, which {answers} never is"
     if _lacks_positive(plan, name, actual | predicted):
         return (
@@ -128,7 +153,7 @@ def _fractions(values: Iterable[str]) -> int:
 
 
 def _examples(plan: Plan, field: Field, values: Counter[str]) -> str:
-    common = sorted(value for value, rows in values.most_common(3) if rows >= FEWEST_ROWS_NAMED)
+    common = sorted(value for value, rows in values.most_common(_MOST_EXAMPLES) if rows >= FEWEST_ROWS_NAMED)
     if not common:
         return ""
     others = ["others"] if len(values) > len(common) else []

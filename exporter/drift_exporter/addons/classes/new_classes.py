@@ -1,4 +1,4 @@
-"""This signal names classes that reviews have begun to use, and that the reference lacks."""
+"""Classes that reviews have begun to use, and that the reference lacks."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -29,11 +29,13 @@ _MOST_IN_A_PAGE = 3
 
 
 class NewClass(NamedTuple):
+    """A class that the reference lacks, and how well the model finds it."""
+
     name: str
     recalled: Counts
     """Its reviews, as [window, (missed, found)]. A window in which it is not shown has none."""
     is_missed: Flags
-    """It is surely commoner than in the reference, and its recall is far under the reference's agreement."""
+    """Where it is surely commoner than in the reference, with a recall far under the agreement there."""
 
     def sentence(self, at: int) -> str:
         reviews = self.recalled[at]
@@ -67,7 +69,7 @@ class NewClasses(LabelSignal, Explainer, MissedClasses):
         return self.frame.current(LABELS.totals, "new class", length).filled.sum(-1)
 
     def _is_surely_new(self, recalled: Counts, length: Length) -> Flags:
-        """A rare class may be missing from the reference by chance."""
+        """Return where a class is too common to be missing from the reference by chance."""
         own = recalled.sum(-1).sums
         now = Counts(np.stack([self._all_reviews(length).sums - own, own], axis=-1))
         before = Counts.of([[self.frame[ReviewAgreement].reference.rows[0], 0]])
@@ -75,19 +77,20 @@ class NewClasses(LabelSignal, Explainer, MissedClasses):
 
     @cached_property
     def _found(self) -> list[NewClass]:
-        """A class is measured in the window, or in the slow window where it has too few reviews there."""
+        """The new classes that are shown in any window."""
         if not known_classes(self.plan):
             return []
         recent = self._by_value("extended")
         slow = self._by_value("slow")
-        none = Counts.of(np.zeros((len(self.frame.times), 2)))
+        no_reviews = Counts.of(np.zeros((len(self.frame.times), 2)))
         values = sorted(recent.keys() | slow.keys())
         names = self.plan.names(self.plan.agreement.pairs[0].actual, [*values, *known_classes(self.plan)])
         found = [
-            self._measured(name, recent.get(value, none), slow.get(value, none))
+            self._measured(name, recent.get(value, no_reviews), slow.get(value, no_reviews))
             for value, name in zip(values, names, strict=False)
         ]
-        sizes = np.reshape([new.recalled.rows.sum(axis=-1) for new in found], (len(found), len(none.rows)))
+        reviews = [new.recalled.rows.sum(axis=-1) for new in found]
+        sizes = np.reshape(reviews, (len(found), len(self.frame.times)))
         is_shown = largest(sizes.T, _MOST_PUBLISHED).T & (sizes >= FEWEST_ROWS_NAMED)
         return [
             NewClass(new.name, Counts(new.recalled.sums * shown[:, None]), new.is_missed & shown)
@@ -96,11 +99,13 @@ class NewClasses(LabelSignal, Explainer, MissedClasses):
         ]
 
     def _measured(self, name: str, recent: Counts, slow: Counts) -> NewClass:
-        lately = recent.rows.sum(axis=-1)
-        recalled = Counts(np.where((lately >= FEWEST_ROWS_NAMED)[:, None], recent.sums, slow.sums))
+        """Measure a class in the window, or in the slow window where it has too few reviews there."""
+        recent_reviews = recent.rows.sum(axis=-1)
+        recalled = Counts(np.where((recent_reviews >= FEWEST_ROWS_NAMED)[:, None], recent.sums, slow.sums))
         is_new = self._is_surely_new(recent, "extended") | self._is_surely_new(slow, "slow")
         least_fall = self.frame[ReviewAgreement].reference.value - self.frame.interval(recalled).upper
-        is_missed = is_new & (lately > 0) & (least_fall >= self.thresholds["recall_drop"])
+        is_far_under = least_fall >= self.thresholds["recall_drop"]
+        is_missed = is_new & (recent_reviews > 0) & is_far_under
         return NewClass(name, recalled, is_missed & self.frame.has_enough_reviews)
 
     def missed_names(self, at: int) -> list[str]:
@@ -135,14 +140,16 @@ class NewClasses(LabelSignal, Explainer, MissedClasses):
 
     def report(self, report: Report, at: int) -> None:
         for new in self._found:
-            if (recall := formats.value_at(new.recalled.shares[:, 1], at)) is not None:
-                is_missed = bool(new.is_missed[at])
-                row: Row = {
-                    "Class": new.name,
-                    "#Reviews": f"{new.recalled.rows[at].sum():,.0f}",
-                    "#Recall": formats.score(recall),
-                    "Verdict": Cell("missed", "investigate") if is_missed else "",
-                }
-                sides = {"reference": None, "current": recall}
-                record = {"name": new.name, "collapsed": is_missed, "recall": sides}
-                report.add("classes", record, "New classes", row)
+            recall = formats.value_at(new.recalled.shares[:, 1], at)
+            if recall is None:
+                continue
+            is_missed = bool(new.is_missed[at])
+            row: Row = {
+                "Class": new.name,
+                "#Reviews": f"{new.recalled.rows[at].sum():,.0f}",
+                "#Recall": formats.score(recall),
+                "Verdict": Cell("missed", "investigate") if is_missed else "",
+            }
+            sides = {"reference": None, "current": recall}
+            record = {"name": new.name, "collapsed": is_missed, "recall": sides}
+            report.add("classes", record, "New classes", row)
