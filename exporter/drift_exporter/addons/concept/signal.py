@@ -1,4 +1,4 @@
-"""This signal asks whether the right answers have changed for the same kind of input."""
+"""Whether the right answers have changed for the same kind of input."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from drift_exporter.addons.concept.mix import mix_explains_fall
-from drift_exporter.addons.concept.statistic import Concept, concept_drift
+from drift_exporter.addons.concept.statistic import MOST_CLASSES, Concept, concept_drift
 from drift_exporter.monitor.findings import Finding
 from drift_exporter.monitor.frame import Cells
 from drift_exporter.monitor.plan import Plan
@@ -19,12 +19,10 @@ from drift_exporter.signals.columns.series import METRICS
 from drift_exporter.signals.columns.watched import Watched, binned_features
 from drift_exporter.sources.dimensions import Categories, Cross, Dimension, Numbers
 from drift_exporter.stats.categorical_bins import CategoricalBins
-from drift_exporter.stats.counts import Counts, Flags, Floats
+from drift_exporter.stats.counts import Counts, Flags
 from drift_exporter.stats.holm import holm
 from drift_exporter.stats.numeric_bins import NumericBins
 from drift_exporter.streams import LABELS, Group, Stream
-
-_MOST_CLASSES = 12
 
 
 def _key(feature: Watched, compared: str) -> str:
@@ -32,7 +30,7 @@ def _key(feature: Watched, compared: str) -> str:
 
 
 def _in_bins(feature: Watched, counts: Counts) -> Counts:
-    """This joins the cells of the last axis but one into the feature's bins."""
+    """Join the cells of the last axis but one into the feature's bins."""
     return counts.swapped().merged(feature.coarse_groups).swapped()
 
 
@@ -44,7 +42,7 @@ class ConceptShift(LabelSignal, FeatureFacts):
         for name, pair in plan.compared.items():
             bins = plan.binning.targets.get(name, CategoricalBins((), None))
             answer = (
-                Categories(pair.actual, bins.values[:_MOST_CLASSES])
+                Categories(pair.actual, bins.values[:MOST_CLASSES])
                 if isinstance(bins, CategoricalBins)
                 else Numbers(pair.actual, bins.coarse)
             )
@@ -53,34 +51,38 @@ class ConceptShift(LabelSignal, FeatureFacts):
                 yield LABELS.detail, _key(feature, name), crossed
 
     def _sides(self, feature: Watched, compared: str) -> tuple[Cells, Cells]:
-        """Their axes are the window, the feature, the label and agreement."""
+        """Return the reference's and the windows' counts, as [window, feature, label, agreement]."""
         return self.frame.sides(LABELS, _key(feature, compared))
 
     def agreement_by_bin(self, feature: Watched) -> list[Counts]:
-        """This counts [window, bin, (disagree, agree)], in the reference and then in the windows."""
+        """Count [window, bin, (disagree, agree)], in the reference and then in the windows."""
         sides = self._sides(feature, next(iter(self.plan.compared)))
         return [_in_bins(feature, side.filled_on(-1).sum(-2)) for side in sides]
 
     def answers_by_bin(self, feature: Watched) -> list[tuple[Counts, ...]]:
-        """This counts [window, bin, class] of each compared label, in the reference and in the windows."""
+        """Count [window, bin, class] of each compared label, in the reference and in the windows."""
         sides = zip(*(self._sides(feature, name) for name in self.plan.compared), strict=True)
         return [tuple(_in_bins(feature, cells.filled_on(-2).sum(-1)) for cells in side) for side in sides]
 
     @cached_property
-    def tests(self) -> dict[str, tuple[Floats, Floats]]:
-        """Each feature has the p-value and the distance of the compared label that moved most."""
-        found, enough = {}, self.frame.has_enough_reviews
+    def tests(self) -> dict[str, Concept]:
+        """For each feature, the p-value and the distance of the compared label that moved most."""
+        has_enough = self.frame.has_enough_reviews
+        found = {}
         for feature in binned_features(self.plan):
             tests = [concept_drift(*sides) for sides in zip(*self.answers_by_bin(feature), strict=True)]
             p_value = np.minimum(1, np.fmin.reduce([test.p_value for test in tests]) * len(tests))
             distance = np.fmax.reduce([test.distance for test in tests])
-            found[feature.name] = np.where(enough, p_value, np.nan), np.where(enough, distance, np.nan)
+            found[feature.name] = Concept(
+                np.where(has_enough, p_value, np.nan), np.where(has_enough, distance, np.nan)
+            )
         return found
 
     def adopt(self, tests: Mapping[str, Concept]) -> None:
         """Take each feature's result from a test of whole rows, which counts cannot give."""
         self.tests = {
-            name: (np.atleast_1d(test.p_value), np.atleast_1d(test.distance)) for name, test in tests.items()
+            name: Concept(np.atleast_1d(test.p_value), np.atleast_1d(test.distance))
+            for name, test in tests.items()
         }
 
     def _inputs_explain_fall(self) -> Flags:
@@ -91,16 +93,19 @@ class ConceptShift(LabelSignal, FeatureFacts):
             explained = explained | mix_explains_fall(*self.agreement_by_bin(feature), is_numeric=is_numeric)
         return explained
 
+    def _labels_moved(self) -> Flags:
+        """Return the windows in which the labels moved surely and far, within some feature's bins."""
+        if not self.tests:
+            return self.frame.never
+        p_values = np.column_stack([test.p_value for test in self.tests.values()])
+        distances = np.column_stack([test.distance for test in self.tests.values()])
+        thresholds = [feature.thresholds for feature in binned_features(self.plan)]
+        is_sure = holm(p_values) < np.array([limits.p_value for limits in thresholds])
+        is_far = distances >= np.array([limits["concept_shift"] for limits in thresholds])
+        return np.asarray((is_sure & is_far).any(axis=-1))
+
     def findings(self) -> Iterator[Finding]:
-        moved = self.frame.never
-        if self.tests:
-            p_values, distances = (np.column_stack(part) for part in zip(*self.tests.values(), strict=True))
-            limits = [
-                (one.thresholds.p_value, one.thresholds["concept_shift"])
-                for one in binned_features(self.plan)
-            ]
-            alpha, shift = np.array(limits).T
-            moved = np.asarray(((holm(p_values) < alpha) & (distances >= shift)).any(axis=-1))
+        moved = self._labels_moved()
         # Labels move with whatever nobody watches. That matters only when the model does not follow.
         if agreement := self.frame.get(ReviewAgreement):
             moved = moved & agreement.has_fallen_enough
@@ -115,24 +120,32 @@ class ConceptShift(LabelSignal, FeatureFacts):
         return {"concept_p_value": p_value, "concept_distance": distance}
 
     def _moved(self, _: Stream, at: int) -> Words:
-        agreement, how_sure = self.frame.get(ReviewAgreement), ""
-        tested = [
-            (p[at], -distance[at], name) for name, (p, distance) in self.tests.items() if distance[at] > 0
-        ]
-        if tested:
-            p_value, distance, name = min(tested)
-            how_sure = (
-                f"clearest within the values of {quoted(name)} "
-                f"({formats.chance(p_value)}, distance {-distance:.2g}), "
-                f"by which {formats.percent(-distance, 0)} of the labels changed."
-            )
+        what = "reviewers now answer differently than in the reference, for the same kind of input."
+        if agreement := self.frame.get(ReviewAgreement):
+            what += agreement.fall_sentence
         return Words(
             "the right answers have changed",
-            "reviewers now answer differently than in the reference, for the same kind of input."
-            + (agreement.fall_sentence if agreement else ""),
-            how_sure,
+            what,
+            self._where_clearest(at),
             "Ask the reviewers whether a policy or their instructions changed. "
             "If so, the model or its prompt needs the new rule.",
+        )
+
+    def _where_clearest(self, at: int) -> str:
+        """Return a sentence on the feature with the surest change. Of equals, the farthest is taken."""
+        ranked = [
+            (test.p_value[at], -test.distance[at], name)
+            for name, test in self.tests.items()
+            if test.distance[at] > 0
+        ]
+        if not ranked:
+            return ""
+        p_value, _, name = min(ranked)
+        distance = self.tests[name].distance[at]
+        return (
+            f"clearest within the values of {quoted(name)} "
+            f"({formats.chance(p_value)}, distance {distance:.2g}), "
+            f"by which {formats.percent(distance, 0)} of the labels changed."
         )
 
     def series(self) -> Iterator[Series]:

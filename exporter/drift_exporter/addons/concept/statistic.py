@@ -1,4 +1,4 @@
-"""Concept drift is measured from counts [..., feature bin, label class], or from whole rows."""
+"""Concept drift, from counts [..., feature bin, label class] or from whole rows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,20 +10,23 @@ from drift_exporter.stats.counts import Counts, Flags, Floats, Integers, ratio
 from drift_exporter.stats.effective_size import effective_counts, row_weights
 from drift_exporter.stats.homogeneity import GTest, g_test
 
+# A squared difference is shrunk by this many times its variance, so that chance adds little to a distance.
 NOISE_FLOOR = 3
 _BINS = 10
-_MOST_CLASSES = 12
+MOST_CLASSES = 12
 # Samples that only touch at their edges still share a few groups, whose rows are not alike.
 _FEWEST_COMPARED = 30
 
 
 class Concept(NamedTuple):
+    """How surely the labels changed, and for what share of the reviews."""
+
     p_value: Floats
     distance: Floats
 
 
 def concept_drift(reference: Counts, current: Counts) -> Concept:
-    """This asks whether the labels changed within bins, and for what share of the current reviews.
+    """Test whether the labels changed within bins, and for what share of the current reviews.
 
     The test adds up each bin's G statistic, which makes it a test of conditional independence: a change
     of mix alone is no change. The distance is `Σ current share × ½ Σ |d|` over the differences d of a
@@ -36,14 +39,17 @@ def concept_drift(reference: Counts, current: Counts) -> Concept:
     >>> f"{drift.distance:.2f}"
     '0.20'
     """
-    before, now = effective_counts(_cautious(reference)), effective_counts(_cautious(current))
-    before_rows, now_rows = before.sum(axis=-1, keepdims=True), now.sum(axis=-1, keepdims=True)
+    before = effective_counts(_cautious(reference))
+    now = effective_counts(_cautious(current))
+    before_rows = before.sum(axis=-1, keepdims=True)
+    now_rows = now.sum(axis=-1, keepdims=True)
     shared = (before_rows > 0) & (now_rows > 0)
     tests = g_test(before, now)
     p_value = GTest(tests.statistic.sum(axis=-1), tests.freedom.sum(axis=-1)).p_value
 
     mix = current.sum(-1).shares[..., None]
-    pooled, answers = ratio(before + now, before_rows + now_rows), ratio(now, now_rows)
+    pooled = ratio(before + now, before_rows + now_rows)
+    answers = ratio(now, now_rows)
     change = np.where(shared, mix * (answers - ratio(before, before_rows)), 0)
     # By the pooled share alone, one review of a rare class would pass for a move.
     variance = np.maximum(pooled * (1 - pooled), answers * (1 - answers))
@@ -86,7 +92,7 @@ def concept_drift_of_rows(inputs: Sequence[Variable], target: Variable, is_curre
     if min((is_compared & is_current).sum(), (is_compared & ~is_current).sum()) < _FEWEST_COMPARED:
         return RowConcept([Concept(np.array(np.nan), np.array(np.nan))] * len(inputs), 0)
 
-    classes = indicators(target.bins(_BINS if target.is_numeric else _MOST_CLASSES, is_compared))
+    classes = indicators(target.bins(_BINS if target.is_numeric else MOST_CLASSES, is_compared))
     usual = np.column_stack([np.bincount(groups, column)[groups] / sizes for column in classes.T])
     surprise = classes - usual
     weight = current_share * (1 - current_share)
@@ -121,12 +127,13 @@ def _distance(change: Floats, noise: Floats) -> Floats:
 
 
 def _cautious(counts: Counts) -> Counts:
-    """A sparse cell may have missed a heavy row by chance, if its bin and its class both have them."""
+    """Allow for a heavy row that a sparse cell missed by chance, if its bin and its class both have them."""
     heavy = np.minimum(row_weights(counts.sum(-1))[..., None], row_weights(counts.sum(-2))[..., None, :])
     squares = counts.weight * ratio(counts.squares + heavy**2, counts.weight + heavy)
     return Counts(np.stack([counts.rows, counts.weight, np.fmax(counts.squares, squares), counts.total]))
 
 
 def _moved(change: Floats, noise: Floats) -> Floats:
+    """Return half the sum of the classes' changes, each shrunk by its noise."""
     moved: Floats = np.sqrt(np.maximum(change**2 - NOISE_FLOOR * noise, 0)).sum(axis=-1) / 2
     return moved

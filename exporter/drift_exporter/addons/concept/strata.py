@@ -29,6 +29,10 @@ _CHANCE = 0.001
 _MOST_TERMS = 700
 _ROWS_PER_TERM = 5
 _MOST_SCORES = 3
+_NUMERIC_LEVELS = 10
+_RANK_BINS = 100
+# A variance or a width up to this is only rounding.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Variable:
     @cached_property
     def levels(self) -> Integers:
         """The bins by which its bearing on something else is tried."""
-        return self.bins(10 if self.is_numeric else _MOST_CATEGORIES)
+        return self.bins(_NUMERIC_LEVELS if self.is_numeric else _MOST_CATEGORIES)
 
     def line(self) -> Floats:
         """Return [row, 1] of standardised numbers. Outliers are pulled in, so as not to sway a fit."""
@@ -116,7 +120,7 @@ def strata(inputs: Sequence[Variable], target: Variable, is_current: Flags) -> I
 
 
 def _ranks(variable: Variable) -> Floats:
-    return Variable(variable.bins(100).astype(float), is_numeric=True).line()
+    return Variable(variable.bins(_RANK_BINS).astype(float), is_numeric=True).line()
 
 
 def _fitted(inputs: Sequence[Variable], told: Floats) -> Floats:
@@ -126,6 +130,7 @@ def _fitted(inputs: Sequence[Variable], told: Floats) -> Floats:
     inputs = [*inputs, *_sums(inputs, told)]
     strongest = sorted(inputs, key=lambda variable: _chance_of_bearing(variable.levels, told))
     pairs = [_Pair(*both) for both in combinations(strongest[:_MOST_PAIRED], 2)]
+    most_terms = min(_MOST_TERMS, len(told) / _ROWS_PER_TERM)
     fit = np.zeros_like(told)
     design = np.ones((len(told), 1))
     unused: list[Variable | _Pair] = list(strongest)
@@ -133,10 +138,11 @@ def _fitted(inputs: Sequence[Variable], told: Floats) -> Floats:
         if turn == 1:  # Before this, any pair would pass on the strength of one half.
             unused += pairs
         chances = np.array([_chance_of_bearing(candidate.levels, told - fit) for candidate in unused])
+        bearing = np.argsort(chances, kind="stable")[: (chances < _CHANCE).sum()]
         blocks = [design]
-        for at in np.argsort(chances, kind="stable")[: (chances < _CHANCE).sum()]:
-            if sum(block.shape[1] for block in blocks) < min(_MOST_TERMS, len(told) / _ROWS_PER_TERM):
-                blocks.append(unused[at].terms())
+        for place in bearing:
+            if sum(block.shape[1] for block in blocks) < most_terms:
+                blocks.append(unused[place].terms())
         unused = [candidate for candidate, chance in zip(unused, chances, strict=True) if chance >= _CHANCE]
         if len(blocks) > 1:
             design = np.hstack(blocks)
@@ -173,12 +179,14 @@ def _chance_of_bearing(levels: Integers, residuals: Floats) -> float:
     statistics = [
         (np.bincount(levels, column)[used] ** 2 / rows[used]).sum() / column.var()
         for column in residuals.T
-        if column.var() > 1e-9  # An exact fit leaves only rounding.
+        if column.var() > _ROUNDING  # An exact fit leaves only rounding.
     ]
     if not statistics or used.sum() < 2:
         return 1
+    largest = max(statistics)
+    p_value = float(chdtrc(used.sum() - 1, largest) * len(statistics))
     # Where p-values underflow, the larger statistic must still come first.
-    return float(chdtrc(used.sum() - 1, max(statistics)) * len(statistics)) or -float(max(statistics))
+    return p_value or -float(largest)
 
 
 def _groups(scores: Floats) -> Integers:
@@ -192,7 +200,7 @@ def _groups(scores: Floats) -> Integers:
         low = own.min(axis=0)
         widths = own.max(axis=0) - low
         widest = widths.argmax()
-        if len(rows) > _GROUP_ROWS and widths[widest] > 1e-9:
+        if len(rows) > _GROUP_ROWS and widths[widest] > _ROUNDING:
             is_low = own[:, widest] < low[widest] + widths[widest] / 2
             pending += [rows[is_low], rows[~is_low]]
         else:
