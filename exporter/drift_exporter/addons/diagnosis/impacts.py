@@ -1,4 +1,4 @@
-"""This signal says how much agreement each feature's change of mix alone would cost."""
+"""How much agreement each feature's change of mix alone would cost."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -39,7 +39,9 @@ class Impacts(FeatureFacts):
         }
 
     def _reviews_before(self, drift: ColumnDrift) -> Counts:
-        return self.frame[ConceptShift].agreement_by_bin(drift.column)[0][0]
+        """Count the reference's reviews, as [bin, (disagree, agree)]."""
+        before, _ = self.frame[ConceptShift].agreement_by_bin(drift.column)
+        return before[0]
 
     @cached_property
     def _impacts(self) -> dict[str, Floats]:
@@ -52,7 +54,7 @@ class Impacts(FeatureFacts):
 
     @cached_property
     def _sure_costs(self) -> dict[str, Floats]:
-        """Among many features, some seem to cost agreement by the luck of the reference's reviews."""
+        """Each feature's cost in agreement, or 0 where the luck of the reference's reviews may explain it."""
         found = {}
         for name, drift in self._features.items():
             p_value = impact_p_value(self._reviews_before(drift), *drift.coarse, self.thresholds.min_reviews)

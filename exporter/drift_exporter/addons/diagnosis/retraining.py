@@ -1,4 +1,4 @@
-"""This signal suggests retraining when inputs and outputs have both drifted, and quality is breached."""
+"""A suggestion to retrain, when inputs and outputs have both drifted and quality is breached."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""This signal reads the others' results, and says why agreement moved."""
+"""Why agreement moved, going by the other signals' results."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -9,7 +9,14 @@ import numpy as np
 from drift_exporter.addons.concept.signal import ConceptShift
 from drift_exporter.addons.diagnosis.impacts import Impacts
 from drift_exporter.addons.diagnosis.retraining import Retraining
-from drift_exporter.addons.diagnosis.statistic import FEWEST_REVIEWS, STATES, Candidate, diagnose
+from drift_exporter.addons.diagnosis.statistic import (
+    FEWEST_REVIEWS,
+    HARMLESS,
+    STATES,
+    UNVERIFIED,
+    Candidate,
+    diagnose,
+)
 from drift_exporter.monitor.findings import Finding, Findings
 from drift_exporter.monitor.report import Rate, Report
 from drift_exporter.monitor.signal import Explainer, Metric, Series
@@ -17,6 +24,7 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import plain, quoted, wrong_answers_command
 from drift_exporter.signals.actions import IS_IT_LIVE
 from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.columns.measures import ColumnDrift
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import binned_features
 from drift_exporter.signals.roles import Diagnoser, Diagnosis, MissedClasses
@@ -30,7 +38,7 @@ FALLS = {
     "slice_fell": ", mostly where {slice} is {value}",
     "unexplained": ", and nothing that is watched explains it",
 }
-"""These are the diagnoses of a fall in agreement, each with the end of its sentence."""
+"""The diagnoses of a fall in agreement, each with the end of its sentence."""
 _IN_SHORT = {
     "harmless": "harmless drift",
     "weak_slice": "more of a weak slice",
@@ -46,21 +54,34 @@ _ADVICE = {
     "slice_fell": _HAND_OVER + "find what changed for them.",
 }
 _ROLL_BACK = "If version {value} is still serving, roll it back."
+_LARGE_LEVEL = 2
 
 
 class Cause(NamedTuple):
+    """One window's diagnosis, with the slice that it names, if any."""
+
     state: str
-    """It is one of `stats.diagnosis.STATES`."""
+    """One of `STATES`."""
     slice: str = ""
     value: str = ""
 
 
 class Explanation(NamedTuple):
+    """Each window's cause, and its change in agreement split into the mix and the rest."""
+
     causes: list[Cause]
     mix: Floats
     rest: Floats
     reviews: Sequence[tuple[Counts, Counts] | None]
-    """A named slice has these (disagree, agree), in the reference and in the window."""
+    """The named slice's (disagree, agree), in the reference and in the window."""
+
+
+class NamedCandidate(NamedTuple):
+    """A feature or slice that may explain a fall."""
+
+    name: str
+    bin_names: list[str]
+    counts: Candidate
 
 
 class Diagnostics(Diagnoser, Explainer):
@@ -71,72 +92,83 @@ class Diagnostics(Diagnoser, Explainer):
 
     @cached_property
     def explanation(self) -> Explanation:
-        frame, limits = self.frame, self.thresholds
+        frame = self.frame
         if frame.get(ReviewAgreement) is None:
-            unknown = np.full(len(frame.times), np.nan)
-            return Explanation([Cause("unverified")] * len(unknown), unknown, unknown, [None] * len(unknown))
+            windows = len(frame.times)
+            unknown = np.full(windows, np.nan)
+            return Explanation([Cause("unverified")] * windows, unknown, unknown, [None] * windows)
         candidates = list(self._candidates())
         found = diagnose(
-            [candidate for *_, candidate in candidates],
+            [candidate.counts for candidate in candidates],
             frame.before(LABELS, "agreement").filled,
             frame.current(LABELS.detail, "agreement").filled,
             frame[Columns].is_large("input"),
-            min_reviews=limits.min_reviews,
-            p_value=limits.p_value,
-            confidence=limits.confidence,
+            min_reviews=self.thresholds.min_reviews,
+            p_value=self.thresholds.p_value,
+            confidence=self.thresholds.confidence,
             objective=self.settings.slo.agreement,
         )
-        is_premature = (found.state == STATES.index("harmless")) & ~self._reviews_saw_the_drift()
-        states = np.where(is_premature, STATES.index("unverified"), found.state)
-        causes = [
-            Cause(STATES[state], candidates[which][0], candidates[which][1][place])
-            if which >= 0
-            else Cause(STATES[state])
-            for state, which, place in zip(states, found.candidate, found.bin, strict=True)
-        ]
-        reviews = [
-            (candidates[which][2].reference[0, place], candidates[which][2].current[at, place])
-            if which >= 0
-            else None
-            for at, (which, place) in enumerate(zip(found.candidate, found.bin, strict=True))
-        ]
+        is_premature = (found.state == HARMLESS) & ~self._reviews_saw_the_drift()
+        states = np.where(is_premature, UNVERIFIED, found.state)
+
+        causes = []
+        reviews: list[tuple[Counts, Counts] | None] = []
+        for at, (state, named, place) in enumerate(zip(states, found.candidate, found.bin, strict=True)):
+            if named >= 0:
+                name, bin_names, counts = candidates[named]
+                causes.append(Cause(STATES[state], name, bin_names[place]))
+                reviews.append((counts.reference[0, place], counts.current[at, place]))
+            else:
+                causes.append(Cause(STATES[state]))
+                reviews.append(None)
         return Explanation(causes, found.mix, found.rest, reviews)
 
     @property
     def has_fallen(self) -> Flags:
         return np.array([cause.state in FALLS for cause in self.explanation.causes])
 
-    def _candidates(self) -> Iterator[tuple[str, list[str], Candidate]]:
-        """Each feature or slice that may explain a fall comes with the names of its bins."""
-        concept, features = self.frame[ConceptShift], binned_features(self.plan)
-        for one in features:
-            (before, now), answers = concept.agreement_by_bin(one), concept.answers_by_bin(one)
-            yield one.name, one.bin_names, Candidate(before, now, *answers)
+    def _candidates(self) -> Iterator[NamedCandidate]:
+        concept = self.frame[ConceptShift]
+        features = binned_features(self.plan)
+        for feature in features:
+            before, now = concept.agreement_by_bin(feature)
+            counts = Candidate(before, now, *concept.answers_by_bin(feature))
+            yield NamedCandidate(feature.name, feature.bin_names, counts)
+        feature_names = {feature.name for feature in features}
         for name, column in self.plan.slices.items():
             known = self.frame.reference.slices.get(name)
-            if known and name not in (feature.name for feature in features):
+            if known and name not in feature_names:
                 current = agreement_by_value(self.frame, name, "extended")
                 if values := tuple(dict.fromkeys(known.names + current.names)):
-                    candidate = Candidate(reviews_of(known, values), reviews_of(current, values))
-                    yield name, self.plan.names(column, values), candidate
+                    counts = Candidate(reviews_of(known, values), reviews_of(current, values))
+                    yield NamedCandidate(name, self.plan.names(column, values), counts)
 
     def _reviews_saw_the_drift(self) -> Flags:
-        """The reviewed predictions moved at least half as far, the same way, as each large drift."""
+        """Return where the reviewed predictions followed each large drift of an input."""
         saw = ~self.frame.never
-        for one in self.frame[Columns].binned:
-            if one.column.role == "input" and one.column.matters and (large := one.level == 2).any():
-                if one.column.derived:  # Reviews are not counted by such a column.
-                    saw &= ~large
-                    continue
-                before, now = (side.sum(-1) for side in self.frame[ConceptShift].agreement_by_bin(one.column))
-                moved = one.coarse[1].shares - one.coarse[0].shares
-                # The reference's own reviews may lean, or lack, so only their move since counts.
-                start = np.where(before.rows.any(), before.shares, one.coarse[0].shares)
-                saw &= ~large | (((now.shares - start) * moved).sum(axis=-1) >= (moved**2).sum(axis=-1) / 2)
+        for drift in self.frame[Columns].binned:
+            if drift.column.role == "input" and drift.column.matters:
+                is_large = drift.level == _LARGE_LEVEL
+                if is_large.any():
+                    saw &= ~is_large | self._reviews_followed(drift)
         return saw
 
+    def _reviews_followed(self, drift: ColumnDrift) -> Flags:
+        """Return where the reviewed predictions moved at least half as far as all did, the same way."""
+        if drift.column.derived:  # Reviews are not counted by such a column.
+            return self.frame.never
+        reviews = self.frame[ConceptShift].agreement_by_bin(drift.column)
+        reviewed_before, reviewed_now = (side.sum(-1) for side in reviews)
+        before, now = drift.coarse
+        move = now.shares - before.shares
+        # The reference's own reviews may lean, or lack, so only their move since counts.
+        start = np.where(reviewed_before.rows.any(), reviewed_before.shares, before.shares)
+        along_the_move = ((reviewed_now.shares - start) * move).sum(axis=-1)
+        return np.asarray(along_the_move >= (move**2).sum(axis=-1) / 2)
+
     def sentence(self, at: int) -> str:
-        columns, agreement = self.frame[Columns], self.frame.get(ReviewAgreement)
+        columns = self.frame[Columns]
+        agreement = self.frame.get(ReviewAgreement)
         if agreement is None:
             return columns.sentence(at)
         cause = self.explanation.causes[at]
@@ -144,7 +176,8 @@ class Diagnostics(Diagnoser, Explainer):
         before, now = (Rate.of(self.plan, side, at) for side in (agreement.reference, agreement.current))
         if cause.state in FALLS:
             why = FALLS[cause.state].format(slice=quoted(cause.slice), value=quoted(cause.value))
-            why = self._other_suspect(at) or why if cause.state == "unexplained" else why
+            if cause.state == "unexplained":
+                why = self._other_suspect(at) or why
             return f"{_fall(before.share, now.share, self.settings.slo.agreement)}{why}."
         if cause.state == "never_met":
             return (
@@ -159,34 +192,40 @@ class Diagnostics(Diagnoser, Explainer):
         if cause.state == "healthy":
             against = f", against {formats.percent(before.share)} in the reference" if before.events else ""
             return f"{drift}, and agreement is {formats.percent(now.share)}{against}."
+        return self._unverified_sentence(drift, before, now, at)
+
+    def _unverified_sentence(self, drift: str, before: Rate, now: Rate, at: int) -> str:
         if not now.events:
             return f"{drift}, and there is no review to say whether the model is still right."
         if now.events >= self.thresholds.min_reviews > before.events:
             share = formats.percent(now.share)
             return f"{drift}, and agreement is {share}; the reference has too few reviews to compare."
         # Plenty of reviews may agree, and all be of predictions from before the drift.
-        which = " of that traffic" if columns.is_large("input")[at] else ""
+        which = " of that traffic" if self.frame[Columns].is_large("input")[at] else ""
+        ending = "." if before.events else ", and the reference has none."
         return (
             f"{drift}, and there are too few reviews{which} to say whether quality held; "
-            f"so far {now.fraction} agree" + ("." if before.events else ", and the reference has none.")
+            f"so far {now.fraction} agree{ending}"
         )
 
     def _other_suspect(self, at: int) -> str:
-        """No slice accounts for a fall that reaches all of them, but another signal may."""
-        for one in self.frame[Columns].of_predictions:
-            if any(kind.risen[at] for kind in one.bad_values.values()):
-                return f", while {quoted(one.column.name)} has bad values"
+        """Return a clause on what another signal saw, for a fall that no slice accounts for."""
+        for drift in self.frame[Columns].of_predictions:
+            if any(kind.risen[at] for kind in drift.bad_values.values()):
+                return f", while {quoted(drift.column.name)} has bad values"
         missed = [name for signal in self.frame.every(MissedClasses) for name in signal.missed_names(at)]
         return f", while the model misses the class {quoted(missed[0])}" if missed else ""
 
     def _in_the_slice(self, at: int) -> str:
         if (reviews := self.explanation.reviews[at]) is None:
             return ""
-        (before, now), percent = reviews, formats.brief_percent
-        said = f"{percent(now.shares[1])} of {now.rows.sum():.0f} reviews agree with the model"
+        before, now = reviews
+        figures = (
+            f"{formats.brief_percent(now.shares[1])} of {now.rows.sum():.0f} reviews agree with the model"
+        )
         if before.rows.sum() >= FEWEST_REVIEWS:
-            said += f", against {percent(before.shares[1])} in the reference"
-        return f"In that slice: {said}."
+            figures += f", against {formats.brief_percent(before.shares[1])} in the reference"
+        return f"In that slice: {figures}."
 
     def diagnosis(self, at: int) -> Diagnosis:
         cause = self.explanation.causes[at]
@@ -206,9 +245,10 @@ class Diagnostics(Diagnoser, Explainer):
     def _advice(self, cause: Cause) -> str:
         if cause.state not in _ADVICE:
             return ""
-        advice = _ROLL_BACK if cause.slice == "version" else _ADVICE[cause.state]
-        said = advice.format(slice=quoted(cause.slice), value=quoted(cause.value))
-        return f"{IS_IT_LIVE} {said} {wrong_answers_command(self.plan.name, f'{cause.slice}={cause.value}')}"
+        template = _ROLL_BACK if cause.slice == "version" else _ADVICE[cause.state]
+        advice = template.format(slice=quoted(cause.slice), value=quoted(cause.value))
+        command = wrong_answers_command(self.plan.name, f"{cause.slice}={cause.value}")
+        return f"{IS_IT_LIVE} {advice} {command}"
 
     def quality(self, finding: Finding, findings: Findings, at: int) -> str:
         return self.diagnosis(at).cause if self.has_fallen[at] else ""
@@ -246,8 +286,4 @@ def _fall(before: float | None, now: float | None, objective: float | None) -> s
     return f"Agreement is {formats.percent(now)}{under}"
 
 
-SIGNALS = (
-    Impacts,
-    Diagnostics,
-    Retraining,
-)
+SIGNALS = (Impacts, Diagnostics, Retraining)
