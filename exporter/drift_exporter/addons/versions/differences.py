@@ -26,6 +26,8 @@ from drift_exporter.stats.numeric_bins import NumericBins
 from drift_exporter.streams import BY_VERSION
 
 _OF_THE_MODEL = ("share", "output", "category")
+# A change is divided by the least that matters, which may be 0.
+_NEARLY_ZERO = 1e-200
 
 
 class Difference(NamedTuple):
@@ -37,10 +39,10 @@ class Difference(NamedTuple):
     newer: Floats
     p_value: Floats
     size: Floats
-    """It matters from 1."""
+    """The change, as a multiple of the least that matters."""
     spell: Callable[[float], str]
     of: Callable[[int], str] = lambda _: ""
-    """It says what the two values are, in one window."""
+    """What the two values are, in a given window."""
     mute: Mutable | None = None
     topic: str = ""
     is_of_blanks: bool = False
@@ -52,7 +54,7 @@ def compared_outputs(plan: Plan) -> list[Watched]:
 
 
 def differences(pair: VersionPair, older: int) -> list[Difference]:
-    """`older` is that version's place in the pair. P-values allow for the others of their kind."""
+    """Compare the versions, given the place of the older. P-values allow for the others of their kind."""
     frame = pair.frame
     old = pair.predictions[older]
     new = pair.predictions[1 - older]
@@ -60,14 +62,21 @@ def differences(pair: VersionPair, older: int) -> list[Difference]:
     for measure in frame[Slices].measures:
         difference = _of_an_indicator(pair, measure, older)
         # An output's own comparison shows its mean already.
-        if not (difference.kind == "mean" and difference.name in frame.plan.settings.outputs):
+        is_mean_of_an_output = difference.kind == "mean" and difference.name in frame.plan.settings.outputs
+        if not is_mean_of_an_output:
             by_kind[difference.kind].append(difference)
     by_kind["output"] = [
         _output(column, old[column.key], new[column.key]) for column in compared_outputs(frame.plan)
     ]
     kinds = [*by_kind.values(), list(_blanks(frame.plan, old, new))]
-    found = [each._replace(p_value=each.p_value * len(alike)) for alike in kinds for each in alike]
-    return sorted(found, key=lambda each: (each.is_of_blanks, each.kind not in _OF_THE_MODEL))
+    found = [
+        difference._replace(p_value=difference.p_value * len(alike))
+        for alike in kinds
+        for difference in alike
+    ]
+    return sorted(
+        found, key=lambda difference: (difference.is_of_blanks, difference.kind not in _OF_THE_MODEL)
+    )
 
 
 def _of_an_indicator(pair: VersionPair, measure: Measure, older: int) -> Difference:
@@ -80,9 +89,11 @@ def _of_an_indicator(pair: VersionPair, measure: Measure, older: int) -> Differe
         for sides in (pair.feedback(stream, "main"), pair.feedback(stream, "slow"))
     )
     main_is_surer = main.p_value < slow.p_value
-    numbers = ("older", "newer", "p_value", "size")
     return main._replace(
-        **{key: np.where(main_is_surer, getattr(main, key), getattr(slow, key)) for key in numbers}
+        older=np.where(main_is_surer, main.older, slow.older),
+        newer=np.where(main_is_surer, main.newer, slow.newer),
+        p_value=np.where(main_is_surer, main.p_value, slow.p_value),
+        size=np.where(main_is_surer, main.size, slow.size),
     )
 
 
@@ -90,10 +101,10 @@ def _difference(measure: Measure, old: Mapping[str, Counts], new: Mapping[str, C
     indicator = measure.indicator
     versus = indicator.versus
     assert versus is not None
-    first, second = ([flat(side[key]) for key in indicator.counted] for side in (old, new))
-    before = measure.scale.estimate(first)
-    now = measure.scale.estimate(second)
-    contrast = measure.scale.contrast(first, second)
+    old_sums, new_sums = ([flat(side[key]) for key in indicator.counted] for side in (old, new))
+    before = measure.scale.estimate(old_sums)
+    now = measure.scale.estimate(new_sums)
+    contrast = measure.scale.contrast(old_sums, new_sums)
     if versus.either_way or not indicator.better:
         worse_by = abs(now.value - before.value)
         p_value = np.minimum(contrast.p_fell, contrast.p_rose)
@@ -102,54 +113,69 @@ def _difference(measure: Measure, old: Mapping[str, Counts], new: Mapping[str, C
         p_value = contrast.p_fell if indicator.better > 0 else contrast.p_rose
     is_a_mean = isinstance(measure.scale, MeanScale)
     return Difference(
-        versus.kind,
-        versus.name,
-        1 - before.value if versus.shows_the_rest else before.value,
-        1 - now.value if versus.shows_the_rest else now.value,
-        np.where(np.minimum(before.rows, now.rows) >= FEWEST_ROWS, p_value, 1),
-        worse_by / np.maximum(versus.least_change(before.value, contrast), 1e-200),
-        measure.scale.spell,
-        lambda _: "mean" if is_a_mean else "",
-        versus.mute,
-        indicator.topic,
+        kind=versus.kind,
+        name=versus.name,
+        older=1 - before.value if versus.shows_the_rest else before.value,
+        newer=1 - now.value if versus.shows_the_rest else now.value,
+        p_value=np.where(np.minimum(before.rows, now.rows) >= FEWEST_ROWS, p_value, 1),
+        size=worse_by / np.maximum(versus.least_change(before.value, contrast), _NEARLY_ZERO),
+        spell=measure.scale.spell,
+        of=lambda _: "mean" if is_a_mean else "",
+        mute=versus.mute,
+        topic=indicator.topic,
     )
 
 
 def _output(column: Watched, old: Counts, new: Counts) -> Difference:
-    """Its size is PSI, less what chance adds to that in few rows."""
-    assert column.bins is not None
     before, now = (side.merged(column.coarse_groups) for side in (old, new))
     if isinstance(column.bins, NumericBins):
-        before, now = before[:, :-1], now[:, :-1]
-    freedom = (before.rows + now.rows > 0).sum(axis=-1) - 1
-    by_chance = freedom * (ratio(1, effective_rows(before)) + ratio(1, effective_rows(now)))
-    test = chi_square(before, now).p_value, (psi(before, now) - by_chance) / column.stated.psi_large
-    if isinstance(column.bins, NumericBins):
+        # The last bin has the missing values, which are compared apart.
+        p_value, size = _test_bins(column, before[:, :-1], now[:, :-1])
         what = f"mean {column.derived.noun}" if column.derived else "mean"
-        means = mean(finite(old)), mean(finite(new))
         return Difference(
-            "output", column.name, *means, *test, formats.figure, lambda _: what, column.mutable
+            kind="output",
+            name=column.name,
+            older=mean(finite(old)),
+            newer=mean(finite(new)),
+            p_value=p_value,
+            size=size,
+            spell=formats.figure,
+            of=lambda _: what,
+            mute=column.mutable,
         )
-    moved, names = np.nan_to_num(now.shares - before.shares).argmax(axis=-1), column.bin_names
-    was, is_now = (side.shares[np.arange(len(moved)), moved] for side in (before, now))
+    p_value, size = _test_bins(column, before, now)
+    most_grown = np.nan_to_num(now.shares - before.shares).argmax(axis=-1)
+    windows = np.arange(len(most_grown))
+    names = column.bin_names
     return Difference(
-        "category",
-        column.name,
-        was,
-        is_now,
-        *test,
-        formats.brief_percent,
-        lambda at: names[moved[at]],
-        column.mutable,
+        kind="category",
+        name=column.name,
+        older=before.shares[windows, most_grown],
+        newer=now.shares[windows, most_grown],
+        p_value=p_value,
+        size=size,
+        spell=formats.brief_percent,
+        of=lambda at: names[most_grown[at]],
+        mute=column.mutable,
     )
 
 
+def _test_bins(column: Watched, before: Counts, now: Counts) -> tuple[Floats, Floats]:
+    """Return a p-value and a size. The size is from PSI, less what chance adds to that in few rows."""
+    freedom = (before.rows + now.rows > 0).sum(axis=-1) - 1
+    by_chance = freedom * (ratio(1, effective_rows(before)) + ratio(1, effective_rows(now)))
+    return chi_square(before, now).p_value, (psi(before, now) - by_chance) / column.stated.psi_large
+
+
 def _blanks(plan: Plan, old: Mapping[str, Counts], new: Mapping[str, Counts]) -> Iterator[Difference]:
-    """A categorical output has a bin for them among its others."""
+    """Compare the shares of rows that lack each measure. A categorical output has a bin for them instead."""
     places: dict[str, tuple[str, str, str, Mutable | None]] = {}
     for indicator in sliced_indicators(plan):
-        if indicator.versus and (key := next(iter(indicator.counted))) in old and indicator.versus.blanks:
-            places[key] = indicator.versus.kind, indicator.versus.blanks, "missing", indicator.versus.mute
+        versus = indicator.versus
+        if versus and versus.blanks:
+            key = next(iter(indicator.counted))
+            if key in old:
+                places[key] = versus.kind, versus.blanks, "missing", versus.mute
     for column in compared_outputs(plan):
         if isinstance(column.bins, NumericBins):
             blank = column.derived.blank if column.derived else "missing"
@@ -160,10 +186,20 @@ def _blanks(plan: Plan, old: Mapping[str, Counts], new: Mapping[str, Counts]) ->
         before = old[key].split(is_blank)
         now = new[key].split(is_blank)
         if now.rows[:, 1].any() or before.rows[:, 1].any():
-            shares = before.shares[:, 1], now.shares[:, 1]
-            test = p_higher(before, now), (shares[1] - shares[0]) / plan.thresholds.bad_values
-            what = partial(_always, blank)
-            yield Difference(kind, name, *shares, *test, formats.brief_percent, what, mute, is_of_blanks=True)
+            older = before.shares[:, 1]
+            newer = now.shares[:, 1]
+            yield Difference(
+                kind=kind,
+                name=name,
+                older=older,
+                newer=newer,
+                p_value=p_higher(before, now),
+                size=(newer - older) / plan.thresholds.bad_values,
+                spell=formats.brief_percent,
+                of=partial(_always, blank),
+                mute=mute,
+                is_of_blanks=True,
+            )
 
 
 def _always(words: str, _: int) -> str:

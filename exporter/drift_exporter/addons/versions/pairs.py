@@ -23,11 +23,13 @@ FEWEST_ROWS = 10
 _MOST_VERSIONS = 5
 # A cut-over from one version to the next falls within one step.
 _FEWEST_SHARED_STEPS = 2
+# Two versions serve together while at most this share of their rows came after their last shared step.
 _MOST_ROWS_SINCE = 0.25
+_MOST_DIGITS = 50
 
 
 def _per_step(tally: Tally, version: str, steps: range) -> Floats:
-    """This is the weight of a version's rows, which the first cell counts."""
+    """Return the weight of a version's rows in each step, which the first cell counts."""
     own = select(tally, (tally.name == version) & (tally.cell == 0) & (tally.key == tally.origin))
     return np.maximum(np.bincount(own.key - steps.start, own.sums[1], len(steps)), 0)
 
@@ -35,9 +37,10 @@ def _per_step(tally: Tally, version: str, steps: range) -> Floats:
 def _matched(
     tally: Tally, versions: tuple[str, str], windows: Windows, layout: Layout
 ) -> list[dict[str, Counts]]:
-    """Each step weighs the same for both versions, as in the test of Mantel and Haenszel (1959)."""
-    steps, sides = windows.steps, []
+    """Count both versions with each step weighing the same for both, as Mantel and Haenszel (1959) do."""
+    steps = windows.steps
     weights = [_per_step(tally, version, steps) for version in versions]
+    sides = []
     for version, own, other in zip(versions, weights, weights[::-1], strict=True):
         entries = select(tally, (tally.name == version) & (tally.origin >= steps.start))
         factor = np.nan_to_num(ratio(other, own + other) * (own > 0))[entries.origin - steps.start]
@@ -49,6 +52,8 @@ def _matched(
 
 @dataclass
 class VersionPair:
+    """Two versions that serve at once. Its lists of counts are in the order of `versions`."""
+
     frame: Frame
     versions: tuple[str, str]
     is_judged: Flags
@@ -56,7 +61,8 @@ class VersionPair:
 
     @cached_property
     def predictions(self) -> list[dict[str, Counts]]:
-        windows, layout = self.frame.cut.steps, self.frame.plan.layouts[BY_VERSION]
+        windows = self.frame.cut.steps
+        layout = self.frame.plan.layouts[BY_VERSION]
         tally = self.frame.timeline.whole_tally(BY_VERSION, windows.steps)
         return _matched(tally, self.versions, windows, layout)
 
@@ -83,37 +89,50 @@ class VersionPair:
 
     @cached_property
     def second_is_newer(self) -> Flags:
-        """The reference decides; else which began later, in seven windows; else names or traffic do."""
-        frame, plan, (first, second) = self.frame, self.frame.plan, self.versions
-        if (first in (established := _established(frame))) != (second in established):
-            return frame.never | (first in established)
+        """Where the second version is the newer.
+
+        The reference decides; else which began later, in seven windows; else names or traffic do.
+        """
+        frame = self.frame
+        plan = frame.plan
+        first_is_established, second_is_established = (
+            version in _established(frame) for version in self.versions
+        )
+        if first_is_established != second_is_established:
+            return frame.never | first_is_established
+
         assert plan.version is not None
-        back = Windows(
-            frame.cut.steps.stop - LONGEST_WINDOW_FACTOR * plan.steps_per_window, frame.cut.steps.stop
-        )
-        tally = frame.timeline.tally(
-            PREDICTIONS, (Everything(),), back.steps, GroupBy(plan.version, VALUES_PER_KEY)
-        )
+        stop = frame.cut.steps.stop
+        back = Windows(stop - LONGEST_WINDOW_FACTOR * plan.steps_per_window, stop)
+        by_version = GroupBy(plan.version, VALUES_PER_KEY)
+        tally = frame.timeline.tally(PREDICTIONS, (Everything(),), back.steps, by_version)
         steps = np.array(back.steps)
         weights = [
             back.holding(steps, steps) * _per_step(tally, version, back.steps) for version in self.versions
         ]
-        # One that is there in the first window may be far older.
-        began = [
-            np.maximum(steps[(one > 0).argmax(axis=-1)], back.first + plan.steps_per_window)
-            for one in weights
-        ]
-        (words, numbers), (other_words, other_numbers) = map(_in_parts, self.versions)
-        otherwise = (
-            other_numbers > numbers
-            if words == other_words
-            else weights[1].sum(axis=-1) < weights[0].sum(axis=-1)
+        # A version that is there in the first window may be far older.
+        earliest_known = back.first + plan.steps_per_window
+        first_began, second_began = (
+            np.maximum(steps[(weight > 0).argmax(axis=-1)], earliest_known) for weight in weights
         )
-        return np.where(began[0] == began[1], otherwise, began[1] > began[0])
+        return np.where(
+            first_began == second_began, self._second_seems_newer(*weights), second_began > first_began
+        )
+
+    def _second_seems_newer(self, first_weight: Floats, second_weight: Floats) -> Flags | bool:
+        """Go by the numbers in the names if their words are the same, and else by which has less traffic."""
+        first_words, first_numbers = _in_parts(self.versions[0])
+        second_words, second_numbers = _in_parts(self.versions[1])
+        if first_words == second_words:
+            return second_numbers > first_numbers
+        return np.asarray(second_weight.sum(axis=-1) < first_weight.sum(axis=-1))
 
 
 def _in_parts(version: str) -> tuple[str, list[int]]:
-    return re.sub(r"[\d.]", "", version), [int(digits[:50]) for digits in re.findall(r"\d+", version)]
+    """Return a version's name without its digits and dots, and its numbers."""
+    words = re.sub(r"[\d.]", "", version)
+    numbers = [int(digits[:_MOST_DIGITS]) for digits in re.findall(r"\d+", version)]
+    return words, numbers
 
 
 def _established(frame: Frame) -> tuple[str | None, ...]:
@@ -122,26 +141,44 @@ def _established(frame: Frame) -> tuple[str | None, ...]:
     return known.names if known else ()
 
 
+def _serve_together(frame: Frame, tally: Tally, versions: tuple[str, str], inside: Flags) -> Flags:
+    """Return the windows in which two versions shared enough steps, and did so lately.
+
+    `inside` is [window, step].
+    """
+    first, second = (_per_step(tally, version, frame.cut.steps.steps) for version in versions)
+    is_shared = inside & (first * second > 0)
+    fewest_shared = 1 if frame.plan.batch else min(_FEWEST_SHARED_STEPS, inside.sum(axis=-1).min())
+    overlap = is_shared.sum(axis=-1) >= fewest_shared
+
+    weight = inside * (first + second)
+    is_after_the_last_shared = is_shared[:, ::-1].cumsum(axis=-1)[:, ::-1] == 0
+    weight_since = (weight * is_after_the_last_shared).sum(axis=-1)
+    is_recent = weight_since <= _MOST_ROWS_SINCE * weight.sum(axis=-1)
+    return np.asarray(overlap & is_recent)
+
+
 def serving_pairs(frame: Frame) -> list[VersionPair]:
-    """The busiest version is paired with each of the next few, unless both served as the reference began."""
-    windows, steps = frame.cut.steps, np.array(frame.cut.steps.steps)
+    """Pair the busiest version with each of the next few, unless both served as the reference began."""
+    windows = frame.cut.steps
     tally = frame.timeline.tally_of(BY_VERSION, "rows", windows.steps)
     names, counts = sum_grouped(windows, tally, 1)
     rows = counts.rows[..., 0] * np.array([name is not None for name in names])
-    serves, busiest = largest(rows, _MOST_VERSIONS) & (rows >= FEWEST_ROWS), largest(rows, 1)
-    inside, pairs = windows.holding(steps, steps), []
-    chosen = (busiest & serves).T.astype(float) @ (serves & ~busiest)
-    for one, other in np.argwhere(np.triu(chosen + chosen.T)).tolist():
-        versions = str(names[one]), str(names[other])
+    serves = largest(rows, _MOST_VERSIONS) & (rows >= FEWEST_ROWS)
+    is_busiest = largest(rows, 1)
+    # For each two versions, the windows in which one is the busiest and the other serves beside it.
+    meetings = (is_busiest & serves).T.astype(float) @ (serves & ~is_busiest)
+    steps = np.array(windows.steps)
+    inside = windows.holding(steps, steps)
+
+    pairs = []
+    for first, second in np.argwhere(np.triu(meetings + meetings.T)).tolist():
+        versions = str(names[first]), str(names[second])
         if set(versions) <= set(_established(frame)):
             continue
-        first, second = (_per_step(tally, version, windows.steps) for version in versions)
-        shared, both = inside & (first * second > 0), inside * (first + second)
-        since = (both * (shared[:, ::-1].cumsum(axis=-1)[:, ::-1] == 0)).sum(axis=-1)
-        overlaps = shared.sum(axis=-1) >= (
-            1 if frame.plan.batch else min(_FEWEST_SHARED_STEPS, inside.sum(axis=-1).min())
-        )
-        is_judged = serves[:, one] & serves[:, other] & (busiest[:, one] | busiest[:, other])
-        is_judged &= overlaps & (since <= _MOST_ROWS_SINCE * both.sum(axis=-1))
-        pairs += [VersionPair(frame, versions, is_judged)] * bool(is_judged.any())
+        both_serve = serves[:, first] & serves[:, second]
+        either_is_busiest = is_busiest[:, first] | is_busiest[:, second]
+        is_judged = both_serve & either_is_busiest & _serve_together(frame, tally, versions, inside)
+        if is_judged.any():
+            pairs.append(VersionPair(frame, versions, is_judged))
     return pairs

@@ -1,4 +1,4 @@
-"""While two versions serve at once, this signal holds the newer against the older."""
+"""While two versions serve at once, the newer is held against the older."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,6 +29,8 @@ from drift_exporter.streams import BY_VERSION, Group
 _MOST_LISTED = 6
 # A canary's few rows make its p-values swing, so a finding that stands goes on under a laxer one.
 _LAXER = 5
+# It also goes on while this much of the least change that matters remains.
+_LASTING_SIZE = 0.5
 _DECIDE = (
     "Ask the release's owner whether this was meant. If not, stop the rollout and send its traffic back "
     "to the older version."
@@ -36,6 +38,8 @@ _DECIDE = (
 
 
 class Comparison(NamedTuple):
+    """A pair's differences, with one of its versions taken as the newer."""
+
     newer: str
     older: str
     pair: VersionPair
@@ -43,7 +47,12 @@ class Comparison(NamedTuple):
     differences: list[Difference]
     begins: Flags
     lasts: Flags
-    """These two are [difference, window], and hold only where `newer` is indeed the newer."""
+    """Both flags are [difference, window], and hold only where `newer` is indeed the newer."""
+
+    def rows(self, at: int) -> tuple[float, float]:
+        """Return the newer version's rows in a window, and the older one's."""
+        rows = [side["rows"].rows[at, 0] for side in self.pair.predictions]
+        return rows[self.newer_place], rows[1 - self.newer_place]
 
 
 def has_measures(settings: MonitorSettings) -> bool:
@@ -51,6 +60,8 @@ def has_measures(settings: MonitorSettings) -> bool:
 
 
 class Versions(Signal):
+    """The signal that compares each pair of versions over the hours in which both served."""
+
     metrics = {
         "drift_version_value": Metric(
             "A version's value over the hours in which another served beside it",
@@ -64,45 +75,47 @@ class Versions(Signal):
 
     @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
-        """Indicators are counted by version already, since that is a slice."""
-        for column in compared_outputs(plan) if plan.version else ():
+        """Yield the outputs. Indicators are counted by version already, since that is a slice."""
+        if not plan.version:
+            return
+        for column in compared_outputs(plan):
             coarse = column.dimension(coarse=True)
-            yield (
-                BY_VERSION,
-                column.key,
-                replace(coarse, summed=True) if isinstance(coarse, Numbers) else coarse,
-            )
+            if isinstance(coarse, Numbers):
+                coarse = replace(coarse, summed=True)
+            yield BY_VERSION, column.key, coarse
 
     @classmethod
     def learn(cls, learning: Learning, plan: Plan, reference: Reference) -> None:
-        """Versions that served together as the reference began are a standing split, and no release."""
-        if learning.period and plan.version:
-            first = replace(
-                learning.period, end=min(learning.period.end, learning.period.start + plan.settings.window)
-            )
-            (counted,) = learning.source.count_values(first, [plan.version], VALUES_PER_KEY)
-            names = tuple(sorted(name for name, rows in counted.items() if rows >= FEWEST_ROWS_NAMED))
-            reference.slices[ESTABLISHED] = Grouped(
-                names, Counts.of(np.reshape([counted[name] for name in names], (1, -1, 1)))
-            )
+        """Note the versions that served as the reference began. They are a standing split, and no release."""
+        period = learning.period
+        if not (period and plan.version):
+            return
+        first_window = replace(period, end=min(period.end, period.start + plan.settings.window))
+        (counted,) = learning.source.count_values(first_window, [plan.version], VALUES_PER_KEY)
+        names = tuple(sorted(name for name, rows in counted.items() if rows >= FEWEST_ROWS_NAMED))
+        counts = Counts.of(np.reshape([counted[name] for name in names], (1, -1, 1)))
+        reference.slices[ESTABLISHED] = Grouped(names, counts)
 
     @cached_property
     def _comparisons(self) -> list[Comparison]:
-        """Each pair is compared both ways round, since it takes a longer look to say which is the newer."""
-        found, alpha = [], self.thresholds.p_value
-        for pair in serving_pairs(self.frame) if self.plan.version else ():
-            names = self.plan.names(self.plan.slices["version"], pair.versions)
-            for older in (0, 1):
-                each = differences(pair, older)
-                p_value, size = (
-                    np.reshape([one[part] for one in each], (-1, len(pair.is_judged))) for part in (4, 5)
-                )
-                lasts = pair.is_judged & (p_value < _LAXER * alpha) & (size >= 0.5)
-                if lasts.any():
-                    lasts &= pair.second_is_newer == (older == 0)
-                begins = lasts & (p_value < alpha / LOOKS_PER_WINDOW) & (size >= 1)
-                found.append(Comparison(names[1 - older], names[older], pair, 1 - older, each, begins, lasts))
-        return found
+        """Each pair both ways round, since it takes a longer look to say which version is the newer."""
+        if not self.plan.version:
+            return []
+        return [self._compare(pair, older) for pair in serving_pairs(self.frame) for older in (0, 1)]
+
+    def _compare(self, pair: VersionPair, older: int) -> Comparison:
+        newer = 1 - older
+        names = self.plan.names(self.plan.slices["version"], pair.versions)
+        found = differences(pair, older)
+        shape = (-1, len(pair.is_judged))
+        p_value = np.reshape([difference.p_value for difference in found], shape)
+        size = np.reshape([difference.size for difference in found], shape)
+        alpha = self.thresholds.p_value
+        lasts = pair.is_judged & (p_value < _LAXER * alpha) & (size >= _LASTING_SIZE)
+        if lasts.any():
+            lasts &= pair.second_is_newer == (newer == 1)
+        begins = lasts & (p_value < alpha / LOOKS_PER_WINDOW) & (size >= 1)
+        return Comparison(names[newer], names[older], pair, newer, found, begins, lasts)
 
     def findings(self) -> Iterator[Finding]:
         for comparison in self._comparisons:
@@ -121,7 +134,9 @@ class Versions(Signal):
 
     def _heard(self, comparison: Comparison, at: int) -> Comparison:
         """Return the comparison with no difference counting that is muted in this window."""
-        is_open = [[is_heard(self.frame, *_muted_with(each))[at]] for each in comparison.differences]
+        is_open = [
+            [is_heard(self.frame, *_muted_with(difference))[at]] for difference in comparison.differences
+        ]
         flags = np.reshape(is_open, (-1, 1)).astype(bool)
         return comparison._replace(begins=comparison.begins & flags, lasts=comparison.lasts & flags)
 
@@ -129,18 +144,18 @@ class Versions(Signal):
         heard = (
             self._heard(comparison, at) for comparison in self._comparisons if comparison.newer == version
         )
-        own = (comparison for comparison in heard if comparison.lasts[:, at].any())
-        if (found := max(own, key=lambda one: one.begins[:, at].sum(), default=None)) is None:
-            return Words(
-                f"version {quoted(version)} differed from an older one", EASING, action=_DECIDE, quality=""
-            )
-        shown = np.flatnonzero((found.begins if found.begins[:, at].any() else found.lasts)[:, at])
-        rows = [side["rows"].rows[at, 0] for side in found.pair.predictions]
+        lasting = [comparison for comparison in heard if comparison.lasts[:, at].any()]
+        if not lasting:
+            summary = f"version {quoted(version)} differed from an older one"
+            return Words(summary, EASING, action=_DECIDE, quality="")
+        clearest = max(lasting, key=lambda comparison: comparison.begins[:, at].sum())
+        begins = clearest.begins[:, at]
+        shown = np.flatnonzero(begins if begins.any() else clearest.lasts[:, at])
+        newer_rows, older_rows = clearest.rows(at)
         return Words(
-            f"version {quoted(version)} differs from {quoted(found.older)}",
-            [_sentence(found.differences[place], at) for place in shown[:_MOST_LISTED]],
-            f"beyond chance on {rows[found.newer_place]:.0f} rows against {rows[1 - found.newer_place]:.0f}"
-            f"{self.frame.has_lasted}",
+            f"version {quoted(version)} differs from {quoted(clearest.older)}",
+            [_sentence(clearest.differences[place], at) for place in shown[:_MOST_LISTED]],
+            f"beyond chance on {newer_rows:.0f} rows against {older_rows:.0f}{self.frame.has_lasted}",
             _DECIDE,
             quality="",
             lead="In the newer version",
@@ -148,43 +163,64 @@ class Versions(Signal):
         )
 
     def series(self) -> Iterator[Series]:
-        for one in self._comparisons:
-            for each in one.differences:
-                if each.kind != "category" and not each.is_of_blanks:  # Which of those there are may change.
-                    values = np.where(one.pair.is_judged, each.newer, np.nan)
-                    yield Series("drift_version_value", (one.newer, one.older, each.kind, each.name), values)
+        for comparison in self._comparisons:
+            for difference in comparison.differences:
+                if difference.kind == "category" or difference.is_of_blanks:
+                    continue  # Which of those there are may change.
+                labels = comparison.newer, comparison.older, difference.kind, difference.name
+                values = np.where(comparison.pair.is_judged, difference.newer, np.nan)
+                yield Series("drift_version_value", labels, values)
 
     def report(self, report: Report, at: int) -> None:
-        """Where nothing differs, the version with fewer rows is shown first."""
+        """Add each pair the way round in which it differs, or else with the version of fewer rows first."""
+
+        def precedence(comparison: Comparison) -> tuple[bool, float]:
+            newer_rows, _ = comparison.rows(at)
+            return bool(comparison.lasts[:, at].any()), -newer_rows
+
         heard = [self._heard(comparison, at) for comparison in self._comparisons]
-        for both in zip(heard[::2], heard[1::2], strict=True):
-            rows = [side["rows"].rows[at, 0] for side in both[0].pair.predictions]
-            one = max(both, key=lambda one: (one.lasts[:, at].any(), -rows[one.newer_place]))
-            for each, differs in (
-                zip(one.differences, one.begins[:, at], strict=True) if one.pair.is_judged[at] else ()
-            ):
-                newer, older = (formats.value_at(side, at) for side in (each.newer, each.older))
-                measure = f"{each.name}: {formats.isolated(each.of(at))}" if each.of(at) else each.name
-                row: Row = {
-                    "Version": one.newer,
-                    "Beside": one.older,
-                    "Measure": measure,
-                    "#Its value": formats.UNDEFINED if newer is None else each.spell(newer),
-                    "#The other's": formats.UNDEFINED if older is None else each.spell(older),
-                    "Verdict": Cell("differs", "investigate") if differs else "",
-                }
-                record: dict[str, object] = {"version": one.newer, "beside": one.older, "measure": measure}
-                record |= {"value": newer, "other_value": older, "differs": bool(differs)}
-                report.add("versions", record, "Versions over the same hours", row)
+        for both_ways in zip(heard[::2], heard[1::2], strict=True):
+            shown = max(both_ways, key=precedence)
+            if shown.pair.is_judged[at]:
+                _add_rows(report, shown, at)
 
 
-def _sentence(one: Difference, at: int) -> str:
-    name = one.name if one.kind in ("service", "quality") else quoted(one.name)
-    what = f"{quoted(one.of(at))} is" if one.kind == "category" else one.of(at)
+def _add_rows(report: Report, comparison: Comparison, at: int) -> None:
+    for difference, differs in zip(comparison.differences, comparison.begins[:, at], strict=True):
+        newer = formats.value_at(difference.newer, at)
+        older = formats.value_at(difference.older, at)
+        what = difference.of(at)
+        measure = f"{difference.name}: {formats.isolated(what)}" if what else difference.name
+        row: Row = {
+            "Version": comparison.newer,
+            "Beside": comparison.older,
+            "Measure": measure,
+            "#Its value": formats.UNDEFINED if newer is None else difference.spell(newer),
+            "#The other's": formats.UNDEFINED if older is None else difference.spell(older),
+            "Verdict": Cell("differs", "investigate") if differs else "",
+        }
+        record = {
+            "version": comparison.newer,
+            "beside": comparison.older,
+            "measure": measure,
+            "value": newer,
+            "other_value": older,
+            "differs": bool(differs),
+        }
+        report.add("versions", record, "Versions over the same hours", row)
+
+
+def _sentence(difference: Difference, at: int) -> str:
+    name = difference.name if difference.kind in ("service", "quality") else quoted(difference.name)
+    what = difference.of(at)
+    if difference.kind == "category":
+        what = f"{quoted(what)} is"
     newer, older = (
-        formats.UNDEFINED if np.isnan(side[at]) else one.spell(side[at]) for side in (one.newer, one.older)
+        formats.UNDEFINED if np.isnan(side[at]) else difference.spell(side[at])
+        for side in (difference.newer, difference.older)
     )
-    return " ".join(filter(None, [f"{name}:", what, f"{newer} against {older}"]))
+    lead = f"{name}: {what}" if what else f"{name}:"
+    return f"{lead} {newer} against {older}"
 
 
 def _muted_with(difference: Difference) -> tuple[Mutable, ...]:
