@@ -39,10 +39,12 @@ class AreaScale(Scale):
         ]
 
     def estimate(self, sums: Sums) -> Interval:
-        """A window that lacks one of the two outcomes has no area, and so no events."""
+        """Return the area. A window that lacks one of the two outcomes has none, and so no events."""
         counts = self._by_outcome(sums)
-        area, error = mean_area(list(map(roc_auc, counts)))
-        lower, upper = np.clip([area - STANDARD_ERRORS * error, area + STANDARD_ERRORS * error], 0, 1)
+        area, error = mean_area([roc_auc(ranked) for ranked in counts])
+        margin = STANDARD_ERRORS * error
+        lower = np.clip(area - margin, 0, 1)
+        upper = np.clip(area + margin, 0, 1)
         reviews = np.max([ranked.rows.sum(axis=(1, 2)) for ranked in counts], axis=0)
         return Interval(area, lower, upper, reviews * np.isfinite(area))
 
@@ -50,7 +52,7 @@ class AreaScale(Scale):
         return 1 - side.target
 
     def deviation(self, compliance: Floats, side: Side, windows: Sequence[Sums]) -> Floats:
-        """An area varies as a share does, and more where one outcome is rare."""
+        """Return how an area varies: as a share does, and more where one outcome is rare."""
         outcomes = self._by_outcome(self.before)[0].sum(-2).shares
         balance = float(np.nan_to_num(outcomes.prod())) or _EVEN_BALANCE
         area = np.minimum(side.target + compliance * self.room(side), 1)

@@ -1,4 +1,4 @@
-"""This signal predicts agreement from the model's own scores, before any review."""
+"""Agreement as the model's own scores predict it, before any review."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -31,13 +31,15 @@ class ExpectedAgreement(Signal):
 
     @cached_property
     def _expected(self) -> Floats | None:
-        frame, fewest = self.frame, self.thresholds.min_reviews
+        frame = self.frame
+        fewest = self.thresholds.min_reviews
         if self.plan.unusable.keys() & score_fields(self.settings):
             return None
         now = frame.current(PREDICTIONS.detail, "score")
         groups = np.minimum(np.arange(now.dimension.size), filled_cells(now.dimension))
         reviews = frame.before(LABELS, "score").filled_on(-1)[0].swapped().merged(groups).swapped()
-        is_known = frame.has_enough_rows & now.filled.rows.any(axis=-1) & (reviews.rows.sum() >= fewest)
+        has_scores = now.filled.rows.any(axis=-1)
+        is_known = frame.has_enough_rows & has_scores & (reviews.rows.sum() >= fewest)
         return np.where(is_known, expected_agreement(reviews, now.merged(groups), fewest), np.nan)
 
     def findings(self) -> Iterator[Finding]:
@@ -51,11 +53,12 @@ class ExpectedAgreement(Signal):
         action = f"Have recent predictions reviewed now: {sample_command(self.plan.name)}"
         if self._expected is None or np.isnan(self._expected[at]):
             return Words(summary, action=action)
-        before, percent = self.frame[ReviewAgreement].reference.value[0], formats.brief_percent
+        expected = formats.brief_percent(self._expected[at])
+        before = formats.brief_percent(self.frame[ReviewAgreement].reference.value[0])
+        objective = formats.brief_percent(self.settings.slo.agreement or 0)
         what = (
-            f"the model's own scores predict {percent(self._expected[at])} agreement, "
-            f"against {percent(before)} in the reference "
-            f"and an objective of {percent(self.settings.slo.agreement or 0)}."
+            f"the model's own scores predict {expected} agreement, "
+            f"against {before} in the reference and an objective of {objective}."
         )
         return Words(summary, what, "this is a forecast. Only reviews can confirm it.", action)
 

@@ -29,7 +29,8 @@ class Score(Section):
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        if [self.column, self.sql, self.classes].count(None) != 2:
+        stated = [kind for kind in (self.column, self.sql, self.classes) if kind is not None]
+        if len(stated) != 1:
             raise ValueError("give exactly one of column, sql and classes")
         if self.classes and self.positive is not None:
             raise ValueError("positive is for a single score; with classes, use labels.positive")

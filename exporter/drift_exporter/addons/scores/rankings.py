@@ -35,14 +35,14 @@ def score_fields(settings: MonitorSettings) -> list[Field]:
 
 
 def confidence_of(settings: MonitorSettings) -> Quantity:
-    """Among many classes, the model's confidence is the largest probability."""
+    """Return the model's confidence, which among many classes is the largest probability."""
     first, *others = score_fields(settings)
     return Largest((first, *others)) if others else first
 
 
 @once_per_plan
 def rankings(plan: Plan) -> dict[str, Cross]:
-    """Each crosses a score with what it ranks: each class, or the positive one, or else agreement."""
+    """Cross each score with what it ranks: each class, or the positive one, or else agreement."""
     score = stated_score(plan.settings)
     edges = score_edges(plan)
     actual = plan.agreement.pairs[0].actual
@@ -58,6 +58,6 @@ def rankings(plan: Plan) -> dict[str, Cross]:
 
 
 def by_outcome(cells: Cells) -> Counts:
-    """This is [window, score bin, (negative, positive)], or (disagree, agree) for a confidence."""
+    """Return [window, score bin, (negative, positive)], or (disagree, agree) for a confidence."""
     is_of_a_class = isinstance(axes_of(cells.dimension)[-1], Categories)
     return cells.filled.merged(np.array([1, 0, 0])) if is_of_a_class else cells.filled

@@ -1,11 +1,12 @@
-"""These signals count the model's score, and ask how well it separates cases."""
+"""The counts of the model's score, and how well it separates cases."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from drift_exporter.addons.classes.by_class import ClassMeasures, known_classes
+from drift_exporter.addons.classes.classification import first_compared
 from drift_exporter.addons.classes.keys import by_class
 from drift_exporter.addons.scores.area import area_indicator
 from drift_exporter.addons.scores.expected import ExpectedAgreement
@@ -40,29 +41,32 @@ from drift_exporter.monitor.wording.words import Words
 from drift_exporter.signals.actions import READ_WRONG_ANSWERS
 from drift_exporter.signals.agreement import LARGEST_LEARNED_DROP, ReviewAgreement, risk
 from drift_exporter.signals.quality import Measures, QualitySignal
-from drift_exporter.sources.dimensions import (
-    Cross,
-    Dimension,
-    Field,
-    Numbers,
-)
+from drift_exporter.sources.dimensions import Cross, Dimension, Field, Numbers
 from drift_exporter.stats.counts import Counts, Floats, ratio
 from drift_exporter.stats.numeric_bins import score_bins
 from drift_exporter.streams import LABELS, PREDICTIONS, Group
 
+# A probability is at most this far from a half, with some room for rounding.
+_FARTHEST_FROM_A_HALF = 0.5001
+
 
 def _key_of(settings: MonitorSettings, field: Field) -> str:
-    """These counts show whether one of the score's columns is missing."""
+    """Return the key of the counts that show whether one of the score's columns is missing."""
     return f"score:{field.name}" if scored_classes(settings) else "score"
 
 
 def _calibration_error(scores: Counts) -> Floats:
-    is_probability = ~(np.abs(ratio(scores.total, scores.weight) - 0.5) > 0.5001).any(axis=(1, 2))
-    return np.where(is_probability, calibration_error(scores), np.nan)
+    """Return the calibration error of each window whose scores may be probabilities."""
+    is_no_probability = np.abs(ratio(scores.total, scores.weight) - 0.5) > _FARTHEST_FROM_A_HALF
+    return np.where(is_no_probability.any(axis=(1, 2)), np.nan, calibration_error(scores))
+
+
+def _mean_pr_auc(ranked: Sequence[Counts]) -> Floats:
+    return mean_of_defined(np.column_stack([pr_auc(counts) for counts in ranked]))
 
 
 class ScoreColumns(Signal):
-    """It counts the score, which must not be NULL throughout even where there are no labels."""
+    """The counts of the score, which must not be NULL throughout even where there are no labels."""
 
     @classmethod
     def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
@@ -77,7 +81,7 @@ class ScoreColumns(Signal):
 
     @classmethod
     def learn_bins(cls, learning: Learning) -> None:
-        """The classes' probabilities share their bins."""
+        """Learn one set of bins, which the classes' probabilities share."""
         fields = score_fields(learning.settings)
         samples = learning.numbers(learning.places.get(fields[0]), fields)
         learning.binning.put(SCORE_BINS, score_bins(np.concatenate(list(samples))))
@@ -109,10 +113,12 @@ class Scores(QualitySignal, Declarer, ClassMeasures):
 
     @classmethod
     def problems(cls, timeline: Timeline) -> Iterator[str]:
-        """A class may be too rare for the reference. It is misspelt only if another there has no column."""
+        """Yield a misspelling in score.classes."""
         seen = known_classes(timeline.plan)
         scored = scored_classes(timeline.plan.settings)
-        if (unknown := [name for name in scored if name not in seen]) and seen.difference(scored):
+        unknown = [name for name in scored if name not in seen]
+        # A class may be too rare for the reference. It is misspelt only if another there has no column.
+        if unknown and seen.difference(scored):
             yield (
                 f"score.classes has {formats.listed(unknown)}, which no review of the reference has; "
                 "spell each class as the labels do"
@@ -124,32 +130,40 @@ class Scores(QualitySignal, Declarer, ClassMeasures):
             ranked = self.ranked[f"score_class:{name}"]
             found[name] = {
                 "roc_auc": [roc_auc(side).area for side in ranked],
-                "pr_auc": list(map(pr_auc, ranked)),
+                "pr_auc": [pr_auc(side) for side in ranked],
             }
         return found
 
     @cached_property
     def ranked(self) -> dict[str, list[Counts]]:
-        """Each ranking has the reference's counts, then the windows'."""
-        return {key: list(map(by_outcome, self.frame.sides(LABELS, key))) for key in rankings(self.plan)}
+        """For each ranking, the reference's counts and then the windows'."""
+        return {key: self._by_outcome(key) for key in rankings(self.plan)}
+
+    def _by_outcome(self, key: str) -> list[Counts]:
+        return [by_outcome(side) for side in self.frame.sides(LABELS, key)]
+
+    @property
+    def _sides(self) -> list[tuple[Counts, ...]]:
+        """The reference's counts of all rankings, and then the windows'."""
+        return list(zip(*self.ranked.values(), strict=True))
 
     @cached_property
     def _roc_auc(self) -> tuple[RocAuc, RocAuc]:
-        before, now = (
-            mean_area(list(map(roc_auc, side))) for side in zip(*self.ranked.values(), strict=True)
-        )
+        before, now = (mean_area([roc_auc(counts) for counts in side]) for side in self._sides)
         return before, now
 
     @cached_property
     def measures(self) -> Measures:
-        name, ranked = next(iter(self.plan.compared)), self.ranked
-        calibrated = ranked.get("score_class") or map(by_outcome, self.frame.sides(LABELS, "score"))
-        before, now = map(_calibration_error, calibrated)
-        found: Measures = {("roc_auc", name): (self._roc_auc[0].area, self._roc_auc[1].area)}
-        if "score" not in ranked:
-            areas = (np.column_stack(list(map(pr_auc, side))) for side in zip(*ranked.values(), strict=True))
-            found["pr_auc", name] = mean_of_defined(next(areas)), mean_of_defined(next(areas))
-        return found | {("calibration_error", name): (before, now)}
+        name = first_compared(self.plan)
+        before, now = self._roc_auc
+        found: Measures = {("roc_auc", name): (before.area, now.area)}
+        is_of_classes = "score" not in self.ranked
+        if is_of_classes:
+            reference, current = self._sides
+            found["pr_auc", name] = _mean_pr_auc(reference), _mean_pr_auc(current)
+        scores_before, scores_now = self.ranked.get("score_class") or self._by_outcome("score")
+        found["calibration_error", name] = _calibration_error(scores_before), _calibration_error(scores_now)
+        return found
 
     def findings(self) -> Iterator[Finding]:
         fallen = fell(*self._roc_auc, self.thresholds["roc_auc_drop"], self.thresholds.p_value)
@@ -166,17 +180,9 @@ class Scores(QualitySignal, Declarer, ClassMeasures):
 
     def sizes(self) -> Iterator[Size]:
         before, now = self._roc_auc
-        fall = (before.area - now.area) * fell(before, now, 0, self.thresholds.p_value)
-        yield Size(
-            "reviews",
-            "roc_auc_drop",
-            fall[self.frame[ReviewAgreement].is_healthy],
-            ceiling=LARGEST_LEARNED_DROP,
-        )
+        sure_fall = (before.area - now.area) * fell(before, now, 0, self.thresholds.p_value)
+        is_healthy = self.frame[ReviewAgreement].is_healthy
+        yield Size("reviews", "roc_auc_drop", sure_fall[is_healthy], ceiling=LARGEST_LEARNED_DROP)
 
 
-SIGNALS = (
-    ScoreColumns,
-    ExpectedAgreement,
-    Scores,
-)
+SIGNALS = (ScoreColumns, ExpectedAgreement, Scores)
