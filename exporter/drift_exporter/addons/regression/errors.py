@@ -1,4 +1,4 @@
-"""A regression's MAE and RMSE are declared here."""
+"""A regression's MAE and RMSE, as indicators."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -23,8 +23,13 @@ _POWERS = {"mae": 1, "rmse": 2}
 
 
 def regressions(settings: MonitorSettings) -> dict[str, Pair]:
-    """Return the compared columns that are numbers. Objectives and estimates are about the first."""
+    """Return the compared columns that are numbers."""
     return {name: pair for name, pair in compared_pairs(settings).items() if pair.within is not None}
+
+
+def first_regression(settings: MonitorSettings) -> str:
+    """Return the column that objectives and estimates are about."""
+    return next(iter(regressions(settings)))
 
 
 def error_targets(settings: MonitorSettings) -> dict[str, float]:
@@ -32,7 +37,7 @@ def error_targets(settings: MonitorSettings) -> dict[str, float]:
 
 
 def indicator_name(settings: MonitorSettings, kind: str, column: str) -> str:
-    return kind if column == next(iter(regressions(settings))) else f"{kind}:{column}"
+    return kind if column == first_regression(settings) else f"{kind}:{column}"
 
 
 def error_wording(plan: Plan, measure: str, too_bad: str) -> Wording:
@@ -46,7 +51,7 @@ def error_wording(plan: Plan, measure: str, too_bad: str) -> Wording:
 
 
 def versus_by_factor(plan: Plan, name: str) -> Versus:
-    """A newer version's error matters from `error_factor` times the older one's."""
+    """Declare that a newer version's error matters from `error_factor` times the older one's."""
     return Versus("quality", name, lambda older, _: (plan.thresholds["error_factor"] - 1) * older)
 
 
@@ -59,7 +64,7 @@ class Errors(QualityIndicators):
 
     @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
-        """The residuals themselves are counted as a column."""
+        """Yield the squared residuals. The residuals themselves are counted as a column."""
         for name, pair in regressions(plan.settings).items():
             yield LABELS.detail, f"squared:{name}", Numbers(Squared(Residual(pair)), (), summed=True)
 
@@ -74,7 +79,9 @@ def _error(plan: Plan, kind: str, column: str) -> Indicator:
     pair = plan.compared[column]
     power = _POWERS[kind]
     largest_loss = usual_cap(plan, column) ** power / CAP ** (power - 1)
-    in_reference = [f"residual:{column}", f"squared:{column}"][:power]
+    in_reference = [f"residual:{column}"]
+    if kind == "rmse":
+        in_reference.append(f"squared:{column}")
     measure = kind.upper() if name == kind else f"{kind.upper()} of {quoted(column)}"
     return Indicator(
         name=name,
@@ -92,11 +99,13 @@ def _error(plan: Plan, kind: str, column: str) -> Indicator:
 def _promise(kind: str, pair: Pair, target: float | None) -> Promise | None:
     if target is None:
         return None
-    caps = [times * target ** _POWERS[kind] for times in TAIL_EDGES]
-    answered = Cross(Numbers(pair.predicted, ()), Numbers(pair.actual, ()))
-    return Promise(
-        kind, under=target, counted={kind: ErrorScale.losses(pair, _POWERS[kind], caps), "answered": answered}
-    )
+    power = _POWERS[kind]
+    caps = [times * target**power for times in TAIL_EDGES]
+    counted: dict[str, Dimension] = {
+        kind: ErrorScale.losses(pair, power, caps),
+        "answered": Cross(Numbers(pair.predicted, ()), Numbers(pair.actual, ())),
+    }
+    return Promise(kind, under=target, counted=counted)
 
 
 def mae_of(frame: Frame, column: str) -> Measure:

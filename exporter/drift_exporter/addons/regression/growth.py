@@ -1,4 +1,4 @@
-"""This signal finds a regression's error far above the reference's, where no page says so."""
+"""A regression's error far above the reference's, where no page says so."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,6 +9,7 @@ import numpy as np
 from drift_exporter.addons.regression.errors import (
     Errors,
     error_targets,
+    first_regression,
     mae_of,
     reference_shape,
     regressions,
@@ -32,7 +33,7 @@ _LARGEST_LEARNED_FACTOR = 5
 
 
 class Growth(NamedTuple):
-    """These are multiples of the reference's MAE."""
+    """The MAE and its lower bound, as multiples of the reference's. Its arrays are [window]."""
 
     measured: Floats
     least: Floats
@@ -48,54 +49,60 @@ class ErrorGrowth(LabelSignal):
 
     @cached_property
     def _growth(self) -> dict[str, Growth]:
-        frame, found = self.frame, {}
-        for name in regressions(self.settings):
-            shape, reviews = reference_shape(frame, name), frame.before(LABELS, "agreement")
-            losses = self._losses(name)
-            now = mean_error(losses, shape, shape.mean, 1)
-            # The reference's own MAE may be a standard error too low.
-            most = shape.mean * (1 + ratio(shape.deviation, np.sqrt(reviews.filled.rows.sum())))
-            sizes = ratio(now.value, shape.mean), ratio(now.lower, most)
-            counts = frame.has_enough_reviews & self._misses_any_objective(name)
-            found[name] = Growth(*(np.where(counts, size, np.nan) for size in sizes))
-        return found
+        return {column: self._growth_of(column) for column in regressions(self.settings)}
 
-    def _misses_any_objective(self, name: str) -> Flags:
-        """Errors may grow as far as an objective allows. A few huge ones can miss it, and yet not page."""
-        targets = error_targets(self.settings) if name == next(iter(regressions(self.settings))) else {}
+    def _growth_of(self, column: str) -> Growth:
+        shape = reference_shape(self.frame, column)
+        reviews_before = self.frame.before(LABELS, "agreement").filled.rows.sum()
+        now = mean_error(self._losses(column), shape, objective=shape.mean, power=1)
+        # The reference's own MAE may be a standard error too low.
+        most_before = shape.mean * (1 + ratio(shape.deviation, np.sqrt(reviews_before)))
+        is_judged = self.frame.has_enough_reviews & self._misses_any_objective(column)
+        return Growth(
+            measured=np.where(is_judged, ratio(now.value, shape.mean), np.nan),
+            least=np.where(is_judged, ratio(now.lower, most_before), np.nan),
+        )
+
+    def _misses_any_objective(self, column: str) -> Flags:
+        """Return where the column misses an objective, or everywhere if it has none.
+
+        Errors may grow as far as an objective allows. A few huge ones can miss it, and yet not page.
+        """
+        targets = error_targets(self.settings) if column == first_regression(self.settings) else {}
         measures = self.frame[Errors].measures
-        missed = [measures[kind, name][1] > target for kind, target in targets.items()]
+        missed = [measures[kind, column][1] > target for kind, target in targets.items()]
         return np.asarray(np.any(missed, axis=0)) if missed else ~self.frame.never
 
     def findings(self) -> Iterator[Finding]:
-        """The error must be `error_factor` times as large, and surely half-way there."""
-        (measured, least), factor = (
-            np.stack(list(self._growth.values()), axis=1),
-            self.thresholds["error_factor"],
-        )
+        """Yield a risk where an error is `error_factor` times as large, and surely half-way there."""
+        measured, least = np.stack(list(self._growth.values()), axis=1)
+        factor = self.thresholds["error_factor"]
         holds = ((measured >= factor) & (least**2 >= factor)).any(axis=0)
         lasts = ((measured**2 >= factor) & (least >= 1)).any(axis=0)
         yield risk("error", holds, ErrorGrowth._grown, lasts=lasts)
 
     def _grown(self, _subject: str, at: int) -> Words:
         summary = "the model's errors have grown"
-        name, (_, least) = max(self._growth.items(), key=lambda one: np.nan_to_num(one[1].least[at]))
-        if not least[at] >= 1:
+        column = max(self._growth, key=lambda name: np.nan_to_num(self._growth[name].least[at]))
+        least = self._growth[column].least[at]
+        if not least >= 1:
             return Words(summary, EASING, action=READ_WRONG_ANSWERS, quality="")
-        before, now = (
-            formats.figure(formats.value_at(side, at)) for side in self.frame[Errors].measures["mae", name]
-        )
-        losses = self._losses(name)[at]
-        blamed = blame_huge_errors(losses, usual_cap(self.plan, name))
+        sides = self.frame[Errors].measures["mae", column]
+        before, now = (formats.figure(formats.value_at(side, at)) for side in sides)
+        losses = self._losses(column)[at]
+        blamed = blame_huge_errors(losses, usual_cap(self.plan, column))
+        action = READ_WRONG_ANSWERS
+        if not error_targets(self.settings):
+            action += " To be paged for this, set `slo.mae`."
         return Words(
             summary,
-            f"the MAE of {quoted(name)} went from {before} to {now}, "
+            f"the MAE of {quoted(column)} went from {before} to {now}, "
             f"over the last {losses.rows.sum():.0f} reviews.",
-            f"it is at least {formats.amount(least[at], 2)} times as large "
+            f"it is at least {formats.amount(least, 2)} times as large "
             f"({STANDARD_ERRORS} standard errors){self.frame.has_lasted}",
-            READ_WRONG_ANSWERS + " To be paged for this, set `slo.mae`." * (not error_targets(self.settings)),
+            action,
             quality="",
-            details=[f"Likely cause: {blamed}"] * bool(blamed),
+            details=[f"Likely cause: {blamed}"] if blamed else [],
         )
 
     def sizes(self) -> Iterator[Size]:

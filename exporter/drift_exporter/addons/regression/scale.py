@@ -24,13 +24,15 @@ def usual_cap(plan: Plan, column: str) -> float:
     """Return the size beyond which an error is huge, going by the reference."""
     bins = plan.binning.residuals[column]
     span = np.ptp([0, *(edge.value for edge in bins.coarse)])
-    return float(f"{CAP * (_OF_THE_DECILES * span or bins.spread or 1):.2g}")
+    ordinary_size = _OF_THE_DECILES * span or bins.spread or 1
+    return float(f"{CAP * ordinary_size:.2g}")
 
 
 def blame_huge_errors(losses: Counts, cap: float) -> str:
-    """The first and last bins hold the errors over the cap. This sentence is empty unless they dominate."""
+    """Return a sentence on the errors over the cap, in the first and last bins, if they dominate."""
     huge = losses[[0, -1]]
-    if not 2 * np.abs(huge.total).sum() > np.abs(losses.total).sum():
+    huge_dominate = 2 * np.abs(huge.total).sum() > np.abs(losses.total).sum()
+    if not huge_dominate:
         return ""
     return (
         f"Most of it comes from {formats.counted(huge.rows.sum(), 'error')} of over {formats.figure(cap)}. "
@@ -54,7 +56,8 @@ class ErrorScale(Scale):
     def losses(pair: Pair, power: int, caps: Iterable[float]) -> Numbers:
         """Return the dimension of the losses. Its edges are at the caps and at 0, so no cell mixes signs."""
         edges = sorted({Edge(sign * cap) for cap in caps for sign in (-1, 0, 1)})
-        return Numbers(Residual(pair) if power == 1 else Squared(Residual(pair)), tuple(edges), summed=True)
+        loss = Residual(pair) if power == 1 else Squared(Residual(pair))
+        return Numbers(loss, tuple(edges), summed=True)
 
     @cached_property
     def shape(self) -> Shape:
@@ -68,9 +71,8 @@ class ErrorScale(Scale):
 
     def _capped(self, sums: Sums) -> Moments:
         losses = Counts(np.abs(finite(sums[0]).sums))
-        capped = ratio(
-            np.fmin(losses.total, self.largest_loss * losses.weight).sum(-1), losses.weight.sum(-1)
-        )
+        capped_totals = np.fmin(losses.total, self.largest_loss * losses.weight)
+        capped = ratio(capped_totals.sum(-1), losses.weight.sum(-1))
         deviation = np.fmax(self.shape.deviation * capped, tail_deviation(losses, 0, self.largest_loss))
         return Moments(capped, deviation, cautious_size(losses), losses.rows.sum(axis=-1))
 
@@ -105,7 +107,7 @@ class ErrorScale(Scale):
         return mean_error(self._held_against(sums, side), self.shape, side.target, self.power)
 
     def deviation(self, compliance: Floats, side: Side, windows: Sequence[Sums]) -> Floats:
-        """A breach that is made of rare huge errors has many hours without one, and those are no recovery."""
+        """Allow for rare huge errors. A breach made of them has many hours without one, yet no recovery."""
         allowed = side.target**self.power
         losses = (Counts(np.abs(self._held_against(sums, side).sums)) for sums in windows)
         tails = np.fmax.reduce([tail_deviation(counts, 0, CAP * allowed) for counts in losses])

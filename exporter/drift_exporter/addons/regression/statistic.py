@@ -7,9 +7,15 @@ from drift_exporter.stats.means import CAP, Shape, bin_means, cautious_size, rea
 from drift_exporter.stats.numeric import mean
 from drift_exporter.stats.wilson import Interval
 
+# The cap and the mean that it is set by depend on each other, so they are settled in turns.
+_CAPPING_ROUNDS = 3
+# Without residuals to go by, absolute errors are taken to be as heavy-tailed as those of prices tend to be.
+_HEAVY_DEVIATION = 2.0
+_HEAVY_SKEW = 8.0
+
 
 def mae(residuals: Counts) -> Floats:
-    """The mean of `|residual|`. The bins need an edge at 0, so that none mixes signs.
+    """Return the mean of `|residual|`. The bins need an edge at 0, so that none mixes signs.
 
     >>> mae(Counts.of([1, 3], total=[-2, 6])).item()
     2.0
@@ -18,7 +24,7 @@ def mae(residuals: Counts) -> Floats:
 
 
 def rmse(squared: Counts) -> Floats:
-    """The root of the mean of `residual²`, from totals of squares.
+    """Return the root of the mean of `residual²`, from totals of squares.
 
     >>> rmse(Counts.of([4], total=[36])).item()
     3.0
@@ -27,19 +33,19 @@ def rmse(squared: Counts) -> Floats:
 
 
 def loss_shape(residuals: Counts | None, power: int) -> Shape:
-    """This is the shape of the capped `|residual| ** power`, with its deviation as a multiple of its mean.
+    """Return the shape of the capped `|residual| ** power`, with its deviation as a multiple of its mean.
 
     It is at least as wide and skewed as exponential absolute errors are, or normal squared ones.
-    Without any residuals to go by, it is as heavy-tailed as the errors of prices tend to be.
     """
     if residuals is None or not residuals.rows.any():
-        return Shape(np.nan, 2.0 * power, 8.0)
+        return Shape(np.nan, _HEAVY_DEVIATION * power, _HEAVY_SKEW)
     least = Shape(np.nan, power**0.5, 2 * power**0.5)
     if not residuals.total.any():
         return least
     with np.errstate(over="ignore", invalid="ignore"):
-        loss, weight = np.abs(bin_means(residuals)) ** power, residuals.weight
-        for _ in range(3):  # The cap and the mean that it is set by depend on each other.
+        loss = np.abs(bin_means(residuals)) ** power
+        weight = residuals.weight
+        for _ in range(_CAPPING_ROUNDS):
             loss = np.minimum(loss, CAP * np.average(loss, weights=weight))
         own = shape_of(loss, weight)
     return Shape(
@@ -50,7 +56,7 @@ def loss_shape(residuals: Counts | None, power: int) -> Shape:
 
 
 def mean_error(losses: Counts, shape: Shape, objective: float, power: int) -> Interval:
-    """The MAE (power 1) or RMSE (power 2) comes with bounds that outliers cannot widen.
+    """Return the MAE (power 1) or RMSE (power 2), with bounds that outliers cannot widen.
 
     A loss is `|residual| ** power`, and counts in the lower bound as at most `CAP` times the objective's.
     The losses' bins need edges there and at 0. The bounds reach as far as chance would move losses of the
@@ -62,9 +68,10 @@ def mean_error(losses: Counts, shape: Shape, objective: float, power: int) -> In
     """
     allowed = objective**power
     with np.errstate(over="ignore", invalid="ignore"):
-        total, weight = np.abs(losses.total), losses.weight.sum(axis=-1)
+        total = np.abs(losses.total)
+        weight = losses.weight.sum(axis=-1)
         exact = ratio(total.sum(axis=-1), weight)
         capped = ratio(np.fmin(total, CAP * allowed * losses.weight).sum(axis=-1), weight)
         margin = reach(shape.deviation * allowed, shape.skew, cautious_size(losses))
-    bounded = np.maximum([exact, capped - margin, exact + margin], 0) ** (1 / power)
-    return Interval(bounded[0], bounded[1], bounded[2], losses.rows.sum(axis=-1))
+    value, lower, upper = np.maximum([exact, capped - margin, exact + margin], 0) ** (1 / power)
+    return Interval(value, lower, upper, losses.rows.sum(axis=-1))
