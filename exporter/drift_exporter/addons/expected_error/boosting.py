@@ -22,7 +22,7 @@ _OPTIONS = {
 
 
 def fit_trees(inputs: Floats, losses: Floats, categorical: Sequence[int]) -> str:
-    """Inputs are [row, column], and the trees come back as text.
+    """Return trees, as text, that predict the losses from inputs of [row, column].
 
     >>> size = np.arange(1000.0)[:, None]
     >>> trees = fit_trees(size, 5.0 * (size[:, 0] >= 500), [])

@@ -1,4 +1,4 @@
-"""This signal estimates a regression's MAE before its labels come."""
+"""A regression's MAE, estimated before its labels come."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,7 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from drift_exporter.addons.expected_error.boosting import fit_trees, predictor
-from drift_exporter.addons.regression.errors import error_targets, reference_shape, regressions
+from drift_exporter.addons.regression.errors import (
+    error_targets,
+    first_regression,
+    reference_shape,
+    regressions,
+)
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.findings import Finding
 from drift_exporter.monitor.plan import field_named
@@ -28,31 +33,39 @@ from drift_exporter.stats.means import CAP
 from drift_exporter.stats.numeric import mean
 
 FEWEST_REVIEWS = 200
-_FITTED_ROWS, _WINDOW_ROWS = 100_000, 36_000
+_FITTED_ROWS = 100_000
+_WINDOW_ROWS = 36_000
 _MOST_VALUES = 1_500_000
+# One label in the wrong unit must not become a rule, so losses are capped at a multiple of this quantile.
+_USUAL_QUANTILE = 0.9
 TREES = Part[str](
     ("bins", "error_model"), lambda trees, only_exact: None if only_exact else trees.split("\n"), "\n".join
 )
-"""They are in LightGBM's text, and predict the size of an error."""
+"""Trees that predict the size of an error, in LightGBM's text."""
 
 
 class Inputs(NamedTuple):
-    """The trees see the prediction and the features: first the numbers, then the categories."""
+    """What the trees see of the prediction and the features: first the numbers, then the categories."""
 
     numbers: dict[Quantity, float]
+    """Each number's spread."""
     categories: dict[Field, dict[str | None, int]]
+    """Each category's code. Those that the reference does not name have 0."""
 
     @classmethod
     def of(cls, settings: MonitorSettings, binning: Binning) -> "Inputs":
-        name, pair = next(iter(regressions(settings).items()))
-        inputs = cls({pair.predicted: getattr(binning.targets[name], "spread", 0) or 1}, {})
+        target, pair = next(iter(regressions(settings).items()))
+        numbers: dict[Quantity, float] = {pair.predicted: getattr(binning.targets[target], "spread", 0) or 1}
+        categories = {}
         for name, column in sorted(settings.features.items()):
-            field, bins = field_named(settings, name), binning.columns.get(name)
+            field = field_named(settings, name)
+            bins = binning.columns.get(name)
             if isinstance(bins, CategoricalBins):
-                inputs.categories[field] = {value: code for code, value in enumerate([None, *bins.values], 1)}
+                categories[field] = {value: code for code, value in enumerate([None, *bins.values], 1)}
             elif bins:
-                inputs.numbers[field if column.type == "numeric" else Length(field)] = bins.spread or 1
-        return inputs
+                quantity = field if column.type == "numeric" else Length(field)
+                numbers[quantity] = bins.spread or 1
+        return cls(numbers, categories)
 
     def most_rows(self, wanted: int) -> int:
         return min(wanted, _MOST_VALUES // (len(self.numbers) + len(self.categories)))
@@ -78,73 +91,85 @@ class ExpectedError(Signal):
 
     @classmethod
     def learn_bins(cls, learning: Learning) -> None:
-        settings, rows = learning.settings, learning.reviewed
-        if rows is None or (total := count_rows(learning.source, rows)) < FEWEST_REVIEWS:
+        settings = learning.settings
+        rows = learning.reviewed
+        if rows is None:
             return
-        inputs, residual = (
-            Inputs.of(settings, learning.binning),
-            Residual(next(iter(regressions(settings).values()))),
-        )
-        numbers, about = inputs.numbers | {residual: 1}, inputs.most_rows(_FITTED_ROWS)
-        sample = learning.source.sample_rows(rows, numbers, list(inputs.categories), about, {0: total})
-        if (known := np.isfinite(losses := np.abs(sample.numbers[-1]))).sum() >= FEWEST_REVIEWS:
-            # One label in the wrong unit must not become a rule.
-            losses = np.minimum(losses[known], CAP * np.quantile(losses[known], 0.9) or np.inf)
-            categorical = range(len(inputs.numbers), len(inputs.numbers) + len(inputs.categories))
-            learning.binning.put(TREES, fit_trees(inputs.matrix(sample)[known], losses, categorical))
+        total = count_rows(learning.source, rows)
+        if total < FEWEST_REVIEWS:
+            return
+        inputs = Inputs.of(settings, learning.binning)
+        residual = Residual(regressions(settings)[first_regression(settings)])
+        numbers = inputs.numbers | {residual: 1}
+        wanted = inputs.most_rows(_FITTED_ROWS)
+        sample = learning.source.sample_rows(rows, numbers, list(inputs.categories), wanted, {0: total})
+
+        losses = np.abs(sample.numbers[-1])
+        is_known = np.isfinite(losses)
+        if is_known.sum() < FEWEST_REVIEWS:
+            return
+        cap = CAP * np.quantile(losses[is_known], _USUAL_QUANTILE) or np.inf
+        capped = np.minimum(losses[is_known], cap)
+        categorical = range(len(inputs.numbers), len(inputs.numbers) + len(inputs.categories))
+        learning.binning.put(TREES, fit_trees(inputs.matrix(sample)[is_known], capped, categorical))
 
     @cached_property
     def expected(self) -> Floats:
-        plan, trees = self.plan, self.plan.binning.get(TREES)
-        if trees is None or any(
-            field_named(self.settings, name) in plan.unusable for name in self.settings.features
-        ):
+        trees = self.plan.binning.get(TREES)
+        features = (field_named(self.settings, name) for name in self.settings.features)
+        if trees is None or any(feature in self.plan.unusable for feature in features):
             return np.full(len(self.frame.times), np.nan)
-        inputs = Inputs.of(self.settings, plan.binning)
+        inputs = Inputs.of(self.settings, self.plan.binning)
 
         def count(sample: Sample) -> tuple[Integers, Integers, Floats]:
             answered = np.flatnonzero(np.isfinite(sample.numbers[0]))
             losses = predictor(trees)(inputs.matrix(sample)[answered]) if len(answered) else np.zeros(0)
-            return answered, 0 * answered, losses
+            return answered, np.zeros_like(answered), losses
 
         samples = StepSamples(
-            trees, inputs.numbers, list(inputs.categories), inputs.most_rows(_WINDOW_ROWS), count, 1
+            identity=trees,
+            numbers=inputs.numbers,
+            texts=list(inputs.categories),
+            rows_in_a_window=inputs.most_rows(_WINDOW_ROWS),
+            count=count,
+            cells=1,
         )
         return np.where(self.frame.has_enough_rows, mean(samples.counts(self.frame)), np.nan)
 
     @property
-    def _column(self) -> str:
-        return next(iter(regressions(self.settings)))
+    def _objective(self) -> float | None:
+        return error_targets(self.settings).get("mae")
 
     @cached_property
     def _usual(self) -> float:
-        return reference_shape(self.frame, self._column).mean
+        return reference_shape(self.frame, first_regression(self.settings)).mean
 
     def findings(self) -> Iterator[Finding]:
-        limit = error_targets(self.settings).get("mae") or self.thresholds["error_factor"] * self._usual
-        lasts = 2 * self.expected > limit + min(self._usual, limit)
-        yield Finding(
-            "QualityAtRisk", "expected_error", self.expected > limit, ExpectedError._harder, lasts=lasts
-        )
+        limit = self._objective or self.thresholds["error_factor"] * self._usual
+        holds = self.expected > limit
+        half_way = (limit + min(self._usual, limit)) / 2
+        lasts = self.expected > half_way
+        yield Finding("QualityAtRisk", "expected_error", holds, ExpectedError._harder, lasts=lasts)
 
     def _harder(self, _: str, at: int) -> Words:
-        summary, objective = (
-            "the model's errors are expected to grow",
-            error_targets(self.settings).get("mae"),
-        )
+        summary = "the model's errors are expected to grow"
         action = f"Have recent predictions reviewed now: {sample_command(self.plan.name)}"
         if not self.expected[at] > self._usual:
             return Words(summary, EASING, action=action, quality="")
+        what = (
+            f"for these inputs, the MAE of {quoted(first_regression(self.settings))} should be about "
+            f"{formats.figure(self.expected[at])}, against {formats.figure(self._usual)} in the reference"
+        )
+        if self._objective:
+            what += f" and an objective of {formats.figure(self._objective)}"
         moved = self.frame[Columns].largest_moves(at)
         return Words(
             summary,
-            f"for these inputs, the MAE of {quoted(self._column)} should be about "
-            f"{formats.figure(self.expected[at])}, against {formats.figure(self._usual)} in the reference"
-            + (f" and an objective of {formats.figure(objective)}." if objective else "."),
+            f"{what}.",
             "this is a forecast. Only reviews can confirm it.",
             action,
             quality="",
-            details=[bulleted("Also changed", moved)] * bool(moved),
+            details=[bulleted("Also changed", moved)] if moved else [],
         )
 
     def series(self) -> Iterator[Series]:
