@@ -1,10 +1,10 @@
-"""A forecast's WAPE and bias are declared here."""
+"""A forecast's WAPE and bias, as indicators."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from drift_exporter.addons.forecasts.keys import ForecastObjectives
-from drift_exporter.addons.regression.errors import error_wording, regressions, versus_by_factor
+from drift_exporter.addons.regression.errors import error_wording, first_regression, versus_by_factor
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.indicators.indicator import Indicator, Promise, Versus, always
 from drift_exporter.indicators.ratio import RatioScale
@@ -18,13 +18,13 @@ class Forecasts(QualityIndicators):
 
     @classmethod
     def definitions(cls, settings: MonitorSettings) -> Iterator[tuple[str, object]]:
-        """A profile knows how the windows vary only in what had an objective when it was frozen."""
+        """Yield the stated objectives, since a profile knows how the windows vary only in those."""
         return ((f"slo.{kind}", True) for kind, target in ForecastObjectives.of(settings.slo) if target)
 
     @classmethod
     def of_columns(cls, plan: Plan) -> dict[tuple[str, str], Indicator]:
         stated = ForecastObjectives.of(plan.settings.slo)
-        column = next(iter(regressions(plan.settings)))
+        column = first_regression(plan.settings)
         counted = RatioScale.counted("forecast", plan.compared[column])
         wape = Indicator(
             name="wape",
