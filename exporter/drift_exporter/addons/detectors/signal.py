@@ -1,4 +1,4 @@
-"""This signal runs change detectors on the reviews in order of arrival. A restart moves no event."""
+"""Change detectors, run on the reviews in order of arrival. A restart moves no event."""
 
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -25,15 +25,18 @@ EPOCH_WINDOWS = 4
 
 
 def detect(timeline: Timeline, steps: range) -> dict[str, Integers]:
-    """This finds the steps, among these closed ones, in which each detector saw errors rise.
+    """Return the steps, among these closed ones, in which each detector saw errors rise.
 
     Time is cut into epochs, counted from 1970. Each epoch has its own replay, which warms up on the epoch
     before. It also answers for the last window of that warm-up, so that no change falls between two
     replays. An event within a window of the one before is the same change.
     """
     window = timeline.plan.steps_per_window
-    length, seen = EPOCH_WINDOWS * window, set[tuple[int, str]]()
-    for epoch in range((steps.start - window) // length, (steps.stop - 1 + window) // length + 1):
+    length = EPOCH_WINDOWS * window
+    first_epoch = (steps.start - window) // length
+    last_epoch = (steps.stop - 1 + window) // length
+    seen: set[tuple[int, str]] = set()
+    for epoch in range(first_epoch, last_epoch + 1):
         fed = range((epoch - 1) * length, min((epoch + 1) * length, steps.stop))
         found = timeline.settled(("detectors", fed), partial(_replay, timeline, fed))
         seen |= {(step, name) for step, name in found if step >= epoch * length - window}
@@ -46,15 +49,19 @@ def detect(timeline: Timeline, steps: range) -> dict[str, Integers]:
 
 
 def _replay(timeline: Timeline, steps: range) -> list[tuple[int, str]]:
-    agreement, by_step = timeline.plan.agreement, by_key(timeline.tally_of(LABELS.totals, "arrival", steps))
+    """Feed new detectors the reviews of these steps, and return each event's step and detector."""
+    agreement = timeline.plan.agreement
+    by_step = by_key(timeline.tally_of(LABELS.totals, "arrival", steps))
     if not by_step:
         return []
-    detectors, found = Detectors(), []
+    detectors = Detectors()
+    found = []
     for step, part in by_step.items():
         arrived = part.origin == step
         slots = np.bincount(part.cell[arrived], part.sums[0, arrived], ARRIVAL_SLOTS * agreement.size)
         filled = slots.reshape(ARRIVAL_SLOTS, -1)[:, : filled_cells(agreement)]
-        found += [(step, name) for name in detectors.feed(replay(np.maximum(filled, 0), abs(step)))]
+        errors = replay(np.maximum(filled, 0), seed=step)
+        found += [(step, name) for name in detectors.feed(errors)]
     return found
 
 
@@ -70,16 +77,15 @@ class ErrorRate(LabelSignal):
 
     @cached_property
     def _event_ends(self) -> dict[str, Floats]:
-        """Each detector has [window, event] of when its events' steps ended, NaN outside the slow window."""
+        """When each detector's events' steps ended, as [window, event], or NaN outside the slow window."""
         slow = self.frame.rolling.windows(LABELS, "slow")
         closed = self.frame.rolling.review_times // self.plan.step
         found = detect(self.frame.timeline, range(slow.steps.start, int(closed[-1])))
-        return {
-            name: np.where(
-                slow.holding(steps, steps) & (steps < closed[:, None]), (steps + 1) * self.plan.step, np.nan
-            )
-            for name, steps in found.items()
-        }
+        ends = {}
+        for name, steps in found.items():
+            is_inside = slow.holding(steps, steps) & (steps < closed[:, None])
+            ends[name] = np.where(is_inside, (steps + 1) * self.plan.step, np.nan)
+        return ends
 
     def _last_event(self, detector: str) -> Floats:
         return np.asarray(np.fmax.reduce(self._event_ends[detector], axis=-1, initial=np.nan))
@@ -92,18 +98,23 @@ class ErrorRate(LabelSignal):
             rose = windows.holding(events, events).any(axis=-1)
         else:
             # Fixed windows have no order of arrival to run a detector on.
-            rose = diagnoser.has_fallen if (diagnoser := frame.get(Diagnoser)) else frame.never
+            diagnoser = frame.get(Diagnoser)
+            rose = diagnoser.has_fallen if diagnoser else frame.never
         # A detector also sees each evening's rush, so the window around its event has to be worse too.
         holds = rose & frame[ReviewAgreement].has_fallen_enough
         yield risk("error_rate", holds, ErrorRate._rose)
 
     def _rose(self, _: str, at: int) -> Words:
-        noticed = formats.value_at(self._last_event("adwin"), at) if self.frame.cut.is_rolling else None
-        when = f", as noticed on {formats.weekday_moment(noticed)} UTC" if noticed else ""
+        when = ""
+        method = ""
+        if self.frame.cut.is_rolling:
+            method = " (ADWIN)"
+            if noticed := formats.value_at(self._last_event("adwin"), at):
+                when = f", as noticed on {formats.weekday_moment(noticed)} UTC"
         return Words(
             "the error rate stepped up",
             f"reviews began to disagree more often{when}.{self.frame[ReviewAgreement].fall_sentence}",
-            f"the step is beyond chance{' (ADWIN)' * self.frame.cut.is_rolling}, which alone pages nobody.",
+            f"the step is beyond chance{method}, which alone pages nobody.",
             READ_WRONG_ANSWERS,
         )
 

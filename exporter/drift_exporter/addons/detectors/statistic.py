@@ -13,7 +13,7 @@ DDM_WARM_ERRORS = 20
 
 
 def replay(slots: Floats, seed: int) -> Flags:
-    """One step's counts [arrival slot, (disagree, agree)] become errors, in order of arrival.
+    """Turn one step's counts [arrival slot, (disagree, agree)] into errors, in order of arrival.
 
     The order within a slot is a seeded shuffle. A busy step is thinned to a random 500 of its reviews.
 
@@ -30,7 +30,7 @@ def replay(slots: Floats, seed: int) -> Flags:
 
 
 class Detectors:
-    """These are ADWIN (Bifet and Gavaldà, 2007), DDM (Gama and others, 2004) and Page-Hinkley (Page, 1954).
+    """ADWIN (Bifet and Gavaldà, 2007), DDM (Gama and others, 2004) and Page-Hinkley (Page, 1954).
 
     Each starts afresh after an event, so one change is one event.
 
@@ -49,10 +49,15 @@ class Detectors:
         self._page_hinkley = drift.PageHinkley(delta=0.02, threshold=25, alpha=1, mode="up")
 
     def feed(self, errors: Flags) -> list[str]:
-        """The result names the detectors that saw the error rate rise in this batch."""
+        """Return the names of the detectors that saw the error rate rise in this batch."""
         stream = errors.tolist()
-        detectors = self._adwin_rose, self._ddm_rose, self._page_hinkley_rose
-        return [name for name, rose in zip(DETECTORS, detectors, strict=True) if sum(map(rose, stream))]
+        updates = self._adwin_rose, self._ddm_rose, self._page_hinkley_rose
+        risen = []
+        for name, update in zip(DETECTORS, updates, strict=True):
+            rises = list(map(update, stream))  # A detector must see every review, even after a rise.
+            if any(rises):
+                risen.append(name)
+        return risen
 
     def _adwin_rose(self, error: bool) -> bool:
         before = self._adwin.estimation
