@@ -9,8 +9,10 @@ from drift_exporter.tools.check.silent import Lack, SilentAlert
 
 def silent_alerts(frame: Frame) -> Iterator[SilentAlert]:
     signal = frame.get(Ratings)
-    for name in signal.unpromised if signal else ():
-        ratings = frame[Ratings].moments(name, None).rows[0]
+    if signal is None:
+        return
+    for name in signal.unpromised:
+        ratings = signal.moments(name, None).rows[0]
         if ratings < frame.plan.thresholds.min_reviews:
             why = f"the reference has {ratings:.0f} of them, under min_reviews"
             yield SilentAlert(Lack.REFERENCE, f"QualityAtRisk for the rating {name}", why)

@@ -1,4 +1,4 @@
-"""This signal watches whether each rating keeps coming."""
+"""Whether each rating keeps coming."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -43,19 +43,22 @@ class RatingArrivals(Signal):
         }
 
     def _joined(self, stream: Stream) -> Floats:
+        """Count the slow window's ratings that belong to a prediction."""
         return self.frame.current(stream.totals, "rows", "slow").rows[:, 0]
 
     def findings(self) -> Iterator[Finding]:
-        """Ratings stop; or they arrive, yet none matches a prediction, or too few do ever to page."""
+        """Yield where ratings stop; or arrive, yet none matches a prediction, or too few do ever to page."""
         frame = self.frame
         slow_start = frame.times - self.settings.slo_windows["slow"]
         for name, silence in self._silences.items():
             stream = stream_of(name)
-            useless = (self._joined(stream) == 0) & (silence.newest >= slow_start)
-            too_few = self._joined(stream) < self.thresholds.min_reviews
+            joined = self._joined(stream)
+            are_useless = (joined == 0) & (silence.newest >= slow_start)
+            too_few = joined < self.thresholds.min_reviews
             if name in self.settings.slo.mean and too_few.any():
-                useless |= too_few & frame.timeline.began_before(stream, slow_start)
-            if (stalled := silence.too_long | useless).any():
+                are_useless |= too_few & frame.timeline.began_before(stream, slow_start)
+            stalled = silence.too_long | are_useless
+            if stalled.any():
                 stalled = frame[Traffic].unless_silent(stalled, silence)
             yield Finding("LabelsStalled", stream, stalled, RatingArrivals._stalled)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
-from drift_exporter.addons.ratings.keys import as_labels, stream_of
+from drift_exporter.addons.ratings.keys import MOST_RATINGS, as_labels, stream_of
 from drift_exporter.addons.ratings.signal import Ratings
 from drift_exporter.config.data import Relation
 from drift_exporter.errors import DriftError
@@ -33,23 +33,26 @@ _HARM = re.compile(
     re.IGNORECASE,
 )
 _GOOD = re.compile("(thumbs?[ _-]?)?up|(up)?vote|like|good|positive|yes|helpful|pass(ed)?|👍", re.IGNORECASE)
+_STEMS = {"thumbs": "thum", "judge": "judg"}
 _MEANING = "verdicts on the answers, where more is better unless it says otherwise"
-_MOST_RATINGS = 10
 # A suggested objective leaves this many standard deviations of room.
 _ROOM = 0.3
 
 
 class FoundRating(NamedTuple):
+    """A column that may serve as a rating."""
+
     relation: Relation | None
-    """It is None for the predictions' own rows."""
+    """Its table or file, or None for the predictions' own rows."""
     column: Sampled
     keys: dict[str, str]
-    """These are its `id` and `time`."""
+    """Its `id` and `time`."""
     of_id: str | None = None
+    """The predictions' column that its `id` refers to."""
 
     @property
     def good_value(self) -> str | None:
-        """A rating in words has two, of which this is the better."""
+        """The better of the two values of a rating in words."""
         return None if self.column.numbers else _good_value(self.column)
 
     @property
@@ -58,11 +61,13 @@ class FoundRating(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        """The shortest comes first."""
-        table, column = name_of(self.relation) if self.relation else "", self.column.name
-        kinds = (kind for kind in ("thumbs", "judge") if kind[:4] in f"{table} {column}".lower())
+        """The names that it may go by, the shortest first."""
+        table = name_of(self.relation) if self.relation else ""
+        column = self.column.name
+        both = f"{table} {column}".lower()
+        kinds = [kind for kind, stem in _STEMS.items() if stem in both]
         is_plain = self.column.is_named("score|grade|value")
-        return [*kinds, *[column] * (not is_plain), *[table] * is_plain, f"{table}_{column}"]
+        return [*kinds, table if is_plain else column, f"{table}_{column}"]
 
 
 def _good_value(column: Sampled) -> str | None:
@@ -88,10 +93,12 @@ def add_to(draft: Draft, claimed: Sequence[Sampled], search: LabelSearch, origin
 
 
 def _take(draft: Draft, found: FoundRating, connections: Connections, origin: Origin, now: int) -> None:
+    """Add a rating to the draft, or a note on why it does not join the predictions."""
     column = found.column
     answers = draft.labels.answers if draft.labels and found.relation == draft.labels.relation else []
     is_a_label = any(answer.actual.name == column.name for answer in answers)
-    if is_a_label or len(draft.feedback) == _MOST_RATINGS or found.of_id not in (None, draft.keys.get("id")):
+    is_of_another_id = found.of_id not in (None, draft.keys.get("id"))
+    if is_a_label or is_of_another_id or len(draft.feedback) == MOST_RATINGS:
         return
     name = next((name for name in found.names if stream_of(name) not in draft.feedback), found.names[-1])
     keys: dict[str, object] = dict(found.keys)
@@ -125,29 +132,27 @@ def met_objectives(frame: Frame) -> dict[str, object]:
 
 
 def _other_ratings(search: LabelSearch) -> Iterator[FoundRating]:
-    """Whether they join is yet to be tried."""
+    """Yield the ratings in other tables or files. Whether they join is yet to be tried."""
     for relation in candidates(search.connections, search.predictions):
         with suppress(DriftError):  # Not every table in a database is ours to read.
-            yield from _in(search, relation)
+            yield from _ratings_in(search, relation)
 
 
-def _in(search: LabelSearch, relation: Relation) -> Iterator[FoundRating]:
-    catalog, is_hinted = search.connections.catalog(relation), bool(_TABLE.search(name_of(relation).lower()))
-    pattern = f"{_COLUMN}|{_PLAIN_COLUMN}" if is_hinted else _COLUMN
+def _ratings_in(search: LabelSearch, relation: Relation) -> Iterator[FoundRating]:
+    catalog = search.connections.catalog(relation)
+    is_named_for_ratings = bool(_TABLE.search(name_of(relation).lower()))
+    pattern = f"{_COLUMN}|{_PLAIN_COLUMN}" if is_named_for_ratings else _COLUMN
     # The names of its columns cost no rows.
     if not any(Sampled(name, "other", []).is_named(pattern) for name in catalog.names()):
         return
-    theirs = take_sample(catalog)
-    time = review_time(theirs) or roles.find_time(theirs)
-    for key in search.ids if time else ():
-        for link in references_to(key, name_of(search.predictions), theirs):
-            if time and (is_hinted or not link.is_named("id")):
-                rated = (
-                    one
-                    for one in theirs
-                    if one not in (time, link) and one.is_named(pattern) and _can_rate(one)
-                )
-                yield from (
-                    FoundRating(relation, one, {"id": link.name, "time": time.name}, key.name)
-                    for one in rated
-                )
+    columns = take_sample(catalog)
+    time = review_time(columns) or roles.find_time(columns)
+    if not time:
+        return
+    for key in search.ids:
+        for link in references_to(key, name_of(search.predictions), columns):
+            if link.is_named("id") and not is_named_for_ratings:
+                continue
+            for column in columns:
+                if column not in (time, link) and column.is_named(pattern) and _can_rate(column):
+                    yield FoundRating(relation, column, {"id": link.name, "time": time.name}, key.name)

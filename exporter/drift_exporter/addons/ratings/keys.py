@@ -14,6 +14,8 @@ from drift_exporter.config.thresholds import ThresholdKeys
 from drift_exporter.config.values import Name, Sql
 from drift_exporter.streams import Stream
 
+MOST_RATINGS = 10
+
 
 class Rating(Verdicts):
     """A verdict that is compared with nothing. Without a table, query or file, it is in the predictions."""
@@ -59,7 +61,7 @@ def as_labels(monitor: MonitorSettings, name: str) -> Labels:
 class RatingKeys(Keys):
     section = MonitorSettings
 
-    ratings: dict[Name, Rating] = Field(default_factory=dict, max_length=10)
+    ratings: dict[Name, Rating] = Field(default_factory=dict, max_length=MOST_RATINGS)
     """Verdicts that are compared with nothing, such as thumbs or a judge's score."""
 
     @classmethod

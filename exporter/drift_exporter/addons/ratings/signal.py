@@ -1,4 +1,4 @@
-"""Each rating is declared here, and watched for a fall if it has no objective."""
+"""Each rating as an indicator, which is watched for a fall if it has no objective."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -38,19 +38,22 @@ _WINDOW = "rating", "window"
 _SLICE = "rating", "slice", "value", "window"
 # However wild the reference was, a fall of this many standard deviations matters.
 _LARGEST_LEARNED_DROP = 1
+# A fall is divided by a deviation, which is 0 where all ratings are the same.
+_LEAST_DEVIATION = 1e-9
 
 
 def _indicator(plan: Plan, name: str, rating: Rating) -> Indicator:
     value = Field(rating.value or name, rating.sql, "label")
     counted = {"value": Numbers(value, (), summed=True), "squared": Numbers(Squared(value), (), summed=True)}
     promise = Promise.on_the_mean(name, plan.settings.slo.mean.get(name))
+    stated_direction = -1 if rating.lower_is_better else 1
     return Indicator(
         name=f"rating:{name}",
         stream=stream_of(name),
         counted=counted,
         scale=MeanScale,
         wording=Wording(f"mean of {quoted(name)}", "ratings", _READ_LOW_RATINGS),
-        better=promise.better if promise else -1 if rating.lower_is_better else 1,
+        better=promise.better if promise else stated_direction,
         versus=Versus(
             "rating", name, lambda _, contrast: plan.thresholds["rating_drop"] * contrast.deviation
         ),
@@ -90,6 +93,7 @@ class Ratings(Declarer, FallWatcher):
 
     @property
     def unpromised(self) -> list[str]:
+        """The names of the ratings that have no objective."""
         return [name for name in self.measures if name not in self.settings.slo.mean]
 
     def moments(self, name: str, length: Length | None) -> Moments:
@@ -106,7 +110,7 @@ class Ratings(Declarer, FallWatcher):
             for moments in (self.moments(name, None), self.moments(name, length))
         )
         is_judged = np.minimum(before.rows, now.rows) >= self.thresholds.min_reviews
-        deviation = np.where(before.deviation > 0, before.deviation, now.deviation + 1e-9)
+        deviation = np.where(before.deviation > 0, before.deviation, now.deviation + _LEAST_DEVIATION)
         is_sure = p_lower(before, now) < self.thresholds.p_value / LOOKS_PER_WINDOW
         return np.where(is_judged, ratio(before.mean - now.mean, deviation), np.nan), is_judged & is_sure
 
@@ -124,7 +128,7 @@ class Ratings(Declarer, FallWatcher):
         )
 
     def findings(self) -> Iterator[Finding]:
-        """Few ratings may show a fall only over the slow window. That counts while the latest are low too."""
+        """Yield each fall. Few ratings may show one only over the slow window, while the latest are low."""
         for name in self.unpromised:
             lately = self._against_the_reference(name, "extended")
             slowly = self._against_the_reference(name, "slow")
@@ -157,7 +161,7 @@ class Ratings(Declarer, FallWatcher):
         )
 
     def sizes(self) -> Iterator[Size]:
-        """A fall that chance explains counts as 0, since the finding has its own test against chance."""
+        """Yield the falls. One that chance explains is 0, since the finding has its own test of that."""
         for name in self.unpromised:
             size, is_sure = self._fall(name)
             yield Size(_limit_subject(name), "rating_drop", size * is_sure, ceiling=_LARGEST_LEARNED_DROP)
@@ -170,11 +174,8 @@ class Ratings(Declarer, FallWatcher):
                 estimate = measure.estimate(length)
                 yield Series("drift_ratings", (name, length), estimate.rows)
                 yield from interval_series("drift_rating", (name, length), estimate, "value")
-            for window, length in sliced_windows(measure).items():
-                for part in slices.of(measure, length) if slices else ():
-                    labels = name, part.slice, part.value, window
-                    yield Series("drift_slice_ratings", labels, part.events)
-                    yield from interval_series("drift_slice_rating", labels, part.current, "value")
+            if slices:
+                yield from _slice_series(slices, name, measure)
 
     def trends(self) -> Iterator[Trend]:
         for name in self.unpromised:
@@ -185,6 +186,14 @@ class Ratings(Declarer, FallWatcher):
     def report(self, report: Report, at: int) -> None:
         for name, measure in self.measures.items():
             add_rating(report, name, measure, at)
+
+
+def _slice_series(slices: Slices, name: str, measure: Measure) -> Iterator[Series]:
+    for window, length in sliced_windows(measure).items():
+        for part in slices.of(measure, length):
+            labels = name, part.slice, part.value, window
+            yield Series("drift_slice_ratings", labels, part.events)
+            yield from interval_series("drift_slice_rating", labels, part.current, "value")
 
 
 def _limit_subject(name: str) -> str:

@@ -23,7 +23,12 @@ def add_rating(report: Report, name: str, measure: Measure, at: int) -> None:
 def _add(report: Report, name: str, part: InSlice, at: int, *, has_fallen: bool) -> None:
     mean, lower, upper, ratings = (formats.value_at(numbers, at) for numbers in part.current)
     before = formats.value_at(part.reference.value, at)
-    verdict = Cell("") if ratings else Cell("no ratings", "blind")
+    if has_fallen:
+        verdict = Cell("got worse", "investigate")
+    elif ratings:
+        verdict = Cell("")
+    else:
+        verdict = Cell("no ratings", "blind")
     row: Row = {
         "Rating": name,
         "Where": where(part) if part.slice else "overall",
@@ -31,8 +36,16 @@ def _add(report: Report, name: str, part: InSlice, at: int, *, has_fallen: bool)
         "#Reference": formats.amount(before),
         "#Current": formats.amount(mean),
         "Bounds": "" if lower is None else f"{formats.amount(lower)} to {formats.amount(upper)}",
-        "Verdict": Cell("got worse", "investigate") if has_fallen else verdict,
+        "Verdict": verdict,
     }
-    record = {"name": name, "slice": part.slice or None, "value": part.value or None, "reference": before}
-    record |= {"current": mean, "lower": lower, "upper": upper, "events": round(ratings or 0)}
+    record = {
+        "name": name,
+        "slice": part.slice or None,
+        "value": part.value or None,
+        "reference": before,
+        "current": mean,
+        "lower": lower,
+        "upper": upper,
+        "events": round(ratings or 0),
+    }
     report.add("ratings", record, "Ratings", row)
