@@ -26,7 +26,7 @@ class PercentileScale(Scale):
     def estimate(self, sums: Sums) -> Interval:
         bins = finite(sums[0])
         margin = reach(np.sqrt(self.share * (1 - self.share)), 0, sample_size(bins))
-        ranks = np.clip(np.nan_to_num([self.share + side * margin for side in (0, -1, 1)]), 0, 1)
+        ranks = np.clip(np.nan_to_num([self.share + sign * margin for sign in (0, -1, 1)]), 0, 1)
         value, lower, upper = (
             quantile(bins, self.edges, rank[:, None]) * self.unit_seconds for rank in ranks
         )

@@ -1,4 +1,4 @@
-"""The success and the latency of the service around the model are declared here."""
+"""The success and the latency of the service around the model, as indicators."""
 
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -31,19 +31,24 @@ from drift_exporter.streams import PREDICTIONS
 _PUBLISHED_PERCENTILES = (50, 95, 99)
 # A 99th percentile is too noisy in a slice or a canary.
 _COMPARED_PERCENTILES = (50, 95)
+# Latency is counted in bins that grow by a constant factor, between these ends.
+_SHORTEST_SECONDS = 1e-5
+_LONGEST_SECONDS = 1e4
+_BINS_PER_TENFOLD = 30
 _AFTER_AN_OUTAGE = (
     "Treat it as an outage of the model's service: check its last release, its load and what it calls."
 )
 
 
 def _key_of_error(condition: str) -> str:
-    """The key holds the condition, since a config may change that without freezing its profile again."""
+    """Return a key with the condition in it, which a config may change without freezing its profile again."""
     return f"error:{condition}"
 
 
 def _durations(settings: MonitorSettings, latency: Latency) -> Numbers:
     unit = SECONDS_IN[latency.unit]
-    return Numbers(field_named(settings, latency.column), log_edges(1e-5 / unit, 1e4 / unit, 30), summed=True)
+    edges = log_edges(_SHORTEST_SECONDS / unit, _LONGEST_SECONDS / unit, _BINS_PER_TENFOLD)
+    return Numbers(field_named(settings, latency.column), edges, summed=True)
 
 
 def _success(condition: str, target: float | None) -> Indicator:
@@ -125,9 +130,8 @@ class ServiceLevel(Declarer):
             )
         if service.latency:
             column = field_named(settings, service.latency.column)
-            yield Need(
-                column, "number", "service", "other", bool(stated.latency), (PREDICTIONS.totals, "latency")
-            )
+            counted_in = PREDICTIONS.totals, "latency"
+            yield Need(column, "number", "service", "other", bool(stated.latency), counted_in)
 
     @classmethod
     def indicators(cls, plan: Plan) -> Iterator[Indicator]:
@@ -139,7 +143,8 @@ class ServiceLevel(Declarer):
         if service.latency and stated.latency:
             yield _fast_enough(settings, service.latency, stated.latency)
         if service.latency:
-            yield from (_percentile(settings, service.latency, share) for share in _COMPARED_PERCENTILES)
+            for percentile in _COMPARED_PERCENTILES:
+                yield _percentile(settings, service.latency, percentile)
 
     @cached_property
     def _errors(self) -> Floats | None:
@@ -149,13 +154,14 @@ class ServiceLevel(Declarer):
     @cached_property
     def _latency(self) -> dict[int, Floats]:
         """Seconds, by percentile."""
-        if (latency := service_of(self.settings).latency) is None:
+        latency = service_of(self.settings).latency
+        if latency is None:
             return {}
         cells = self.frame.current(PREDICTIONS.totals, "latency", "plain")
         assert isinstance(cells.dimension, Numbers)
+        unit_seconds = SECONDS_IN[latency.unit]
         return {
-            percentile: quantile(cells.filled, cells.dimension.edges, percentile / 100)
-            * SECONDS_IN[latency.unit]
+            percentile: quantile(cells.filled, cells.dimension.edges, percentile / 100) * unit_seconds
             for percentile in _PUBLISHED_PERCENTILES
         }
 
@@ -168,14 +174,16 @@ class ServiceLevel(Declarer):
     def report(self, report: Report, at: int) -> None:
         if not self.frame.cut.is_rolling:
             return
-        said = [
-            f"p{p} {formats.roughly(seconds[at])}" for p, seconds in self._latency.items() if seconds[at] >= 0
+        figures = [
+            f"p{percentile} {formats.roughly(seconds[at])}"
+            for percentile, seconds in self._latency.items()
+            if seconds[at] >= 0
         ]
         if self._errors is not None and self._errors[at] >= 0:
-            said.append(f"errors {formats.percent(self._errors[at])}")
-        if said:
+            figures.append(f"errors {formats.percent(self._errors[at])}")
+        if figures:
             rate = formats.amount(self.frame[Traffic].per_second[at])
-            report.method["Service"] = f"{rate} a second, {', '.join(said)}."
+            report.method["Service"] = f"{rate} a second, {', '.join(figures)}."
 
 
 SIGNALS = (ServiceLevel,)
