@@ -1,4 +1,4 @@
-"""This signal has the messages about a batch job name its run."""
+"""The name of a batch job's run, in messages, metrics and reports."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,7 +14,7 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import quoted
 from drift_exporter.streams import LABELS
 
-# These are about what the monitor lacks, and not about a run.
+# These findings are about what the monitor lacks, and not about a run.
 _OF_NO_RUN = ("MonitorBlind", "LabelsStalled", "FeatureDrift", "TooLittleData")
 _MOST_RUNS = 3
 
@@ -24,9 +24,8 @@ class Runs(Explainer):
 
     @classmethod
     def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
-        yield Need(
-            field_named(settings, settings.predictions.batch or ""), "text", "batch", with_all_feedback=True
-        )
+        column = field_named(settings, settings.predictions.batch or "")
+        yield Need(column, "text", "batch", with_all_feedback=True)
 
     @cached_property
     def _names(self) -> list[str | None]:
@@ -34,23 +33,27 @@ class Runs(Explainer):
 
     def notes(self, finding: Finding, at: int) -> Iterator[str]:
         rests_on_labels = finding.topic == LABELS.name or finding.name == "RetrainCandidate"
+        is_about_a_run = finding.name not in _OF_NO_RUN and finding.subject != "volume"
         if rests_on_labels and self.frame.cut.is_rolling:
-            yield from filter(None, [self._behind_wrong_answers(at)])
-        elif finding.name not in _OF_NO_RUN and finding.subject != "volume" and self._names[at] is not None:
-            yield f"Latest finished run: {quoted(str(self._names[at]))}."
+            if behind := self._behind_wrong_answers(at):
+                yield f"Runs behind the wrong answers: {', '.join(behind)}."
+        elif is_about_a_run and (name := self._names[at]) is not None:
+            yield f"Latest finished run: {quoted(name)}."
 
-    def _behind_wrong_answers(self, at: int) -> str:
+    def _behind_wrong_answers(self, at: int) -> list[str]:
+        """Describe the runs with the most wrong answers."""
         if self.plan.batch is None:
-            return ""
+            return []
         names, counts = self.frame.cut.grouped(LABELS, self.plan.batch, self.plan.agreement, "extended")
         wrong, right = counts.rows[at, :, :2].T
-        behind = [
-            f"{quoted(name)} (wrong in {formats.brief_percent(wrong[n] / (wrong[n] + right[n]))} of "
-            f"{wrong[n] + right[n]:.0f} reviews)"
-            for n in np.argsort(-wrong, kind="stable")[:_MOST_RUNS]
-            if wrong[n] > 0 and (name := names[n]) is not None
-        ]
-        return f"Runs behind the wrong answers: {', '.join(behind)}." * bool(behind)
+        behind = []
+        for run in np.argsort(-wrong, kind="stable")[:_MOST_RUNS]:
+            name = names[run]
+            if wrong[run] > 0 and name is not None:
+                reviews = wrong[run] + right[run]
+                share = formats.brief_percent(wrong[run] / reviews)
+                behind.append(f"{quoted(name)} (wrong in {share} of {reviews:.0f} reviews)")
+        return behind
 
     def series(self) -> Iterator[Series]:
         for name in filter(None, dict.fromkeys(self._names)):
