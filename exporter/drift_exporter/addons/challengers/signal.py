@@ -1,4 +1,4 @@
-"""This signal measures how often another model's answer differs from an output."""
+"""How often another model's answer differs from an output."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -42,7 +42,7 @@ class Challengers(Signal):
 
     @cached_property
     def _disagreement(self) -> dict[str, Floats]:
-        """It is a share of the rows that the challenger answered."""
+        """For each output, the share that differs among the rows that the challenger answered."""
         return {
             name: self.frame.current(PREDICTIONS.detail, f"challenger:{name}").filled.shares[:, 0]
             for name, pair in _pairs(self.settings).items()
@@ -51,7 +51,8 @@ class Challengers(Signal):
 
     def series(self) -> Iterator[Series]:
         for column in watched_columns(self.plan):
-            if (values := self._disagreement.get(column.name)) is not None:
+            values = self._disagreement.get(column.name)
+            if values is not None:
                 yield Series("drift_challenger_disagreement_ratio", column.labels, values)
 
     def report(self, report: Report, at: int) -> None:
