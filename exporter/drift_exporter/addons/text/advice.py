@@ -10,11 +10,13 @@ from drift_exporter.tools.check.silent import Lack, SilentAlert
 
 def silent_alerts(frame: Frame) -> Iterator[SilentAlert]:
     texts = frame.get(Texts)
-    for column in texts.columns if texts else ():
-        vocabulary = vocabulary_of(frame.plan, column.name)
-        alert = f"{column.role.title()}Drift for the"
+    if texts is None:
+        return
+    for column in texts.columns:
         if not column.matters:
             continue
+        vocabulary = vocabulary_of(frame.plan, column.name)
+        alert = f"{column.role.title()}Drift for the"
         if vocabulary.has_only_first_words:
             why = "the profile has only the first 60 words of each text; run freeze again"
             yield SilentAlert(Lack.REFERENCE, f"{alert} last words of {column.name}", why)

@@ -26,7 +26,7 @@ from drift_exporter.signals.columns.watched import ColumnType, Derived, OwnTest,
 from drift_exporter.signals.sampling import StepSamples
 from drift_exporter.sources.dimensions import Excerpt, Field, Length
 from drift_exporter.sources.requests import Sample
-from drift_exporter.stats.counts import Integers
+from drift_exporter.stats.counts import Counts, Integers
 from drift_exporter.stats.numeric_bins import numeric_bins
 from drift_exporter.stats.persistence import LOOKS_PER_WINDOW
 
@@ -36,7 +36,8 @@ _WINDOW_TEXTS = 3600
 
 def _learn_words(learning: Learning, field: Field) -> Vocabulary:
     rows = learning.places.get(field)
-    if not (rows and (total := learning.totals[rows])):
+    total = learning.totals[rows] if rows else 0
+    if not (rows and total):
         return learn_vocabulary([])
     sample = learning.source.sample_rows(rows, {}, _both_ends(field), _REFERENCE_TEXTS, {0: total})
     return learn_vocabulary(list(map(outer_words, *sample.texts)))
@@ -54,23 +55,31 @@ def _count_first_words(sample: Sample) -> tuple[Integers, Integers, float]:
     return *buckets_of(map(first_words, sample.texts[0])), 0
 
 
+def _count_words(frame: Frame, field: Field, vocabulary: Vocabulary) -> Counts:
+    """Count each window's words in their buckets, read as the reference's were."""
+    count: Callable[[Sample], tuple[Integers, Integers, float]]
+    if vocabulary.has_only_first_words:
+        excerpts = [Excerpt(field)]
+        count = _count_first_words
+    else:
+        excerpts = _both_ends(field)
+        count = partial(_count_outer_words, vocabulary.most_words)
+    identity = *excerpts, vocabulary.most_words
+    return StepSamples(identity, {}, excerpts, _WINDOW_TEXTS, count, BUCKETS).counts(frame)
+
+
 def _compare_words(frame: Frame, column: Watched) -> OwnTest:
     limits = column.thresholds
     vocabulary = vocabulary_of(frame.plan, column.name)
-    excerpts = _both_ends(column.field)
-    count: Callable[[Sample], tuple[Integers, Integers, float]]
-    count = partial(_count_outer_words, vocabulary.most_words)
+    counts = _count_words(frame, column.field, vocabulary)
     if vocabulary.has_only_first_words:
-        excerpts = excerpts[:1]
-        count = _count_first_words
         vocabulary = vocabulary._replace(texts=min(frame.reference.rows, _REFERENCE_TEXTS))
-    identity = *excerpts, vocabulary.most_words
-    counts = StepSamples(identity, {}, excerpts, _WINDOW_TEXTS, count, BUCKETS).counts(frame)
     shift = vocabulary_shift(vocabulary, counts)
     distance, p_value = np.where(frame.has_enough_rows, shift, np.nan)
     large = limits["vocabulary_shift"]
-    size = np.where(distance >= large, 2.0, 2 * distance >= large)
-    level = size * (p_value < limits.p_value / LOOKS_PER_WINDOW)
+    level_by_distance = np.select([distance >= large, 2 * distance >= large], [2.0, 1.0], 0.0)
+    is_sure = p_value < limits.p_value / LOOKS_PER_WINDOW
+    level = np.where(is_sure, level_by_distance, 0)
     return OwnTest(
         np.where(np.isnan(distance), np.nan, level),
         {"vocabulary": distance},
@@ -91,7 +100,8 @@ class Texts(ColumnType):
     @classmethod
     def learn_bins(cls, learning: Learning) -> None:
         for rows, texts in learning.by_place(cls.fields(learning.settings)):
-            for text, lengths in zip(texts, learning.numbers(rows, list(map(Length, texts))), strict=True):
+            samples = learning.numbers(rows, [Length(text) for text in texts])
+            for text, lengths in zip(texts, samples, strict=True):
                 learning.binning.columns[text.name] = numeric_bins(lengths)
 
     @classmethod

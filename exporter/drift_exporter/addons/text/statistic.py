@@ -29,11 +29,13 @@ _WORD = re.compile(r"[^\x00-\x60\x7b-\xbf\u2000-\u206f\u3000-\u303f\ud800-\udfff
 
 
 def _in_pairs(run: re.Match[str]) -> str:
-    return f" {' '.join(map(str.__add__, run[0], run[0][1:]))} "
+    """Return each two neighbouring letters of a run as a word."""
+    letters = run[0]
+    return f" {' '.join(map(str.__add__, letters, letters[1:]))} "
 
 
 def words_of(text: str | None) -> list[str]:
-    """A text of nothing but marks and digits has one word, which stands for all such."""
+    """Return a text's words. One of nothing but marks and digits has a word that stands for all such."""
     if not text or text.isspace():
         return []
     return _WORD.findall(_UNSPACED.sub(_in_pairs, text.casefold())) or ["?"]
@@ -69,23 +71,25 @@ def buckets_of(texts: Iterable[set[str]], most_words: int | None = None) -> tupl
 
 
 class Vocabulary(NamedTuple):
+    """The hashed words of the reference's texts."""
+
     buckets: Counts
     """Each bucket counts the texts that use it."""
     clumping: float
     """Words come together, as in repeated texts, so chance moves the distance this many times as far."""
     texts: int | None = None
-    """So many texts had words."""
+    """The number of texts that had words."""
     most_words: int | None = None
     """No text counts with more words. A profile of format 2 has neither this nor the number of texts."""
 
     @property
     def has_only_first_words(self) -> bool:
-        """It is from a profile of format 2, so windows must be read in the same way."""
+        """Whether it is from a profile of format 2, so that windows must be read in the same way."""
         return self.texts is None
 
     @property
     def is_one_text(self) -> bool:
-        """All texts had the same words, as those inside a long fixed prompt do."""
+        """Whether all texts had the same words, as those inside a long fixed prompt do."""
         return len(np.unique(self.buckets.rows)) == 2
 
 
@@ -95,14 +99,14 @@ def _least_share(texts: int, buckets: Floats) -> float:
 
 
 def learn_vocabulary(texts: Sequence[set[str]]) -> Vocabulary:
-    """The clumping is what random parts of the texts show, against the rest."""
+    """Count the texts' words. The clumping is what random parts of the texts show, against the rest."""
     with_words = sum(map(bool, texts))
     most_words = math.ceil(_LONGEST_TEXT * sum(map(len, texts)) / with_words) if with_words else None
-    text, bucket = buckets_of(texts, most_words)
-    whole = np.bincount(bucket, minlength=BUCKETS)
+    places, buckets = buckets_of(texts, most_words)
+    whole = np.bincount(buckets, minlength=BUCKETS)
     chance = min(0.5, _TEXTS_IN_A_TRIAL / max(1, len(texts)))
     chosen = np.random.default_rng(0).random((_TRIALS, len(texts))) < chance
-    parts = np.array([np.bincount(bucket[part[text]], minlength=BUCKETS) for part in chosen])
+    parts = np.array([np.bincount(buckets[part[places]], minlength=BUCKETS) for part in chosen])
     least_share = _least_share(with_words, whole.astype(float))
     distance, error, _ = _distance(Counts.of(whole - parts), Counts.of(parts), least_share)
     errors = ratio(distance, error)
@@ -111,12 +115,14 @@ def learn_vocabulary(texts: Sequence[set[str]]) -> Vocabulary:
 
 
 class VocabularyShift(NamedTuple):
+    """How far, and how surely, each window's words are from the reference's."""
+
     distance: Floats
     p_value: Floats
 
 
 def vocabulary_shift(reference: Vocabulary, current: Counts) -> VocabularyShift:
-    """The distance is `Σ ((c − r)² − v) / m` over the buckets' shares of words, and is 0 by chance alone.
+    """Return `Σ ((c − r)² − v) / m` over the buckets' shares of words, which is 0 by chance alone.
 
     Here m is the pooled share, but at least that of a word in 3% of texts, and v is what chance adds to the
     square. Like PSI, it is a chi-square divergence.
