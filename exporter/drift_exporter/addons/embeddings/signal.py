@@ -30,11 +30,20 @@ SAMPLE_VECTORS = 2_000
 VECTORS_PER_STEP = 100
 _VECTORS_PER_PART = 30
 _STEPS_AT_ONCE = 12
+# A summary begins with this many counts, of the readable and the unreadable vectors.
 _READABLE_AND_NOT = 2
 
 
 def _fitted(plan: Plan) -> dict[str, EmbeddingReference]:
     return plan.binning.get(EMBEDDINGS) or {}
+
+
+def _of_the_commonest_length(vectors: Sequence[Floats]) -> list[Floats]:
+    lengths = Counter(len(vector) for vector in vectors if len(vector))
+    if not lengths:
+        return []
+    commonest, _ = lengths.most_common(1)[0]
+    return [vector for vector in vectors if len(vector) == commonest]
 
 
 class Embeddings(ColumnType):
@@ -47,15 +56,15 @@ class Embeddings(ColumnType):
 
     @classmethod
     def learn_bins(cls, learning: Learning) -> None:
-        """Vectors of any other length than the commonest are left out."""
         fitted = {}
         for column in cls.fields(learning.settings):
             rows = learning.places.get(column)
-            vectors = learning.source.sample_vectors(rows, column, None, SAMPLE_VECTORS)[1] if rows else []
-            for length, count in Counter(len(vector) for vector in vectors if len(vector)).most_common(1):
-                if count > 1:
-                    alike = [vector for vector in vectors if len(vector) == length]
-                    fitted[column.name] = fit_embedding(np.array(alike))
+            if not rows:
+                continue
+            _, vectors = learning.source.sample_vectors(rows, column, None, SAMPLE_VECTORS)
+            alike = _of_the_commonest_length(vectors)
+            if len(alike) > 1:
+                fitted[column.name] = fit_embedding(np.array(alike))
         learning.binning.put(EMBEDDINGS, fitted)
 
     def test(self, column: Watched) -> OwnTest:
@@ -63,7 +72,8 @@ class Embeddings(ColumnType):
         fitted = _fitted(self.plan)[column.name]
         read = partial(_summarize_steps, frame.cut.source, column.field, fitted)
         counting = Counting((column.field, fitted.mean.tobytes()), "predictions", read)
-        summaries = frame.cut.sampled(counting, len(_summarize(fitted, [], 1))).total
+        summary_size = len(_summarize(fitted, [], 1))
+        summaries = frame.cut.sampled(counting, summary_size).total
         counted, summed = np.split(summaries, [_READABLE_AND_NOT], axis=-1)
         drift = embedding_drift(fitted, summed)._asdict()
         distances = {name: np.where(frame.has_enough_rows, values, np.nan) for name, values in drift.items()}
@@ -94,32 +104,42 @@ def _in_brief(cosines: Floats, at: int) -> str:
 
 
 def _summarize(fitted: EmbeddingReference, sample: Sequence[Floats], stands_for: float) -> Floats:
-    """These sums add across samples: the readable vectors, the unreadable ones, then the moments."""
+    """Return sums that add across samples: the readable vectors, the unreadable ones, then the moments."""
     readable = np.array([vector for vector in sample if len(vector) == fitted.mean.size])
     return np.append([len(readable), len(sample) - len(readable)], moments(fitted, readable, stands_for))
+
+
+def _sample_size(steps: Steps | None) -> int:
+    if steps is None:
+        return SAMPLE_VECTORS
+    return VECTORS_PER_STEP if steps.parts == 1 else _VECTORS_PER_PART
 
 
 def _summarize_steps(
     source: Source, field: Field, fitted: EmbeddingReference, rows: Rows, steps: Steps | None
 ) -> Tally:
-    """Without steps, one sample stands for all the rows."""
+    """Summarize a sample of each step. Without steps, one sample stands for all the rows."""
     traffic = source.count(rows, [Everything()], steps)
-    busy, tallies = np.unique(traffic.key), []
-    most = SAMPLE_VECTORS if steps is None else VECTORS_PER_STEP if steps.parts == 1 else _VECTORS_PER_PART
-    for low in range(0, len(busy), _STEPS_AT_ONCE):
-        some = busy[low : low + _STEPS_AT_ONCE].tolist()
-        part = (
-            replace(rows, start=some[0] * steps.length, end=(some[-1] + 1) * steps.length) if steps else rows
-        )
-        keys, vectors = source.sample_vectors(part, field, steps, most)
+    busy_keys = np.unique(traffic.key).tolist()
+    tallies = []
+    for first in range(0, len(busy_keys), _STEPS_AT_ONCE):
+        batch = busy_keys[first : first + _STEPS_AT_ONCE]
+        part = rows
+        if steps:
+            part = replace(rows, start=batch[0] * steps.length, end=(batch[-1] + 1) * steps.length)
+        keys, vectors = source.sample_vectors(part, field, steps, _sample_size(steps))
         for key in np.unique(keys):
             sample = [vectors[index] for index in np.flatnonzero(keys == key)]
-            summary = _summarize(fitted, sample, traffic.sums[1, traffic.key == key].sum() / len(sample))
-            # Moments may be negative, so they go in the channel for totals.
-            sums = np.vstack([np.ones((CHANNELS - 1, len(summary))), summary])
-            under = np.full(len(summary), key)
-            tallies.append(Tally(under, under, np.arange(len(summary)), sums))
+            weight = traffic.sums[1, traffic.key == key].sum()
+            tallies.append(_as_tally(key, _summarize(fitted, sample, weight / len(sample))))
     return join(tallies)
+
+
+def _as_tally(key: int, summary: Floats) -> Tally:
+    # Moments may be negative, so they go in the channel for totals.
+    sums = np.vstack([np.ones((CHANNELS - 1, len(summary))), summary])
+    keys = np.full(len(summary), key)
+    return Tally(keys, keys, np.arange(len(summary)), sums)
 
 
 SIGNALS = (Embeddings,)

@@ -14,23 +14,29 @@ LIMIT_DEVIATIONS = 6
 FEWEST_VECTORS = 30
 ROUNDING = 1e-12
 # Squared shifts, in variances. For one normal column, these are the shifts that give a PSI of 0.1 and 0.2.
-SMALL, LARGE = 0.1, 0.2
+SMALL = 0.1
+LARGE = 0.2
+# A distance is held against the variance along the main direction, but at least a tenth of all variance.
+_MOST_DIRECTIONS = 10
+# A covariance needs more than one vector, beyond rounding.
+_JUST_OVER_ONE = 1.001
+_SUBSPACE_ITERATIONS = 8
 
 
 @dataclass(frozen=True)
 class EmbeddingReference:
-    """This sums up the reference's vectors. Its pairs are for the squared L2, then the Fréchet distance."""
+    """A summary of the reference's vectors. Its pairs are for the squared L2, then the Fréchet distance."""
 
     mean: Floats
     components: Floats
-    """The Fréchet distance is taken in this space, which is [dimension, component]."""
+    """The space in which the Fréchet distance is taken, as [dimension, component]."""
     centre: Floats
-    """This is the mean in that space, measured from `mean`."""
+    """The mean in that space, measured from `mean`."""
     covariance: Floats
     rows: Floats
     """Each distance rests on this many vectors."""
     noise: Floats
-    """This is each distance's mean between unchanged samples, per unit of `1/n₁ + 1/n₂`."""
+    """Each distance's mean between unchanged samples, per unit of `1/n₁ + 1/n₂`."""
     limit: Floats
     """Each distance stays under this between unchanged samples, in the same unit."""
     scale: Floats
@@ -38,6 +44,8 @@ class EmbeddingReference:
 
 
 class EmbeddingDrift(NamedTuple):
+    """Each window's distances from the reference, and its level of drift."""
+
     cosine: Floats
     l2: Floats
     frechet: Floats
@@ -45,13 +53,14 @@ class EmbeddingDrift(NamedTuple):
 
 
 def fit_embedding(sample: Floats) -> EmbeddingReference:
-    """The vectors are [n, dimension]. With under 30, the level of any drift is undefined."""
+    """Summarize vectors of [n, dimension]. With under 30, the level of any drift is undefined."""
     random = np.random.default_rng(0)
     mean = sample.sum(axis=0) / max(len(sample), 1)
     centred = sample[random.permutation(len(sample))]
     centred -= mean
     if sample.shape[1] <= MOST_COMPONENTS:
-        components, projected = np.eye(sample.shape[1]), centred
+        components = np.eye(sample.shape[1])
+        projected = centred
     else:
         # Vectors vary more along components fitted to them than new ones will, so half are kept apart.
         fitted, apart = np.array_split(centred, 2)
@@ -59,7 +68,8 @@ def fit_embedding(sample: Floats) -> EmbeddingReference:
         projected = apart @ components
     rows = np.array([len(centred), len(projected)], dtype=np.float64)
     if len(sample) < FEWEST_VECTORS:
-        size, unknown = components.shape[1], np.full(2, np.nan)
+        size = components.shape[1]
+        unknown = np.full(2, np.nan)
         return EmbeddingReference(
             mean, components, np.zeros(size), np.zeros((size, size)), rows, unknown, unknown, unknown
         )
@@ -68,13 +78,14 @@ def fit_embedding(sample: Floats) -> EmbeddingReference:
     chance = np.stack([_chance_l2(centred, random), _chance_frechet(projected, random)])
     noise = chance.mean(axis=-1)
     variances = np.array([np.vdot(centred, centred) / (len(centred) - 1), np.trace(covariance)])
-    scale = np.maximum(variances / 10, max(np.linalg.eigvalsh(covariance)[-1], ROUNDING * mean @ mean))
+    main_variance = max(np.linalg.eigvalsh(covariance)[-1], ROUNDING * mean @ mean)
+    scale = np.maximum(variances / _MOST_DIRECTIONS, main_variance)
     limit = noise + LIMIT_DEVIATIONS * chance.std(axis=-1)
     return EmbeddingReference(mean, components, centre, covariance, rows, noise, limit, scale)
 
 
 def moments(reference: EmbeddingReference, vectors: Floats, weight: float) -> Floats:
-    """These sums add across steps: of weights, their squares, the vectors, and their components' products."""
+    """Return sums that add across steps: of weights, their squares, vectors, and components' products."""
     centred = vectors.reshape(-1, reference.mean.size) - reference.mean
     projected = centred @ reference.components
     products = (projected.T @ projected)[np.triu_indices(projected.shape[1])]
@@ -82,7 +93,7 @@ def moments(reference: EmbeddingReference, vectors: Floats, weight: float) -> Fl
 
 
 def embedding_drift(reference: EmbeddingReference, moments: Floats) -> EmbeddingDrift:
-    """Drift has the cosine and L2 distances of the centroids, the Fréchet distance, and a level.
+    """Return the cosine and L2 distances of the centroids, the Fréchet distance, and a level.
 
     The Fréchet distance is `‖μ₁ − μ₂‖² + tr(Σ₁ + Σ₂ − 2 √(Σ₁ Σ₂))` (Dowson and Landau, 1982), left squared
     as in FID. The level is above 0 only where a distance is past its limit for this many vectors, and then
@@ -107,7 +118,7 @@ def embedding_drift(reference: EmbeddingReference, moments: Floats) -> Embedding
     products = np.empty((*rows.shape, size, size))
     first, second = np.triu_indices(size)
     products[..., first, second] = products[..., second, first] = averages[..., dimensions:]
-    unbiased = ratio(rows, np.where(rows > 1.001, rows - 1, 0))[..., None, None]
+    unbiased = ratio(rows, np.where(rows > _JUST_OVER_ONE, rows - 1, 0))[..., None, None]
     covariance = (products - centre[..., :, None] * centre[..., None, :]) * unbiased
     frechet = _frechet(reference.centre, reference.covariance, centre, covariance)
 
@@ -122,11 +133,11 @@ def embedding_drift(reference: EmbeddingReference, moments: Floats) -> Embedding
 
 
 def _leading_components(vectors: Floats, random: np.random.Generator) -> Floats:
-    """Subspace iteration (Halko, Martinsson and Tropp, 2011) finds them. Rounding keeps a profile short."""
+    """Return the main directions, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
     basis = random.normal(size=(vectors.shape[1], MOST_COMPONENTS))
-    for _ in range(8):
+    for _ in range(_SUBSPACE_ITERATIONS):
         basis = np.linalg.qr(vectors.T @ (vectors @ basis)).Q
-    return basis.round(4)
+    return basis.round(4)  # Rounding keeps a profile short.
 
 
 def _gaussian(vectors: Floats) -> tuple[Floats, Floats]:
@@ -146,7 +157,7 @@ def _frechet(mean: Floats, covariance: Floats, means: Floats, covariances: Float
 
 
 def _splits(rows: int, random: np.random.Generator) -> tuple[Floats, float]:
-    """Random parts [resample, row] of 0 or 1 come with `1/n₁ + 1/n₂` for a part and the rest."""
+    """Return random parts [resample, row] of 0 or 1, and `1/n₁ + 1/n₂` for a part and the rest."""
     size = min(RESAMPLE_ROWS, rows // 2)
     parts = random.permuted(np.tile(np.arange(rows) < size, (RESAMPLES, 1)), axis=-1)
     return parts.astype(np.float64), 1 / size + 1 / (rows - size)
