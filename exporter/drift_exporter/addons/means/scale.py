@@ -31,7 +31,9 @@ _DECILES_SPAN = 3
 def caps(bins: Bins | None, target: float, times: float = CAP) -> tuple[float, float]:
     """Return the limits beyond which a value counts toward a breach as if it were no further out."""
     deciles = [edge.value for edge in getattr(bins, "coarse", ())] or [0.0]
-    size = max(abs(target - float(np.median(deciles))), float(np.ptp(deciles)) / _DECILES_SPAN) or 1
+    from_the_median = abs(target - float(np.median(deciles)))
+    mean_deviation = float(np.ptp(deciles)) / _DECILES_SPAN
+    size = max(from_the_median, mean_deviation) or 1
     return target - times * size, target + times * size
 
 
@@ -65,8 +67,9 @@ class TailedScale(MeanScale):
         best, worst = np.sort(side.sign * values[weight > 0])[[-1, 0]] * side.sign
         deviation = own.deviation * float(np.fmax(1, ratio(side.target - best, own.mean - best)))
         # Values that keep within their range can vary no more than this (Bhatia and Davis, 2000).
-        if (widest := (side.target - best) * (worst - side.target)) > 0:
-            deviation = min(deviation, max(own.deviation, np.sqrt(widest)))
+        largest_variance = (side.target - best) * (worst - side.target)
+        if largest_variance > 0:
+            deviation = min(deviation, max(own.deviation, np.sqrt(largest_variance)))
         return Shape(side.target, float(deviation), own.skew)
 
     def is_of_flags(self, side: Side) -> bool:
@@ -94,7 +97,7 @@ class TailedScale(MeanScale):
         return Interval(mean(cells), lower, upper, cells.rows.sum(axis=-1))
 
     def deviation(self, compliance: Floats, side: Side, windows: Sequence[Sums]) -> Floats:
-        """Hours without a rare huge value are no recovery from a breach that such values made."""
+        """Allow for rare huge values. Hours without one are no recovery from a breach that they made."""
         limits = caps(self.bins, side.target)
         tails = np.fmax.reduce([tail_deviation(finite(sums[0]), *limits) for sums in windows])
         scaled: Floats = tails / abs(self.room(side))

@@ -1,4 +1,4 @@
-"""The mean of each numeric column that has an objective is declared here."""
+"""The mean of each numeric column that has an objective, as an indicator."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -36,7 +36,7 @@ class Means(Declarer):
 
     @classmethod
     def learn_bins(cls, learning: Learning) -> None:
-        """A column that is not watched needs bins too, for the reference's shape."""
+        """Learn bins for the columns that are not watched, since the reference's shape needs them."""
         for name, column in _columns(learning.settings).items():
             if name not in learning.binning.columns:
                 (sample,) = learning.numbers(learning.places.get(column), [column])
