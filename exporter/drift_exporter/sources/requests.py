@@ -36,6 +36,8 @@ class Rows:
     as_of: int = 0
     last_lot: int | None = None
     """Predictions, and unreviewed ones, whose lot is higher may be left out."""
+    lots_go_by_time: bool = False
+    """A lot comes from the row's time alone, and not from its id too."""
 
     @property
     def seen(self) -> "Rows":

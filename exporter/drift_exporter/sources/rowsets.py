@@ -119,6 +119,6 @@ class Relations:
             columns = [f"{table.read(reading)} AS {name}" for reading, name in readings.items()]
             select = f"SELECT {', '.join(['0 AS t', *columns])} FROM {table.source} WHERE 1 = 1"
             return in_pages(query, table, select, "1 = 1", len(columns))
-        selection = self.selection(rows.kind, rows.start, rows.end).drawn(rows.last_lot)
+        selection = self.selection(rows.kind, rows.start, rows.end).drawn(rows)
         columns = [f"{selection.read(reading)} AS {name}" for reading, name in readings.items()]
         return selection.scan(query, [f"{selection.time} AS t", *columns])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from drift_exporter.sources.engines.dialect import Dialect, Expression
 from drift_exporter.sources.engines.engine import Row
 from drift_exporter.sources.query import Query
+from drift_exporter.sources.requests import Rows
 from drift_exporter.sources.table import Reading, Table
 
 # Below 2³¹, so that a product of two residues fits in 64 bits on every engine.
@@ -78,10 +79,17 @@ class Selection:
     def time(self) -> str:
         return self.table.time_column.seconds(self.start, self.end)
 
-    def drawn(self, last_lot: int | None) -> "Selection":
-        if last_lot is None:
+    def drawn(self, rows: Rows) -> "Selection":
+        """Leave out the rows whose lot is higher than the request's last."""
+        if rows.last_lot is None:
             return self
-        return replace(self, conditions=(f"{self.read(Reading('lot'))} <= {last_lot}",))
+        seed = self._moment if rows.lots_go_by_time else self.read(Reading("seed"))
+        return replace(self, conditions=(f"{scrambled(self.table.engine, seed)} <= {rows.last_lot}",))
+
+    @property
+    def _moment(self) -> str:
+        engine = self.table.engine
+        return engine.modulo(engine.floor(f"{self.time} * 1000 + 0.5"), PRIME)
 
     @property
     def tests(self) -> list[str]:
@@ -157,7 +165,7 @@ class Selection:
             return scrambled(engine, self.read(Reading("seed")))
         if reading.form != "seed":
             return table.read(reading)
-        seed = engine.modulo(engine.floor(f"{self.time} * 1000 + 0.5"), PRIME)
+        seed = self._moment
         for column in table.ids:
             number = (
                 engine.modulo(column.sql, PRIME)

@@ -11,7 +11,7 @@ from drift_exporter.sources.count import samples
 from drift_exporter.sources.count.counter import RowCounter
 from drift_exporter.sources.dimensions import Dimension, Everything, Excerpt, Field, Quantity
 from drift_exporter.sources.engines.engine import TimedOutError
-from drift_exporter.sources.query import Query
+from drift_exporter.sources.recency import find_activity, find_newest
 from drift_exporter.sources.requests import (
     Activity,
     Batches,
@@ -32,7 +32,6 @@ from drift_exporter.sources.requests import (
 )
 from drift_exporter.sources.reviews.recurrence import find_unscored, measure_recurrence
 from drift_exporter.sources.rowsets import Relations
-from drift_exporter.sources.selection import Selection
 from drift_exporter.sources.table import Table
 from drift_exporter.sources.tallies import changes, join
 from drift_exporter.stats.counts import Floats, Integers
@@ -163,13 +162,7 @@ class SqlSource:
     def activity(self, rows: Rows, key: Key) -> Activity:
         if not isinstance(key, Batches | Named) and self._counter.stream.holds(rows.seen):
             return self._activity_of_held(rows.seen, key)
-        cells = self._relations.cells(rows, key)
-        keyed = cells.key("t")
-        with self._relations.rowset(rows, cells.readings) as (query, source):
-            times = query.stage(f"SELECT {keyed} AS k, t FROM {source}")
-            sql = f"SELECT k, MIN(t), MAX(t) FROM {times} GROUP BY k ORDER BY k"
-            keys, first, last = query.matrix(sql, 3).T
-        return Activity(keys.astype(np.int64), first, last)
+        return find_activity(self._relations, rows, key)
 
     def _activity_of_held(self, rows: Rows, key: Steps | None) -> Activity:
         parts = self._counter.stream.read(
@@ -180,16 +173,7 @@ class SqlSource:
         return Activity(keys[changes(keys)], times[changes(keys)], times[changes(keys[::-1])[::-1]])
 
     def newest(self, kind: Literal["predictions", "labels"], before: int) -> float | None:
-        everything = self._relations.selection(kind, 0, before)
-        time_column = everything.table.time_column
-        if not time_column.others:
-            return _newest_in(everything, is_text=time_column.is_text)
-        # Each form of time has an order of its own.
-        found = []
-        for form in time_column.forms:
-            in_form = replace(everything, conditions=(*everything.conditions, form.between(0, before)))
-            found.append(_newest_in(in_form, is_text=form.is_text))
-        return max((time for time in found if time is not None), default=None)
+        return find_newest(self._relations, kind, before)
 
     @property
     def _dated_tables(self) -> list[Table]:
@@ -202,18 +186,6 @@ class SqlSource:
         found = [sql for table in tables for sql in _missing_indexes(table, joined)]
         found += [sql for other in self.feedback.values() for sql in other.missing_indexes()]
         return list(dict.fromkeys(found))
-
-
-def _newest_in(selection: Selection, *, is_text: bool) -> float | None:
-    table = selection.table
-    query = Query(table.engine)
-    select = selection.select(query, [selection.time])
-    found = query.fetch(table.engine.limited(f"{select} ORDER BY {table.time_column.column.sql} DESC", 1))
-    if found and is_text:
-        # Text with different offsets is not in order of time, but the last of it is close to the newest.
-        since = replace(selection, start=int(found[0][0]))
-        found = query.fetch(since.select(query, [f"MAX({since.time})"]))
-    return None if not found or found[0][0] is None else float(found[0][0])
 
 
 def _missing_indexes(table: Table, joined: bool) -> list[str]:

@@ -32,7 +32,9 @@ Form = Literal[
     "lot",
     "batch",
     "hash",
+    "value_hash",
     "joined_hash",
+    "joined_value_hash",
     "lead",
 ]
 
@@ -71,6 +73,9 @@ class Reading(NamedTuple):
         return dialect.exact(null) if self.is_text else null
 
 
+JOINED_HASHES: dict[Form, Form] = {"hash": "joined_hash", "value_hash": "joined_value_hash"}
+"""Each hash of one row has its counterpart for a review and its prediction together."""
+
 LEAD = Reading("lead", Field("", side="label"))
 """The seconds from a review's prediction to the latest one that its label is about. Only a join adds any."""
 
@@ -101,7 +106,7 @@ class Table:
         """It has at least the rows of a selection. In a folder, it leaves the other files out."""
         self._time_column: TimeColumn | None = None
         self._probed: object = None
-        self._hash: str | None = None
+        self._hashes: dict[Expression | None, str] = {}
         self._row_version: Expression | None = None
         self._other_forms: frozenset[TimeForm] = frozenset()
         self._searched_files: set[int] = set()
@@ -150,7 +155,7 @@ class Table:
             self._probe(self.columns[time[0]], [self.columns[field] for field in ids])
             self._find_other_forms(self.columns[time[0]].kind)
         self._row_version = self._find_row_version()
-        self._hash = None
+        self._hashes = {}
         definition = self._find_definition()
         # Checks of the values show what a new definition changed. Other checks cannot, so all is read again.
         self.version = self.finder.version, definition
@@ -192,15 +197,14 @@ class Table:
         is_respelled = typed.doubt or typed.as_number or (typed.written and is_version)
         return Expression(text, "text") if is_respelled and not is_measured else column
 
-    def _row_hash(self) -> str:
-        """The hash changes with any value that was inspected."""
-        if self._hash is None:
-            version = self._row_version
+    def _row_hash(self, version: Expression | None) -> str:
+        """Return a hash that changes with any inspected value. A row's version stands in for its columns."""
+        if version not in self._hashes:
             # An expression may read other tables, so the row's own version does not vouch for it.
             unvouched = [column for field, column in self.columns.items() if field.sql or not version]
             hashed = [*([version] if version else []), *dict.fromkeys(unvouched)]
-            self._hash = self.engine.row_hash(hashed) if hashed else "0"
-        return self._hash
+            self._hashes[version] = self.engine.row_hash(hashed) if hashed else "0"
+        return self._hashes[version]
 
     def _probe(self, time: Expression, ids: list[Expression]) -> None:
         """A few rows show how times and ids are stored, where the types do not say."""
@@ -313,7 +317,9 @@ class Table:
         if form == "lead":
             return engine.to_double("0")
         if form == "hash":
-            return self._row_hash()
+            return self._row_hash(self._row_version)
+        if form == "value_hash":
+            return self._row_hash(None)
         if form == "id":
             return engine.text(self.ids[self.id_names.index(reading.field.name)])
         column = self.columns.get(reading.field)

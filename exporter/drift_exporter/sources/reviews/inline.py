@@ -11,7 +11,7 @@ class InlineReviews(ReviewSql):
 
     def first_reviews(self) -> str:
         rows, label_time = self.rows, self.labels.table.time_column
-        selection = Selection(self.predictions, rows.start, rows.end).drawn(rows.last_lot)
+        selection = Selection(self.predictions, rows.start, rows.end).drawn(rows)
         real = self.labels.conditions(audited=self.audited)
         if rows.kind == "reviews":
             selection = replace(selection, start=rows.start - max(self.longest_delay, self.after or 0))

@@ -12,7 +12,7 @@ from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Rows
 from drift_exporter.sources.reviews.labels import LabelRows
 from drift_exporter.sources.selection import PRIME, Selection, comparable_id, scrambled
-from drift_exporter.sources.table import LEAD, Reading, Table
+from drift_exporter.sources.table import JOINED_HASHES, LEAD, Form, Reading, Table
 from drift_exporter.sources.times import DAY
 
 # How long before its prediction a label may be dated: clocks differ, and some labels have only a date.
@@ -28,22 +28,24 @@ class ReviewSql:
         self.predictions, self.labels, self.rows = predictions, labels, rows
         self.audited = rows.kind != "unreviewed"
         self.query, self.stage, self.dialect = query, query.stage, query.engine
-        self.readings = {reading: name for reading, name in readings.items() if reading.form != "joined_hash"}
+        self.readings = {
+            reading: name for reading, name in readings.items() if reading.form not in JOINED_HASHES.values()
+        }
         self.wanted = "".join(f", {name}" for name in self.readings.values())
-        if name := readings.get(Reading("joined_hash")):
-            self.wanted += f", {self._hash_of_both_sides()} AS {name}"
+        for form, joined in JOINED_HASHES.items():
+            if name := readings.get(Reading(joined)):
+                self.wanted += f", {self._hash_of_both_sides(form)} AS {name}"
         self.carried = "".join(f", {name}" for name in self.readings.values())
         self.horizon = labels.settings.horizon_seconds
         self.longest_delay = labels.settings.longest_delay
         self.after = labels.settings.absent.after if labels.settings.absent else None
 
-    def _hash_of_both_sides(self) -> str:
+    def _hash_of_both_sides(self, form: Form) -> str:
         """The hash is scrambled, so that a sum of them depends on which label goes with which prediction."""
-        sql, sides = self.dialect, [Reading("hash"), Reading("hash", Field("", side="label"))]
-        prediction, label = (
-            sql.to_integer(sql.modulo(f"COALESCE({self.readings.setdefault(side, f'hash{n}')}, 0)", PRIME))
-            for n, side in enumerate(sides)
-        )
+        sql = self.dialect
+        sides = [Reading(form), Reading(form, Field("", side="label"))]
+        names = [self.readings.setdefault(side, f"{form}{index}") for index, side in enumerate(sides)]
+        prediction, label = (sql.to_integer(sql.modulo(f"COALESCE({name}, 0)", PRIME)) for name in names)
         return scrambled(sql, f"{prediction} * 48271 + {label}")
 
     def select(self) -> str:
@@ -98,7 +100,7 @@ class JoinedReviews(ReviewSql):
     def selections(self) -> list[Selection]:
         """The labels that matter come first, then the predictions that they might belong to."""
         rows, labels, delay = self.rows, self.labels, self.longest_delay
-        own: Selection | None = Selection(self.predictions, rows.start, rows.end).drawn(rows.last_lot)
+        own: Selection | None = Selection(self.predictions, rows.start, rows.end).drawn(rows)
         if rows.kind == "reviews":
             first, last = rows.start - max(delay, self.after or 0) - EARLY, rows.end
             drivers = [labels.selection(rows.start, rows.end)]
@@ -243,7 +245,7 @@ class JoinedReviews(ReviewSql):
         return reviews if self.after is not None else f"SELECT * FROM {self.stage(reviews)} WHERE side = 1"
 
     def _of_review(self, reading: Reading, name: str, window: str) -> str:
-        if reading.form == "hash":
+        if reading.form in JOINED_HASHES:
             # Earlier labels, and predictions of the same id and time, bear on a review too.
             return f"SUM(m.{name}) OVER {window}"
         if reading.field.side == "label":
@@ -258,4 +260,5 @@ class JoinedReviews(ReviewSql):
 
 
 def _differs_between_twins(reading: Reading) -> bool:
-    return reading.field.side == "prediction" and reading.form not in ("id", "seed", "lot", "batch", "hash")
+    alike = ("id", "seed", "lot", "batch", *JOINED_HASHES)
+    return reading.field.side == "prediction" and reading.form not in alike
