@@ -39,6 +39,7 @@ class Extensible(Section):
         for key, value in unread.items():
             valid = [*cls.model_fields, *(name for keys in cls.extensions() for name in keys.model_fields)]
             raise Mistake(describe_unknown(str(key), value, valid), unnamed=(key,))
+        _build_serializers(found)
         return found
 
 
@@ -72,6 +73,15 @@ class Keys(Section):
 def keys_of(addons: Iterable[Addon]) -> Iterator[type[Keys]]:
     for module in parts("keys", addons):
         yield from module.KEYS
+
+
+def _build_serializers(value: object) -> None:
+    """Before 2.14, pydantic cannot dump an extra field whose class it has put off building."""
+    if isinstance(value, Section):
+        value.model_rebuild()
+    elif isinstance(value, Mapping):
+        for entry in value.values():
+            _build_serializers(entry)
 
 
 def _all_keys(addon: Addon) -> set[str]:
