@@ -122,6 +122,10 @@ EXPECTED = {
         "to a person for now, and plan training data for them.",
         '`drift-exporter sample -m "wrong" --wrong` lists',
     ],
+    # These began before the page, and are held until it ends.
+    "[Investigate] wrong: the error rate stepped up (2 alerts)": [
+        "*Quality:* Under its objective, which pages."
+    ],
     "[Investigate] wrong: the inputs changed": ["*Quality:* Under its objective, which pages."],
     "[Investigate] wrong: the model's answers changed": ["`maybe` went from 8% to 40% of rows"],
     "[Breach, no page] staging: the model is wrong too often": [
@@ -130,11 +134,11 @@ EXPECTED = {
         "<https://wiki.example.com/staging|Runbook>",
     ],
     "[PAGE] priced: the model's errors are too large": [
-        "the MAE of the last 1200 reviews is 944.5, against 5 in the reference. The objective is 10.",
+        "the MAE over the last 1200 reviews is 944.5, against 5 in the reference. The objective is 10.",
         "*Likely cause:* Most of it comes from 120 errors of over 500.",
     ],
     "[PAGE] failing: too many requests fail": [
-        "98% of the last 1200 requests succeeded. The objective is 99.95%."
+        "98% of the last 1200 requests succeeded, against 100% in the reference. The objective is 99.95%."
     ],
     "[Investigate] failing: the inputs changed": ["The latest numbers no longer show it."],
     "[Investigate] replicated: the share of needs_human rose": ["`needs_human` went from 20% to "],
@@ -197,7 +201,13 @@ def test_a_message_says_what_happened(stack, title):
 
 def test_chat_shows_the_sentences_that_the_exporter_publishes(stack, replicas):
     """A message about several alerts gives only some in full, and the replicas differ on one monitor."""
-    published = [words for words in words_of(replicas[0]) if words["monitor"] not in ("risky", "replicated")]
+    published = [
+        words
+        for words in words_of(replicas[0])
+        if words["monitor"] != "replicated"
+        and (words["monitor"], words["finding"]) != ("wrong", "QualityAtRisk")
+        and words["monitor"] != "risky"
+    ]
     assert len(published) == 23
     for words in published:
         [message] = stack.inbox.chat(f"] {words['monitor']}: {words['summary']}")
