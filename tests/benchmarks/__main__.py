@@ -13,12 +13,13 @@ from pathlib import Path
 import pytest
 
 import drift_exporter
-from tests.benchmarks import commands, folders, grids, models, targets
+from tests.benchmarks import advised, commands, folders, grids, models, targets
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.measuring import note
 from tests.benchmarks.stores import Stores
 
 SECTIONS = {
+    "advised": advised.advised,
     "targets": targets.targets,
     "sizes": grids.sizes,
     "models": models.models,

@@ -9,7 +9,7 @@ import yaml
 
 from tests.benchmarks import workloads
 from tests.benchmarks.measuring import ROOT, BenchmarkError, expect, note, run
-from tests.benchmarks.workloads import DAY, NOW, REFERENCE, SHIFT, Workload
+from tests.benchmarks.workloads import AGREEMENT, DAY, JS_OF_SHIFT, NOW, SHIFT, Workload
 
 WARM_UP_ROWS = 1000
 
@@ -24,9 +24,11 @@ class Case:
     watching: str = "features"
     days: int = 1
     window_days: int = 1
+    is_advised: bool = False
 
 
-HEADLINE = Case()
+ADVISED = Case(daily_rows=30_000, watching="labels", days=7, is_advised=True)
+MILLION = Case()
 TEN_MILLION = Case(days=10, window_days=10)
 # The same table as TEN_MILLION, seen as an exporter sees it after a week: seven full windows to re-check.
 FULL_HISTORY = Case(days=10)
@@ -53,8 +55,13 @@ class Bench:
         return max(WARM_UP_ROWS, round(rows * self.scale))
 
     def workload(self, case):
-        reference_rows = self.scaled(min(case.daily_rows, 100_000))
-        return Workload(self.scaled(case.daily_rows), reference_rows, case.features, case.days)
+        daily_rows = self.scaled(case.daily_rows)
+        if case.is_advised:
+            start, end = workloads.ADVISED_REFERENCE
+            reference_rows = daily_rows * (end - start) // DAY
+        else:
+            reference_rows = self.scaled(min(case.daily_rows, 100_000))
+        return Workload(daily_rows, reference_rows, case.features, case.days, case.is_advised)
 
     def rows(self, case):
         return self.workload(case).daily_rows * case.window_days
@@ -101,21 +108,27 @@ class Bench:
         """A time counts only if the tool read every row and found the drift that was put there."""
         noise = 5 / self.workload(case).reference_rows ** 0.5
         expect(f"the row count of {who}", result["rows"], self.rows(case))
-        expect(f"the Wasserstein distance of {who}", result["wasserstein"], SHIFT, within=0.03 + noise)
+        if not case.is_advised:
+            expect(f"the Wasserstein distance of {who}", result["wasserstein"], SHIFT, within=0.03 + noise)
+            return
+        expect(f"the JS distance of {who}", result["js"], JS_OF_SHIFT, within=0.03 + noise)
+        reviews = self.rows(case) / 10
+        expect(f"the agreement of {who}", result["agreement"], AGREEMENT, within=2 / reviews**0.5)
 
     def _job(self, case):
         workload = self.workload(case)
-        url, table, _ = self.stores.place(case.engine, workload)
+        url, table, reviews = self.stores.place(case.engine, workload)
 
         def place(part, start, end):
             if case.engine == "files":
                 return {"file": str(self.stores.part(workload, part))}
-            return {"url": url, **table, "start": start, "end": end}
+            return {"url": url, **table, "reviews": reviews["table"], "start": start, "end": end}
 
         return {
             "numeric": workload.numeric,
             "categorical": workload.categorical,
-            "reference": place("1-reference", *REFERENCE),
+            "reference": place("1-reference", *workload.reference),
+            "is_advised": case.is_advised,
             "current": place("2-current", NOW - DAY, NOW),
         }
 

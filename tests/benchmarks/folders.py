@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 
 from tests.benchmarks import workloads
-from tests.benchmarks.bench import HEADLINE
+from tests.benchmarks.bench import MILLION
 from tests.benchmarks.measuring import duration, expect, memory, note, run, table
 from tests.benchmarks.workloads import DAY, NOW, REFERENCE, Workload
 
@@ -52,7 +52,7 @@ def files(bench):
     )
 
     large = bench.stores.scratch / "large.csv"
-    duckdb.read_parquet(str(bench.stores.part(bench.workload(HEADLINE), "2-current"))).write_csv(str(large))
+    duckdb.read_parquet(str(bench.stores.part(bench.workload(MILLION), "2-current"))).write_csv(str(large))
     done = run(sys.executable, "-m", "tests.benchmarks.folders", "opening", large)
     expect("the columns of the CSV", done.result["columns"], 28)
     seconds = [duration(done.result[key]) for key in ("wall", "cpu")]
@@ -60,7 +60,7 @@ def files(bench):
         "A large CSV",
         "It is checked value by value and parsed, once for each change.",
         ["Rows", "Columns", "Time to open", "CPU time", "Peak memory"],
-        [[f"{bench.rows(HEADLINE):,}", 28, *seconds, memory(done.megabytes)]],
+        [[f"{bench.rows(MILLION):,}", 28, *seconds, memory(done.megabytes)]],
     )
 
 

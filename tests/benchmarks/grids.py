@@ -5,7 +5,7 @@ from functools import partial
 from statistics import mean
 
 from drift_exporter.config.values import format_instant
-from tests.benchmarks.bench import HEADLINE, TEN_MILLION, Case
+from tests.benchmarks.bench import MILLION, TEN_MILLION, Case
 from tests.benchmarks.measuring import BenchmarkError, duration, memory, note, table
 from tests.benchmarks.workloads import REFERENCE
 
@@ -16,20 +16,17 @@ _SMALL = Case(daily_rows=100_000)
 CASES = [
     Case(daily_rows=10_000),
     _SMALL,
-    HEADLINE,
+    MILLION,
     TEN_MILLION,
     replace(_SMALL, features=200),
-    *(replace(case, watching="labels") for case in (_SMALL, HEADLINE)),
-    replace(HEADLINE, watching="everything"),
+    *(replace(case, watching="labels") for case in (_SMALL, MILLION)),
+    replace(MILLION, watching="everything"),
     *(
         replace(_SMALL, engine=engine, watching=watching)
         for engine in ("sqlite", "mariadb", "trino")
         for watching in ("features", "labels")
     ),
-    *(
-        replace(case, engine="files")
-        for case in (HEADLINE, replace(HEADLINE, watching="labels"), TEN_MILLION)
-    ),
+    *(replace(case, engine="files") for case in (MILLION, replace(MILLION, watching="labels"), TEN_MILLION)),
 ]
 
 

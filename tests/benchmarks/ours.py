@@ -9,11 +9,15 @@ import json
 import os
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import drift_exporter.cli.main  # noqa: F401 It sets the process up as for `serve`.
 from drift_exporter.signals import signals_for
+
+# By then the history and the error budget have been read, and each step has had a check.
+SETTLING_MINUTES = 60
 
 
 def total_variation(reference, current):
@@ -36,20 +40,42 @@ def _loopback_bytes():
     return int(Path("/sys/class/net/lo/statistics/rx_bytes").read_text())
 
 
+@contextmanager
+def _counting_fetches(period):
+    """Yield a list that gains the size of each batch of the period's rows that is fetched, joined or not."""
+    from drift_exporter.sources.count.stream import Stream
+
+    sizes, fetch = [], Stream._fetch
+
+    def counting(stream, rows, sent, use, **options):
+        def counted(batches):
+            for batch in batches:
+                sizes.append(int(((period[0] <= batch["t"]) & (batch["t"] < period[1])).sum()))
+                yield batch
+
+        if rows.start >= period[1]:
+            return fetch(stream, rows, sent, use, **options)
+        return fetch(stream, rows, sent, lambda batches: use(counted(batches)), **options)
+
+    with patch.object(Stream, "_fetch", counting):
+        yield sizes
+
+
 def _refreshes(path, now, minutes):
     """All that `serve` does, up to the bytes of a scrape. History is first read after the first refresh."""
     from drift_exporter.monitor.monitor import Monitor
     from drift_exporter.serve.exposition import prepare
     from drift_exporter.serve.fleet import read_config
-
-    pass
     from drift_exporter.sources.connect import Connections
 
     config = read_config(Path(path))
     ((name, settings),) = config.monitors.items()
-    times, sent = [], _loopback_bytes()
+    times, cpu, sent, own_before = [], [], _loopback_bytes(), time.process_time()
     started = time.perf_counter()
-    with closing(Connections(config.database)) as connections:
+    with (
+        closing(Connections(config.database)) as connections,
+        _counting_fetches(settings.reference.period) as of_reference,
+    ):
         monitor = Monitor(name, settings, signals_for, connections.source(settings), recheck=config.recheck)
         for minute in range(minutes + 1):
             snapshot = monitor.refresh(now + 60 * minute)
@@ -57,19 +83,21 @@ def _refreshes(path, now, minutes):
             if minute:
                 monitor.with_history(snapshot)
             times.append(time.perf_counter() - started)
+            if minute in (0, SETTLING_MINUTES, minutes):
+                cpu.append((time.process_time() - own_before, _postgres_cpu()))
             if minute == 0:
-                first = _facts(snapshot) | {
-                    "database_cpu": _postgres_cpu(),
-                    "bytes": _loopback_bytes() - sent,
-                }
+                first = _facts(snapshot) | {"database_cpu": cpu[0][1], "bytes": _loopback_bytes() - sent}
                 if minutes:
                     monitor.with_history(snapshot)
-                fetched = monitor.source.rows_fetched
+                fetched, at_start = monitor.source.rows_fetched, sum(of_reference)
             started = time.perf_counter()
     return {
         "first": times[0],
         "later": times[1:],
         "later_rows": monitor.source.rows_fetched - fetched,
+        "cpu": cpu,
+        "reference_rows_at_start": at_start,
+        "reference_rows_later": sum(of_reference) - at_start,
         **first,
     }
 
@@ -79,8 +107,11 @@ def _facts(snapshot):
     from drift_exporter.signals.columns.signal import Columns
 
     frame = snapshot.frame
-    distances = {name: float(values[-1]) for name, values in frame[Columns].every[0].distances.items()}
-    return {"rows": float(frame.rows[-1]), **distances}
+    facts = {name: float(values[-1]) for name, values in frame[Columns].every[0].distances.items()}
+    for series in snapshot.series:
+        if (series.metric, series.labels) == ("drift_agreement_ratio", ("main",)):
+            facts["agreement"] = float(series.values[-1])
+    return {"rows": float(frame.rows[-1]), **facts}
 
 
 def refresh(config, warm_up, now, minutes):

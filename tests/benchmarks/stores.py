@@ -12,7 +12,7 @@ from tests.benchmarks.workloads import DAY, NOW, REFERENCE
 from tests.stack import engines, servers
 
 _POSTGRES_TYPES = {"DOUBLE": "float8", "VARCHAR": "text"}
-_INDEXED = {"": ("created_at", "id"), "_reviews": ("reviewed_at", "id")}
+_TIMES = {"": "created_at", "_reviews": "reviewed_at"}
 _CHUNK_ROWS = 500_000
 
 
@@ -35,7 +35,7 @@ class Stores(ExitStack):
         if (engine, workload) not in self._loaded:
             for suffix, path in files.items():
                 load = self._copy_to_postgres if engine == "postgres" else self._load
-                load(engine, workload.name + suffix, path, _INDEXED[suffix])
+                load(engine, workload.name + suffix, path, (_TIMES[suffix], workload.id))
             self._loaded.add((engine, workload))
         url = self.postgres.url() if engine == "postgres" else self._databases[engine].url
         return url, {"table": workload.name}, {"table": f"{workload.name}_reviews"}

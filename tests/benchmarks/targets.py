@@ -8,11 +8,12 @@ import numpy as np
 
 from drift_exporter.config.values import format_instant
 from tests.benchmarks import serving
-from tests.benchmarks.bench import FULL_HISTORY, HEADLINE, TEN_MILLION
+from tests.benchmarks.bench import FULL_HISTORY, MILLION, TEN_MILLION
 from tests.benchmarks.measuring import EXPORTER, BenchmarkError, duration, memory, note, run, table
 from tests.benchmarks.workloads import DAY, NOW, RECHECK
 
-ON_FILES = replace(HEADLINE, engine="files")
+ON_FILES = replace(MILLION, engine="files")
+COLUMNS = ["", "Measured", "Against", "Result", "Target", "Met"]
 RUNS = 3
 SCRAPES = 1000
 GIGABIT_BYTES = 125e6
@@ -22,73 +23,71 @@ def targets(bench):
     parts = (_first_refreshes, _later_refreshes, _memory_and_bytes, _other_row_stores, _parquet, _scrapes)
     table(
         "Targets",
-        f"{bench.rows(HEADLINE):,} rows × 20 features in PostgreSQL, unless a row says otherwise. First "
+        f"{bench.rows(MILLION):,} rows × 20 features in PostgreSQL, unless a row says otherwise. First "
         f"refreshes and whole processes are medians of {RUNS} runs, taken in turns. A later refresh is the "
         f"mean of {RECHECK // 60}, a minute apart. A peer's is one pass, with the reference already learned.",
-        ["", "Measured", "Against", "Result", "Target", "Met"],
+        COLUMNS,
         [row for part in parts for row in part(bench)],
     )
 
 
 def _first_refreshes(bench):
-    cases = [replace(HEADLINE, watching=watching) for watching in ("features", "labels", "everything")]
-    turns = [[bench.peer("nannyml", HEADLINE), *map(bench.first_refresh, cases)] for _ in range(RUNS)]
+    cases = [replace(MILLION, watching=watching) for watching in ("features", "labels", "everything")]
+    turns = [[bench.peer("nannyml", MILLION), *map(bench.first_refresh, cases)] for _ in range(RUNS)]
     theirs, ours, labels, everything = np.median([[one.result["first"] for one in turn] for turn in turns], 0)
-    cpu, other = median(turn[1].result["database_cpu"] for turn in turns), bench.peer("evidently", HEADLINE)
-    yield _faster("First refresh", ours, f"NannyML {turns[0][0].result['version']}", theirs, 6)
-    yield _faster("First refresh", ours, f"Evidently {other.result['version']}", other.result["first"], 6)
-    yield _at_most("The database's CPU for it", cpu, 1.2, duration)
-    yield _slower("First refresh with labels", labels, "features alone", ours, 1.5)
-    yield _slower("First refresh with everything", everything, "features alone", ours, 2)
+    cpu, other = median(turn[1].result["database_cpu"] for turn in turns), bench.peer("evidently", MILLION)
+    yield faster("First refresh", ours, f"NannyML {turns[0][0].result['version']}", theirs, 6)
+    yield faster("First refresh", ours, f"Evidently {other.result['version']}", other.result["first"], 6)
+    yield at_most("The database's CPU for it", cpu, 1.2, duration)
+    yield slower("First refresh with labels", labels, "features alone", ours, 1.5)
+    yield slower("First refresh with everything", everything, "features alone", ours, 2)
 
 
 def _later_refreshes(bench):
-    for what, case in (("Later refresh", HEADLINE), ("Later refresh, ten days held", FULL_HISTORY)):
+    for what, case in (("Later refresh", MILLION), ("Later refresh, ten days held", FULL_HISTORY)):
         ours = mean(bench.refreshes(case, RECHECK // 60).result["later"])
-        theirs = median(bench.peer("nannyml", HEADLINE).result["later"][0] for _ in range(RUNS))
-        yield _faster(what, ours, "NannyML", theirs, 100)
+        theirs = median(bench.peer("nannyml", MILLION).result["later"][0] for _ in range(RUNS))
+        yield faster(what, ours, "NannyML", theirs, 100)
 
 
 def _memory_and_bytes(bench):
-    small, large = bench.refreshes(HEADLINE, RECHECK // 60), bench.first_refresh(TEN_MILLION)
-    arrived, many = bench.rows(HEADLINE) * RECHECK / DAY, f"{bench.rows(TEN_MILLION):,} rows"
-    yield _at_most("Times that a new row is sent", small.result["later_rows"] / arrived, 2, "{:.2f}".format)
+    small, large = bench.refreshes(MILLION, RECHECK // 60), bench.first_refresh(TEN_MILLION)
+    arrived, many = bench.rows(MILLION) * RECHECK / DAY, f"{bench.rows(TEN_MILLION):,} rows"
+    yield at_most("Times that a new row is sent", small.result["later_rows"] / arrived, 2, "{:.2f}".format)
     sending = large.result["bytes"] / GIGABIT_BYTES
     yield [f"Sending {many} at 1 Gbit/s", duration(sending), "", memory(large.result["bytes"] / 1e6), "", ""]
-    yield _at_most("Peak memory", small.megabytes, 250, memory)
-    yield _at_most(f"Peak memory, {many}", large.megabytes, 250, memory)
+    yield at_most("Peak memory", small.megabytes, 250, memory)
+    yield at_most(f"Peak memory, {many}", large.megabytes, 250, memory)
 
 
 def _other_row_stores(bench):
     for engine in ("sqlite", "mariadb"):
-        case = replace(HEADLINE, engine=engine)
+        case = replace(MILLION, engine=engine)
         ours = bench.first_refresh(case).result["first"]
         bare = run(sys.executable, "-m", "tests.benchmarks.ours", "fetch", bench.config(case), NOW).result
-        yield _slower(f"First refresh, {engine}", ours, "a bare fetch", bare, 3)
+        yield slower(f"First refresh, {engine}", ours, "a bare fetch", bare, 3)
 
 
 def _parquet(bench):
     turns = [[_metrics(bench, ON_FILES), bench.peer("nannyml", ON_FILES)] for _ in range(RUNS)]
     ours, theirs = np.median([[one.seconds for one in turn] for turn in turns], 0)
-    yield _faster("`metrics` on Parquet, whole process", ours, "NannyML", theirs, 5)
-    yield _at_most("Its peak memory", turns[0][0].megabytes, 250, memory)
+    yield faster("`metrics` on Parquet, whole process", ours, "NannyML", theirs, 5)
+    yield at_most("Its peak memory", turns[0][0].megabytes, 250, memory)
     large = replace(TEN_MILLION, engine="files")
-    yield _at_most(
+    yield at_most(
         f"Its peak memory, {bench.rows(large):,} rows", _metrics(bench, large).megabytes, 250, memory
     )
 
 
 def _scrapes(bench):
     note("scraping")
-    with serving.exporter(
-        bench.config(HEADLINE, refresh="1ms", recheck="20s"), bench.rows(HEADLINE)
-    ) as server:
+    with serving.exporter(bench.config(MILLION, refresh="1ms", recheck="20s"), bench.rows(MILLION)) as server:
         refreshed = server.gauge("drift_last_success_timestamp_seconds")
         p99 = float(np.quantile(server.timed_gets("/metrics", SCRAPES, pause=0.008)[0], 0.99))
         if server.gauge("drift_last_success_timestamp_seconds") == refreshed:
             raise BenchmarkError("no refresh ended while the scrapes were timed")
-    yield _at_most("Scrape p99, refreshing without pause", p99, 0.01, duration)
-    yield _at_most("`--help`", median(run(EXPORTER, "--help").seconds for _ in range(9)), 0.3, duration)
+    yield at_most("Scrape p99, refreshing without pause", p99, 0.01, duration)
+    yield at_most("`--help`", median(run(EXPORTER, "--help").seconds for _ in range(9)), 0.3, duration)
 
 
 def _metrics(bench, case):
@@ -103,17 +102,17 @@ def _metrics(bench, case):
     return done
 
 
-def _faster(what, ours, whose, theirs, target):
+def faster(what, ours, whose, theirs, target):
     against, ratio = f"{whose}, {duration(theirs)}", theirs / ours
     return [what, duration(ours), against, f"{ratio:.1f}× as fast", f"{target}×", _verdict(ratio >= target)]
 
 
-def _slower(what, ours, whose, theirs, target):
+def slower(what, ours, whose, theirs, target):
     against, ratio = f"{whose}, {duration(theirs)}", ours / theirs
     return [what, duration(ours), against, f"{ratio:.1f}× as long", f"{target}×", _verdict(ratio <= target)]
 
 
-def _at_most(what, measured, limit, show):
+def at_most(what, measured, limit, show):
     return [what, show(measured), "", "", show(limit), _verdict(measured <= limit)]
 
 

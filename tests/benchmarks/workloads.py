@@ -9,9 +9,13 @@ DAY = 86400
 # On a step of every window used here.
 NOW = parse_instant("2026-03-02") // (10 * DAY) * (10 * DAY)
 REFERENCE = NOW - 100 * DAY, NOW - 99 * DAY
+ADVISED_REFERENCE = NOW - 35 * DAY, NOW - 7 * DAY
 RECHECK = 6 * 3600
 # The first feature has a standard deviation of 1, and moves this far after the reference.
 SHIFT = 0.3
+JS_OF_SHIFT = 0.13
+# An answer is true as often as its score says, and the decision is the likelier one.
+AGREEMENT = 0.75
 
 _NUMERIC_SHAPES = (
     "0.5513 * ln({u} / (1 - {u})) + shift",
@@ -29,12 +33,22 @@ def uniform(stream):
 
 @dataclass(frozen=True)
 class Workload:
-    """A reference day, `days` of traffic up to NOW, and one recheck period of rows still to come."""
+    """A reference, `days` of traffic up to NOW, and some rows still to come."""
 
     daily_rows: int
     reference_rows: int
     features: int = 20
     days: int = 1
+    is_advised: bool = False
+    """It has UUIDs, four weeks of reference and a day to come, in place of integers, a day and six hours."""
+
+    @property
+    def reference(self):
+        return ADVISED_REFERENCE if self.is_advised else REFERENCE
+
+    @property
+    def id(self):
+        return "uuid" if self.is_advised else "id"
 
     @property
     def numeric(self):
@@ -54,11 +68,12 @@ class Workload:
     def parts(self):
         """DuckDB queries. Values are hashes of the id, so they do not depend on threads."""
         past = self.daily_rows * self.days
+        coming = DAY if self.is_advised else RECHECK
         return {
-            "1-reference": self._rows(0, self.reference_rows, *REFERENCE, shift=0),
+            "1-reference": self._rows(0, self.reference_rows, *self.reference, shift=0),
             "2-current": self._rows(self.reference_rows, past, NOW - self.days * DAY, NOW),
             "3-coming": self._rows(
-                self.reference_rows + past, self.daily_rows * RECHECK // DAY, NOW, NOW + RECHECK
+                self.reference_rows + past, self.daily_rows * coming // DAY, NOW, NOW + coming
             ),
         }
 
@@ -71,8 +86,9 @@ class Workload:
             for n, name in enumerate(self.categorical)
         ]
         microseconds = f"{start * 10**6} + floor((id - {first_id}) * ({end - start}e6 / {count}))::BIGINT"
+        ids = "id, md5(id::VARCHAR)::UUID AS uuid" if self.is_advised else "id"
         return f"""
-            SELECT id, make_timestamptz({microseconds}) AS created_at, {", ".join(features)},
+            SELECT {ids}, make_timestamptz({microseconds}) AS created_at, {", ".join(features)},
                 round({uniform(900)}, 4) AS score,
                 {uniform(900)} > 0.5 AS decision,
                 {uniform(900)} > 0.55 AS challenger,
@@ -84,16 +100,17 @@ class Workload:
     def reviews_sql(self, predictions):
         """One prediction in ten is reviewed, within two hours."""
         return f"""
-            SELECT id, created_at + to_seconds(7200 * {uniform(903)}) AS reviewed_at,
+            SELECT {self.id}, created_at + to_seconds(7200 * {uniform(903)}) AS reviewed_at,
                 {uniform(904)} < score AS answer
             FROM '{predictions}' WHERE {uniform(905)} < 0.1 ORDER BY reviewed_at"""
 
 
 def monitor(workload, predictions, reviews, watching, window_days=1):
     """A monitor's settings. `watching` is `features`, `labels` or `everything`, each adding to the last."""
+    start, end = workload.reference
     settings = {
-        "predictions": {**predictions, "id": "id", "time": "created_at"},
-        "reference": {"start": format_instant(REFERENCE[0]), "end": format_instant(REFERENCE[1])},
+        "predictions": {**predictions, "id": workload.id, "time": "created_at"},
+        "reference": {"start": format_instant(start), "end": format_instant(end)},
         "window": f"{window_days}d",
         "features": dict.fromkeys(workload.numeric, "numeric")
         | dict.fromkeys(workload.categorical, "categorical"),
@@ -101,7 +118,7 @@ def monitor(workload, predictions, reviews, watching, window_days=1):
     if watching != "features":
         settings |= {
             "outputs": {"decision": "categorical"},
-            "labels": {**reviews, "id": "id", "time": "reviewed_at", "compare": {"decision": "answer"}},
+            "labels": {**reviews, "time": "reviewed_at", "compare": {"decision": "answer"}},
             "slo": {"agreement": 0.7},
         }
     if watching == "everything":

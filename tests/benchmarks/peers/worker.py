@@ -2,6 +2,9 @@
 
 Each gets the measures that all three tools have: KS, Wasserstein and JS for numbers, chi-square and JS for
 categories. Rows come by COPY and Arrow's CSV reader, so that no Python object is made for a value.
+
+On the advised set-up, NannyML fetches through connectorx, and runs its default methods and accuracy
+on daily chunks.
 """
 
 import io
@@ -83,8 +86,56 @@ def measure(learn, job):
     }
 
 
+def fetch_with_reviews(place, job):
+    import connectorx
+
+    columns = ", ".join([*job["numeric"], *job["categorical"], "created_at", "score", "decision", "answer"])
+    start, end = (f"to_timestamp({place[side]})" for side in ("start", "end"))
+    now = f"to_timestamp({job['current']['end']})"
+    select = f"""SELECT {columns} FROM {place["table"]} p
+        LEFT JOIN {place["reviews"]} r ON r.uuid = p.uuid AND reviewed_at < {now}
+        WHERE created_at >= {start} AND created_at < {end}"""
+    rows = connectorx.read_sql(place["url"], select, return_type="arrow").to_pandas(
+        strings_to_categorical=True
+    )
+    reviewed = rows.loc[rows["answer"].notna(), ["created_at", "score", "decision", "answer"]]
+    return rows, reviewed.astype({"decision": int, "answer": int})
+
+
+def measure_advised(job):
+    from nannyml import PerformanceCalculator, UnivariateDriftCalculator
+
+    daily = {"timestamp_column_name": "created_at", "chunk_period": "D"}
+    started = time.perf_counter()
+    reference, reviewed = fetch_with_reviews(job["reference"], job)
+    drift = UnivariateDriftCalculator(
+        column_names=job["numeric"] + job["categorical"], treat_as_categorical=job["categorical"], **daily
+    ).fit(reference)
+    quality = PerformanceCalculator(
+        metrics=["accuracy"],
+        y_true="answer",
+        y_pred="decision",
+        y_pred_proba="score",
+        problem_type="classification_binary",
+        **daily,
+    ).fit(reviewed)
+    learned = time.perf_counter()
+    current, reviewed = fetch_with_reviews(job["current"], job)
+    distance = drift.calculate(current).to_df()["x0", "jensen_shannon", "value"].iloc[-1]
+    agreement = quality.calculate(reviewed).to_df()["accuracy", "value"].iloc[-1]
+    ended = time.perf_counter()
+    return {
+        "first": ended - started,
+        "later": [ended - learned],
+        "rows": len(current),
+        "js": float(distance),
+        "agreement": float(agreement),
+    }
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     peer, jobs = sys.argv[1], json.loads(sys.argv[2])
-    results = [measure({"nannyml": nannyml, "evidently": evidently}[peer], job) for job in jobs]
+    learn = {"nannyml": nannyml, "evidently": evidently}[peer]
+    results = [measure_advised(job) if job["is_advised"] else measure(learn, job) for job in jobs]
     print(json.dumps({**results[-1], "version": version(peer)}))

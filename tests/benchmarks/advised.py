@@ -1,0 +1,41 @@
+"""The set-up that the manual advises, beside NannyML."""
+
+from statistics import mean, median
+
+from tests.benchmarks.bench import ADVISED
+from tests.benchmarks.measuring import duration, memory, table
+from tests.benchmarks.ours import SETTLING_MINUTES
+from tests.benchmarks.targets import COLUMNS, RUNS, at_most, faster
+
+MINUTES_IN_A_DAY = 24 * 60
+
+
+def advised(bench):
+    turns = [(bench.peer("nannyml", ADVISED), bench.first_refresh(ADVISED)) for _ in range(RUNS)]
+    peers = [peer.result for peer, _ in turns]
+    first = median(ours.result["first"] for _, ours in turns)
+    day = bench.refreshes(ADVISED, MINUTES_IN_A_DAY)
+    result = day.result
+    peer = f"NannyML {peers[0]['version']}"
+    reference_rows = bench.workload(ADVISED).reference_rows
+    fetched = "Times that a reference row is fetched"
+    times = "{:.2f}".format
+    rows = [
+        faster("First refresh", first, peer, median(each["first"] for each in peers), 4),
+        faster("Later refresh", mean(result["later"]), peer, median(each["later"][0] for each in peers), 10),
+        at_most(f"{fetched}, at the start", result["reference_rows_at_start"] / reference_rows, 1.3, times),
+        at_most(f"{fetched}, in a quiet day", result["reference_rows_later"] / reference_rows, 0, times),
+        at_most("Peak memory in that day", day.megabytes, 300, memory),
+        ["NannyML's peak memory", memory(turns[0][0].megabytes), "", "", "", ""],
+    ]
+    spans = ("the first refresh", f"the first {SETTLING_MINUTES} minutes", "the first day")
+    for span, (own, database) in zip(spans, result["cpu"], strict=True):
+        rows.append([f"CPU for {span}", duration(own), f"PostgreSQL, {duration(database)}", "", "", ""])
+    table(
+        "As the manual advises",
+        f"PostgreSQL, 20 features, {bench.rows(ADVISED):,} rows a day, UUID ids, four weeks of reference, a "
+        f"tenth reviewed in their own table, and `slo.agreement`. First refreshes and NannyML's times are "
+        f"medians of {RUNS} runs, taken in turns. A later refresh is the mean of a day's, a minute apart.",
+        COLUMNS,
+        rows,
+    )
