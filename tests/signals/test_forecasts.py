@@ -94,6 +94,20 @@ def test_missing_forecasts_do_not_meet_a_wape(sqlite_database, watch_example):
     assert "Most of it comes from predictions that are NULL" in seen.text
 
 
+@pytest.mark.parametrize(("forecast", "pages"), [(None, {"wape", "bias"}), (0, set())])
+def test_a_day_without_sales_pages_unless_it_was_foreseen(sqlite_database, watch_example, forecast, pages):
+    tables = models.forecasts(DAYS, 500)
+    tables["sales"]["units"][of_the_last_day(tables)] = 0
+    if forecast is not None:
+        tables["forecasts"]["forecast"][of_the_last_day(tables)] = forecast
+    seen = metrics_at(watch_example("demand", sqlite_database, tables, REFERENCE_DAYS, outputs={}), END)
+    assert seen("slo_value", slo="wape", window="main") is None
+    assert {subject for name, subject in seen.messages if name == "SLOBreach"} == pages
+    for words in seen.matching("finding_info", finding="SLOBreach"):
+        assert "500 reviews is undefined (every actual value is 0)" in words.labels["description"]
+        assert "Look for labels that were filled in with 0." in words.labels["description"]
+
+
 def test_one_sale_in_the_wrong_unit_does_not_page(sqlite_database, watch_example):
     tables = models.forecasts(DAYS, 500)
     tables["sales"]["units"][-1] = 10**7

@@ -19,6 +19,10 @@ from drift_exporter.stats.wilson import Interval
 
 # A number without edges is finite, missing or unreadable.
 _CELLS_OF_A_NUMBER = 3
+_BLAME_ZEROS = (
+    "Every actual value is 0, so the errors are held against the reference's mean actual value. "
+    "Look for labels that were filled in with 0."
+)
 
 
 @dataclass
@@ -33,6 +37,7 @@ class RatioScale(Scale):
     """Errors count by their size, and not by their sign."""
 
     is_percentage = True
+    if_undefined = "undefined (every actual value is 0)"
 
     @staticmethod
     def counted(key: str, pair: Pair) -> dict[str, Dimension]:
@@ -50,10 +55,11 @@ class RatioScale(Scale):
         sizes = Counts(np.abs(crossed[..., :-2, :]))
         return sizes[..., 0], sizes[..., 1:].sum(-1)
 
-    def _moments(self, sums: Sums, missing_error: float = 0) -> Moments:
+    def _moments(self, sums: Sums, missing_error: float = 0, unit_if_zero: float = 0) -> Moments:
         """Return the errors' moments in units of the mean actual size.
 
         With a `missing_error`, a row without a prediction counts as wrong by so many times its actual value.
+        Where every actual value is 0, the unit is `unit_if_zero`.
         """
         answered, unanswered = self._actuals(sums)
         errors = finite(sums[0]).sum(-1).sums.copy()
@@ -68,7 +74,8 @@ class RatioScale(Scale):
             squares = squares + np.stack([*missing.sums[:-1], missing.weight * error**2])
             actuals = actuals + missing.sums
         own = Moments.of(Counts(errors[..., None]), Counts(squares[..., None]))
-        unit = mean(Counts(actuals[..., None]))
+        mean_actual = mean(Counts(actuals[..., None]))
+        unit = np.where(mean_actual == 0, unit_if_zero, mean_actual)
         return own._replace(mean=ratio(own.mean, unit), deviation=ratio(own.deviation, unit))
 
     @cached_property
@@ -80,6 +87,12 @@ class RatioScale(Scale):
     def _usual_deviation(self) -> float:
         return float(np.nan_to_num(self._moments(self.before).deviation[0]))
 
+    @cached_property
+    def _usual_actual(self) -> float:
+        """The mean size of the reference's actual values, or 0 if it has none."""
+        answered, _ = self._actuals(self.before)
+        return float(np.nan_to_num(mean(answered)[0]))
+
     def _bounded(self, moments: Moments) -> Interval:
         by_rows = reach(np.fmax(moments.deviation, self._usual_deviation), 0, moments.size)
         margin = np.maximum(by_rows, STANDARD_ERRORS * self._spread)
@@ -90,8 +103,10 @@ class RatioScale(Scale):
         return self._bounded(self._moments(sums))
 
     def judged(self, sums: Sums, side: Side) -> Interval:
+        """Return an estimate even where every actual value is 0, so that such rows are no recovery."""
         # A missing prediction has no direction.
-        return self._bounded(self._moments(sums, CAP * side.target if self.is_absolute else 0))
+        missing_error = CAP * side.target if self.is_absolute else 0
+        return self._bounded(self._moments(sums, missing_error, self._usual_actual))
 
     def contrast(self, first: Sums, second: Sums) -> Contrast:
         return Contrast.of_means(self._moments(first), self._moments(second))
@@ -119,6 +134,9 @@ class RatioScale(Scale):
         return f"an error of {formats.amount(CAP * side.target)} times the actual value"
 
     def blame(self, sums: Sums, side: Side, at: int) -> str:
+        answered, _ = self._actuals(sums)
+        if mean(answered)[at] == 0:
+            return _BLAME_ZEROS
         is_mostly_missing = self.judged(sums, side).value[at] > 2 * np.nan_to_num(
             self.estimate(sums).value[at]
         )

@@ -70,6 +70,8 @@ class Scale(ABC):
     """The reference's counts."""
 
     is_percentage: ClassVar[bool] = False
+    if_undefined: ClassVar[str] = "too large to add up"
+    """What a page calls a value that is no number, though it has events."""
 
     @abstractmethod
     def estimate(self, sums: Sums) -> Interval:

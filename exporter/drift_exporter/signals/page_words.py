@@ -67,7 +67,7 @@ def _measured(objective: Objective, length: Length, at: int) -> str:
     missing = scale.unanswered(sums)[at]
     if missing == events:
         return f"none of the last {events:.0f} reviewed predictions has a value"
-    spelled = scale.spell(value) if np.isfinite(value) else "too large to add up"
+    spelled = scale.spell(value) if np.isfinite(value) else scale.if_undefined
     if missing:
         return (
             f"the prediction is missing for {missing:.0f} of the last {events:.0f} {wording.events}, "
