@@ -108,6 +108,22 @@ def test_a_day_without_sales_pages_unless_it_was_foreseen(sqlite_database, watch
         assert "Look for labels that were filled in with 0." in words.labels["description"]
 
 
+@pytest.mark.parametrize(
+    ("factor", "huge", "pages"),
+    [(2, 1e6, {"wape", "bias"}), (0.2, -1e6, {"wape", "bias"}), (1, 1e6, set())],
+)
+def test_one_huge_forecast_neither_hides_a_breach_nor_makes_one(
+    sqlite_database, watch_example, factor, huge, pages
+):
+    tables = models.forecasts(DAYS, 500)
+    tables["forecasts"]["forecast"][of_the_last_day(tables)] *= factor
+    tables["forecasts"]["forecast"][-1] = huge
+    seen = metrics_at(watch_example("demand", sqlite_database, tables, REFERENCE_DAYS, outputs={}), END)
+    rows = pd.DataFrame(tables["forecasts"] | tables["sales"]).assign(weight=1)[-500:]
+    assert seen.by("slo", "slo_value", window="main") == approx(by_pandas(rows))
+    assert {subject for name, subject in seen.messages if name == "SLOBreach"} == pages
+
+
 def test_one_sale_in_the_wrong_unit_does_not_page(sqlite_database, watch_example):
     tables = models.forecasts(DAYS, 500)
     tables["sales"]["units"][-1] = 10**7

@@ -19,6 +19,9 @@ from drift_exporter.stats.wilson import Interval
 
 # A number without edges is finite, missing or unreadable.
 _CELLS_OF_A_NUMBER = 3
+# The first and the last bin of the residuals, as actual less predicted, hold the errors beyond the cap.
+_FAR_TOO_HIGH = 0
+_FAR_TOO_LOW = 3
 _BLAME_ZEROS = (
     "Every actual value is 0, so the errors are held against the reference's mean actual value. "
     "Look for labels that were filled in with 0."
@@ -35,17 +38,21 @@ class RatioScale(Scale):
 
     is_absolute: bool
     """Errors count by their size, and not by their sign."""
+    cap: float
+    """An error beyond this size cannot hide a breach by widening the bounds."""
 
     is_percentage = True
     if_undefined = "undefined (every actual value is 0)"
 
     @staticmethod
-    def counted(key: str, pair: Pair) -> dict[str, Dimension]:
+    def counted(key: str, pair: Pair, cap: float) -> dict[str, Dimension]:
         """Return the dimensions that this scale reads. An edge at 0 keeps each cell to one sign."""
         by_sign = (Edge(0),)
+        by_size = (Edge(-cap), Edge(0), Edge(cap))
+        squares = Numbers(Squared(Residual(pair)), (), summed=True)
         return {
-            f"{key} errors": Numbers(Residual(pair), by_sign, summed=True),
-            f"{key} squares": Numbers(Squared(Residual(pair)), (), summed=True),
+            f"{key} errors": Numbers(Residual(pair), by_size, summed=True),
+            f"{key} squares": Cross(squares, Numbers(Residual(pair), by_size)),
             f"{key} actuals": Cross(Numbers(pair.actual, by_sign, summed=True), Numbers(pair.predicted, ())),
         }
 
@@ -54,6 +61,24 @@ class RatioScale(Scale):
         crossed = sums[2].sums.reshape(*sums[2].sums.shape[:-1], -1, _CELLS_OF_A_NUMBER)
         sizes = Counts(np.abs(crossed[..., :-2, :]))
         return sizes[..., 0], sizes[..., 1:].sum(-1)
+
+    def _squares(self, sums: Sums) -> Counts:
+        """Return the finite squares in each bin of the residuals."""
+        crossed = sums[1].sums.reshape(*sums[1].sums.shape[:-1], _CELLS_OF_A_NUMBER, -1)
+        return finite(Counts(crossed[..., 0, :]))
+
+    def _capped(self, sums: Sums, *bins: int) -> Sums:
+        """Return the sums as they would be if each error in these bins were at the cap."""
+        residuals = Counts(sums[0].sums.copy())
+        squares = Counts(sums[1].sums.copy())
+        for place in bins:
+            weight = residuals.weight[..., place]
+            sign = np.sign(residuals.total[..., place])
+            residuals.total[..., place] = sign * self.cap * weight
+            # The finite squares come first, in the residuals' bins.
+            squares.sums[..., place] = residuals.sums[..., place]
+            squares.total[..., place] = self.cap**2 * weight
+        return [residuals, squares, *sums[2:]]
 
     def _moments(self, sums: Sums, missing_error: float = 0, unit_if_zero: float = 0) -> Moments:
         """Return the errors' moments in units of the mean actual size.
@@ -65,7 +90,7 @@ class RatioScale(Scale):
         errors = finite(sums[0]).sum(-1).sums.copy()
         residuals = finite(sums[0]).total
         errors[-1] = np.abs(residuals).sum(axis=-1) if self.is_absolute else -residuals.sum(axis=-1)
-        squares = finite(sums[1]).sum(-1).sums
+        squares = self._squares(sums).sum(-1).sums
         actuals = answered.sum(-1).sums
         if missing_error:
             missing = unanswered.sum(-1)
@@ -99,14 +124,32 @@ class RatioScale(Scale):
         lower = np.maximum(moments.mean - margin, 0 if self.is_absolute else -np.inf)
         return Interval(moments.mean, lower, moments.mean + margin, moments.rows)
 
+    def _interval(self, sums: Sums, missing_error: float = 0, unit_if_zero: float = 0) -> Interval:
+        """Return the value with its bounds, which are narrower where huge errors would widen them.
+
+        Capping the errors that raise the value can only lower it, so the lower bound of that holds too.
+        """
+
+        def bounded_with_capped(*bins: int) -> Interval:
+            return self._bounded(self._moments(self._capped(sums, *bins), missing_error, unit_if_zero))
+
+        exact = bounded_with_capped()
+        if self.is_absolute:
+            lower = bounded_with_capped(_FAR_TOO_HIGH, _FAR_TOO_LOW).lower
+            upper = exact.upper
+        else:
+            lower = bounded_with_capped(_FAR_TOO_HIGH).lower
+            upper = bounded_with_capped(_FAR_TOO_LOW).upper
+        return exact._replace(lower=np.fmax(exact.lower, lower), upper=np.fmin(exact.upper, upper))
+
     def estimate(self, sums: Sums) -> Interval:
-        return self._bounded(self._moments(sums))
+        return self._interval(sums)
 
     def judged(self, sums: Sums, side: Side) -> Interval:
         """Return an estimate even where every actual value is 0, so that such rows are no recovery."""
         # A missing prediction has no direction.
         missing_error = CAP * side.target if self.is_absolute else 0
-        return self._bounded(self._moments(sums, missing_error, self._usual_actual))
+        return self._interval(sums, missing_error, self._usual_actual)
 
     def contrast(self, first: Sums, second: Sums) -> Contrast:
         return Contrast.of_means(self._moments(first), self._moments(second))

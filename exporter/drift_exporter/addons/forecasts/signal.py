@@ -5,6 +5,7 @@ from functools import partial
 
 from drift_exporter.addons.forecasts.keys import ForecastObjectives
 from drift_exporter.addons.regression.errors import error_wording, first_regression, versus_by_factor
+from drift_exporter.addons.regression.scale import usual_cap
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.indicators.indicator import Indicator, Promise, Versus, always
 from drift_exporter.indicators.ratio import RatioScale
@@ -25,12 +26,13 @@ class Forecasts(QualityIndicators):
     def of_columns(cls, plan: Plan) -> dict[tuple[str, str], Indicator]:
         stated = ForecastObjectives.of(plan.settings.slo)
         column = first_regression(plan.settings)
-        counted = RatioScale.counted("forecast", plan.compared[column])
+        cap = usual_cap(plan, column)
+        counted = RatioScale.counted("forecast", plan.compared[column], cap)
         wape = Indicator(
             name="wape",
             stream=LABELS,
             counted=counted,
-            scale=partial(RatioScale, is_absolute=True),
+            scale=partial(RatioScale, is_absolute=True, cap=cap),
             wording=error_wording(plan, "WAPE", "the forecasts are too far off"),
             better=-1,
             versus=versus_by_factor(plan, "wape"),
@@ -40,7 +42,7 @@ class Forecasts(QualityIndicators):
             name="bias",
             stream=LABELS,
             counted=counted,
-            scale=partial(RatioScale, is_absolute=False),
+            scale=partial(RatioScale, is_absolute=False, cap=cap),
             wording=error_wording(plan, "bias", too_bad=""),
             better=0,
             versus=Versus("quality", "bias", always(stated.bias or plan.thresholds.share_shift)),
