@@ -83,6 +83,20 @@ def test_a_page_covers_only_the_warnings_about_its_own_indicator(sqlite_database
     }
 
 
+@pytest.mark.parametrize("refused_before", [100, 155], ids=["healthy", "slipping"])
+def test_a_slow_burn_beside_another_page_is_about_its_own_indicator(sqlite_database, watch, refused_before):
+    before = {"failed": evenly(11, 1000), "refused": evenly(refused_before, 1000)}
+    broken = before | {"refused": evenly(900, 1000)}
+    end = load_days(sqlite_database, before, before, broken)
+    slo = {"success": 0.99, "mean": {"refused": {"under": 0.15}}}
+    monitor = watch(sqlite_database, shares={"refused": "refused"}, service={"error": "failed"}, slo=slo)
+    seen = metrics_at(monitor, end)
+    assert seen.news == {("SLOBreach", "mean:refused"), SLOW_BURN}
+    (words,) = seen.matching("finding_info", subject="slow_burn")
+    assert words.labels["summary"] == "success is slipping under its objective"
+    assert "refused" not in words.labels["description"]
+
+
 def test_the_page_stands_though_the_rows_before_it_cannot_be_read(sqlite_database, watch, monkeypatch):
     def time_out(*_):
         raise DriftError("the statement timed out")

@@ -82,8 +82,13 @@ class Verdict(NamedTuple):
         return all(part.is_transient for part in self.parts)
 
     def leading(self, at: int) -> Finding:
-        """Return the part whose words are shown in a window where it stands."""
-        return next(part for part in self.parts if part.holds[at])
+        """Return the part whose words are shown in a window where it stands.
+
+        A part that only waits for a page to end is no news, so any other comes first.
+        """
+        stand = [part for part in self.parts if part.holds[at]]
+        uncovered = (part for part in stand if part.is_covered is None or not part.is_covered[at])
+        return next(uncovered, stand[0])
 
 
 Findings = dict[Key, Verdict]

@@ -1,6 +1,7 @@
 """These signals warn when the slow window misses an objective, though not surely."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.indicators.objective import Objective
@@ -16,6 +17,16 @@ from drift_exporter.signals.page_words import if_missing_counts
 _SEE_THE_SLICES = "Run `drift-exporter report` for the worst slices, and check what was released lately."
 
 
+@dataclass(frozen=True)
+class SlowBurn:
+    """The subject of a slow burn. Those of all topics are published as one."""
+
+    topic: str
+
+    def __str__(self) -> str:
+        return "slow_burn"
+
+
 class SlowBurns(Signal):
     @classmethod
     def is_on(cls, settings: MonitorSettings) -> bool:
@@ -27,7 +38,7 @@ class SlowBurns(Signal):
                 begins, lasts = objective.slow_burn(side)
                 yield Finding(
                     "QualityAtRisk",
-                    "slow_burn",
+                    SlowBurn(objective.indicator.topic),
                     begins,
                     SlowBurns._words,
                     lasts=lasts,
@@ -35,15 +46,18 @@ class SlowBurns(Signal):
                     memory="slow",
                 )
 
-    def _words(self, _: str, at: int) -> Words:
-        indicators = self.frame[Indicators]
+    def _words(self, subject: SlowBurn, at: int) -> Words:
+        """Word the topic's own objectives, and then any other that is missed, unless that is sure."""
+        stated = self.frame[Indicators].stated()
+        own = [objective for objective in stated if objective.indicator.topic == subject.topic]
+        unsure = [objective for objective in stated if not objective.strongest_window(at)]
         burning = [
             (objective, side)
-            for objective in indicators.stated()
+            for objective in dict.fromkeys([*own, *unsure])
             for side in objective.sides
             if objective.compliance(side, "slow").value[at] < 0
         ]
-        objective, side = burning[0] if burning else (indicators.stated(self.clock)[0], None)
+        objective, side = burning[0] if burning else (own[0], None)
         is_of_labels = objective.clock is Clock.LABELS
         first, *others = [_sentence(*burn, at) for burn in burning] or [
             f"an objective was missed over the slow window. {EASING}"
