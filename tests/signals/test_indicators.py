@@ -59,6 +59,14 @@ def test_a_share_with_an_objective_has_one_lower_bound_and_a_budget(sqlite_datab
     assert seen("slo_budget_remaining_ratio", slo="mean:handed_over") == approx(1 - 0.3 / 0.4)
 
 
+@pytest.mark.parametrize(("under", "left"), [(0.4, approx(1 - 0.3 / 0.4)), (3, None)])
+def test_a_rating_has_a_budget_only_if_its_objective_is_a_share(sqlite_database, watch, under, left):
+    end = load_days(sqlite_database, *[{"retries": evenly(600, ROWS).astype(int)}] * 3)
+    slo = {"mean": {"retries": {"under": under}}}
+    seen = metrics_at(watch(sqlite_database, ratings={"retries": "retries"}, slo=slo), end)
+    assert seen("slo_budget_remaining_ratio") == left
+
+
 @pytest.mark.parametrize("kind", ["shares", "ratings", "column"])
 @pytest.mark.parametrize(("share", "summary"), [(0.8, None), (0.6, "is too low"), (0.95, "is too high")])
 def test_an_objective_may_have_both_sides(sqlite_database, watch, kind, share, summary):

@@ -64,6 +64,5 @@ class MeanScale(Scale):
     def deviation(self, compliance: Floats, side: Side, windows: Sequence[Sums]) -> Floats:
         return np.full(compliance.shape, self._deviation_at(side) / abs(self.room(side)) or 1)
 
-    @property
-    def has_budget(self) -> bool:
-        return bool(self.usual.are_flags[0])
+    def has_budget(self, side: Side) -> bool:
+        return self.is_of_flags(side) and bool(self.usual.are_flags[0])

@@ -43,6 +43,10 @@ class Objective:
         return "ratio" if self.indicator.wording.good_events else "value"
 
     @property
+    def has_budget(self) -> bool:
+        return all(self.scale.has_budget(side) for side in self.sides)
+
+    @property
     def clock(self) -> Clock:
         return Clock.LABELS if self.indicator.stream == LABELS else Clock.STEP_ENDS
 

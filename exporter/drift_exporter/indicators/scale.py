@@ -100,9 +100,8 @@ class Scale(ABC):
         """
         return 1 - compliance
 
-    @property
-    def has_budget(self) -> bool:
-        """Whether each event is good or bad, so that an objective allows a number of bad ones."""
+    def has_budget(self, side: Side) -> bool:
+        """Return whether each event is good or bad, so that this side allows a number of bad ones."""
         return False
 
     def sizes(self, sums: Sums) -> Iterable[Size]:

@@ -49,8 +49,7 @@ class ShareScale(Scale):
         room = abs(self.room(side))
         return share_deviation(1 - room * (1 - compliance)) / room
 
-    @property
-    def has_budget(self) -> bool:
+    def has_budget(self, side: Side) -> bool:
         return True
 
     def spell(self, value: float | None) -> str:

@@ -27,7 +27,7 @@ class Budgets(LongAgo):
 
     @cached_property
     def objectives(self) -> list[Objective]:
-        return [objective for objective in self.frame[Indicators].stated() if objective.scale.has_budget]
+        return [objective for objective in self.frame[Indicators].stated() if objective.has_budget]
 
     def series_of_long_ago(self, out_of_time: Callable[[], bool]) -> Iterator[Series]:
         for group in dict.fromkeys(objective.indicator.group for objective in self.objectives):

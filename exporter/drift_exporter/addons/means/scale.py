@@ -75,8 +75,7 @@ class TailedScale(MeanScale):
     def is_of_flags(self, side: Side) -> bool:
         return False
 
-    @property
-    def has_budget(self) -> bool:
+    def has_budget(self, side: Side) -> bool:
         return False
 
     def _deviation_at(self, side: Side) -> float:
