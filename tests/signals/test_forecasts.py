@@ -124,6 +124,14 @@ def test_one_huge_forecast_neither_hides_a_breach_nor_makes_one(
     assert {subject for name, subject in seen.messages if name == "SLOBreach"} == pages
 
 
+def test_a_wape_of_thousands_of_percent_is_spelled_in_full(sqlite_database, watch_example):
+    tables = models.forecasts(DAYS, 500)
+    last_day = of_the_last_day(tables)
+    tables["forecasts"]["forecast"][last_day] = 100 * tables["sales"]["units"][last_day]
+    seen = metrics_at(watch_example("demand", sqlite_database, tables, REFERENCE_DAYS, outputs={}), END)
+    assert "the WAPE over the last 500 reviews is 9,900%" in seen.text
+
+
 def test_one_sale_in_the_wrong_unit_does_not_page(sqlite_database, watch_example):
     tables = models.forecasts(DAYS, 500)
     tables["sales"]["units"][-1] = 10**7

@@ -77,7 +77,7 @@ def points(change: float | None) -> str:
 
 
 def brief_percent(share: float, digits: int = 3) -> str:
-    return f"{100 * share:.{digits}g}%"
+    return f"{amount(100 * share, digits)}%"
 
 
 def chance(p: float) -> str:
