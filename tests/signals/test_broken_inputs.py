@@ -1,10 +1,13 @@
 """Faults of a pipeline are noticed though learned limits are wide, and what is usual is not taken for one."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from pytest import approx
 from scipy.stats import spearmanr
 
+from drift_exporter.addons.joint.signal import Pair, PairDrift, _describe_move
 from tests.benchmarks.alert_quality.faults import FAULTS, first_message
 from tests.watching import DAY, HOUR, MONDAY, instants, load_days, metrics_at, period, spread
 
@@ -111,6 +114,33 @@ def test_a_flipped_correlation_is_named_with_before_and_after(database, watch, i
     assert f"`x` and `y`: their correlation went from 0.88 to {now:.2f}" in described(
         seen, "InputDrift", "joint"
     )
+
+
+def test_a_pair_that_does_not_matter_is_not_named_and_keeps_nothing_open(sqlite_database, watch):
+    random = np.random.default_rng(0)
+
+    def day(sign, minor_sign):
+        x, minor, noise, minor_noise = random.normal(size=(4, ROWS))
+        y = sign * 0.9 * x + 0.436 * noise
+        partner = minor_sign * 0.9 * minor + 0.436 * minor_noise
+        return {"x": x, "y": y, "minor": minor, "partner": partner}
+
+    signs = [(1, 1)] * 4 + [(-1, -1)] * 2 + [(1, -1)] * 2
+    end = load_days(sqlite_database, *(day(*both) for both in signs))
+    importances = {"x": 1, "y": 1, "minor": 0, "partner": 1}
+    features = {name: {"type": "numeric", "importance": value} for name, value in importances.items()}
+    monitor = watch(sqlite_database, features=features, reference=FOUR_DAYS)
+    description = described(metrics_at(monitor, end - 2 * DAY), "InputDrift", "joint")
+    assert "`x` and `y`" in description
+    assert "`minor`" not in description
+    assert metrics_at(monitor, end).messages == set()
+
+
+@pytest.mark.parametrize(("reference", "said"), [(0.0, "0.00"), (np.nan, "0.80")])
+def test_a_reference_association_of_zero_is_not_a_missing_one(reference, said):
+    pair = Pair(SimpleNamespace(name="x"), SimpleNamespace(name="y", bins=None))
+    drift = PairDrift(pair, 0.8, np.array([reference]), np.array([0.1]), np.array([True]))
+    assert _describe_move(drift, 0).endswith(f"went from {said} to 0.10")
 
 
 @on_files

@@ -66,6 +66,10 @@ class Pair(NamedTuple):
         return isinstance(self.other.bins, NumericBins)
 
     @property
+    def matters(self) -> bool:
+        return self.number.matters and self.other.matters
+
+    @property
     def muted_with(self) -> tuple[Mutable, ...]:
         return self.number.mutable, self.other.mutable
 
@@ -82,7 +86,8 @@ class PairDrift(NamedTuple):
 
     @property
     def is_still_apart(self) -> Flags:
-        return self.current / self.floor < _STILL_APART_SHARE
+        is_low = self.current / self.floor < _STILL_APART_SHARE
+        return is_low & self.pair.matters
 
 
 class Association(NamedTuple):
@@ -145,7 +150,9 @@ def _learn_floor(least: float, associations: Floats) -> float:
 def _describe_move(drift: PairDrift, at: int) -> str:
     pair = drift.pair
     measure = "correlation" if pair.is_ranked else "correlation ratio"
-    before = formats.value_at(drift.reference, at) or drift.floor
+    before = formats.value_at(drift.reference, at)
+    if before is None:
+        before = drift.floor
     return (
         f"{quoted(pair.number.name)} and {quoted(pair.other.name)}: "
         f"their {measure} went from {before:z.2f} to {drift.current[at]:z.2f}"
@@ -229,8 +236,7 @@ class Joint(Signal):
         before, now, error = self._measure(pair)
         has_fallen = now / floor < _APART_SHARE
         is_sure = abs(now - floor) > _STANDARD_ERRORS * error
-        both_matter = all(column.matters for column in pair)
-        return PairDrift(pair, floor, before, now, apart=has_fallen & is_sure & both_matter)
+        return PairDrift(pair, floor, before, now, apart=has_fallen & is_sure & pair.matters)
 
     def findings(self) -> Iterator[Finding]:
         for drift in self.drifts:
