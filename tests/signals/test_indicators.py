@@ -8,6 +8,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.signal import Signal
+from drift_exporter.signals.indicators import Indicators
+from drift_exporter.signals.slices import Slices
 from tests import models
 from tests.monitor.desk import WATCHED, Desk
 from tests.watching import DAY, MONDAY, evenly, load_days, metrics_at
@@ -127,6 +129,20 @@ def test_slices_break_down_a_regressions_errors(sqlite_database, watch_example):
         assert seen.by("value", "indicator_value", indicator=name, slice="fuel", window="main") == approx(
             by_fuel.to_dict()
         )
+
+
+def test_slices_whose_bounds_all_reach_zero_are_ranked_by_their_value(sqlite_database, watch):
+    regions = np.resize(["east", "north", "south"], 300)
+    errors = np.where(evenly(3, 300), 40.0, 1.0) * np.resize([1, 2, 3], 300)
+    errors[:3] = [40, 80, 120]
+    end = load_days(sqlite_database, *[{"region": regions, "price": errors, "sold_for": np.zeros(300)}] * 2)
+    compare = {"price": {"label": "sold_for", "within": 5}}
+    labels = sqlite_database.place("predictions") | {"compare": compare}
+    monitor = watch(sqlite_database, labels=labels, slices=["region"])
+    frame = Frame.at(monitor.timeline_at(end), np.array([end]))
+    ranked = frame[Slices].worst_first(frame[Indicators].measures["rmse"], "main", 0, -1)
+    assert [part.current.lower[0] for _, part in ranked] == [0, 0, 0]
+    assert [part.value for _, part in ranked] == ["south", "north", "east"]
 
 
 def test_a_page_names_the_slice_in_which_it_is_worst(sqlite_database, watch):

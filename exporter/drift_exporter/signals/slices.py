@@ -181,7 +181,13 @@ class Slices(Signal):
             if part.value != OTHER and np.isfinite(part.current.value[at]):
                 gaps = {1: whole - part.current.upper[at], -1: part.current.lower[at] - whole}
                 found.append((float(gaps.get(sign, max(gaps.values()))), part))
-        return sorted(found, key=lambda entry: -entry[0])
+
+        def rank(entry: tuple[float, InSlice]) -> tuple[float, float]:
+            """Bounds may be equal, as when they all reach 0, and then the values decide."""
+            gap, part = entry
+            return -gap, sign * part.current.value[at]
+
+        return sorted(found, key=rank)
 
     def on_the_worst(self, measure: Measure, length: Length, at: int, sign: int) -> str:
         """Name any value that is surely worse than the whole, and than it is known to have been."""
