@@ -25,7 +25,7 @@ class Rating(Verdicts):
     value: Name | None = None
     """The column that holds it, as a number or a flag."""
     sql: Sql | None = None
-    """It as an expression, such as vote = 'up'."""
+    """An expression to read in place of a column, such as vote = 'up'."""
     lower_is_better: bool = False
     """An objective with `under` says so too."""
 
