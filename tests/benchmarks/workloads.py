@@ -11,7 +11,7 @@ NOW = parse_instant("2026-03-02") // (10 * DAY) * (10 * DAY)
 REFERENCE = NOW - 100 * DAY, NOW - 99 * DAY
 ADVISED_REFERENCE = NOW - 35 * DAY, NOW - 7 * DAY
 RECHECK = 6 * 3600
-# The first feature has a standard deviation of 1, and moves this far after the reference.
+# The first feature has a standard deviation of 1, and moves this far after the reference, or on the last day.
 SHIFT = 0.3
 JS_OF_SHIFT = 0.13
 # An answer is true as often as its score says, and the decision is the likelier one.
@@ -68,10 +68,12 @@ class Workload:
     def parts(self):
         """DuckDB queries. Values are hashes of the id, so they do not depend on threads."""
         past = self.daily_rows * self.days
+        last_day = self.reference_rows + past - self.daily_rows
+        shift = f"{SHIFT} * (range >= {last_day})::INT" if self.is_advised else SHIFT
         coming = DAY if self.is_advised else RECHECK
         return {
             "1-reference": self._rows(0, self.reference_rows, *self.reference, shift=0),
-            "2-current": self._rows(self.reference_rows, past, NOW - self.days * DAY, NOW),
+            "2-current": self._rows(self.reference_rows, past, NOW - self.days * DAY, NOW, shift=shift),
             "3-coming": self._rows(
                 self.reference_rows + past, self.daily_rows * coming // DAY, NOW, NOW + coming
             ),

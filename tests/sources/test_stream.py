@@ -1,14 +1,14 @@
 """Rows stream in bounded batches, whatever they hold and however they are spread over time."""
 
-import threading
-import time
+import errno
 from collections import Counter
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from drift_exporter.sources.count import adding, counter, stream
+from drift_exporter.sources.count import adding, counter, held, stream
 from drift_exporter.sources.dimensions import Categories, Everything, Field, Numbers
 from drift_exporter.sources.engines import postgres
 from drift_exporter.sources.requests import GroupBy, Rows, Steps, Tally
@@ -159,27 +159,45 @@ def test_through_pgbouncer_no_setting_is_left_for_the_next_client(postgres_datab
                 assert other.execute(asked).fetchone() == ("0", "off")
 
 
-def test_threads_that_run_out_of_room_together_hold_no_part_of_the_rows(postgres_database, monkeypatch):
-    """One thread is held up while it sizes a small batch, and meanwhile the other uses up the room."""
+@pytest.mark.parametrize("fault", ["no room", "a full disk"])
+def test_rows_that_do_not_all_fit_are_fetched_again(postgres_database, monkeypatch, fault):
     times = [at(START + 8 * n) for n in range(10_000)]
-    postgres_database.load("p", {"at": times, "x": np.arange(10_000.0), "word": ["a"] * 10_000})
-    threads, room_is_gone = [], threading.Event()
+    postgres_database.load("p", {"at": times, "x": np.arange(10_000.0), "word": ["a" * 70] * 10_000})
+    write, writes = held.Held._write, []
 
-    def bytes_in(_column):
-        threads.append(threading.current_thread())
-        if threads[0] is threading.current_thread():
-            assert room_is_gone.wait(10)
-            time.sleep(0.05)
-            return 1
-        room_is_gone.set()
-        return stream.MOST_HELD_BYTES
+    def fail_once(holder, column):
+        writes.append(column)
+        if len(writes) == 4:
+            if fault == "a full disk":
+                raise OSError(errno.ENOSPC, "No space left on device")
+            write(holder, np.zeros(held.MOST_HELD_BYTES // 8))
+        return write(holder, column)
 
-    monkeypatch.setattr(stream, "bytes_in", bytes_in)
+    monkeypatch.setattr(held.Held, "_write", fail_once)
     rows = Rows("predictions", START, START + 80_000, START + 80_000)
     with opened(postgres_database, uses=USES) as source:
         counts = [cells(source, Numbers(X, ()), rows)[0] for _ in range(2)]
-    assert len(set(threads)) > 1
+        assert source.rows_fetched == 20_000
     assert counts == [10_000, 10_000]
+
+
+@pytest.mark.parametrize("database", ["postgres", "sqlite"], indirect=True)
+def test_rows_to_reread_are_fetched_once_however_many(database, monkeypatch):
+    monkeypatch.setattr(stream, "MOST_HELD_BYTES", 0)
+    monkeypatch.setattr(stream, "_MOST_ROWS_PER_PART", 700)
+    monkeypatch.setattr(held, "_MOST_BYTES_IN_MEMORY", 1000)
+    times = [at(START + 9 * n) for n in range(4000)]
+    database.load("p", {"at": times, "x": np.arange(4000.0), "word": ["a", "b"] * 2000})
+    rows = Rows("predictions", START, START + 10 * HOUR, START + 10 * HOUR)
+    with opened(database, uses=USES) as source:
+        source.will_reread(rows)
+        assert cells(source, Numbers(X, (Edge(100),)), rows) == [100, 3900, 0, 0]
+        assert source.count_values(rows, [WORD], 5) == [{"a": 2000, "b": 2000}]
+        assert 300 < len(source.sample_numbers(rows, [X], 400)[0]) < 500
+        some = replace(rows, start=START + HOUR, end=START + 4 * HOUR)
+        tally = source.count(some, [Everything()], Steps(HOUR))
+        assert np.bincount(tally.key - START // HOUR, tally.sums[0]).tolist() == [0, 400, 400, 400]
+        assert source.rows_fetched == 4000
 
 
 def test_rows_that_are_held_are_not_fetched_again_with_older_ones(postgres_database):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from drift_exporter.monitor.learned_limits import learn_limits
 from drift_exporter.monitor.plan import Plan, needs_of
 from drift_exporter.monitor.reference.learning import inspect_training_set, learn_reference
 from drift_exporter.monitor.reference.profile import read_profile
+from drift_exporter.monitor.reference.stamp import Stamp
 from drift_exporter.monitor.report import History
 from drift_exporter.monitor.reporting import history_of
 from drift_exporter.monitor.series import series_of_long_ago
@@ -26,11 +27,12 @@ from drift_exporter.monitor.signal import Signal, SignalsFor
 from drift_exporter.monitor.snapshot import Snapshot, take_snapshot
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Field
-from drift_exporter.sources.requests import Rows, Schema, Source
+from drift_exporter.sources.requests import Schema, Source
 from drift_exporter.streams import LABELS, PREDICTIONS
 
 _SMALL_REFERENCE_ROWS = 20_000
 _SECONDS_FOR_LONG_AGO = 0.5
+_REFERENCE = "reference"
 
 
 class Monitor:
@@ -54,7 +56,8 @@ class Monitor:
         self._schema = Schema(None, {})
         self._timeline: Timeline | None = None
         self._learned_at = self._learned_tick = self._reference_rows = 0
-        self._stamp_when_learned: object = None
+        self._basis_when_learned: object = None
+        self._stamp: Stamp | None = None
         self._stood: set[tuple[str, str]] = set()
         self._history: History | None = None
         self.retune(settings, recheck)
@@ -149,7 +152,8 @@ class Monitor:
         for need in lost:
             if need.is_vital or len(lost) == len(self._needs):
                 raise InputError(schema.unusable[need.field])
-        if now - self._learned_at >= self.recheck:
+        is_vouched_for = self._stamp and self._stamp.is_conclusive and self.settings.reference.has_ended(now)
+        if now - self._learned_at >= self.recheck and not is_vouched_for:
             self._timeline = None
         if (
             cache
@@ -157,7 +161,7 @@ class Monitor:
             and cache.is_checked
             and cache.now <= now
             and schema.signature == self._schema.signature
-            and (schema.hashes_values or now - cache.created_at < self.recheck)
+            and (schema.hashes_rows or now - cache.created_at < self.recheck)
         ):
             unchanged = schema.version == self._schema.version
             is_static = unchanged and self.settings.predictions.file is not None
@@ -169,56 +173,43 @@ class Monitor:
                 now,
                 is_checked=is_checked,
                 sees_updates=schema.hashes_rows,
+                hashes_versions=schema.hashes_versions,
             )
             self._cache, self._timeline = cache, None
         self._schema = schema
         return cache
 
     def _current_timeline(self, cache: Cache) -> Timeline:
-        """This is the one that is held, unless something that its reference was learned from has changed."""
+        """Return the one that is held, unless something that its reference was learned from has changed."""
         ambiguous = labels_are_ambiguous(self.settings, cache)
         settings = self.settings.without_labels() if ambiguous else self.settings
-        stamp = ambiguous, cache.is_checked and self._reference_stamp(settings, cache)
-        if self._timeline is None or stamp != self._stamp_when_learned:
+        basis = ambiguous, settings.reference.has_ended(cache.now), _profile_stamp(settings)
+        if self._timeline is None or basis != self._basis_when_learned or self._rows_have_changed(cache):
             self._timeline = None
+            self._stamp = None
+            if cache.is_checked and not settings.reference.profile:
+                self._stamp = Stamp(self.source, settings, self._needs, self._schema, cache.now)
+                cache.settle(_REFERENCE, True)
             self._timeline = self._relearn(settings, cache, ambiguous=ambiguous)
-            self._stamp_when_learned, self._learned_at, self._learned_tick = stamp, cache.now, cache.tick
+            self._basis_when_learned = basis
+            self._learned_at = cache.now
+            self._learned_tick = cache.tick
+            self._rows_have_changed(cache)  # It books the next check.
         self.problems = tuple(_problems(self._timeline))
         return self._timeline
 
-    def _reference_stamp(self, settings: MonitorSettings, cache: Cache) -> object:
-        """The stamp changes when the rows or the file behind the reference do."""
-        if profile := settings.reference.profile:
-            return profile.exists() and (profile.stat().st_mtime_ns, profile.stat().st_ino)
-        has_ended = settings.reference.has_ended(cache.now)
+    def _rows_have_changed(self, cache: Cache) -> bool:
+        """Return whether a check has found a change in the rows behind the reference."""
+        stamp = self._stamp
+        if stamp is None:
+            return False
+        if stamp.is_due(cache.overdue) and not stamp.holds(cache.now, cache.overdue):
+            return True
         # A new review may be about the reference, and to learn a small one again costs little.
-        is_small = has_ended and settings.feedback and self._reference_rows <= _SMALL_REFERENCE_ROWS
-        key = "reference", has_ended, settings.labels is None, repr(settings.seasons)
-        ask = partial(self._fingerprint, settings)
-        return has_ended, cache.remember(key, ask, MAIN_PERIOD if is_small else OLDER_PERIOD)
-
-    def _fingerprint(self, settings: MonitorSettings, now: int) -> list[object]:
-        chosen, found = settings.reference, list[object]()
-        learned_from = partial(self.source.fingerprints, ahead=self._timeline is None)
-        if chosen.places:
-            found.append(inspect_training_set(self.source, self._needs))
-            if not chosen.file:
-                found.append(learned_from(Rows("training")))
-        if chosen.period:
-            period = Rows("predictions", *chosen.period, now)
-            seasons = [season.reference for season in settings.seasons.values() if season.reference]
-            found += [
-                learned_from(period),
-                *(learned_from(replace(period, start=season.start, end=season.end)) for season in seasons),
-            ]
-            if settings.labels:
-                found.append(self.source.fingerprints(replace(period, kind="labels")))
-                found.append(learned_from(replace(period, kind="reviewed")))
-            for other in self._other_sources:
-                found.append(
-                    other.fingerprints(replace(period, kind="reviewed"), ahead=self._timeline is None)
-                )
-        return found
+        is_small = self._reference_rows <= _SMALL_REFERENCE_ROWS
+        awaits_reviews = self.settings.feedback and self.settings.reference.has_ended(cache.now)
+        period = MAIN_PERIOD if is_small and awaits_reviews else OLDER_PERIOD
+        return not cache.remember(_REFERENCE, lambda now: stamp.holds(now, cache.overdue), period)
 
     def _relearn(self, settings: MonitorSettings, cache: Cache, *, ambiguous: bool) -> Timeline:
         unusable, signals = dict(self._schema.unusable), self._signals_for(settings)
@@ -243,6 +234,11 @@ class Monitor:
         self._reference_rows, self._history = reference.rows, None
         plan = Plan(self.name, settings, signals, reference.binning, reference.limits, unusable)
         return Timeline(cache, plan, reference, withholds_labels=ambiguous)
+
+
+def _profile_stamp(settings: MonitorSettings) -> object:
+    profile = settings.reference.profile
+    return profile and profile.exists() and (profile.stat().st_mtime_ns, profile.stat().st_ino)
 
 
 def _problems(timeline: Timeline) -> Iterator[str]:

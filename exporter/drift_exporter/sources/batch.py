@@ -2,7 +2,6 @@
 
 import math
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -65,12 +64,6 @@ def _coded(values: Sequence[Any]) -> Coded:
 
 def taken(column: Column, which: NDArray[Any]) -> Column:
     return column._replace(codes=column.codes[which]) if isinstance(column, Coded) else column[which]
-
-
-def bytes_in(column: Column) -> int:
-    if not isinstance(column, Coded):
-        return column.nbytes
-    return column.codes.nbytes + sum(map(sys.getsizeof, column.values))
 
 
 def finite(numbers: Floats) -> Floats:

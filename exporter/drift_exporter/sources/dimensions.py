@@ -110,6 +110,8 @@ class Checksum:
     """Its one cell sums a hash of each row and, if it is `joined`, of its labels. Only streams count it."""
 
     joined: bool
+    of_values: bool = False
+    """The hash is of the values, even where the row's version is quicker to read."""
     size = 1
 
 

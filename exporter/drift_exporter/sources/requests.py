@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -14,6 +14,8 @@ from drift_exporter.stats.counts import Floats, Integers
 
 Read = TypeVar("Read")
 Use = Literal["number", "text", "condition", "vector", "prose"]
+Hashing = Literal["none", "quick", "thorough"]
+"""Which fingerprints come with counts. Quick ones may leave the values of many rows unhashed."""
 RowKind = Literal["predictions", "training", "labels", "reviewed", "reviews", "unreviewed"]
 
 
@@ -134,18 +136,24 @@ class Sample(NamedTuple):
     texts: list[Sequence[str | None]]
 
 
-class Fingerprint(NamedTuple):
+@dataclass(frozen=True)
+class Fingerprint:
     """It changes when any count of the same rows would, but for a chance of about one in a billion."""
 
     rows: int
     """Cancelled reviews are subtracted."""
     digest: int
+    of_values: int | None = field(default=None, compare=False)
+    """The digest of the values alone, if it came with the rows. The other may be of their versions."""
 
     def plus(self, other: "Fingerprint") -> "Fingerprint":
-        return Fingerprint(self.rows + other.rows, self.digest + other.digest)
+        of_values = None
+        if self.of_values is not None and other.of_values is not None:
+            of_values = self.of_values + other.of_values
+        return Fingerprint(self.rows + other.rows, self.digest + other.digest, of_values)
 
 
-NO_ROWS = Fingerprint(0, 0)
+NO_ROWS = Fingerprint(0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -173,7 +181,12 @@ class Schema:
     hashes_rows: bool = True
     """It is False where fingerprints only count rows, and so miss an update."""
     hashes_values: bool = True
-    """It is False where fingerprints do not read the values, so that only counting again makes sure."""
+    """It is False where fingerprints read the values only when asked to, or never."""
+
+    @property
+    def hashes_versions(self) -> bool:
+        """Whether a fingerprint can change while the values stay, and rarely the other way round."""
+        return self.hashes_rows and not self.hashes_values
 
     def plus(self, other: "Schema") -> "Schema":
         return Schema(
@@ -218,12 +231,15 @@ class Source(Protocol):
     ) -> Tally: ...
 
     def count_steps(
-        self, rows: Rows, breakdowns: Sequence[Breakdown], key: Steps, *, fingerprinted: bool
+        self, rows: Rows, breakdowns: Sequence[Breakdown], key: Steps, hashing: Hashing
     ) -> Iterator[tuple[list[Tally], dict[int, Fingerprint]]]:
         """Counts come a few whole keys at a time, oldest first, with fingerprints that are no newer.
 
         Breakdowns after the first get a tally only where that spares a pass over the rows.
         """
+
+    def will_reread(self, rows: Rows) -> None:
+        """Fetch these rows only once until the next release, if there is room to hold them."""
 
     def release(self) -> None:
         """Each refresh ends with this, which lets go of the rows that it fetched."""
@@ -232,12 +248,15 @@ class Source(Protocol):
     def rows_fetched(self) -> int: ...
 
     def fingerprints(
-        self, rows: Rows, key: Steps | None = None, *, ahead: bool = False
+        self, rows: Rows, key: Steps | None = None, *, of_values: bool = False
     ) -> dict[int, Fingerprint]:
         """Each key that has rows gets a fingerprint of all the fields that were inspected.
 
-        `ahead` says that the rows are about to be counted, so that one pass may serve for both.
+        With `of_values`, the digest is of their values even where rows' versions are quicker to read.
         """
+
+    def fetch_ahead(self, rows: Rows) -> Fingerprint | None:
+        """Hold these rows until the next release, and return their fingerprint. None says that it cannot."""
 
     def recurrence(self, start: int, end: int) -> Recurrence:
         """Only the labels and predictions dated in [start, end) count."""

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from drift_exporter.sources.count import samples
+from drift_exporter.sources.count import drawing, samples
 from drift_exporter.sources.count.counter import RowCounter
 from drift_exporter.sources.dimensions import Dimension, Everything, Excerpt, Field, Quantity
 from drift_exporter.sources.engines.engine import TimedOutError
@@ -18,6 +18,7 @@ from drift_exporter.sources.requests import (
     Breakdown,
     Fingerprint,
     GroupBy,
+    Hashing,
     Key,
     Named,
     Read,
@@ -37,6 +38,8 @@ from drift_exporter.sources.tallies import changes, join
 from drift_exporter.stats.counts import Floats, Integers
 
 _FEWEST_APART = 2
+# A lot that comes from a text id costs the database a microsecond, for each row that it may draw.
+_MOST_DRAWN_BY_ID = 100_000
 
 
 class SqlSource:
@@ -50,11 +53,11 @@ class SqlSource:
 
     def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
         relations = self._relations
-        self.release()
         if training:
             tables = [relations.training]
             relations.training.inspect(uses)
         else:
+            self.release()
             tables = [relations.predictions]
             relations.predictions.inspect([(field, use) for field, use in uses if field.side == "prediction"])
             if relations.settings.labels is not None:
@@ -84,12 +87,14 @@ class SqlSource:
         return join([first, replace(rest, cell=rest.cell + sum(one.size for one in dimensions[:half]))])
 
     def count_steps(
-        self, rows: Rows, breakdowns: Sequence[Breakdown], key: Steps, *, fingerprinted: bool
+        self, rows: Rows, breakdowns: Sequence[Breakdown], key: Steps, hashing: Hashing
     ) -> Iterator[tuple[list[Tally], dict[int, Fingerprint]]]:
-        counter, (dimensions, group_by) = self._counter, breakdowns[0]
+        counter = self._counter
+        dimensions, group_by = breakdowns[0]
+        fingerprinted = hashing != "none"
         if counter.streams(rows.seen, dimensions, group_by):
             if fingerprinted:
-                return counter.count_with_hashes(rows.seen, breakdowns, key)
+                return counter.count_with_hashes(rows.seen, breakdowns, key, hashing)
             return ((tallies, {}) for tallies in counter.count_streamed(rows.seen, breakdowns, key))
         found = self.fingerprints(rows, key) if fingerprinted else {}
         if fingerprinted and not found:
@@ -97,13 +102,18 @@ class SqlSource:
         return (([tally], found) for tally in counter.count(rows.seen, dimensions, key, group_by))
 
     def fingerprints(
-        self, rows: Rows, key: Steps | None = None, *, ahead: bool = False
+        self, rows: Rows, key: Steps | None = None, *, of_values: bool = False
     ) -> dict[int, Fingerprint]:
-        return self._counter.fingerprints(rows.seen, key, ahead=ahead)
+        return self._counter.fingerprints(rows.seen, key, of_values=of_values)
+
+    def fetch_ahead(self, rows: Rows) -> Fingerprint | None:
+        return self._counter.fetch_ahead(rows.seen)
+
+    def will_reread(self, rows: Rows) -> None:
+        self._counter.stream.will_reread(rows.seen)
 
     def release(self) -> None:
-        for engine in self._relations.engines:
-            engine.held.forget(self._counter.stream)
+        self._counter.stream.forget()
         for other in self.feedback.values():
             other.release()
 
@@ -131,9 +141,10 @@ class SqlSource:
         self, rows: Rows, quantities: Sequence[Quantity], most: int, total: int | None = None
     ) -> list[Floats]:
         total = total or int(self.count(rows, [Everything()]).sums[0].sum())
-        return samples.sample_numbers(
-            self._relations, self._counter.stream, rows.seen, quantities, most, total
-        )
+        stream = self._counter.stream
+        if total > most and (drawn := drawing.draw_by_time(stream, rows.seen, most / total)):
+            return drawing.numbers_of(stream, drawn, quantities)
+        return samples.sample_numbers(self._relations, stream, rows.seen, quantities, most, total)
 
     def sample_rows(
         self,
@@ -144,6 +155,10 @@ class SqlSource:
         totals: Mapping[int, float],
         key: Steps | None = None,
     ) -> Sample:
+        stream = self._counter.stream
+        is_large = key is None and totals[0] > _MOST_DRAWN_BY_ID
+        if is_large and (drawn := drawing.draw_by_time(stream, rows.seen, about / totals[0])):
+            return drawing.rows_of(stream, drawn, list(numbers), texts)
         return samples.sample_rows(self._relations, rows.seen, numbers, texts, about, totals, key)
 
     def sample_vectors(self, rows: Rows, field: Field, key: Key, most: int) -> tuple[Integers, list[Floats]]:

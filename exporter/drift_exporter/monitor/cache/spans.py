@@ -12,6 +12,7 @@ from drift_exporter.sources.requests import (
     NO_ROWS,
     Breakdown,
     Fingerprint,
+    Hashing,
     RowKind,
     Rows,
     Source,
@@ -57,6 +58,8 @@ class Span(Checked):
     """It is never newer than the tallies."""
     is_whole: bool = False
     """It had ended when it was last checked, and nothing since has put the check in doubt."""
+    vouched_at: int = 0
+    """Its rows' values were last read at this time, to count or to hash them."""
     counted_tick: int = 0
     """Its oldest tally was counted at this tick."""
     tallies: dict[Hashable, Tally] = field(default_factory=dict)
@@ -106,19 +109,54 @@ def _share_cost(run: list[Span], seconds: float) -> None:
         span.cost = (1 + abs(span.rows)) * per_row
 
 
-def check_spans(source: Source, spans: Iterable[Span], now: int, tick: int) -> Iterator[tuple[Span, int]]:
-    """A span is yielded as soon as its tallies are dropped, with the rows that it is known to have gained."""
+def check_spans(
+    source: Source, spans: Iterable[Span], now: int, tick: int, vouched_since: float | None
+) -> Iterator[tuple[Span, int]]:
+    """A span is yielded as soon as its tallies are dropped, with the rows that it is known to have gained.
+
+    Where fingerprints are of rows' versions, `vouched_since` says how lately the values must have been read.
+    """
     for run in _runs(spans):
-        (kind, key, feedback), started = run[0].grid, time.monotonic()
-        found = source.of_feedback(feedback).fingerprints(Rows(kind, run[0].start, run[-1].end, now), key)
+        started = time.monotonic()
+        found = _fingerprints(source, run, now)
         seconds = time.monotonic() - started
+        doubted = {span for span in run if span.tallies and found[span] != span.fingerprint}
+        if vouched_since is not None:
+            doubted |= {
+                span for span in run if span.tallies and span.rows and span.vouched_at < vouched_since
+            }
+            as_many = [span for span in doubted if found[span].rows == span.rows]
+            doubted -= _have_the_same_values(source, as_many, now)
         for span in run:
-            fingerprint = found.get(span.index, NO_ROWS)
-            if span.tallies and fingerprint != span.fingerprint:
+            fingerprint = found[span]
+            if span in doubted:
                 span.tallies = {}
                 yield span, fingerprint.rows - span.rows if span.fingerprint else 0
+            elif span.tallies and span.fingerprint:
+                fingerprint = replace(fingerprint, of_values=span.fingerprint.of_values)
             span.stamp(fingerprint, now, tick)
         _share_cost(run, seconds)
+
+
+def _fingerprints(
+    source: Source, run: list[Span], now: int, *, of_values: bool = False
+) -> dict[Span, Fingerprint]:
+    kind, key, feedback = run[0].grid
+    rows = Rows(kind, run[0].start, run[-1].end, now)
+    found = source.of_feedback(feedback).fingerprints(rows, key, of_values=of_values)
+    return {span: found.get(span.index, NO_ROWS) for span in run}
+
+
+def _have_the_same_values(source: Source, spans: Iterable[Span], now: int) -> set[Span]:
+    """Return the spans whose watched values are still those that were counted."""
+    counted = {span: span.fingerprint.of_values for span in spans if span.fingerprint}
+    same = set()
+    for run in _runs(span for span, digest in counted.items() if digest is not None):
+        for span, found in _fingerprints(source, run, now, of_values=True).items():
+            if found == Fingerprint(span.rows, counted[span] or 0):
+                span.vouched_at = now
+                same.add(span)
+    return same
 
 
 def count_spans(
@@ -127,13 +165,13 @@ def count_spans(
     spans: Iterable[Span],
     now: int,
     tick: int,
-    *,
-    fingerprinted: bool,
+    hashing: Hashing,
 ) -> None:
     """Spans are filled in as their counts come, so that a failure loses little.
 
     They get the first counting's tally, and any other's that the same pass can give.
     """
+    fingerprinted = hashing != "none"
     for run in _runs(spans):
         key, started, left = run[0].grid.key, time.monotonic(), {span.index: span for span in run}
         rows = Rows(countings[0].kind, run[0].start, min(run[-1].end, now), now)
@@ -144,13 +182,13 @@ def count_spans(
             parts = [([sample(rows, key)], {})]
         else:
             breakdowns = [one.breakdown for one in countings]
-            parts = source.of_feedback(run[0].grid.feedback).count_steps(
-                rows, breakdowns, key, fingerprinted=fingerprinted
-            )
+            parts = source.of_feedback(run[0].grid.feedback).count_steps(rows, breakdowns, key, hashing)
 
         def fill(span: Span, tallies: Iterable[Tally], fingerprint: Fingerprint) -> None:
             if fingerprinted:
                 span.stamp(fingerprint, now, tick)
+            if not span.tallies:
+                span.vouched_at = now
             for counting, tally in zip(countings, tallies, strict=False):
                 span.keep(counting, tally, tick)
 
@@ -183,6 +221,8 @@ def add_up(span: Span, counting: Counting, parts: Sequence[Span], now: int, tick
         or (span.tallies and span.fingerprint != fingerprint)
     ):
         return
+    vouched_at = min((part.vouched_at for part in parts if part.rows), default=now)
+    span.vouched_at = min(vouched_at, span.vouched_at) if span.tallies else vouched_at
     span.stamp(fingerprint, now, tick)
     span.keep(counting, tally, min(part.counted_tick for part in parts))
     span.cost = sum(part.cost for part in parts)

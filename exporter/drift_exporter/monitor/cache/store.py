@@ -17,7 +17,7 @@ from drift_exporter.monitor.cache.schedule import (
     Checked,
 )
 from drift_exporter.monitor.cache.spans import Counting, Grid, Span, add_up, check_spans, count_spans, summed
-from drift_exporter.sources.requests import Source, Steps, Tally
+from drift_exporter.sources.requests import Hashing, Source, Steps, Tally
 from drift_exporter.sources.tallies import join
 
 MOST_PARTS = 20
@@ -44,7 +44,14 @@ def _levels(step: int) -> list[Steps]:
 
 class Cache:
     def __init__(
-        self, source: Source, step: int, now: int, *, is_checked: bool = False, sees_updates: bool = True
+        self,
+        source: Source,
+        step: int,
+        now: int,
+        *,
+        is_checked: bool = False,
+        sees_updates: bool = True,
+        hashes_versions: bool = False,
     ) -> None:
         """A cache that is not checked takes no fingerprints, and serves only its first `now`."""
         self.source, self.is_checked, self.tick = source, is_checked, 1
@@ -61,6 +68,9 @@ class Cache:
         self._steps, *_ = levels = _levels(step)
         self._finer = dict(pairwise(levels))
         self.sees_updates = sees_updates
+        self._hashes_versions = hashes_versions and is_checked
+        self.overdue: float = 0
+        """What was last checked, or vouched for, before this time cannot wait for another refresh."""
         self._spans: dict[tuple[Grid, int], Span] = {}
         self._tokens: dict[Hashable, object] = {}
         self._memos: dict[Hashable, _Memo] = {}
@@ -115,6 +125,11 @@ class Cache:
         answer: Answer = memo.answer
         return answer
 
+    def settle(self, key: Hashable, answer: object) -> None:
+        """Take this as the answer that asking now would give."""
+        memo = _Memo(ask=lambda _: answer, answer=answer, checked_tick=self.tick, checked_at=self.now)
+        self._memos[key] = memo
+
     def advance(self, now: int, recheck: float, *, is_static: bool, check_all: bool) -> None:
         """The cache moves on in time, and makes the checks that are due.
 
@@ -136,8 +151,10 @@ class Cache:
 
         spans = self._counted_spans
         held: list[Checked] = [*spans, *self._memos.values()]
-        latest_overdue = now + (now - before) - recheck
-        forced = {one for one in held if check_all or one.checked_at < latest_overdue}
+        self.overdue = now + (now - before) - recheck
+        forced = {one for one in held if check_all or one.checked_at < self.overdue}
+        if self._hashes_versions:
+            forced |= {span for span in spans if span.rows and span.vouched_at < self.overdue}
         forced |= {span for span in spans if not span.is_whole or self._needs_no_scan(span)}
         self._budget.spend(held, self.tick, forced, self._check)
 
@@ -232,9 +249,14 @@ class Cache:
         new = {span for span in spans if counting.counts_every_row and not span.tallies}
         self._check([span for span in unchecked if span not in new])
         # The others are counted apart, since their rows may still be held.
-        count_spans(self.source, [counting], set(spans) - new, self.now, self.tick, fingerprinted=False)
+        count_spans(self.source, [counting], set(spans) - new, self.now, self.tick, "none")
         countings = [counting, *map(self._with_token, counting.companions if new else ())]
-        count_spans(self.source, countings, new, self.now, self.tick, fingerprinted=bool(unchecked))
+        # A check has the rows' versions, but only the pass that counts them can vouch for their values.
+        lacks_values = self._hashes_versions and any(span.rows for span in new)
+        hashing: Hashing = "none"
+        if unchecked or lacks_values:
+            hashing = "quick" if self.tick == 1 else "thorough"
+        count_spans(self.source, countings, new, self.now, self.tick, hashing)
 
     def _take_from_parts(self, counting: Counting, span: Span) -> None:
         """Where checks miss updates, the end of a step is a chance to see them."""
@@ -264,7 +286,8 @@ class Cache:
                 one.checked_tick, one.checked_at, one.cost = self.tick, self.now, 0
             elif isinstance(one, Span):
                 spans.append(one)
-        for span, gained in check_spans(self.source, spans, self.now, self.tick):
+        vouched_since = self.overdue if self._hashes_versions else None
+        for span, gained in check_spans(self.source, spans, self.now, self.tick, vouched_since):
             self._note_change(span.end)
             if gained > 0 and span.grid.kind == "predictions":
                 self.grew_at[span.start // self._steps.seconds] = self.now

@@ -143,6 +143,11 @@ def learn_reference(
         of_the_model = {need.field for need in needs if need.role != "other"}
         places |= {need.field: period for need in needs if need.field not in of_the_model}
     reviewed = replace(period, kind="reviewed") if period else training if training_has_labels else None
+    for rows in filter(None, (training, period)):
+        source.will_reread(rows)
+    if period:
+        for stream in settings.feedback:
+            source.of_feedback(stream.source_name).will_reread(replace(period, kind="reviewed"))
     totals = {rows: count_rows(source, rows) for rows in (training, period) if rows}
     learning = Learning(settings, source, now, totals, places, period, reviewed)
     learning.binning.in_digits = source.categories_in_digits(training=training_has_labels)

@@ -11,7 +11,7 @@ from drift_exporter.sources.count.cell_sql import ROUNDING, edges_for_singles
 from drift_exporter.sources.engines.dialect import thresholds
 from drift_exporter.sources.requests import Batches, Key, Named, Steps, Use
 from drift_exporter.sources.spelling import as_class
-from drift_exporter.sources.table import LEAD, Reading, Table
+from drift_exporter.sources.table import JOINED_HASHES, LEAD, Form, Reading, Table
 from drift_exporter.stats.categorical_bins import digest
 from drift_exporter.stats.counts import Edge, Floats, Integers
 
@@ -22,6 +22,11 @@ Batch = Callable[[Reading | str], Column]
 @lru_cache(maxsize=4096)
 def _thresholds(edges: tuple[Edge, ...], is_single: bool) -> Floats:
     return np.array(thresholds(edges_for_singles(edges) if is_single else edges))
+
+
+def hash_reading(checksum: d.Checksum) -> Reading:
+    form: Form = "value_hash" if checksum.of_values else "hash"
+    return Reading(JOINED_HASHES[form] if checksum.joined else form)
 
 
 class Cells:
@@ -109,8 +114,8 @@ class Cells:
     def value(self, dimension: d.Dimension) -> Floats | None:
         """Each row adds this to its cell's total."""
         match d.axes_of(dimension)[0]:
-            case d.Checksum(joined):
-                return self.floats(Reading("joined_hash" if joined else "hash"))
+            case d.Checksum() as checksum:
+                return self.floats(hash_reading(checksum))
             case d.Numbers(summed=True) as numbers:
                 return np.nan_to_num(self.binned(numbers)[0])
         return None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 
 from drift_exporter.sources.count import in_place
@@ -18,11 +19,23 @@ from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.count.stream import Stream
 from drift_exporter.sources.count.streamed import count_batch
 from drift_exporter.sources.dimensions import Checksum, Dimension, Everything, Field
-from drift_exporter.sources.requests import Breakdown, Fingerprint, GroupBy, Key, Rows, Steps, Tally
+from drift_exporter.sources.requests import (
+    NO_ROWS,
+    Breakdown,
+    Fingerprint,
+    GroupBy,
+    Hashing,
+    Key,
+    Rows,
+    Steps,
+    Tally,
+)
 from drift_exporter.sources.rowsets import Relations
-from drift_exporter.sources.tallies import EMPTY, join
+from drift_exporter.sources.tallies import EMPTY, join, select
 
 _MOST_STATEMENTS = 64
+# Hashing the values of more would show in the time of a first refresh.
+_MOST_QUICKLY_HASHED = 250_000
 
 
 class RowCounter:
@@ -40,29 +53,45 @@ class RowCounter:
         return (tally for (tally,) in self.count_streamed(rows, [Breakdown(dimensions, group_by)], key))
 
     def count_with_hashes(
-        self, rows: Rows, breakdowns: Sequence[Breakdown], key: Steps | None
+        self, rows: Rows, breakdowns: Sequence[Breakdown], key: Steps | None, hashing: Hashing
     ) -> Iterator[tuple[list[Tally], dict[int, Fingerprint]]]:
         """Streamed rows bring their hashes along, so counts and fingerprints are of the same moment."""
-        checksum = Breakdown([Checksum(self._relations.is_joined(rows))])
-        for *tallies, hashed in self.count_streamed(rows, [*breakdowns, checksum], key):
-            yield tallies, add_fingerprints(zip(hashed.key, *hashed.sums[[0, -1]], strict=True))
+        relations = self._relations
+        joined = relations.is_joined(rows)
+        tables = [relations.table(rows), *([relations.labels.table] if joined else [])]
+        checksums = [Checksum(joined)]
+        hashes_values = all(table.hashes_values for table in tables)
+        has_versions = not hashes_values and all(table.engine.hashes_rows for table in tables)
+        if has_versions and (hashing == "thorough" or self.stream.estimate(rows) <= _MOST_QUICKLY_HASHED):
+            checksums.append(Checksum(joined, of_values=True))
+            hashes_values = True
+        for *tallies, hashed in self.count_streamed(rows, [*breakdowns, Breakdown(checksums)], key):
+            found = _fingerprints_in(hashed, 0)
+            if hashes_values:
+                of_values = _fingerprints_in(hashed, len(checksums) - 1)
+                found = {at: replace(found[at], of_values=of_values.get(at, NO_ROWS).digest) for at in found}
+            yield tallies, found
 
-    def fingerprints(self, rows: Rows, key: Steps | None, *, ahead: bool = False) -> dict[int, Fingerprint]:
+    def fingerprints(self, rows: Rows, key: Steps | None, *, of_values: bool) -> dict[int, Fingerprint]:
         # Counts must not come from rows that are older than their fingerprint.
-        engine = self._relations.engine(rows)
-        engine.held.forget(self.stream, rows)
-        if ahead and not engine.counts_in_place and self.stream.has_room_for(rows):
-            return {
-                at: one for _, found in self.count_with_hashes(rows, [], key) for at, one in found.items()
-            }
-        return take_fingerprints(self._relations, self._parts, rows, key)
+        self.stream.forget(rows)
+        return take_fingerprints(
+            self._relations, self._parts, rows, key, "value_hash" if of_values else "hash"
+        )
+
+    def fetch_ahead(self, rows: Rows) -> Fingerprint | None:
+        self.stream.forget(rows)
+        if not self.stream.will_reread(rows):
+            return None
+        ((_, found),) = self.count_with_hashes(rows, [], None, "thorough")
+        return found.get(0, NO_ROWS) if self.stream.holds(rows) else None
 
     def streams(self, rows: Rows, dimensions: Sequence[Dimension], group_by: GroupBy | None = None) -> bool:
         """Rows need not be sent just to be numbered."""
-        needs_values = group_by or not all(isinstance(one, Everything) for one in dimensions)
-        return not self._relations.engine(rows).counts_in_place and bool(
-            needs_values or self.stream.holds(rows)
-        )
+        if self._relations.engine(rows).counts_in_place:
+            return False
+        needs_values = group_by is not None or not all(isinstance(each, Everything) for each in dimensions)
+        return needs_values or self.stream.holds(rows) or self.stream.is_to_be_reread(rows)
 
     def count_values(self, rows: Rows, fields: Sequence[Field], most: int) -> list[Counter[str]]:
         if not fields or self._relations.engine(rows).counts_in_place:
@@ -87,12 +116,11 @@ class RowCounter:
             rows, key, lambda batches: reduce(add, map(count, batches), nothing), shares=shares
         ):
             pending = add(pending, tallies)
-            if part.end == rows.end or (isinstance(key, Steps) and part.end % key.length == 0):
-                yield [
-                    with_most_frequent_names(tally, group_by.most) if group_by else tally
-                    for tally, (_, group_by) in zip(pending, breakdowns, strict=True)
-                ]
-                pending = nothing
+            if part.end == rows.end:
+                yield _trimmed(pending, breakdowns)
+            elif isinstance(key, Steps) and (open_key := part.end // key.length) > part.start // key.length:
+                yield _trimmed([select(tally, tally.key < open_key) for tally in pending], breakdowns)
+                pending = [select(tally, tally.key >= open_key) for tally in pending]
 
     def _in_place(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key, group_by: GroupBy | None
@@ -114,3 +142,16 @@ class RowCounter:
         results = self._parts.run(rows, key, parts, count, within_keys=not key and not group_by)
         tallies = (tally for _, tally in results)
         return tallies if key else iter([join(list(tallies))])
+
+
+def _trimmed(tallies: Sequence[Tally], breakdowns: Sequence[Breakdown]) -> list[Tally]:
+    return [
+        with_most_frequent_names(tally, group_by.most) if group_by else tally
+        for tally, (_, group_by) in zip(tallies, breakdowns, strict=True)
+    ]
+
+
+def _fingerprints_in(checksums: Tally, cell: int) -> dict[int, Fingerprint]:
+    """Add up one checksum's entries under each key."""
+    hashed = select(checksums, checksums.cell == cell)
+    return add_fingerprints(zip(hashed.key, hashed.sums[0], hashed.sums[-1], strict=True))

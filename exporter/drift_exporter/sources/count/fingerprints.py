@@ -6,16 +6,17 @@ from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.engines.engine import Row
 from drift_exporter.sources.requests import NO_ROWS, Fingerprint, Rows, Steps
 from drift_exporter.sources.rowsets import Relations
+from drift_exporter.sources.table import JOINED_HASHES, Form
 
 _ROWS_WORTH_A_STATEMENT = 10_000
 
 
 def take_fingerprints(
-    relations: Relations, parts: Parts, rows: Rows, key: Steps | None
+    relations: Relations, parts: Parts, rows: Rows, key: Steps | None, form: Form
 ) -> dict[int, Fingerprint]:
     def take(part: Rows) -> list[Row]:
         cells, keys = relations.cells(part, key), part.keys(key)
-        hashed = cells.column("joined_hash" if relations.is_joined(rows) else "hash")
+        hashed = cells.column(JOINED_HASHES[form] if relations.is_joined(rows) else form)
         sums = f"SUM(sgn), SUM(sgn * {hashed})" if rows.kind == "reviews" else f"COUNT(*), SUM({hashed})"
         with relations.rowset(part, cells.readings, fenced=False) as (query, source):
             if len(keys) == 1:

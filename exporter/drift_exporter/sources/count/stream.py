@@ -1,27 +1,25 @@
 """A stream fetches the columns that some work needs, in bounded batches, and no more often than it must."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from statistics import median
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from drift_exporter.sources.batch import Coded, Column, Holds, bytes_in, taken
+from drift_exporter.sources.batch import Coded, Column, Holds
 from drift_exporter.sources.count.cells import Batch, Cells
+from drift_exporter.sources.count.held import MOST_HELD_BYTES, Held, Name, room_for_rereading
 from drift_exporter.sources.count.parts import Parts
-from drift_exporter.sources.engines.held import MOST_HELD_BYTES, Held
 from drift_exporter.sources.requests import Batches, Key, Rows, Steps
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.selection import PRIME
 from drift_exporter.sources.table import Reading
 
 T = TypeVar("T")
-Name = Reading | str
 Columns = dict[Name, Column]
 
 _VALUES_PER_PART = 400_000
@@ -36,34 +34,53 @@ _TOO_SHORT_TO_ESTIMATE = 600
 _SLIVERS = 200
 
 
-class _Room:
-    """The bytes left for holding rows, shared by the threads that fetch them.
-
-    Once a batch has not fitted, there must never seem to be room again, or some rows would pass for all.
-    """
-
-    def __init__(self, size: int) -> None:
-        self.left = size
-        self._lock = threading.Lock()
-
-    def take(self, size: int) -> bool:
-        with self._lock:
-            self.left -= size
-            return self.left > 0
+class _Estimate(NamedTuple):
+    rows: int
+    seconds: float
+    """How long they took to count."""
 
 
 class Stream:
     def __init__(self, relations: Relations, parts: Parts) -> None:
-        self._relations, self._parts = relations, parts
+        self._relations = relations
+        self._parts = parts
         self.rows_fetched = 0
         self._lock = threading.Lock()
         self._too_many: Rows | None = None
+        self._held: list[Held] = []
+        self._to_reread: dict[Rows, int] = {}
+        """Rows that are to be held however many they are, each with the room that there is."""
+        self._estimates: dict[Rows, _Estimate] = {}
+
+    def will_reread(self, rows: Rows) -> bool:
+        """Have the next read of these rows hold them for all others. Return whether they should fit."""
+        if self._relations.engine(rows).counts_in_place:
+            return False
+        if self.holds(rows):
+            return True
+        room = room_for_rereading()
+        fits = self._may_fit(rows, self.estimate(rows), len(self._watched(rows)), room)
+        if fits:
+            self._to_reread[rows] = room
+        return fits
 
     def holds(self, rows: Rows) -> bool:
-        return self._relations.engine(rows).held.find(self, rows, ()) is not None
+        return self._find(rows, ()) is not None
 
-    def has_room_for(self, rows: Rows) -> bool:
-        return self._may_fit(rows, self.estimate(rows), len(self._watched(rows)) + 2)
+    def is_to_be_reread(self, rows: Rows) -> bool:
+        return rows in self._to_reread and replace(rows, as_of=0) != self._too_many
+
+    def forget(self, rows: Rows | None = None) -> None:
+        """Let go of the held rows that share a moment with these, or else of all."""
+        for held in [held for held in self._held if rows is None or held.overlaps(rows)]:
+            self._held.remove(held)
+            held.close()
+        self._estimates = {}
+        if rows is None:
+            self._to_reread = {}
+
+    def _find(self, rows: Rows, names: Collection[Name]) -> Held | None:
+        return next((held for held in reversed(self._held) if held.has(rows, names)), None)
 
     def read(
         self, rows: Rows, key: Key, work: Callable[[Iterable[Cells]], T], *, shares: bool = True
@@ -72,60 +89,83 @@ class Stream:
 
         Rows that are few enough are held for this refresh's other work, with the columns that it may need.
         """
-        relations, held = self._relations, self._relations.engine(rows).held
+        relations = self._relations
 
         def on(batches: Iterable[Batch]) -> T:
-            table_of, step = partial(relations.table_of, rows), relations.settings.step_seconds
-            return work(Cells(batch, table_of, key, step) for batch in batches)
+            table_of = partial(relations.table_of, rows)
+            return work(Cells(batch, table_of, key, relations.settings.step_seconds) for batch in batches)
 
-        names = _needed_by(on) | dict.fromkeys(["pt", "rt", "ft"] * (rows.kind in ("reviews", "reviewed")))
-        if found := held.find(self, rows, names):
-            batches = (one.__getitem__ if rows == found.rows else _within(one, rows) for one in found.batches)
-            yield rows, on(batches)
+        names = _needed_by(on)
+        if rows.kind in ("reviews", "reviewed"):
+            names |= dict.fromkeys(["pt", "rt", "ft"])
+        if held := self._find(rows, names):
+            if rows.start == rows.end:
+                yield rows, on([])
+            else:
+                yield from ((part, on(batches)) for part, batches in held.parts(rows))
             return
-        newest = held.find(self, replace(rows, start=rows.end - 1), names)
+        newest = self._find(replace(rows, start=rows.end - 1), names)
         if newest and rows.is_divisible(key) and rows.start < newest.rows.start:
             # Only the older rows need fetching.
             yield from self.read(replace(rows, end=newest.rows.start), key, work, shares=shares)
             yield from self.read(replace(rows, start=newest.rows.start), key, work, shares=shares)
             return
-        started, size, watched = time.monotonic(), self.estimate(rows), self._watched(rows) | names
-        holds = not isinstance(key, Batches) and self._may_fit(rows, size, len(watched))
-        if holds and self._has_other_readers(rows, key, size, len(watched) / len(names), shares):
-            names = watched
-        room = _Room(MOST_HELD_BYTES if holds else 0)
-        kept: dict[Rows, list[Columns]] = {}
+        held = self._holder(rows, key, names, shares=shares)
+        try:
+            yield from self._fetch_in_parts(held, key, on)
+        except BaseException:
+            held.close()
+            raise
+        if held.is_whole:
+            self._keep(held)
+        else:
+            held.close()
+
+    def _keep(self, new: Held) -> None:
+        """Make room by letting go of the oldest, but not of rows that will surely be read again."""
+        self._held.append(new)
+        spare = [held for held in self._held if held.rows not in self._to_reread]
+        while sum(held.size for held in spare) > MOST_HELD_BYTES:
+            self._held.remove(spare.pop(0))
+
+    def _holder(self, rows: Rows, key: Key, names: dict[Name, None], *, shares: bool) -> Held:
+        """Decide whether to hold these rows, and with which columns."""
+        watched = self._watched(rows) | names
+        if self.is_to_be_reread(rows) and not self.holds(rows):
+            return Held(rows, watched, self._to_reread[rows])
+        size = self.estimate(rows)
+        if isinstance(key, Batches) or not self._may_fit(rows, size, len(watched), MOST_HELD_BYTES):
+            return Held(rows, names, 0)
+        has_other_readers = self._has_other_readers(rows, key, size, len(watched) / len(names), shares)
+        return Held(rows, watched if has_other_readers else names, MOST_HELD_BYTES)
+
+    def _fetch_in_parts(
+        self, held: Held, key: Key, work: Callable[[Iterable[Batch]], T]
+    ) -> Iterator[tuple[Rows, T]]:
+        rows = held.rows
+        was_to_be_held = held.is_whole
 
         def keeping(part: Rows, batches: Iterable[Columns]) -> Iterator[Batch]:
-            kept[part] = []
+            held.begin(part)
             for batch in batches:
                 with self._lock:
                     self.rows_fetched += len(batch["t"])
-                if room.take(sum(map(bytes_in, batch.values()))):
-                    kept[part].append(batch)
+                held.add(part, batch)
                 yield batch.__getitem__
 
         def fetch(part: Rows, *, likely_few: bool) -> T:
-            sent = _sent(part, key, names, holds=room.left > 0)
-            return self._fetch(part, sent, lambda some: on(keeping(part, some)), likely_few=likely_few)
+            sent = _sent(part, key, held.names, holds=held.is_whole)
+            return self._fetch(part, sent, lambda some: work(keeping(part, some)), likely_few=likely_few)
 
-        done = []
-        for stretch, its_size, parts in self._stretches(
-            rows, key, size, len(names), time.monotonic() - started
-        ):
-            likely_few = its_size <= 2 * _MOST_ROWS_PER_PART * parts
-            for part, result in self._parts.run(
-                stretch, key, parts, partial(fetch, likely_few=likely_few), within_keys=True
-            ):
-                done += kept.pop(part)
-                yield part, result
-        if room.left > 0:
-            held.add(Held(self, rows, names.keys(), done, MOST_HELD_BYTES - room.left))
-        elif holds:
+        for stretch, size, parts in self._stretches(rows, key, self.estimate(rows), len(held.names)):
+            likely_few = size <= 2 * _MOST_ROWS_PER_PART * parts
+            in_parts = partial(fetch, likely_few=likely_few)
+            yield from self._parts.run(stretch, key, parts, in_parts, within_keys=True)
+        if was_to_be_held and not held.is_whole:
             self._too_many = replace(rows, as_of=0)
 
     def _has_other_readers(self, rows: Rows, key: Key, size: int, times_as_wide: float, shares: bool) -> bool:
-        """Nearly all work reads the reference and the newest rows. Each column of a join costs, though."""
+        """Nearly all work reads the newest rows. Each column of a join costs, though."""
         if self._relations.is_joined(rows):
             is_new = not key or rows.end > rows.as_of - self._relations.settings.window
             return times_as_wide < 2 or (
@@ -133,14 +173,14 @@ class Stream:
             )
         return times_as_wide < 2 or not key or not size
 
-    def _may_fit(self, rows: Rows, size: int, width: int) -> bool:
+    def _may_fit(self, rows: Rows, size: int, width: int, room: int) -> bool:
         """Reviewed predictions cannot be estimated, and are dear to join again, so holding them is tried."""
         if rows.last_lot or replace(rows, as_of=0) == self._too_many:
             return False
-        return rows.kind == "reviewed" or 8 * size * width <= MOST_HELD_BYTES
+        return rows.kind == "reviewed" or 8 * size * (width + 1) <= room
 
     def _stretches(
-        self, rows: Rows, key: Key, size: int, width: int, seconds_to_estimate: float
+        self, rows: Rows, key: Key, size: int, width: int, *, is_indexed: bool = False
     ) -> Iterator[tuple[Rows, int, int]]:
         """A stretch comes with its rows and its number of parts, which are of equal time."""
         drawn = size * (rows.last_lot or PRIME) // PRIME
@@ -152,10 +192,7 @@ class Stream:
         if parts <= _MOST_PARTS_WITHOUT_INDEX:
             yield rows, size, parts
             return
-        # Without an index, as on many views, a moment takes as long to find as the whole range.
-        started = time.monotonic()
-        self._count(replace(rows, end=rows.start + 1))
-        if time.monotonic() - started > seconds_to_estimate / 3:
+        if not (is_indexed or self._finds_a_moment_quickly(rows)):
             yield rows, size, _MOST_PARTS_WITHOUT_INDEX
         elif middle := self._middle_if_uneven(rows, key, size):
             early = self._count(replace(rows, end=middle))
@@ -163,10 +200,16 @@ class Stream:
                 (replace(rows, end=middle), early),
                 (replace(rows, start=middle), size - early),
             ):
-                yield from self._stretches(half, key, its_size, width, math.inf)
+                yield from self._stretches(half, key, its_size, width, is_indexed=True)
         else:
             self._parts.density[rows.kind] = size / (rows.end - rows.start)
             yield rows, size, parts
+
+    def _finds_a_moment_quickly(self, rows: Rows) -> bool:
+        """Without an index, as on many views, a moment takes as long to find as the whole range."""
+        started = time.monotonic()
+        self._count(replace(rows, end=rows.start + 1))
+        return time.monotonic() - started <= self._estimates[rows].seconds / 3
 
     def _middle_if_uneven(self, rows: Rows, key: Key, size: int) -> int | None:
         """Where most of a range is nearly empty, a few of its parts would have all the rows."""
@@ -188,8 +231,13 @@ class Stream:
         ])  # fmt: skip
 
     def estimate(self, rows: Rows) -> int:
-        is_short = rows.kind != "training" and rows.end - rows.start <= _TOO_SHORT_TO_ESTIMATE
-        return 0 if is_short else self._count(rows)
+        if rows.kind != "training" and rows.end - rows.start <= _TOO_SHORT_TO_ESTIMATE:
+            return 0
+        if rows not in self._estimates:
+            started = time.monotonic()
+            size = self._count(rows)
+            self._estimates[rows] = _Estimate(size, time.monotonic() - started)
+        return self._estimates[rows].rows
 
     def _count(self, rows: Rows) -> int:
         """An index alone counts the rows that the statement will start from."""
@@ -221,8 +269,9 @@ class Stream:
 
 
 def _sent(rows: Rows, key: Key, names: Collection[Name], *, holds: bool) -> list[Name]:
-    """Rows that have one key, and are not held, need no times."""
-    return [name for name in names if name != "t" or holds or len(rows.keys(key)) != 1] or ["t"]
+    """Rows that have one key, and are neither held nor drawn by time, need no times."""
+    needs_times = holds or rows.lots_go_by_time or len(rows.keys(key)) != 1
+    return [name for name in names if name != "t" or needs_times] or ["t"]
 
 
 def _needed_by(work: Callable[[Iterable[Batch]], object]) -> dict[Name, None]:
@@ -239,12 +288,6 @@ def _needed_by(work: Callable[[Iterable[Batch]], object]) -> dict[Name, None]:
 
 def _holds(name: Name, sent: Collection[Name]) -> Holds:
     """Rows that come without times have one key, and so one checksum."""
-    if name == Reading("hash") and "t" not in sent:
+    if name in (Reading("hash"), Reading("value_hash")) and "t" not in sent:
         return "addends"
     return "text" if isinstance(name, Reading) and name.is_text else "numbers"
-
-
-def _within(batch: Columns, rows: Rows) -> Batch:
-    times = np.asarray(batch["t"])
-    inside = np.flatnonzero((times >= rows.start) & (times < rows.end))
-    return cache(lambda name: taken(batch[name], inside))

@@ -15,7 +15,6 @@ from drift_exporter.config.values import format_duration
 from drift_exporter.errors import TOO_LITTLE_MEMORY, DriftError, InputError, lacks_memory
 from drift_exporter.sources.batch import Column, Holds, columns_of
 from drift_exporter.sources.engines.dialect import Dialect, Expression
-from drift_exporter.sources.engines.held import HeldRows
 from drift_exporter.sources.engines.slots import Slots
 from drift_exporter.sources.sqltext import enclosed, table_parts
 from drift_exporter.stats.counts import Floats
@@ -70,7 +69,7 @@ class Engine(Dialect):
     def __init__(self, database: Database) -> None:
         self.database = database
         self.connections_per_monitor = database.connections
-        self.slots, self.held = Slots(database.connections), HeldRows()
+        self.slots = Slots(database.connections)
         self._relations: frozenset[str] = frozenset()
         self._lock = threading.Lock()
         self._running: dict[threading.Event, tuple[Any, float]] = {}

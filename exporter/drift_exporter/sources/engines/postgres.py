@@ -4,6 +4,7 @@ import os
 import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from typing import Any, ClassVar
 from weakref import WeakSet
 
@@ -50,21 +51,20 @@ _KEEPALIVES = {
     "keepalives_count": 3,
     "tcp_user_timeout": 60_000,
 }
-_SETTINGS = "; ".join(
-    f"SET LOCAL {setting}"
-    for setting in (
-        "lock_timeout = '250ms'",
-        "jit = off",
-        # At the default costs, it scans a whole table for a few thousand ids.
-        "random_page_cost = 0.1",
-        "seq_page_cost = 0.1",
-        "max_parallel_workers_per_gather = 0",
-        "work_mem = '32MB'",
-        "TimeZone = 'UTC'",
-        "DateStyle = 'ISO'",
-        "extra_float_digits = 1",
-    )
-)
+_SETTINGS = {
+    "lock_timeout": "250ms",
+    "jit": "off",
+    # At the default costs, it scans a whole table for a few thousand ids.
+    "random_page_cost": "0.1",
+    "seq_page_cost": "0.1",
+    "max_parallel_workers_per_gather": "0",
+    "work_mem": "32MB",
+    "TimeZone": "UTC",
+    "DateStyle": "ISO",
+    "extra_float_digits": "1",
+}
+# Where serializable is the default, a reader can make writers fail, and a standby refuses it.
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"
 # A failed cast aborts the statement, so only days that exist may reach it.
 _ISO_TIME = (
     "^([12][0-9]{3}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
@@ -100,6 +100,12 @@ _DEFINITION = """WITH RECURSIVE used(id) AS (
 _UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
 
+def _leave_transaction(connection: Any) -> None:
+    if connection.info.transaction_status:
+        with suppress(psycopg.Error):
+            connection.execute("ROLLBACK")
+
+
 class Postgres(Pooled):
     varchar = "text"
     infinity = "'Infinity'::float8"
@@ -120,24 +126,31 @@ class Postgres(Pooled):
         fixed = {"autocommit": True, "prepare_threshold": None, "client_encoding": "utf8"}
         return super().open(arguments, defaults | _KEEPALIVES | options | fixed, password)
 
-    @contextmanager
-    def _transaction(self, connection: Any) -> Iterator[None]:
+    @cached_property
+    def _configure(self) -> str:
+        """The statement that makes the settings, for one transaction."""
         timeout = min(max(1, round(self.database.timeout * 1000)), 2**31 - 1)
-        # If the network fails, the server must not keep the transaction, and its locks, for us.
-        idle = f"SET LOCAL idle_in_transaction_session_timeout = {max(timeout, 2000)}"
-        # Where serializable is the default, a reader can make writers fail, and a standby refuses it.
-        begin = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"
-        try:
-            connection.execute(f"{begin}; SET LOCAL statement_timeout = {timeout}; {idle}; {_SETTINGS}")
-            yield
-        finally:
-            with suppress(psycopg.Error):
-                connection.execute("ROLLBACK")
+        settings = _SETTINGS | {
+            "statement_timeout": str(timeout),
+            # If the network fails, the server must not keep the transaction, and its locks, for us.
+            "idle_in_transaction_session_timeout": str(max(timeout, 2000)),
+        }
+        return "SELECT " + ", ".join(
+            f"set_config('{name}', '{value}', true)" for name, value in settings.items()
+        )
 
     def cursor(self, connection: Any, sql: str) -> Any:
-        with self._transaction(connection):
-            # Binary results need the extended protocol, which takes exactly one statement.
-            return connection.execute(sql, binary=True)
+        """Send the whole transaction at once, so that it takes one round trip."""
+        try:
+            with connection.pipeline():
+                connection.execute(_BEGIN)
+                connection.execute(self._configure)
+                # A pipeline uses the extended protocol, which takes exactly one statement.
+                cursor = connection.execute(sql, binary=True)
+                connection.execute("ROLLBACK")
+        finally:
+            _leave_transaction(connection)
+        return cursor
 
     def _with_room(self, connection: Any, sql: str) -> Any:
         if connection not in self._with_grown_heap:
@@ -147,8 +160,12 @@ class Postgres(Pooled):
 
     @contextmanager
     def _row_by_row(self, connection: Any, sql: str) -> Iterator[Any]:
-        with self._transaction(connection), closing(connection.cursor().stream(sql, binary=True)) as rows:
-            yield rows
+        try:
+            connection.execute(f"{_BEGIN}; {self._configure}")
+            with closing(connection.cursor().stream(sql, binary=True)) as rows:
+                yield rows
+        finally:
+            _leave_transaction(connection)
 
     def columns(
         self,
@@ -269,6 +286,8 @@ class Postgres(Pooled):
     def _hash(self, column: Expression) -> str:
         if column.kind in TEMPORAL:
             return f"hashfloat8({self.epoch(column)})"
+        if column.type_name == "uuid" and column.kind == "other":
+            return f"uuid_hash({column.sql})"
         if column.kind == "array" and column.type_name in ("float4", "float8"):
             return f"hash_array({column.sql})"
         text = f"hashtext({self.exact(self.to_text('{}'))})"

@@ -80,8 +80,10 @@ class FolderSource(SqlSource):
         return table.without_nan(index.rows(entries_of(selection, self._indexes))) if index else table.source
 
     def fingerprints(
-        self, rows: Rows, key: Steps | None = None, *, ahead: bool = False
+        self, rows: Rows, key: Steps | None = None, *, of_values: bool = False
     ) -> dict[int, Fingerprint]:
+        if of_values:
+            return super().fingerprints(rows, key, of_values=True)
         self._move_to(rows.as_of)
         return self._by_key(super().fingerprints, rows, key)
 
