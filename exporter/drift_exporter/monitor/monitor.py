@@ -18,6 +18,7 @@ from drift_exporter.monitor.horizon import AMBIGUOUS, labels_are_ambiguous
 from drift_exporter.monitor.learned_limits import learn_limits
 from drift_exporter.monitor.plan import Plan, needs_of
 from drift_exporter.monitor.reference.learning import inspect_training_set, learn_reference
+from drift_exporter.monitor.reference.own_reviews import with_own_reviews
 from drift_exporter.monitor.reference.profile import read_profile
 from drift_exporter.monitor.reference.stamp import Stamp
 from drift_exporter.monitor.report import History
@@ -227,7 +228,8 @@ class Monitor:
             reference = learn_reference(settings, signals, self.source, cache.now, lacking)
             if self._learns_limits:
                 unlimited = Plan(self.name, settings, signals, reference.binning, None, unusable)
-                reference.limits = learn_limits(self.source, unlimited, reference, cache.now)
+                source = with_own_reviews(self.source, settings)
+                reference.limits = learn_limits(source, unlimited, reference, cache.now)
             self.source.release()
         if reference.empty_part and not self.settings.watches_more_than_drift:
             raise InputError(reference.empty_part)

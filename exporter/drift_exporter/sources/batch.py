@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -49,11 +50,16 @@ Holds = Literal["text", "numbers", "addends"]
 def columns_of(rows: Sequence[Sequence[object]], holding: Iterable[Holds]) -> list[Column]:
     """A column of numbers may hold anything on SQLite, and is then coded like text."""
     return [
-        _coded(values)
-        if holds == "text" or set(map(type, values)) - _PLAIN_TYPES
-        else np.array(values, float)
+        _coded(values) if holds == "text" else _numbers(values)
         for values, holds in zip(zip(*rows, strict=True), holding, strict=True)
     ]
+
+
+def _numbers(values: Sequence[Any]) -> Column:
+    # Packing is the quickest way to learn that there is no NULL and no text.
+    with suppress(struct.error):
+        return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+    return _coded(values) if set(map(type, values)) - _PLAIN_TYPES else np.array(values, float)
 
 
 def _coded(values: Sequence[Any]) -> Coded:

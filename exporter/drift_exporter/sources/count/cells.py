@@ -8,6 +8,7 @@ import numpy as np
 from drift_exporter.sources import dimensions as d
 from drift_exporter.sources.batch import Coded, Column, as_number, as_number_or_day, as_text, finite, has_text
 from drift_exporter.sources.count.cell_sql import ROUNDING, edges_for_singles
+from drift_exporter.sources.count.hashing import hash_rows
 from drift_exporter.sources.engines.dialect import thresholds
 from drift_exporter.sources.requests import Batches, Key, Named, Steps, Use
 from drift_exporter.sources.spelling import as_class
@@ -115,6 +116,9 @@ class Cells:
         """Each row adds this to its cell's total."""
         match d.axes_of(dimension)[0]:
             case d.Checksum() as checksum:
+                table = self._table_of(d.Field(""))
+                if table.engine.is_hashed_here and not checksum.joined:
+                    return hash_rows(table, self.batch)
                 return self.floats(hash_reading(checksum))
             case d.Numbers(summed=True) as numbers:
                 return np.nan_to_num(self.binned(numbers)[0])

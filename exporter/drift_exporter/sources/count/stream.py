@@ -17,7 +17,7 @@ from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.requests import Batches, Key, Rows, Steps
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.selection import PRIME
-from drift_exporter.sources.table import Reading
+from drift_exporter.sources.table import LEAD, Reading
 
 T = TypeVar("T")
 Columns = dict[Name, Column]
@@ -144,6 +144,7 @@ class Stream:
     ) -> Iterator[tuple[Rows, T]]:
         rows = held.rows
         was_to_be_held = held.is_whole
+        is_hashed_here = self._relations.engine(rows).is_hashed_here
 
         def keeping(part: Rows, batches: Iterable[Columns]) -> Iterator[Batch]:
             held.begin(part)
@@ -154,7 +155,7 @@ class Stream:
                 yield batch.__getitem__
 
         def fetch(part: Rows, *, likely_few: bool) -> T:
-            sent = _sent(part, key, held.names, holds=held.is_whole)
+            sent = _sent(part, key, held.names, keeps_times=held.is_whole or is_hashed_here)
             return self._fetch(part, sent, lambda some: work(keeping(part, some)), likely_few=likely_few)
 
         for stretch, size, parts in self._stretches(rows, key, self.estimate(rows), len(held.names)):
@@ -222,13 +223,18 @@ class Stream:
         return middle if 3 * _SLIVERS * usual < size else None
 
     def _watched(self, rows: Rows) -> dict[Name, None]:
-        relations, table = self._relations, self._relations.table(rows)
-        is_joined = relations.is_joined(rows)
-        tables = [table, relations.labels.table] if is_joined else [table]
-        return dict.fromkeys([
-            *(one.sent_as(field, use) for one in tables for field, use in one.uses),
-            *[Reading("weight")] * bool(table.weight),
-        ])  # fmt: skip
+        """Return the columns that any counting of these rows may need."""
+        relations = self._relations
+        table = relations.table(rows)
+        names: list[Name] = [table.sent_as(field, use) for field, use in table.uses]
+        if relations.is_joined(rows):
+            labels = relations.labels
+            names += [labels.table.sent_as(field, use) for field, use in labels.table.uses]
+            if labels.settings.horizon == "all":
+                names.append(LEAD)
+        if table.weight:
+            names.append(Reading("weight"))
+        return dict.fromkeys(names)
 
     def estimate(self, rows: Rows) -> int:
         if rows.kind != "training" and rows.end - rows.start <= _TOO_SHORT_TO_ESTIMATE:
@@ -268,9 +274,9 @@ class Stream:
             )
 
 
-def _sent(rows: Rows, key: Key, names: Collection[Name], *, holds: bool) -> list[Name]:
-    """Rows that have one key, and are neither held nor drawn by time, need no times."""
-    needs_times = holds or rows.lots_go_by_time or len(rows.keys(key)) != 1
+def _sent(rows: Rows, key: Key, names: Collection[Name], *, keeps_times: bool) -> list[Name]:
+    """Rows that have one key need no times to be counted."""
+    needs_times = keeps_times or rows.lots_go_by_time or len(rows.keys(key)) != 1
     return [name for name in names if name != "t" or needs_times] or ["t"]
 
 

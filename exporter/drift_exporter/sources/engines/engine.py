@@ -59,6 +59,8 @@ class Engine(Dialect):
     # Whether it is built to aggregate, on all its cores. Other engines send their rows.
     counts_in_place = False
     dimensions_per_statement = 1
+    # Whether it runs in this process and has no hash of its own, so that numpy hashes its rows quickest.
+    is_hashed_here = False
     # Whether a read keeps writers waiting, so that many rows are first copied out by brief statements.
     reads_in_pages = False
     # Whether a name that was given without quotes is stored in capitals.

@@ -2,7 +2,7 @@
 
 import marshal
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from operator import methodcaller
 from pathlib import Path
@@ -12,7 +12,7 @@ from drift_exporter.config.data import Database, Relation
 from drift_exporter.config.values import spell
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.engines.dialect import Expression
-from drift_exporter.sources.engines.engine import BAD_VALUE, THEN, Engine, RefusedError, Row, first_line
+from drift_exporter.sources.engines.engine import BAD_VALUE, THEN, Engine, RefusedError, Row, T, first_line
 from drift_exporter.sources.engines.sqlite_file import blocks_writers, reading
 from drift_exporter.sources.sqltext import is_json_path, reached_from, table_parts
 from drift_exporter.sources.urls import parse_url
@@ -39,6 +39,10 @@ def _fraction(iso: str) -> str:
     return f"CASE substr({iso}, 20, 1) WHEN '.' THEN CAST(substr({iso}, 20) AS REAL) ELSE 0.0 END"
 
 
+class _BadTextError(DriftError):
+    """A value is not UTF-8."""
+
+
 class SQLite(Engine):
     double = "REAL"
     bigint = "INTEGER"
@@ -50,12 +54,14 @@ class SQLite(Engine):
     fence = " LIMIT -1 OFFSET 0"
     rarely = "likelihood({}, 0.001)"
     hashes_rows = True
+    is_hashed_here = True
 
     def __init__(self, database: Database, address: str) -> None:
         super().__init__(database)
         if sqlite3.sqlite_version_info < (3, 32):  # Some earlier ones number rows wrongly, without an error.
             raise InputError(f"SQLite 3.32 or later is needed, and Python has {sqlite3.sqlite_version}")
         self._name = (parse_url(address).database or "").removeprefix("file:")
+        self._has_bad_text = False
 
     @property
     def path(self) -> Path:
@@ -66,11 +72,20 @@ class SQLite(Engine):
     @contextmanager
     def connection(self) -> Iterator[Any]:
         with reading(self.path, min(self.database.timeout, _LONGEST_LOCK_WAIT)) as connection:
-            connection.text_factory = methodcaller("decode", "utf-8", "replace")
+            if self._has_bad_text:
+                connection.text_factory = methodcaller("decode", "utf-8", "replace")
             connection.create_function("drift_spell", 1, spell, deterministic=True)
             connection.create_function("drift_digest", 1, _digest, deterministic=True)
             connection.create_function("drift_hash", -1, _hash, deterministic=True)
             yield connection
+
+    def attempt(self, work: Callable[[Any], T]) -> T:
+        """The driver's own decoder is quicker, so it serves until it meets text that is not UTF-8."""
+        try:
+            return super().attempt(work)
+        except _BadTextError:
+            self._has_bad_text = True
+            return super().attempt(work)
 
     @contextmanager
     def cursor(self, connection: Any, sql: str) -> Iterator[Any]:
@@ -139,6 +154,8 @@ class SQLite(Engine):
         if isinstance(error, OSError):
             return DriftError(f"cannot read {self.path}: {error.strerror}")
         message = first_line(error)
+        if message.startswith("Could not decode to UTF-8"):
+            return _BadTextError(f"cannot read {self.path}: some text is not UTF-8")
         if "JSON" in message or "integer overflow" in message:
             return RefusedError(f"{BAD_VALUE} ({'malformed JSON' if 'JSON' in message else 'overflow'})")
         name = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
