@@ -123,6 +123,10 @@ class Numbers:
     edges: tuple[Edge, ...]
     summed: bool = False
 
+    def __hash__(self) -> int:
+        """Each batch looks its dimensions up, and a hundred edges are slow to hash."""
+        return hash((self.quantity, len(self.edges), self.edges[:1]))
+
     @property
     def size(self) -> int:
         return len(self.edges) + 3
@@ -142,6 +146,10 @@ class Categories:
     field: Field
     values: tuple[str, ...]
     known: tuple[str, ...] | None = None
+
+    def __hash__(self) -> int:
+        """The known values are left out, since there may be thousands."""
+        return hash((self.field, self.values))
 
     @property
     def size(self) -> int:

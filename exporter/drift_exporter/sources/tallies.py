@@ -1,5 +1,6 @@
 """These functions join, sort and cut sparse counts."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,8 +14,11 @@ EMPTY = Tally(_NO_INTEGERS, _NO_INTEGERS, _NO_INTEGERS, np.zeros((CHANNELS, 0)))
 
 
 def select(tally: Tally, which: Flags | Integers | slice) -> Tally:
+    if not isinstance(which, slice) and which.dtype == bool:
+        which = np.flatnonzero(which)
     name = None if tally.name is None else tally.name[which]
-    return Tally(tally.key[which], tally.origin[which], tally.cell[which], tally.sums[:, which], name)
+    sums = tally.sums[:, which] if isinstance(which, slice) else tally.sums.take(which, axis=1)
+    return Tally(tally.key[which], tally.origin[which], tally.cell[which], sums, name)
 
 
 def within(tally: Tally, cells: range) -> Tally:
@@ -44,6 +48,23 @@ def changes(*columns: Integers) -> Flags:
     return changed
 
 
+def sorted_by(columns: Sequence[Integers]) -> tuple[Integers, Flags]:
+    """Return the stable order of the entries, and flags for those in that order that start a run."""
+    if not len(columns[0]):
+        return _NO_INTEGERS, np.zeros(0, bool)
+    lows = [int(column.min()) for column in columns]
+    spans = [int(column.max()) - low + 1 for column, low in zip(columns, lows, strict=True)]
+    if math.prod(spans) >= 2**63:
+        order = np.lexsort(columns[::-1])
+        return order, changes(*(column[order] for column in columns))
+    # One number sorts several times quicker than three, above all where it is partly in order.
+    merged = columns[0] - lows[0]
+    for column, low, span in zip(columns[1:], lows[1:], spans[1:], strict=True):
+        merged = merged * span + (column - low)
+    order = merged.argsort(kind="stable")
+    return order, changes(merged[order])
+
+
 def compact(tally: Tally) -> Tally:
     """A compact tally is sorted by key, origin and cell, and has no repeated entries."""
     if not len(tally.key):
@@ -52,9 +73,14 @@ def compact(tally: Tally) -> Tally:
     if tally.name is not None:
         place = {name: index for index, name in enumerate(sorted(set(tally.name), key=repr))}
         columns.append(np.array([place[name] for name in tally.name], dtype=np.int64))
-    order = np.lexsort(columns[::-1])
-    starts = np.flatnonzero(changes(*(column[order] for column in columns)))
-    return replace(select(tally, order[starts]), sums=np.add.reduceat(tally.sums[:, order], starts, axis=1))
+    order, is_first = sorted_by(columns)
+    if is_first.all():
+        return select(tally, order)
+    starts = np.flatnonzero(is_first)
+    sums = np.add.reduceat(tally.sums.take(order, axis=1), starts, axis=1)
+    firsts = order[starts]
+    name = None if tally.name is None else tally.name[firsts]
+    return Tally(tally.key[firsts], tally.origin[firsts], tally.cell[firsts], sums, name)
 
 
 def by_key(tally: Tally) -> dict[int, Tally]:

@@ -14,15 +14,15 @@ from drift_exporter.sources.requests import Batches, Key, Named, Steps, Use
 from drift_exporter.sources.spelling import as_class
 from drift_exporter.sources.table import JOINED_HASHES, LEAD, Form, Reading, Table
 from drift_exporter.stats.categorical_bins import digest
-from drift_exporter.stats.counts import Edge, Floats, Integers
+from drift_exporter.stats.counts import Floats, Integers
 
 Batch = Callable[[Reading | str], Column]
 """It gives the column of a reading, or one of the row set's own: t, pt, rt, ft and sgn."""
 
 
 @lru_cache(maxsize=4096)
-def _thresholds(edges: tuple[Edge, ...], is_single: bool) -> Floats:
-    return np.array(thresholds(edges_for_singles(edges) if is_single else edges))
+def _thresholds(numbers: d.Numbers, is_single: bool) -> Floats:
+    return np.array(thresholds(edges_for_singles(numbers.edges) if is_single else numbers.edges))
 
 
 def hash_reading(checksum: d.Checksum) -> Reading:
@@ -105,7 +105,7 @@ class Cells:
         """The values come with the least value of each bin but the first."""
         quantity = numbers.quantity
         is_single = isinstance(quantity, d.Field) and self._table_of(quantity).kind(quantity) == "single"
-        return self.numbers(quantity, widened=True), _thresholds(numbers.edges, is_single)
+        return self.numbers(quantity, widened=True), _thresholds(numbers, is_single)
 
     def stored_text(self, quantity: d.Quantity) -> Coded | None:
         """Only a number that came as text can be unreadable."""

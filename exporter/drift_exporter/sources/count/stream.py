@@ -27,6 +27,8 @@ _VALUES_PER_PART = 400_000
 _MOST_ROWS_PER_PART = 25_000
 # For many more, a planner scans all the predictions rather than look each one up.
 _REVIEWS_PER_PART = 12_000
+# A statement that searches many more predictions for their labels outgrows its memory.
+_LEAST_SHARE_REVIEWED = 0.04
 _MOST_JOINED_COLUMNS = 50
 _ROWS_WORTH_A_CONNECTION = 4000
 _MOST_PARTS_WITHOUT_INDEX = 8
@@ -158,8 +160,10 @@ class Stream:
             sent = _sent(part, key, held.names, keeps_times=held.is_whole or is_hashed_here)
             return self._fetch(part, sent, lambda some: work(keeping(part, some)), likely_few=likely_few)
 
-        for stretch, size, parts in self._stretches(rows, key, self.estimate(rows), len(held.names)):
-            likely_few = size <= 2 * _MOST_ROWS_PER_PART * parts
+        total = self.estimate(rows)
+        rows_per_part = self._rows_per_part(rows, total, len(held.names))
+        for stretch, size, parts in self._stretches(rows, key, total, rows_per_part):
+            likely_few = size <= 2 * max(rows_per_part, _MOST_ROWS_PER_PART) * parts
             in_parts = partial(fetch, likely_few=likely_few)
             yield from self._parts.run(stretch, key, parts, in_parts, within_keys=True)
         if was_to_be_held and not held.is_whole:
@@ -181,30 +185,40 @@ class Stream:
         return rows.kind == "reviewed" or 8 * size * (width + 1) <= room
 
     def _stretches(
-        self, rows: Rows, key: Key, size: int, width: int, *, is_indexed: bool = False
+        self, rows: Rows, key: Key, size: int, rows_per_part: float, *, is_indexed: bool = False
     ) -> Iterator[tuple[Rows, int, int]]:
-        """A stretch comes with its rows and its number of parts, which are of equal time."""
+        """Yield stretches of about even traffic, each with its rows and its number of equal parts."""
         drawn = size * (rows.last_lot or PRIME) // PRIME
-        is_joined = self._relations.is_joined(rows)
         sharing = min(self._relations.engine(rows).connections_per_monitor, drawn // _ROWS_WORTH_A_CONNECTION)
-        each = _MOST_ROWS_PER_PART if is_joined else min(_MOST_ROWS_PER_PART, _VALUES_PER_PART // width + 1)
-        each = _REVIEWS_PER_PART if rows.kind == "reviews" else each
-        parts = max(drawn // each, sharing, 1) if rows.is_divisible(key) else 1
+        parts = max(int(drawn // rows_per_part), sharing, 1) if rows.is_divisible(key) else 1
         if parts <= _MOST_PARTS_WITHOUT_INDEX:
             yield rows, size, parts
-            return
-        if not (is_indexed or self._finds_a_moment_quickly(rows)):
+        elif not (is_indexed or self._finds_a_moment_quickly(rows)):
             yield rows, size, _MOST_PARTS_WITHOUT_INDEX
         elif middle := self._middle_if_uneven(rows, key, size):
-            early = self._count(replace(rows, end=middle))
-            for half, its_size in (
-                (replace(rows, end=middle), early),
-                (replace(rows, start=middle), size - early),
-            ):
-                yield from self._stretches(half, key, its_size, width, is_indexed=True)
+            early = replace(rows, end=middle)
+            early_size = self._count(early)
+            yield from self._stretches(early, key, early_size, rows_per_part, is_indexed=True)
+            late = replace(rows, start=middle)
+            yield from self._stretches(late, key, size - early_size, rows_per_part, is_indexed=True)
         else:
             self._parts.density[rows.kind] = size / (rows.end - rows.start)
             yield rows, size, parts
+
+    def _rows_per_part(self, rows: Rows, size: int, width: int) -> float:
+        """Return how many of the rows that `estimate` counts one statement should start from."""
+        relations = self._relations
+        if not relations.is_joined(rows):
+            return min(_MOST_ROWS_PER_PART, _VALUES_PER_PART // width + 1)
+        if rows.kind == "reviews":
+            return _REVIEWS_PER_PART
+        labels = relations.labels.settings
+        if rows.kind == "reviewed" and not labels.absent and size > 2 * _MOST_ROWS_PER_PART:
+            # Each statement searches the labels, and only the few predictions that have one are joined.
+            most = self._count(Rows("labels", rows.start, min(rows.as_of, rows.end + labels.longest_delay)))
+            share = max(most / size, _LEAST_SHARE_REVIEWED)
+            return max(_MOST_ROWS_PER_PART, _REVIEWS_PER_PART / share)
+        return _MOST_ROWS_PER_PART
 
     def _finds_a_moment_quickly(self, rows: Rows) -> bool:
         """Without an index, as on many views, a moment takes as long to find as the whole range."""

@@ -10,7 +10,7 @@ from drift_exporter.sources.count.cells import Cells
 from drift_exporter.sources.dimensions import Checksum, Dimension, Numbers
 from drift_exporter.sources.requests import GroupBy, RowKind, Tally
 from drift_exporter.sources.table import Reading
-from drift_exporter.sources.tallies import changes
+from drift_exporter.sources.tallies import sorted_by
 from drift_exporter.stats.counts import Floats, Integers
 
 # With this many rows to a group, sorting a column is several times quicker than a search for each value.
@@ -61,8 +61,7 @@ class _Groups:
     """A slot is `group × cells + cell`. A count gives the slots that have rows, and their sums."""
 
     def __init__(self, by: Sequence[Integers]) -> None:
-        self._order = np.lexsort(by)
-        starts = changes(*(column[self._order] for column in by))
+        self._order, starts = sorted_by(by)
         self._starts = np.flatnonzero(starts)
         self._of_row = np.empty(len(starts), np.int64)
         self._of_row[self._order] = starts.cumsum() - 1
