@@ -9,6 +9,7 @@ from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Activity, Key, Rows
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.selection import Selection
+from drift_exporter.sources.slices import ever_further
 
 
 def find_activity(relations: Relations, rows: Rows, key: Key) -> Activity:
@@ -22,14 +23,21 @@ def find_activity(relations: Relations, rows: Rows, key: Key) -> Activity:
 
 
 def find_newest(relations: Relations, kind: Literal["predictions", "labels"], before: int) -> float | None:
-    everything = relations.selection(kind, 0, before)
-    time_column = everything.table.time_column
+    for selection in ever_further(relations.selection(kind, 0, before), backwards=True):
+        if (newest := _newest_in_any_form(selection)) is not None:
+            return newest
+    return None
+
+
+def _newest_in_any_form(selection: Selection) -> float | None:
+    time_column = selection.table.time_column
     if not time_column.others:
-        return _newest_in(everything, is_text=time_column.is_text)
+        return _newest_in(selection, is_text=time_column.is_text)
     # Each form of time has an order of its own.
     found = []
     for form in time_column.forms:
-        in_form = replace(everything, conditions=(*everything.conditions, form.between(0, before)))
+        is_in_form = form.between(selection.start, selection.end)
+        in_form = replace(selection, conditions=(*selection.conditions, is_in_form))
         found.append(_newest_in(in_form, is_text=form.is_text))
     return max((time for time in found if time is not None), default=None)
 

@@ -9,17 +9,21 @@ from drift_exporter.config.data import Relation
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.errors import InputError
 from drift_exporter.sources.columns import Finder
+from drift_exporter.sources.copies import Copy
 from drift_exporter.sources.count.cell_sql import CellSql
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.engine import Engine
 from drift_exporter.sources.query import Query
-from drift_exporter.sources.requests import Key, RowKind, Rows
+from drift_exporter.sources.requests import Batches, Key, RowKind, Rows
 from drift_exporter.sources.reviews.federated import FederatedReviews
 from drift_exporter.sources.reviews.inline import InlineReviews
 from drift_exporter.sources.reviews.joins import JoinedReviews
 from drift_exporter.sources.reviews.labels import LabelRows
+from drift_exporter.sources.reviews.ledger import Ledger
+from drift_exporter.sources.reviews.plain import PlainReviews
 from drift_exporter.sources.selection import Selection, in_pages
-from drift_exporter.sources.table import Reading, Table
+from drift_exporter.sources.slices import small_slices
+from drift_exporter.sources.table import JOINED_HASHES, Reading, Table
 
 
 class Relations:
@@ -47,6 +51,12 @@ class Relations:
 
         places = [ours, theirs, reference if reference.places else None]
         self.engines = {engine_of(place) for place in places if place}
+        self.ledger: Ledger | None = None
+        """It is kept where both tables are in a database that gets only plain questions."""
+        if self._labels is not None and not settings.labels_are_inline:
+            engines = self.predictions.engine, self._labels.table.engine
+            if all(engine.only_plain_questions for engine in engines):
+                self.ledger = Ledger(self.predictions, self._labels)
 
     @property
     def labels(self) -> LabelRows:
@@ -72,8 +82,9 @@ class Relations:
             self.labels.selection(start, end) if kind == "labels" else Selection(self.predictions, start, end)
         )
 
-    def cells(self, rows: Rows, key: Key = None) -> CellSql:
-        engine, step = self.engine(rows), self.settings.step_seconds
+    def cells(self, rows: Rows, key: Key = None, *, ranked: bool = False) -> CellSql:
+        engine = self.engine(rows, ranked=ranked or isinstance(key, Batches))
+        step = self.settings.step_seconds
         return CellSql(engine, lambda field: self.table_of(rows, field).kind(field), key, step)
 
     def table_of(self, rows: Rows, field: Field) -> Table:
@@ -88,36 +99,74 @@ class Relations:
             rows.kind == "unreviewed" and self._labels is not None
         )
 
-    def _is_federated(self, rows: Rows) -> bool:
-        return self.is_joined(rows) and self.predictions.engine is not self.labels.table.engine
+    def _is_plain(self, rows: Rows) -> bool:
+        """Return whether any of these rows are in a database that gets only plain questions."""
+        tables = [self.predictions, self.labels.table] if self.is_joined(rows) else [self.table(rows)]
+        return any(table.engine.only_plain_questions for table in tables)
 
-    def engine(self, rows: Rows) -> Engine:
-        """This engine runs the statement for these rows."""
-        return self._scratch() if self._is_federated(rows) else self.table(rows).engine
+    def _is_copied(self, rows: Rows, *, ranked: bool) -> bool:
+        """Return whether the statement runs in DuckDB, on rows that are first fetched."""
+        if not self.is_joined(rows):
+            return ranked and self._is_plain(rows)
+        if self.settings.labels_are_inline:
+            adds_absent_labels = self.labels.settings.absent is not None and rows.kind != "unreviewed"
+            return (ranked or adds_absent_labels) and self._is_plain(rows)
+        return self._is_plain(rows) or self.predictions.engine is not self.labels.table.engine
+
+    def engine(self, rows: Rows, *, ranked: bool = False) -> Engine:
+        """This engine runs the statement for these rows. One that is `ranked` has a window function."""
+        return self._scratch() if self._is_copied(rows, ranked=ranked) else self.table(rows).engine
 
     @contextmanager
     def rowset(
-        self, rows: Rows, readings: Mapping[Reading, str], *, fenced: bool = True
+        self, rows: Rows, readings: Mapping[Reading, str], *, fenced: bool = True, ranked: bool = False
     ) -> Iterator[tuple[Query, str]]:
         """The result is a statement so far, and the name of its last stage."""
-        rows, query = rows.seen, Query(self.engine(rows))
+        rows = rows.seen
+        ranked = ranked or Reading("batch") in readings
+        query = Query(self.engine(rows, ranked=ranked))
         with ExitStack() as cleanup:
-            if not self.is_joined(rows):
-                select = self._alone(query, rows, readings)
-            elif self._is_federated(rows):
-                federated = FederatedReviews(query, self.predictions, self.labels, rows, readings)
-                federated.folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="drift-exporter-")))
-                select = federated.select()
-            else:
+            if self._is_copied(rows, ranked=ranked):
+                folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="drift-exporter-")))
+                select = self._copied(query, rows, readings, folder)
+            elif self.is_joined(rows):
                 shape = InlineReviews if self.settings.labels_are_inline else JoinedReviews
                 select = shape(query, self.predictions, self.labels, rows, readings).select()
+            else:
+                select = self._alone(query, rows, readings)
             yield query, query.stage(select + query.engine.fence * fenced)
+
+    def _copied(self, query: Query, rows: Rows, readings: Mapping[Reading, str], folder: Path) -> str:
+        """Fetch the rows into the folder, and return DuckDB's SQL for them."""
+        if not self.is_joined(rows):
+            return self._copied_alone(rows, readings, folder).select(query.engine)
+        shape: type[InlineReviews | PlainReviews | FederatedReviews] = FederatedReviews
+        if self._is_plain(rows):
+            shape = InlineReviews if self.settings.labels_are_inline else PlainReviews
+        reviews = shape(query, self.predictions, self.labels, rows, readings)
+        reviews.folder = folder
+        select = reviews.select()
+        if self.ledger and rows.kind == "reviews" and isinstance(reviews, PlainReviews):
+            if any(reading.form in JOINED_HASHES.values() for reading in readings):
+                self.ledger.note_check(reviews.reach)
+            else:
+                self.ledger.note_count(rows)
+        return select
+
+    def _copied_alone(self, rows: Rows, readings: Mapping[Reading, str], folder: Path) -> Copy:
+        copy = Copy(folder / "rows.jsonl", self.table(rows), readings)
+        if rows.kind == "training":
+            copy.add_undated()
+        else:
+            for part in small_slices(self.selection(rows.kind, rows.start, rows.end).drawn(rows)):
+                copy.add(part)
+        return copy
 
     def _alone(self, query: Query, rows: Rows, readings: Mapping[Reading, str]) -> str:
         table = self.table(rows)
         if rows.kind == "training":
             columns = [f"{table.read(reading)} AS {name}" for reading, name in readings.items()]
-            select = f"SELECT {', '.join(['0 AS t', *columns])} FROM {table.source} WHERE 1 = 1"
+            select = table.engine.select(["0 AS t", *columns], f"{table.source} WHERE 1 = 1")
             return in_pages(query, table, select, "1 = 1", len(columns))
         selection = self.selection(rows.kind, rows.start, rows.end).drawn(rows)
         columns = [f"{selection.read(reading)} AS {name}" for reading, name in readings.items()]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from drift_exporter.sources.engines.dialect import Dialect, Expression
+from drift_exporter.sources.engines.dialect import BARE_UUID, Dialect, Expression
 from drift_exporter.sources.engines.engine import Row
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Rows
@@ -14,6 +14,7 @@ from drift_exporter.sources.table import Reading, Table
 PRIME = 2_147_483_647
 # A row that is joined takes about this many times as long as one that is only read.
 _JOIN_COSTS = 4
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 def scrambled(dialect: Dialect, number: str) -> str:
@@ -26,13 +27,15 @@ def comparable_id(table: Table, column: Expression, *, as_text: bool = False) ->
     return column.sql if column.kind == "integer" and not as_text else table.engine.text(column)
 
 
-def has_one_of(table: Table, ids: list[Row]) -> str:
+def has_one_of(table: Table, ids: Sequence[Row]) -> str:
     """The ids are given as text. If they have several columns, the test may let other rows through too."""
     engine, tests = table.engine, []
     for own, texts in zip(table.ids, zip(*ids, strict=True), strict=True):
         values = dict.fromkeys(text for text in texts if text is not None)
         if own.kind == "integer":
             column, listed = own.sql, [text for text in values if re.fullmatch(r"-?[0-9]{1,20}", text)]
+        elif own.type_name == BARE_UUID:
+            column, listed = own.sql, [engine.literal(text) for text in values if _UUID.fullmatch(text)]
         else:
             indexed = own.kind == "text" or engine.as_id_of(Expression("''", "text"), own) is not None
             column, listed = own.sql if indexed else engine.text(own), list(map(engine.literal, values))
@@ -40,7 +43,7 @@ def has_one_of(table: Table, ids: list[Row]) -> str:
                 listed = [
                     str(engine.as_id_of(Expression(engine.to_text(text), "text"), own)) for text in listed
                 ]
-        tests.append(f"{column} IN ({', '.join(listed) or 'NULL'})")
+        tests.append(engine.is_listed(column, listed))
     return " AND ".join(tests)
 
 
@@ -139,7 +142,7 @@ class Selection:
         if ids:
             source, among = self.table.engine.among(source, ours, _id_names(ours), ids)
             tests.append(among)
-        return f"SELECT {', '.join(columns)} FROM {source} WHERE {' AND '.join(tests)}"
+        return self.table.engine.select(columns, f"{source} WHERE {' AND '.join(tests)}")
 
     def _ids(self, query: Query) -> tuple[list[str], str]:
         """The id's parts come with the stage that has their values, if there are drivers."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from drift_exporter.errors import InputError
@@ -12,7 +13,7 @@ from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Expression, Kind
 from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.requests import Use
-from drift_exporter.sources.times import TimeColumn, TimeForm, form_of, ticks_per_second
+from drift_exporter.sources.times import DAY, TimeColumn, TimeForm, form_of, ticks_per_second
 
 Form = Literal[
     "number",
@@ -47,6 +48,8 @@ _IMPOSSIBLE: dict[Use, tuple[Kind, ...]] = {
 }
 _KIND_WORDS = {"array": "a list", "boolean": "a flag"} | dict.fromkeys(NUMERIC, "a number")
 _PROBED_ROWS = 25
+_RECENT_DAYS = (1, 16, 256, 4096)
+_ROWS_WORTH_NARROWING = 100
 EXCERPT_LENGTH = 600
 ENDING_LENGTH = 300
 
@@ -134,6 +137,8 @@ class Table:
         asked = [field for field, _ in uses]
         self.uses = dict.fromkeys([*uses, *needed])
         uses = [*self.uses, *((field, "number") for field in weight)]
+        if time and self._time_column is None and self.engine.only_plain_questions:
+            self._keep_samples_recent(time[0])
         found = self.finder.find(list(dict.fromkeys([*time, *ids, *(field for field, _ in uses)])))
         texts = {*ids, *(field for field, use in uses if use == "text")} - {*time}
         measured = {field for field, use in uses if use != "text"}
@@ -162,6 +167,27 @@ class Table:
         unchecked = None if self.hashes_values else definition
         stored = self._time_column and (self._time_column.column, self._time_column.ticks, self._other_forms)
         self.types = stored, tuple(self.ids), frozenset(self.columns.items()), unchecked
+
+    def _keep_samples_recent(self, time: Field) -> None:
+        """Inspect the time first, so that the values which tell the other types can be sought by it."""
+        column = self.finder.find([time])[time]
+        if isinstance(column, Expression):
+            self._probe(column, [])
+            if recent := self._recent_rows():
+                self.engine.sample_among(self.finder.source, recent)
+
+    def _recent_rows(self) -> str | None:
+        """Return a condition that narrows a look at some rows, where a row limit may not narrow the scan."""
+        engine = self.engine
+        if not engine.only_plain_questions or self._time_column is None:
+            return None
+        now = int(datetime.now(UTC).timestamp())
+        for days in _RECENT_DAYS:
+            test = self._time_column.roughly_between(now - days * DAY, now + DAY)
+            select = engine.limited(f"SELECT 1 FROM {self.source} WHERE {test}", _ROWS_WORTH_NARROWING)
+            if len(engine.fetch(select)) == _ROWS_WORTH_NARROWING:
+                return test
+        return None
 
     @property
     def hashes_values(self) -> bool:
@@ -219,7 +245,9 @@ class Table:
         if time.kind not in (*NUMERIC, "dynamic"):
             time = Expression(engine.plain(time), "text")
         selected = ", ".join([time.sql, *(column.sql for column in ids if column.kind == "dynamic")])
-        filled = f"{time.sql} IS NOT NULL" + ("" if time.kind in NUMERIC else f" AND {time.sql} <> ''")
+        filled = f"{time.sql} IS NOT NULL"
+        if time.kind not in NUMERIC:
+            filled += f" AND {engine.is_not_empty(time.sql)}"
         rows = engine.fetch(
             engine.limited(f"SELECT {selected} FROM {self.source} WHERE {filled}", _PROBED_ROWS)
         )
@@ -286,7 +314,8 @@ class Table:
         found = {field for field, column in categories.items() if column.kind in NUMERIC}
         if untyped := [field for field in categories if field not in found]:
             selected = ", ".join(engine.plain(categories[field]) for field in untyped)
-            for row in engine.fetch(engine.limited(f"SELECT {selected} FROM {self.source}", _PROBED_ROWS)):
+            select = f"SELECT {selected} FROM {self.source} WHERE {self._recent_rows() or '1 = 1'}"
+            for row in engine.fetch(engine.limited(select, _PROBED_ROWS)):
                 found.update(field for field, value in zip(untyped, row, strict=True) if has_digit(value))
         flags = set(map(str.lower, engine.declared_flags(table))) if found and table else set()
         return {field for field in found if field.sql or field.name.lower() not in flags}
@@ -331,7 +360,8 @@ class Table:
             text = engine.text(column)
             if reading.field.side != "label" or column.kind in ("boolean", *NUMERIC, *TEMPORAL):
                 return text
-            return f"CASE WHEN TRIM({engine.plain(column)}) <> '' THEN {text} END"
+            is_filled = engine.is_not_empty(f"TRIM({engine.plain(column)})")
+            return f"CASE WHEN {is_filled} THEN {text} END"
         if form == "present":
             value = engine.plain(column) if column.kind == "json" else column.sql
             return f"CASE WHEN {value} IS NULL THEN 0 ELSE 1 END"

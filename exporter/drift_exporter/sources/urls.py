@@ -15,6 +15,8 @@ _DRIVERS = {
     "mariadb": "mysql+pymysql",
     "sqlite": "sqlite",
 }
+# Without a driver's name, this dialect would ask for psycopg2, which is not installed.
+_DEFAULT_DRIVERS = {"cockroachdb": "cockroachdb+psycopg"}
 # To the end, since what looks like the next parameter may be more of the password.
 _SECRET_PARAMETER = re.compile(r"[?&][^=&]*(?:pass|pwd|secret|token|key)[^=&]*=(.*)", re.IGNORECASE)
 # The password runs to the last @, whatever punctuation it holds.
@@ -28,7 +30,8 @@ def parse_url(text: str) -> URL:
         url = make_url(_escaped(text))
     except (ArgumentError, ValueError):
         raise InputError("database.url is not a URL such as postgresql://user@host:5432/name") from None
-    return url.set(drivername=_DRIVERS.get(url.get_backend_name(), url.drivername))
+    driver = _DEFAULT_DRIVERS.get(url.drivername, url.drivername)
+    return url.set(drivername=_DRIVERS.get(url.get_backend_name(), driver))
 
 
 def _escaped(text: str) -> str:

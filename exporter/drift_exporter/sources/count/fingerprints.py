@@ -31,8 +31,15 @@ def take_fingerprints(
     wanted = min(
         int(size // _ROWS_WORTH_A_STATEMENT), -(-(rows.end - rows.start) // key.length) if key else 1
     )
-    found = parts.run(rows, key, wanted, take, within_keys=True)
-    return add_fingerprints(entry for _, entries in found for entry in entries)
+
+    def take_all(some: Rows) -> dict[int, Fingerprint]:
+        found = parts.run(some, key, wanted, take, within_keys=True)
+        return add_fingerprints(entry for _, entries in found for entry in entries)
+
+    # The parts of a step are checked only a few times, so the ledger would not repay its counts.
+    if relations.ledger and rows.kind == "reviews" and key and key.parts == 1:
+        return relations.ledger.check(rows, key, take_all)
+    return take_all(rows)
 
 
 def add_fingerprints(entries: Iterable[Row]) -> dict[int, Fingerprint]:

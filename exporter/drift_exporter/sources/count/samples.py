@@ -44,9 +44,11 @@ def sample_numbers(
         return _streamed_numbers(stream, rows, quantities, most)
     if not engine.counts_in_place and rows.kind == "predictions" and relations.predictions.ids:
         return _streamed_numbers(stream, replace(rows, last_lot=last_lot), quantities, most)
+    ranked = total > most and not relations.table(rows).ids
+    engine = relations.engine(rows, ranked=ranked)
     samples: list[Floats] = []
     for first in range(0, len(quantities), _QUANTITIES_PER_STATEMENT):
-        cells = relations.cells(rows)
+        cells = relations.cells(rows, ranked=ranked)
         values = [
             cells.quantity(quantity) for quantity in quantities[first : first + _QUANTITIES_PER_STATEMENT]
         ]
@@ -56,7 +58,7 @@ def sample_numbers(
             seed = f"ROW_NUMBER() OVER (ORDER BY {', '.join(['t', *map(engine.ascending, values)])})"
         names = ", ".join(f"x{index}" for index in range(len(values)))
         selected = ", ".join(f"{sql} AS x{index}" for index, sql in enumerate(values))
-        with relations.rowset(rows, cells.readings) as (query, source):
+        with relations.rowset(rows, cells.readings, ranked=ranked) as (query, source):
             if total <= most:
                 sql = f"SELECT {selected} FROM {source}"
             else:
@@ -93,7 +95,10 @@ def sample_rows(
     totals: Mapping[int, float],
     key: Steps | None,
 ) -> Sample:
-    engine, cells, keys = relations.engine(rows), relations.cells(rows, key), sorted(totals)
+    ranked = not numbers and not relations.table(rows).ids
+    engine = relations.engine(rows, ranked=ranked)
+    cells = relations.cells(rows, key, ranked=ranked)
+    keys = sorted(totals)
     values = [
         *map(cells.quantity, numbers),
         *(
@@ -109,7 +114,7 @@ def sample_rows(
     names = [f"x{index}" for index in range(len(values))]
     selected = ", ".join(f"{sql} AS {name}" for sql, name in zip(values, names, strict=True))
     keyed = cells.key("t")
-    with relations.rowset(rows, cells.readings, fenced=False) as (query, source):
+    with relations.rowset(rows, cells.readings, fenced=False, ranked=ranked) as (query, source):
         lot = scrambled(engine, "seed")
         seeded = query.stage(f"SELECT {keyed} AS k, {seed} AS seed, {selected} FROM {source}")
         last_lot = bisection(
@@ -164,10 +169,10 @@ def _lot(rows: Rows, cells: CellSql) -> str:
 
 def _last_lots(relations: Relations, rows: Rows, key: Key, most: int, having: Field | None) -> list[Row]:
     """Each result row has a key, its last lot, and how many rows were drawn."""
-    cells = relations.cells(rows, key)
+    cells = relations.cells(rows, key, ranked=True)
     columns = f"{cells.key('t')} AS k, {_lot(rows, cells)} AS lot"
     where = f" WHERE {cells.column('present', having)} = 1" if having else ""
-    with relations.rowset(rows, cells.readings) as (query, source):
+    with relations.rowset(rows, cells.readings, ranked=True) as (query, source):
         lots = query.stage(f"SELECT {columns} FROM {source}{where}")
         ranked = query.stage(
             f"SELECT k, lot, ROW_NUMBER() OVER (PARTITION BY k ORDER BY lot) AS place FROM {lots}"
@@ -190,13 +195,28 @@ def _drawn_vectors(
     tests = f"{lot} <= {ceiling} AND {cells.column('present', field)} = 1"
     with relations.rowset(rows, cells.readings, fenced=False) as (query, source):
         drawn = query.stage(f"SELECT {columns} FROM {source} WHERE {tests}")
-        place = f"ROW_NUMBER() OVER (PARTITION BY k ORDER BY lot, {query.engine.vector_digest('v')})"
-        ranked = query.stage(f"SELECT k, v, {place} AS place FROM {drawn}")
-        sql = query.ending(f"SELECT k, v FROM {ranked} WHERE place <= {most} ORDER BY k, place")
-        batches = query.engine.stream(
-            sql, lambda batch: [(k, _as_vector(v)) for k, v in batch], _VECTORS_PER_FETCH
-        )
-    return [entry for batch in batches for entry in batch]
+        order = f"lot, {query.engine.vector_digest('v')}"
+        if query.engine.only_plain_questions:
+            # Only rows that tie for a key's last lot are sent in vain.
+            sql = f"SELECT k, v FROM {drawn} ORDER BY k, {order}"
+            sql = query.engine.limited(sql, most) if len(last) == 1 else sql
+        else:
+            place = f"ROW_NUMBER() OVER (PARTITION BY k ORDER BY {order})"
+            ranked = query.stage(f"SELECT k, v, {place} AS place FROM {drawn}")
+            sql = f"SELECT k, v FROM {ranked} WHERE place <= {most} ORDER BY k, place"
+        return query.engine.run(query.ending(sql), lambda cursor: _first_vectors(cursor, most))
+
+
+def _first_vectors(cursor: Any, most: int) -> list[tuple[int, Floats]]:
+    """Read at most so many vectors under each key."""
+    found = []
+    seen: Counter[int] = Counter()
+    while batch := cursor.fetchmany(_VECTORS_PER_FETCH):
+        for key, vector in batch:
+            seen[key] += 1
+            if seen[key] <= most:
+                found.append((key, _as_vector(vector)))
+    return found
 
 
 def sample_unreviewed(

@@ -17,6 +17,8 @@ TEMPORAL: tuple[Kind, ...] = ("date", "naive", "instant")
 # Numbers are clamped to this, so that no sum of weighted squares overflows.
 HUGE = 1e100
 NUMBER_PATTERN = "^[ \t\r\n]*[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,3})?[ \t\r\n]*$"
+BARE_UUID = "bare uuid"
+"""The `type_name` of a column of UUIDs that can be compared with their text, with no cast."""
 NO_VALUE_WORDS = ("", "nan", "-nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity")
 
 
@@ -59,6 +61,8 @@ class Dialect:
     rarely: str | None = None
     # False where a scan may be billed, so that looking for changes only counts rows.
     hashes_rows = False
+    # True where the database gets only columns of a range of time, the same for listed ids, and counts.
+    only_plain_questions = False
     has_window_clause = True
     # Follows a flag, to make a condition of it.
     is_true = ""
@@ -88,6 +92,13 @@ class Dialect:
             return f"DATE '{wall:%Y-%m-%d}'"
         spelled = f"{wall:%Y-%m-%d %H:%M:%S}"
         return self.instant.format(spelled) if kind == "instant" else f"TIMESTAMP '{spelled}'"
+
+    def select(self, columns: Sequence[str], rows: str) -> str:
+        """Select from one of the user's relations. `rows` is all that follows FROM."""
+        return f"SELECT {', '.join(columns)} FROM {rows}"
+
+    def sample_among(self, source: str, test: str) -> None:
+        """Note which rows of a relation are recent, for an engine that tells types by some values."""
 
     def limited(self, select: str, most: int) -> str:
         return f"{select} LIMIT {most}"
@@ -130,6 +141,12 @@ class Dialect:
     def exact(self, text: str) -> str:
         """The result compares and sorts by code point."""
         return text
+
+    def is_not_empty(self, text: str) -> str:
+        return f"{text} <> ''"
+
+    def is_listed(self, sql: str, values: Sequence[str]) -> str:
+        return f"{sql} IN ({', '.join(values) or 'NULL'})"
 
     def length(self, text: str) -> str:
         """It counts characters, not bytes."""

@@ -25,6 +25,7 @@ _LONGEST_KEY = 191
 _TIMED_OUT = {1969, 3024}
 _LOST = {0, 1053, 1927, 2006, 2013, 2055, 4031}
 _SYNTAX, _LOCKED = 1064, 1205
+_NOT_SUPPORTED = 1235
 # Unknown or forbidden names, wrong use of functions, and writes. Their messages hold no row values.
 _REFUSED = {
     1044, 1046, 1049, 1052, 1054, 1059, 1060, 1109, 1111, 1140, 1142, 1143, 1146, 1166, 1241, 1267, 1305,
@@ -70,7 +71,7 @@ class MySQL(Pooled):
             self._collation = "utf8mb4_0900_bin"
             limit = f"max_execution_time = {max(1, round(self.database.timeout * 1000))}"
         with connection.cursor() as cursor:
-            cursor.execute("SET SESSION TRANSACTION READ ONLY")
+            _forbid_writes(cursor)
             cursor.execute(f"SET time_zone = '+00:00', lock_wait_timeout = 1, {limit}")
         return connection
 
@@ -241,6 +242,15 @@ class MySQL(Pooled):
             f"CASE WHEN JSON_TYPE({sql}) <> 'NULL' THEN JSON_UNQUOTE({sql}) END",
             f"JSON_TYPE({sql}) IN ('DOUBLE', 'DECIMAL', 'INTEGER')",
         )
+
+
+def _forbid_writes(cursor: Any) -> None:
+    try:
+        cursor.execute("SET SESSION TRANSACTION READ ONLY")
+    except Exception as error:
+        # TiDB has no read-only sessions, but neither has it stored functions, by which a SELECT could write.
+        if _code(error) != _NOT_SUPPORTED:
+            raise
 
 
 def _code(error: Exception) -> int | None:

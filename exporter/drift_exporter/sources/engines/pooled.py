@@ -1,5 +1,6 @@
 """These engines use SQLAlchemy, which gives the URL, the pool and the list of tables and indexes."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -16,6 +17,8 @@ from drift_exporter.sources.sqltext import table_parts
 from drift_exporter.sources.urls import parse_url, secrets_in, without_secrets
 
 LONGEST_CONNECT = 10
+# SQLAlchemy says this of a server that only speaks PostgreSQL's protocol, as CockroachDB does.
+_OTHER_PRODUCT = re.compile(r"Could not determine version from string '(\w+)")
 
 
 class Pooled(Engine):
@@ -93,6 +96,11 @@ class Pooled(Engine):
     def _unreachable(self, error: Exception) -> DriftError:
         if lacks_memory(error):
             return DriftError(TOO_LITTLE_MEMORY)
+        if product := _OTHER_PRODUCT.match(str(error)):
+            return InputError(
+                f"database.url: this server is {product[1]}; install its SQLAlchemy dialect, and begin the "
+                f"URL with that dialect's scheme, such as {product[1].lower()}://"
+            )
         return DriftError(f"cannot connect to the database: {self.scrubbed(getattr(error, 'orig', error))}")
 
     @contextmanager

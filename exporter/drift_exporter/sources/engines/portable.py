@@ -1,18 +1,21 @@
 """This engine serves any other SQLAlchemy dialect. What the standard leaves open, it asks the database."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache, cached_property
 from itertools import product
-from typing import Any
+from time import monotonic
+from typing import Any, NamedTuple
+from uuid import UUID
 
 import sqlalchemy as sa
 
 from drift_exporter.config.data import Database
 from drift_exporter.errors import DriftError, InputError
-from drift_exporter.sources.engines.dialect import Expression, Kind
+from drift_exporter.sources.engines.dialect import BARE_UUID, Expression, Kind
 from drift_exporter.sources.engines.engine import BAD_VALUE, DisconnectedError, RefusedError, Row
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.sources.engines.standard import Standard
@@ -22,9 +25,19 @@ _KINDS: dict[object, Kind] = {
     datetime: "naive", list: "array",
 }  # fmt: skip
 _SAMPLED_ROWS = 100
+# Looking for a value in a column that has none scans all of it.
+_SECONDS_LEFT_EMPTY = 6 * 3600
 _BYTES_IN_A_SINGLE = 4
 _READ_ONLY = "SET TRANSACTION READ ONLY"
 _REMEDY = "use a query that gives the time as seconds since 1970"
+
+
+class _Place(NamedTuple):
+    """A column of a relation, for as long as the driver gives it the same type code."""
+
+    source: str
+    sql: str
+    code: str
 
 
 class _FailedError(DriftError):
@@ -36,11 +49,14 @@ class _FailedError(DriftError):
 class Portable(Pooled, Standard):
     def __init__(self, database: Database, address: str) -> None:
         Pooled.__init__(self, database, address)
-        Standard.__init__(self, self.pool.dialect)
+        Standard.__init__(self, self.pool.dialect, self._evaluate)
         self.folds_to_upper = bool(getattr(self.pool.dialect, "requires_name_normalize", False))
         # Not every dialect's own way of ending a connection works with its driver.
         self.pool.dialect.do_terminate = self.pool.dialect.do_close  # type: ignore[method-assign]
-        self._columns: dict[tuple[str, str, str], Expression | None] = {}
+        self._columns: dict[_Place, Expression] = {}
+        self._empty_at: dict[_Place, float] = {}
+        self._recent: dict[str, str] = {}
+        self._conditions: dict[str, str] = {}
         self._cursors: dict[int, Any] = {}
         self._can_be_read_only: bool | None = None
         self._times = cache(self._find_spelling_of_times)
@@ -87,45 +103,85 @@ class Portable(Pooled, Standard):
             # No row was read, so this message quotes none.
             raise RefusedError(failure.details) from None
 
+    def sample_among(self, source: str, test: str) -> None:
+        self._recent[source] = test
+
     def describe(self, source: str, expressions: Sequence[str]) -> list[Expression]:
         """Drivers share no type codes, so the first values tell a type, for as long as its code stays."""
-        described = self.description(source, ", ".join(expressions))
-        codes = [entry[1] for entry in described]
-        sizes = {sql: entry[3] for sql, entry in zip(expressions, described, strict=True)}
-        places = [(source, sql, str(code)) for sql, code in zip(expressions, codes, strict=True)]
-        if unknown := [place for place in places if not self._columns.get(place)]:
-            select = f"SELECT {', '.join(sql for _, sql, _ in unknown)} FROM {source}"
-            rows = self.fetch(self.limited(select, _SAMPLED_ROWS))
-            for index, place in enumerate(unknown):
-                values, sql = [row[index] for row in rows if row[index] is not None], place[1]
-                if not values and len(rows) == _SAMPLED_ROWS and place not in self._columns:
-                    select = f"SELECT {sql} FROM {source} WHERE {sql} IS NOT NULL"
-                    values = [row[0] for row in self.fetch(self.limited(select, 1))]
-                self._columns[place] = self._told_by(values[0], sizes[sql], source, sql) if values else None
-        return [
-            self._columns[place]
-            or Expression(place[1], _KINDS.get(code, "other") if isinstance(code, type) else "other")
-            for place, code in zip(places, codes, strict=True)
+        expressions, described = self._as_values(source, expressions)
+        places = [
+            _Place(source, sql, str(entry[1])) for sql, entry in zip(expressions, described, strict=True)
         ]
+        entries = dict(zip(places, described, strict=True))
+        if unknown := [place for place in entries if self._is_worth_sampling(place)]:
+            rows = self._sample(source, [place.sql for place in unknown])
+            for index, place in enumerate(unknown):
+                values = [row[index] for row in rows if row[index] is not None]
+                if not values and len(rows) == _SAMPLED_ROWS:
+                    values = [row[0] for row in self._sample(source, [place.sql], filled=True)]
+                    self._empty_at[place] = monotonic()
+                if values:
+                    self._columns[place] = self._told_by(values[0], entries[place], source, place.sql)
+        return [self._columns.get(place) or _told_by_code(place.sql, entries[place][1]) for place in places]
 
-    def _told_by(self, value: object, size: object, source: str, sql: str) -> Expression:
+    def _as_values(self, source: str, expressions: Sequence[str]) -> tuple[list[str], list[Row]]:
+        """Return the expressions and their description. Where a condition is no value, it becomes 1 or 0."""
+        values = [self._conditions.get(sql, sql) for sql in expressions]
+        try:
+            return values, self.description(source, ", ".join(values))
+        except RefusedError:
+            # The caller narrows a refusal down to one expression. The user's own are in parentheses.
+            if len(expressions) == 1 and (sql := expressions[0]).startswith("("):
+                with suppress(RefusedError):
+                    flag = f"CASE WHEN {sql} THEN 1 WHEN NOT {sql} THEN 0 END"
+                    described = self.description(source, flag)
+                    self._conditions[sql] = flag
+                    return [flag], described
+            raise
+
+    def _is_worth_sampling(self, place: _Place) -> bool:
+        was_empty_lately = monotonic() - self._empty_at.get(place, -math.inf) < _SECONDS_LEFT_EMPTY
+        return place not in self._columns and not was_empty_lately
+
+    def _sample(self, source: str, columns: Sequence[str], *, filled: bool = False) -> list[Row]:
+        """Fetch a few rows, recent ones if there are any. If `filled`, their first column is not NULL."""
+        select = f"SELECT {', '.join(columns)} FROM {source} WHERE "
+        test = f"{columns[0]} IS NOT NULL" if filled else "1 = 1"
+        if recent := self._recent.get(source):
+            # The column of times may have been renamed since.
+            with suppress(RefusedError, _FailedError):
+                if rows := self.fetch(self.limited(f"{select}{recent} AND {test}", _SAMPLED_ROWS)):
+                    return rows
+        return self.fetch(self.limited(select + test, _SAMPLED_ROWS))
+
+    def _told_by(self, value: object, entry: Row, source: str, sql: str) -> Expression:
         kind = _kind_of(value)
+        # A driver may leave the zone off a time in UTC, and name it only in the type.
+        if kind == "naive" and "UTC" in str(entry[1]):
+            kind = "instant"
         if kind == "instant":
             self._require_right_instants(source, sql)
-        if kind == "double" and size == _BYTES_IN_A_SINGLE and self._can_shorten:
+        if kind == "double" and entry[3] == _BYTES_IN_A_SINGLE and self._can_shorten:
             return Expression(f"({self.shortest(sql)})", "double")
         if isinstance(value, time | timedelta):
             return self._in_seconds(source, sql, has_days=isinstance(value, timedelta))
+        if isinstance(value, UUID) and self._compares_with_text(source, sql):
+            return Expression(sql, kind, BARE_UUID)
         return Expression(sql, kind)
+
+    def _compares_with_text(self, source: str, uuids: str) -> bool:
+        with suppress(RefusedError):
+            self.description(source, f"CASE WHEN {uuids} IN ('{UUID(int=0)}') THEN 1 END")
+            return True
+        return False
 
     def _in_seconds(self, source: str, sql: str, *, has_days: bool) -> Expression:
         """The database's seconds are used if they agree with the driver's on the first rows."""
         units = {"hour": 3600, "minute": 60, "second": 1} | ({"day": 86400} if has_days else {})
         parts = (f"{self.to_double(self.extract(unit, sql))} * {size}" for unit, size in units.items())
         seconds = f"({' + '.join(parts)})"
-        select = f"SELECT {sql}, {seconds} FROM {source} WHERE {sql} IS NOT NULL"
         with suppress(RefusedError, _FailedError):
-            rows = self.fetch(self.limited(select, _SAMPLED_ROWS))
+            rows = self._sample(source, [sql, seconds], filled=True)
             if all(found is not None and abs(_seconds_in(value) - found) < 1e-3 for value, found in rows):
                 return Expression(seconds, "double")
         return Expression(sql, "other")
@@ -136,31 +192,14 @@ class Portable(Pooled, Standard):
 
     def _require_right_instants(self, source: str, sql: str) -> None:
         """A column may have a zone of its own, which no test of a constant would show."""
-        select = (
-            f"SELECT {sql}, {self.epoch(Expression(sql, 'instant'))} FROM {source} WHERE {sql} IS NOT NULL"
-        )
-        for moment, seconds in self.fetch(self.limited(select, _SAMPLED_ROWS)):
-            if abs(moment.timestamp() - float(seconds)) >= 1:
+        epoch = self.epoch(Expression(sql, "instant"))
+        for moment, seconds in self._sample(source, [sql, epoch], filled=True):
+            if abs(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - float(seconds)) >= 1:
                 raise RefusedError(f"standard SQL cannot tell its time zone; {_REMEDY}")
 
     def _evaluate(self, sql: str) -> Any:
         with suppress(RefusedError, _FailedError):
             return self.fetch(f"SELECT {sql}{self.no_table}")[0][0]
-
-    @cached_property
-    def double(self) -> str:  # type: ignore[override]
-        is_standard = self._evaluate(f"CAST(1 AS {Standard.double})")
-        return Standard.double if is_standard else sa.Double().compile(self.pool.dialect)
-
-    @cached_property
-    def _backslash_escapes(self) -> bool:
-        return bool(self._evaluate(r"'\\'") != r"\\")
-
-    def literal(self, text: str) -> str:
-        if "\0" in text or not set(text) & set("'\\\n\r") or not self._backslash_escapes:
-            return super().literal(text)
-        escapes = {ord("\\"): r"\\", ord("'"): r"\'", ord("\n"): r"\n", ord("\r"): r"\r"}
-        return f"'{text.translate(escapes)}'"
 
     def _find_spelling_of_times(self, kind: Kind) -> tuple[str, str]:
         """A literal and its seconds since 1970 are spelled in the first way that gets a known time right."""
@@ -191,6 +230,10 @@ class Portable(Pooled, Standard):
 
     def epoch(self, column: Expression) -> str:
         return self._times(column.kind)[1].format(column.sql)
+
+
+def _told_by_code(sql: str, code: object) -> Expression:
+    return Expression(sql, _KINDS.get(code, "other") if isinstance(code, type) else "other")
 
 
 def _kind_of(value: object) -> Kind:

@@ -1,33 +1,73 @@
-"""Standard SQL reads values on any other database. Where products differ, SQLAlchemy has the spelling."""
+"""Standard SQL reads values on any other database, in the spelling of SQLAlchemy or of the database."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from functools import cache, reduce
 from typing import Any
 
 import sqlalchemy as sa
 
-from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Expression
+from drift_exporter.sources.engines.dialect import NO_VALUE_WORDS, NUMERIC, TEMPORAL, Dialect, Expression
+from drift_exporter.sources.engines.spellings import Spellings, compiled, places
 
-_LONGEST_ID = 255
 _DIGESTED_LETTERS = 5
 _TO_THE_MINUTE = "____-__-_____:__"
+# Oracle takes no more.
+_VALUES_PER_LIST = 1000
+_NAMED = re.compile(r"(?P<sql>.*) AS (?P<name>\w+)", re.DOTALL)
+_OWN_PREFIX = "drift_"
 
 
 class Standard(Dialect):
+    """No condition compares text with '', which is NULL on Oracle."""
+
+    only_plain_questions = True
     has_window_clause = False
 
-    def __init__(self, dialect: sa.Dialect) -> None:
-        self._dialect, self._template = dialect, cache(self._compile)
-        self.bigint, self.varchar = (
-            one.compile(dialect) for one in (sa.BigInteger(), sa.String(_LONGEST_ID))
-        )
+    def __init__(self, dialect: sa.Dialect, evaluate: Callable[[str], Any]) -> None:
+        self._dialect = dialect
+        self._spellings = Spellings(dialect, evaluate)
+        self._template = cache(self._compile)
         self.is_true = " = " + self._compile(sa.true)
         self.no_table = self._compile(lambda: sa.select(sa.text("drift"))).partition("drift")[2]
 
     def _compile(self, build: Any, *arguments: object) -> str:
-        """Braces in the result are places for SQL. A % is not doubled, since no statement has parameters."""
-        compiled = build(*arguments).compile(dialect=self._dialect, compile_kwargs={"literal_binds": True})
-        return str(compiled).replace("%%", "%")
+        """Return a template, whose braces are places for SQL."""
+        return compiled(self._dialect, build(*arguments))
+
+    @property
+    def double(self) -> str:  # type: ignore[override]
+        return self._spellings.double
+
+    @property
+    def bigint(self) -> str:  # type: ignore[override]
+        return self._spellings.bigint
+
+    @property
+    def varchar(self) -> str:  # type: ignore[override]
+        return self._spellings.varchar
+
+    def literal(self, text: str) -> str:
+        if "%" in text and self._spellings.halves_percent_signs:
+            text = text.replace("%", "%%")
+        if "\0" in text or not set(text) & set("'\\\n\r") or not self._spellings.backslash_escapes:
+            return super().literal(text)
+        escapes = {ord("\\"): r"\\", ord("'"): r"\'", ord("\n"): r"\n", ord("\r"): r"\r"}
+        return f"'{text.translate(escapes)}'"
+
+    def select(self, columns: Sequence[str], rows: str) -> str:
+        """Name the columns in a second step, since on ClickHouse a name would hide the user's column."""
+        named = [found for column in columns if (found := _NAMED.fullmatch(column))]
+        if len(named) < len(columns) or all(column["name"].startswith(_OWN_PREFIX) for column in named):
+            return super().select(columns, rows)
+        inner = [f"{column['sql']} AS {_OWN_PREFIX}{column['name']}" for column in named]
+        outer = [f"{_OWN_PREFIX}{column['name']} AS {column['name']}" for column in named]
+        return super().select(outer, f"({super().select(inner, rows)}) drift_named")
+
+    def is_listed(self, sql: str, values: Sequence[str]) -> str:
+        starts = range(0, len(values), _VALUES_PER_LIST)
+        tests = [f"{sql} IN ({', '.join(values[start : start + _VALUES_PER_LIST])})" for start in starts]
+        return f"({' OR '.join(tests) or '1 = 0'})"
 
     def quote(self, name: str) -> str:
         quoted: str = self._dialect.identifier_preparer.quote_identifier(name)
@@ -41,10 +81,16 @@ class Standard(Dialect):
         return f"({self._template(_modulo).format(f'({sql})', by)})"
 
     def substring(self, text: str, start: object, length: int) -> str:
-        return self._template(_substring).format(text, start, length)
+        return self._spellings.substring.format(text, start, length)
 
     def length(self, text: str) -> str:
-        return self._template(_length).format(text)
+        return self._spellings.length.format(text)
+
+    def is_not_empty(self, text: str) -> str:
+        return f"{self.length(text)} > 0"
+
+    def _after(self, start: str, text: str) -> str:
+        return self._template(_joined).format(f"'{start}'", text)
 
     def extract(self, field: str, sql: str) -> str:
         return self._template(_extract, field).format(sql)
@@ -55,24 +101,9 @@ class Standard(Dialect):
     def ascending(self, sql: str) -> str:
         return f"CASE WHEN {sql} IS NULL THEN 0 ELSE 1 END, {sql}"
 
-    def nulls_last(self, sql: str) -> str:
-        return f"CASE WHEN {sql} IS NULL THEN 1 ELSE 0 END, {sql}"
-
-    def among(
-        self, table: str, columns: Sequence[str], values: Sequence[str], source: str
-    ) -> tuple[str, str]:
-        # Some planners would run a subquery once for each row.
-        equal = " AND ".join(
-            f"{ours} = drift_ids.{theirs}" for ours, theirs in zip(columns, values, strict=True)
-        )
-        return (
-            f"(SELECT DISTINCT {', '.join(values)} FROM {source}) drift_ids JOIN {table} ON {equal}",
-            "1 = 1",
-        )
-
     def digest(self, text: str) -> str:
         """Standard SQL has no hash, so this reads the last letters, where ids differ most."""
-        padded = self._template(_joined).format(f"'{'0' * _DIGESTED_LETTERS}'", text)
+        padded = self._after("0" * _DIGESTED_LETTERS, text)
         digits = " ".join(f"WHEN '{digit:x}' THEN {digit}" for digit in range(16))
         letters = (
             self.substring(padded, f"{self.length(padded)} - {n}", 1) for n in range(_DIGESTED_LETTERS)
@@ -92,15 +123,22 @@ class Standard(Dialect):
         return self.parse_double(text)
 
     def _is_digits_and(self, text: str, marks: Sequence[str]) -> str:
-        rest = reduce(lambda sql, digit: f"REPLACE({sql}, '{digit}', '')", range(10), text)
-        listed = ", ".join(f"'{mark}'" for mark in marks)
-        return f"{rest} IN ({listed}) AND {text} NOT IN ({listed}) AND {text} NOT LIKE '_%-%'"
+        marked = self._after("x", text)
+        rest = reduce(lambda sql, digit: f"REPLACE({sql}, '{digit}', '')", range(10), marked)
+        listed = ", ".join(f"'x{mark}'" for mark in marks)
+        return f"{rest} IN ({listed}) AND {marked} NOT IN ({listed}) AND {text} NOT LIKE '_%-%'"
+
+    def has_text(self, column: Expression) -> str:
+        word = f"LOWER(TRIM({self.plain(column)}))"
+        no_values = tuple(filter(None, NO_VALUE_WORDS))
+        return f"CASE WHEN {self.is_not_empty(word)} AND {word} NOT IN {no_values} THEN 1 ELSE 0 END"
 
     def text(self, column: Expression) -> str:
         x = column.sql
         if column.kind == "integer" or column.kind not in NUMERIC:
             return super().text(column)
-        whole, fraction = self.to_text(self.to_integer(x)), f"TRIM(TRAILING '0' FROM {self.to_text(x)})"
+        whole = self.to_text(self.to_integer(x))
+        fraction = self._spellings.without_last_zeros.format(self.to_text(x))
         small = f"CASE WHEN {x} = FLOOR({x}) THEN {whole} ELSE {fraction} END"
         return f"CASE WHEN ABS({x}) < 1e18 THEN {small} WHEN ABS({x}) < 1e308 THEN {self.to_text(x)} END"
 
@@ -136,7 +174,7 @@ class Standard(Dialect):
     def _fraction(self, iso: str) -> str:
         """A second has up to six decimals."""
         cases = [
-            f"WHEN {self.substring(iso, 21 + n, 1)} NOT BETWEEN '0' AND '9' THEN "
+            f"WHEN COALESCE({self.substring(iso, 21 + n, 1)}, 'x') NOT BETWEEN '0' AND '9' THEN "
             + (f"{self._digits(iso, 21, n)} / 1e{n}" if n else "0")
             for n in range(6)
         ]
@@ -153,31 +191,19 @@ class Standard(Dialect):
         return f"CASE {' '.join(cases)} ELSE {otherwise} END"
 
 
-def _places(count: int, kind: Any = sa.Integer) -> list[Any]:
-    return [sa.literal_column(f"{{{index}}}", kind) for index in range(count)]
-
-
 def _limited(most: int) -> Any:
     return sa.select(sa.text("drift_columns")).select_from(sa.text("drift_rows")).limit(most)
 
 
 def _modulo() -> Any:
-    number, by = _places(2)
+    number, by = places(2)
     return number % by
 
 
-def _substring() -> Any:
-    return sa.func.substring(*_places(3))
-
-
-def _length() -> Any:
-    return sa.func.char_length(*_places(1, sa.String))
-
-
 def _joined() -> Any:
-    first, second = _places(2, sa.String)
+    first, second = places(2, sa.String)
     return first + second
 
 
 def _extract(field: str) -> Any:
-    return sa.extract(field, *_places(1, sa.DateTime))
+    return sa.extract(field, *places(1, sa.DateTime))

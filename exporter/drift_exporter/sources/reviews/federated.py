@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from drift_exporter.sources.copies import read_lines
 from drift_exporter.sources.engines.engine import Row
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.reviews.joins import JoinedReviews
@@ -59,11 +60,9 @@ class FederatedReviews(JoinedReviews):
             for key, textual in zip(self.keys, self.textual, strict=True)
         }
         types |= {name: reading.sql_type(self.dialect) for reading, name in self.readings.items()}
-        declared = ", ".join(f"c{index}: '{kind}'" for index, kind in enumerate(types.values()))
+        declared = {f"c{index}": kind for index, kind in enumerate(types.values())}
         named = ", ".join(f"fetched.c{index} AS {name}" for index, name in enumerate(types))
-        path = self.dialect.literal(str(fetched))
-        options = f"format = 'newline_delimited', columns = {{{declared}}}"
-        return f"SELECT {named} FROM read_json({path}, {options}) fetched"
+        return f"SELECT {named} FROM {read_lines(self.dialect, fetched, declared)} fetched"
 
     def _by_time(self, selection: Selection) -> list[Selection]:
         """Rows are fetched in parts, since drivers hold a whole result in memory."""

@@ -1,13 +1,26 @@
 """A label in its prediction's own row needs no join."""
 
 from dataclasses import replace
+from pathlib import Path
 
+from drift_exporter.sources.copies import Copy
 from drift_exporter.sources.reviews.joins import EARLY, ReviewSql
 from drift_exporter.sources.selection import Selection, in_pages
+from drift_exporter.sources.slices import HOUR, small_slices
 
 
 class InlineReviews(ReviewSql):
     """Each prediction's own row holds its label."""
+
+    folder: Path | None = None
+    """Where the statement runs in DuckDB, the database's rows wait here."""
+
+    def select(self) -> str:
+        if self.rows.kind != "reviews" or self.after is not None:
+            return super().select()
+        # A row has one label, so no review is ever replaced.
+        history = self.stage(self.history())
+        return f"SELECT rt AS t, pt, rt, ft, 1 AS sgn{self.wanted} FROM {history} WHERE {self.in_range('rt')}"
 
     def first_reviews(self) -> str:
         rows, label_time = self.rows, self.labels.table.time_column
@@ -28,14 +41,14 @@ class InlineReviews(ReviewSql):
             f"{selection.time} < {rows.as_of}",
             f"{time} - {selection.time} BETWEEN -{EARLY} AND {self.longest_delay}",
         )
-        columns = [
-            f"{selection.time} AS pt",
-            f"CASE WHEN {' AND '.join((*real, *timely))} THEN {time} END AS rt",
-        ]
+        reviewed_at = f"CASE WHEN {' AND '.join((*real, *timely))} THEN {time} END"
+        if self.folder:
+            return self._copied(self.folder, selection, reviewed_at)
+        columns = [f"{selection.time} AS pt", f"{reviewed_at} AS rt"]
         for reading, name in self.readings.items():
             reader = self.labels.table if reading.field.side == "label" else selection
             columns.append(f"{reader.read(reading)} AS {name}")
-        if rows.kind != "reviews" or self.after is not None:
+        if rows.kind != "reviews" or self.after is not None or self.dialect.only_plain_questions:
             return selection.scan(self.query, columns) + self.dialect.fence
         # The label's time is the narrow range; the prediction's must not draw the planner.
         arrivals = self.labels.selection(rows.start, rows.end)
@@ -43,6 +56,17 @@ class InlineReviews(ReviewSql):
         return (
             in_pages(self.query, arrivals.table, select, arrivals.roughly, len(columns)) + self.dialect.fence
         )
+
+    def _copied(self, folder: Path, selection: Selection, reviewed_at: str) -> str:
+        path = folder / "rows.jsonl"
+        copy = Copy(
+            path, self.predictions, self.readings, labels=self.labels.table, numbers={"rt": reviewed_at}
+        )
+        # An hour's reviews are few, however far back their predictions lie.
+        are_few = self.rows.end - self.rows.start <= HOUR
+        for part in [selection] if are_few else small_slices(selection):
+            copy.add(part)
+        return f"SELECT t AS pt, rt{self.carried} FROM ({copy.select(self.dialect)}) copied"
 
     def history(self) -> str:
         own = self.stage(self.first_reviews())

@@ -71,9 +71,8 @@ class ReviewSql:
         """Each review comes with the arrival of the one that `replaced` it."""
         raise NotImplementedError
 
-    def both(self, name: str, one: int, other: int) -> str:
-        nothing = self.dialect.no_table
-        return f"(SELECT {one} AS {name}{nothing} UNION ALL SELECT {other}{nothing}) {name}s"
+    def both(self, name: str, first: int, second: int) -> str:
+        return f"(SELECT {first} AS {name} UNION ALL SELECT {second}) {name}s"
 
     def in_range(self, time: str) -> str:
         return f"{time} >= {self.rows.start} AND {time} < {self.rows.end}"
@@ -97,28 +96,48 @@ class JoinedReviews(ReviewSql):
         pairs = zip(self.predictions.ids, self.labels.table.ids, strict=True)
         return [not one.kind == other.kind == "integer" for one, other in pairs]
 
-    def selections(self) -> list[Selection]:
-        """The labels that matter come first, then the predictions that they might belong to."""
-        rows, labels, delay = self.rows, self.labels, self.longest_delay
-        own: Selection | None = Selection(self.predictions, rows.start, rows.end).drawn(rows)
+    def bounds(self) -> tuple[Selection, Selection]:
+        """Return all the labels, and all the predictions, that could bear on these rows."""
+        rows = self.rows
+        delay = self.longest_delay
         if rows.kind == "reviews":
-            first, last = rows.start - max(delay, self.after or 0) - EARLY, rows.end
-            drivers = [labels.selection(rows.start, rows.end)]
-            own = None
-            if self.after is not None:
-                own = Selection(self.predictions, rows.start - self.after, rows.end - self.after)
-                drivers.append(labels.selection(first, last, own))
-            chosen = labels.selection(first, last, *drivers)
+            first = rows.start - max(delay, self.after or 0) - EARLY
+            last = rows.end
         else:
-            assert own is not None
-            first, last = rows.start - EARLY, min(rows.as_of, rows.end + delay)
-            chosen = labels.selection(first, last, own, audited=self.audited)
-            drivers = [chosen]
-            if rows.kind == "reviewed" and self.after is None and Reading("batch") not in self.readings:
-                own = None
+            first = rows.start - EARLY
+            last = min(rows.as_of, rows.end + delay)
         # A prediction that is too old for a label may still be nearer to it than any other.
         oldest = first - max(delay, 2 * self.horizon)
-        labelled = Selection(self.predictions, oldest, min(rows.as_of, last + EARLY), (), tuple(drivers))
+        return (
+            self.labels.selection(first, last, audited=self.audited),
+            Selection(self.predictions, oldest, min(rows.as_of, last + EARLY)),
+        )
+
+    def own(self) -> Selection | None:
+        """Return the predictions that are needed whether or not they have a label."""
+        rows = self.rows
+        if rows.kind == "reviews":
+            if self.after is None:
+                return None
+            return Selection(self.predictions, rows.start - self.after, rows.end - self.after)
+        if rows.kind == "reviewed" and self.after is None and Reading("batch") not in self.readings:
+            return None
+        return Selection(self.predictions, rows.start, rows.end).drawn(rows)
+
+    def selections(self) -> list[Selection]:
+        """The labels that matter come first, then the predictions that they might belong to."""
+        rows = self.rows
+        labels, predictions = self.bounds()
+        own = self.own()
+        if rows.kind == "reviews":
+            drivers = [self.labels.selection(rows.start, rows.end)]
+            if own is not None:
+                drivers.append(replace(labels, drivers=(own,)))
+            chosen = replace(labels, drivers=tuple(drivers))
+        else:
+            chosen = replace(labels, drivers=(Selection(self.predictions, rows.start, rows.end).drawn(rows),))
+            drivers = [chosen]
+        labelled = replace(predictions, drivers=tuple(drivers))
         if own is None:
             return [chosen, labelled]
         others = f"NOT ({' AND '.join(own.tests)})"
@@ -235,19 +254,18 @@ class JoinedReviews(ReviewSql):
         # Of labels with one time, the greatest is the latest.
         ties = [self.dialect.ascending(self.readings.setdefault(one, f"tie{n}")) for n, one in compared]
         window = f"({self._same_prediction} ORDER BY {', '.join(['side', 't', *ties])})"
-        over, clause = ("w", f" WINDOW w AS {window}") if self.dialect.has_window_clause else (window, "")
-        columns = "".join(f", {self._of_review(reading, name, over)} AS {name}" for reading, name in carried)
+        columns = "".join(f", {self._of_review(reading, name)} AS {name}" for reading, name in carried)
         reviews = (
-            f"SELECT side, pt, {arrival} AS rt, LEAD({arrival}) OVER {over} AS replaced, "
-            f"MIN(CASE side WHEN 1 THEN t END) OVER {over} AS ft{columns} "
-            f"FROM {self._matched()} m WHERE pt IS NOT NULL{clause}"
+            f"SELECT side, pt, {arrival} AS rt, LEAD({arrival}) OVER w AS replaced, "
+            f"MIN(CASE side WHEN 1 THEN t END) OVER w AS ft{columns} "
+            f"FROM {self._matched()} m WHERE pt IS NOT NULL WINDOW w AS {window}"
         )
         return reviews if self.after is not None else f"SELECT * FROM {self.stage(reviews)} WHERE side = 1"
 
-    def _of_review(self, reading: Reading, name: str, window: str) -> str:
+    def _of_review(self, reading: Reading, name: str) -> str:
         if reading.form in JOINED_HASHES:
             # Earlier labels, and predictions of the same id and time, bear on a review too.
-            return f"SUM(m.{name}) OVER {window}"
+            return f"SUM(m.{name}) OVER w"
         if reading.field.side == "label":
             if self.labels.settings.are_opinions:
                 return f"AVG(m.{name}) OVER ({self._same_prediction}, side, t)"
@@ -256,7 +274,7 @@ class JoinedReviews(ReviewSql):
         if _differs_between_twins(reading) and not self._scores_all:
             value = f"CASE place WHEN 0 THEN {value} END"
         # Only the prediction has a value here, and an aggregate passes it on far quicker than FIRST_VALUE.
-        return f"MIN({value}) OVER {window}"
+        return f"MIN({value}) OVER w"
 
 
 def _differs_between_twins(reading: Reading) -> bool:

@@ -61,8 +61,8 @@ class LabelRows:
         audit = [f"{self.table.read(Reading('flag', self._audit))} = 1"] if self._audit and audited else []
         return (*audit, f"({filled})")
 
-    def selection(self, start: int, end: int, *drivers: Selection, audited: bool = True) -> Selection:
-        return Selection(self.table, start, end, self.conditions(audited=audited), drivers)
+    def selection(self, start: int, end: int, *, audited: bool = True) -> Selection:
+        return Selection(self.table, start, end, self.conditions(audited=audited))
 
     def unread_words(self, start: int, end: int) -> Counter[str]:
         """Count the commonest values that should be numbers, and are left out for being words."""

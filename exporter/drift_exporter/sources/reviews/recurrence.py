@@ -13,6 +13,7 @@ from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Recurrence
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.selection import Selection, has_one_of
+from drift_exporter.sources.slices import ever_further
 from drift_exporter.sources.table import Reading
 
 _SAMPLE_PLACES = 4
@@ -30,7 +31,9 @@ def measure_recurrence(relations: Relations, start: int, end: int) -> Recurrence
         return Recurrence(0, 0, None)
     labelled = _sample_labels(relations, oldest[0][0], end)
     delays, ids = [], 0
-    for first, last, *identity in _spans(relations, start, end, list(labelled)) if labelled else ():
+    for first, last, *identity in (
+        _spans(relations, int(oldest[0][0]), end, list(labelled)) if labelled else ()
+    ):
         if first <= (label := labelled.get(tuple(identity), -np.inf)):
             ids += 1
             delays += [label - float(first)] if last > label else []
@@ -73,7 +76,11 @@ def _sample_labels(relations: Relations, start: float, end: int) -> dict[Row, fl
 def _earliest(selection: Selection, most: int) -> list[Row]:
     """Each row gives its time and id. Ties go by id, in a second statement, as no index has that order."""
     order = [column.sql for column in [selection.table.time_column.column, *selection.table.ids]]
-    found = _first_rows(selection, order[:1], most)
+    found: list[Row] = []
+    for part in ever_further(selection, backwards=False):
+        found += _first_rows(part, order[:1], most - len(found))
+        if len(found) == most:
+            break
     if len(found) == most > 1:
         found = _first_rows(replace(selection, end=int(found[-1][0]) + 1), order, most)
     return found
