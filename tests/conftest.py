@@ -4,7 +4,7 @@ import math
 import os
 import signal
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from unittest.mock import patch
 
 import pytest
@@ -65,6 +65,15 @@ def mariadb():
 def firebird():
     with servers.firebird_server() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def clickhouse():
+    """A client that keeps the embedded engine, and its databases, alive."""
+    clickhouse_connect = pytest.importorskip("clickhouse_connect")
+    pytest.importorskip("chdb")
+    with closing(clickhouse_connect.get_client(interface="chdb")) as client:
+        yield client
 
 
 @pytest.fixture(scope="session")

@@ -54,3 +54,9 @@ def trino_database(trino):
 @pytest.fixture
 def firebird_database(firebird):
     return engines.FirebirdDatabase(firebird)
+
+
+@pytest.fixture
+def clickhouse_database(clickhouse):
+    with closing(engines.ClickHouseDatabase(clickhouse)) as database:
+        yield database

@@ -5,6 +5,6 @@ import pytest
 from tests.databases import ENGINES
 
 
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(params=[*ENGINES, "clickhouse"])
 def database(request):
     return request.getfixturevalue(f"{request.param}_database")

@@ -140,8 +140,10 @@ def test_the_last_rows_count_as_much_as_the_first(database, monkeypatch):
     with opened(database) as source:
         guesses = sort_columns(sampled(source, database)[1:])
     has_json = database.engine != "firebird"
+    # ClickHouse gives an inner object as empty text, so its keys are not found.
+    keys = {"firebird": [], "clickhouse": ["j.a"]}.get(database.engine, ["j.a", "j.late.b"])
     assert {name.lower(): column.type for name, column in guesses.columns.items()} == dict.fromkeys(
-        ["j.a", "j.late.b"] * has_json + ["rare"], "numeric"
+        [*keys, "rare"], "numeric"
     ) | {"store": "categorical"}
     assert {name.lower(): reason for name, reason in guesses.left_out.items()} == {
         "never": "empty",

@@ -15,7 +15,7 @@ from tests.sources.harness import EVER, START, at, cells, opened
 
 # A driver that the project does not know cannot tell it that a float has four bytes.
 SINGLE = {"postgres": "float4", "files": "FLOAT", "mariadb": "FLOAT", "trino": "real", "sqlite": "REAL"}
-SINGLE["firebird"] = "DOUBLE PRECISION"
+SINGLE |= {"firebird": "DOUBLE PRECISION", "clickhouse": "Float64"}
 JSON_TYPE = {"postgres": "jsonb", "files": "JSON", "mariadb": "JSON", "trino": "varchar", "sqlite": "TEXT"}
 
 

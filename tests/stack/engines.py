@@ -291,3 +291,43 @@ class FirebirdDatabase(Database):
 
         insert = f"INSERT INTO {self._target(table, names)} VALUES ({', '.join('?' * len(names))})"
         self.execute(insert, [list(map(stored, row)) for row in rows])
+
+
+class ClickHouseDatabase(Database):
+    """A database of the embedded engine, of which a process has one. Only a column with NULLs is Nullable."""
+
+    engine = "clickhouse"
+    quote_mark = "`"
+    native_types = _native_types(
+        "DateTime64(6, 'UTC')",
+        *("DateTime64(6)", "Date", "Bool", "Int64", "Float64", "Decimal(18, 6)", "String"),
+    )
+
+    def __init__(self, client):
+        self.client = client
+        self.name = f"test_{next(_serial)}"
+        self.url = f"clickhousedb:///{self.name}?interface=chdb"
+        client.command(f"CREATE DATABASE {self.name}")
+
+    def execute(self, sql):
+        self.client.command(f"USE {self.name}")
+        return self.client.query(sql).result_rows if sql.startswith("SELECT") else self.client.command(sql)
+
+    def load(self, table, columns, types=None):
+        columns = {name: _plain(values) for name, values in columns.items()}
+        types = {name: self.native_types[_kind(values)] for name, values in columns.items()} | (types or {})
+        nullable = {name: f"Nullable({types[name]})" for name, values in columns.items() if None in values}
+        super().load(table, columns, types | nullable)
+
+    def _create(self, table, declared):
+        self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({declared}) ENGINE = MergeTree ORDER BY tuple()")
+
+    def _insert(self, table, names, rows):
+        def stored(value):
+            """The driver would take a time without a zone to be in this machine's."""
+            return value.replace(tzinfo=UTC) if isinstance(value, datetime) else value
+
+        self.client.insert(table, [list(map(stored, row)) for row in rows], names, database=self.name)
+
+    def close(self):
+        self.client.command(f"DROP DATABASE {self.name} SYNC")
