@@ -209,20 +209,22 @@ class Portable(Pooled, Standard):
         name = (sa.Date() if kind == "date" else sa.DateTime(kind == "instant")).compile(self.pool.dialect)
         literals = [f"CAST('{{}}' AS {name})", "DATE '{}'" if kind == "date" else "TIMESTAMP '{}'"]
         civil = self.civil_epoch(Expression("{0}", kind))
-        hours, minutes, thousandths = (
-            self.extract(part, "{0}") for part in ("timezone_hour", "timezone_minute", "millisecond")
-        )
+        hours = self.extract("timezone_hour", "{0}")
+        minutes = self.extract("timezone_minute", "{0}")
         offsets = [f" - {hours} * 3600 - {minutes} * 60", ""] if kind == "instant" else [""]
         for literal, offset in product(literals, offsets):
             found = self._evaluate((civil + offset).format(literal.format(known)))
             if found is not None and 0 <= seconds - float(found) < 1:
-                # Some give whole seconds, and the rest under another name.
-                is_whole = found != seconds and self._evaluate(thousandths.format(literal.format(known))) in (
-                    0,
-                    250,
-                )
-                return literal, f"({civil}{offset}{f' + {thousandths} / 1e3' * is_whole})"
+                fraction = "" if found == seconds else self._fraction_of_a_second(literal.format(known))
+                return literal, f"({civil}{offset}{fraction})"
         raise InputError(f"this database does not read {known!r} as standard SQL does; {_REMEDY}")
+
+    def _fraction_of_a_second(self, known: str) -> str:
+        """Return what to add to whole seconds. The known time has 250 ms, unless its literal dropped them."""
+        for thousandths in (self.extract("millisecond", "{0}"), "millisecond({0})"):
+            if self._evaluate(thousandths.format(known)) in (0, 250):
+                return f" + {thousandths} / 1e3"
+        return ""
 
     def moment(self, wall: datetime, kind: Kind) -> str:
         spelled = f"{wall:%Y-%m-%d}" if kind == "date" else f"{wall:%Y-%m-%d %H:%M:%S}"

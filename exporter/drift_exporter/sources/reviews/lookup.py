@@ -42,8 +42,16 @@ class _Trail:
     last: float
     searched_from: float = math.inf
     """Its predictions from this time on have been copied, and its labels from `EARLY` before."""
+    needed_from: float = -math.inf
+    """As far as is known, no older prediction bears on the wanted reviews."""
+    may_be_early: bool = False
+    """A label has no earlier prediction, so a later one may get it."""
     predictions: list[float] = field(default_factory=list)
     labels: list[float] = field(default_factory=list)
+
+    @property
+    def is_settled(self) -> bool:
+        return self.searched_from <= self.needed_from
 
 
 class Side(NamedTuple):
@@ -78,7 +86,11 @@ class Lookup:
 
     def __init__(self, settings: Labels, predictions: Side, labels: Side, oldest_wanted: float) -> None:
         """Reviews of predictions from before `oldest_wanted` may come out wrong."""
-        self._settings = settings
+        self._horizon = settings.horizon_seconds
+        self._longest_delay = settings.longest_delay
+        # A prediction that is too old for a label may still be nearer to it than any other.
+        self._furthest = max(self._longest_delay, 2 * self._horizon)
+        self._scores_all = settings.horizon == "all"
         self._predictions = predictions
         self._labels = labels
         self._oldest_wanted = oldest_wanted
@@ -98,18 +110,17 @@ class Lookup:
         while pending:
             for ids in lists_of(pending):
                 self._search({identity: self._trails[identity] for identity in ids}, seconds)
-            pending = [identity for identity in pending if not self._is_settled(self._trails[identity])]
+            pending = [identity for identity in pending if not self._trails[identity].is_settled]
             seconds *= _GROWTH
-        reach = Reach()
-        for trail in self._trails.values():
-            reach = reach.widest(self._reach(trail))
-        return reach
+        trails = self._trails.values()
+        back = max((trail.last - trail.needed_from for trail in trails), default=0)
+        return Reach(back, EARLY if any(trail.may_be_early for trail in trails) else 0)
 
     def _search(self, trails: dict[Id, _Trail], seconds: int) -> None:
         """Copy the rows of these ids from so many seconds further back."""
-        horizon = self._settings.horizon_seconds
-        reached = min(min(trail.first - horizon, trail.searched_from) for trail in trails.values())
-        start = math.floor(max(reached - seconds, min(map(self._needed_from, trails.values()))))
+        reached = min(min(trail.first - self._horizon, trail.searched_from) for trail in trails.values())
+        needed_from = min(trail.needed_from for trail in trails.values())
+        start = math.floor(max(reached - seconds, needed_from))
         searched_from = max(trail.searched_from for trail in trails.values())
         after_last = max(trail.last for trail in trails.values()) + 1
 
@@ -140,35 +151,21 @@ class Lookup:
                 side.copy.add(with_ids(replace(side.bounds, start=first, end=last), list(trails)), keep)
         for trail in trails.values():
             trail.searched_from = min(trail.searched_from, start)
+            self._assess(trail)
 
-    def _is_settled(self, trail: _Trail) -> bool:
-        return trail.searched_from <= self._needed_from(trail)
-
-    def _needed_from(self, trail: _Trail) -> float:
-        """Return the time before which, as far as is known, no prediction bears on the wanted reviews."""
-        first_rival = min(self._rivals(trail))
-        needed = min(self._oldest_owner(trail), self._deciding(trail, first_rival))
-        return max(needed, self._predictions.bounds.start)
-
-    def _oldest_owner(self, trail: _Trail) -> float:
-        """Return the earliest time of a prediction that a wanted label could belong to."""
-        if self._settings.horizon == "all":
-            return max(trail.first - self._settings.longest_delay, self._oldest_wanted)
-        return max(self._deciding(trail, trail.first), self._oldest_wanted)
-
-    def _rivals(self, trail: _Trail) -> list[float]:
-        """Return the times of the labels that could belong to the same predictions as the wanted ones."""
-        since = self._oldest_owner(trail) - EARLY
-        return [trail.first, *(time for time in trail.labels if time >= since)]
+    def _assess(self, trail: _Trail) -> None:
+        """Work out, from the rows that are known so far, which others could bear on the wanted reviews."""
+        oldest_owner = self._deciding(trail, trail.first)
+        if self._scores_all:
+            oldest_owner = trail.first - self._longest_delay
+        oldest_owner = max(oldest_owner, self._oldest_wanted)
+        # Earlier labels may belong to the same predictions, and so their owners must be known too.
+        rivals = {trail.first, *(time for time in trail.labels if time >= oldest_owner - EARLY)}
+        deciding = {label: self._deciding(trail, label) for label in rivals}
+        trail.needed_from = max(min(oldest_owner, *deciding.values()), self._predictions.bounds.start)
+        trail.may_be_early = any(label - time >= self._longest_delay for label, time in deciding.items())
 
     def _deciding(self, trail: _Trail, label: float) -> float:
         """Return the time of the latest prediction before the label's aim, which hides all older ones."""
-        horizon = self._settings.horizon_seconds
-        # A prediction that is too old for a label may still be nearer to it than any other.
-        too_old = label - max(self._settings.longest_delay, 2 * horizon)
-        return max([too_old, *(time for time in trail.predictions if time <= label - horizon)])
-
-    def _reach(self, trail: _Trail) -> Reach:
-        delay = self._settings.longest_delay
-        may_be_early = any(label - self._deciding(trail, label) >= delay for label in self._rivals(trail))
-        return Reach(trail.last - self._needed_from(trail), EARLY if may_be_early else 0)
+        aim = label - self._horizon
+        return max([label - self._furthest, *[time for time in trail.predictions if time <= aim]])
