@@ -8,7 +8,7 @@ export OPENBLAS_NUM_THREADS ?= 1
 PEERS := tests/benchmarks/peers
 FLOORS := $(VENV)-floors
 # Between them, these use every dependency. Trino's driver only fails to connect, since its server starts slowly.
-AT_THE_FLOORS := -k "not firebird and not thousand and not (trino and not password)" \
+AT_THE_FLOORS := -k "not firebird and not clickhouse and not thousand and not (trino and not password)" \
 	tests/install/test_help.py tests/sources/test_values.py tests/sources/test_files.py::test_values \
 	tests/sources/test_mysql.py tests/sources/test_connect.py::test_errors_quote_no_password \
 	tests/serve/test_exposition.py tests/serve/test_access.py tests/stats/test_detectors.py \

@@ -10,10 +10,11 @@ from drift_exporter.errors import InputError
 from drift_exporter.sources import connect
 from drift_exporter.sources.dimensions import Categories, Condition, Field, Numbers
 from drift_exporter.sources.engines.portable import Portable
+from drift_exporter.sources.engines.postgres import Postgres
 from drift_exporter.sources.requests import Rows
 from drift_exporter.sources.urls import parse_url
 from tests.sources import test_conformance as conformance
-from tests.sources.harness import DAY, START, at, cells, opened, total
+from tests.sources.harness import DAY, EVER, START, at, cells, opened, total
 
 REVIEWS = Rows("reviews", START, START + DAY, START + DAY)
 LABELS = {"table": "l", "time": "at", "compare": {"x": "x"}}
@@ -103,6 +104,18 @@ def test_no_read_only_session_as_on_tidb(mariadb_database, monkeypatch):
     monkeypatch.setattr(pymysql.cursors.SSCursor, "execute", refusing)
     with opened(mariadb_database) as source:
         assert total(source) == 1
+
+
+def test_no_row_versions_as_on_yugabytedb(postgres_database, monkeypatch):
+    run = Postgres.run
+    monkeypatch.setattr(
+        Postgres, "run", lambda self, sql, *more: run(self, sql.replace("(ctid)", "(no_such_column)"), *more)
+    )
+    postgres_database.load("p", {"at": [at(START)], "x": [1]})
+    with opened(postgres_database, uses=[(Field("x"), "number")]) as source:
+        before = source.fingerprints(EVER)
+        postgres_database.execute("UPDATE p SET x = 2")
+        assert source.fingerprints(EVER) != before
 
 
 def test_cockroachdb_is_told_its_scheme_and_gets_the_included_driver(postgres_database):

@@ -6,6 +6,7 @@ import uuid
 import numpy as np
 import pytest
 
+from drift_exporter.config.data import Relation
 from drift_exporter.sources import connect
 from drift_exporter.sources.dimensions import Excerpt, Field
 from drift_exporter.sources.requests import Batches, Rows, Steps
@@ -97,6 +98,17 @@ def test_commands_take_only_plain_questions(database, statements, watch_example,
         faults_of(statements, {"chats": "created_at", "feedback": "created_at", "judgements": "judged_at"})
         == []
     )
+
+
+def test_a_catalog_draws_its_sample_by_a_plain_question(database, statements):
+    database.load("p", {"at": [at(START)] * 1000, "x": range(1000)})
+    with opened(database) as source:
+        catalog = source.connections.catalog(Relation(table="p"))
+        catalog.find(["x"])
+        drawn = [x for (x,) in catalog.sample(["x"], 100)]
+    assert 70 < len(drawn) < 130
+    assert max(drawn) > 900
+    assert faults_of(statements, {}) == []
 
 
 def test_the_newest_row_is_sought_ever_further_back(database, statements):

@@ -83,7 +83,7 @@ class Catalog:
         table = Table(self._finder)
         table.inspect([(Field(name), use) for name, use in uses.items()])
         rows = self._in_view([table.read(Reading(use, Field(name))) for name, use in uses.items()])
-        return self._engine.fetch(f"SELECT * FROM {self._thinned(rows, len(uses), most / max(1, self.rows))}")
+        return self._fetch_thinned("*", rows, len(uses), most / max(1, self.rows))
 
     def count_filled(self, names: Sequence[str]) -> dict[str, int]:
         counts: list[Any] = []
@@ -161,8 +161,8 @@ class Catalog:
         return [self._columns[name]._replace(sql=f"c{at}") for at, name in enumerate(names)]
 
     def _in_view(self, columns: Sequence[str]) -> str:
-        named = ", ".join(f"{sql} AS c{at}" for at, sql in enumerate(columns))
-        select = f"SELECT {named} FROM {self._finder.source}{self._where}"
+        named = [f"{sql} AS c{at}" for at, sql in enumerate(columns)]
+        select = self._engine.select(named, f"{self._finder.source}{self._where}")
         return (
             f"({select if self._finder.relation.file else self._engine.limited(select, MOST_TABLE_ROWS)}) v"
         )
@@ -181,14 +181,24 @@ class Catalog:
         if share >= 1:
             return rows
         engine, columns = self._engine, ", ".join(f"c{at}" for at in range(width))
-        order = "" if engine.has_window_clause else f"ORDER BY (SELECT 1{engine.no_table})"
-        numbered = f"(SELECT {columns}, ROW_NUMBER() OVER ({order}) AS n FROM {rows}) numbered"
+        numbered = f"(SELECT {columns}, ROW_NUMBER() OVER () AS n FROM {rows}) numbered"
         return f"(SELECT {columns} FROM {numbered} WHERE {scrambled(engine, 'n')} < {int(share * PRIME)}) t"
+
+    def _fetch_thinned(self, selected: str, rows: str, width: int, share: float) -> list[Row]:
+        """A database that gets only plain questions sends all the rows, and they are drawn here."""
+        engine = self._engine
+        if not engine.only_plain_questions:
+            return engine.fetch(f"SELECT {selected} FROM {self._thinned(rows, width, share)}")
+        chance = random.Random(0)
+        batches = engine.stream(
+            f"SELECT {selected} FROM {rows}", lambda batch: [row for row in batch if chance.random() < share]
+        )
+        return [row for batch in batches for row in batch]
 
     def _sample(self, names: Sequence[str], rows: str, share: float) -> list[Row]:
         columns = [self._portable(column) for column in self._seen(names)]
         selected = ", ".join(column.sql for column in columns)
-        found = self._engine.fetch(f"SELECT {selected} FROM {self._thinned(rows, len(names), share)}")
+        found = self._fetch_thinned(selected, rows, len(names), share)
         random.Random(0).shuffle(found)
         return [tuple(map(_decoded, columns, row)) for row in found]
 

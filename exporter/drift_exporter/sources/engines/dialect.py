@@ -63,7 +63,6 @@ class Dialect:
     hashes_rows = False
     # True where the database gets only columns of a range of time, the same for listed ids, and counts.
     only_plain_questions = False
-    has_window_clause = True
     # Follows a flag, to make a condition of it.
     is_true = ""
     # Ends a SELECT of constants.

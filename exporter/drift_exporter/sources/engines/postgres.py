@@ -120,6 +120,7 @@ class Postgres(Pooled):
     def __init__(self, database: Database, address: str) -> None:
         super().__init__(database, address)
         self._starts: set[str] = set()
+        self._gives_row_versions: bool | None = None
 
     def open(self, arguments: list[Any], options: dict[str, Any], password: str | None) -> Any:
         defaults = {"connect_timeout": self.connect_timeout, "application_name": "drift-exporter"}
@@ -274,9 +275,19 @@ class Postgres(Pooled):
                 f"SELECT bool_and({is_plain}) AND has_table_privilege({oid}, 'SELECT') "
                 "FROM pg_class c LEFT JOIN pg_am a ON a.oid = relam "
                 f"WHERE c.oid = ANY (ARRAY(SELECT relid::oid FROM pg_partition_tree({oid})) || {oid}::oid)"
-            )[0][0]:
+            )[0][0] and self._has_row_versions(table):
                 return _ROW_VERSION
         return None
+
+    def _has_row_versions(self, readable_table: str) -> bool:
+        """Ask once, since YugabyteDB lists its tables as heaps, but has no `ctid`."""
+        if self._gives_row_versions is None:
+            try:
+                self.fetch(f"SELECT {_ROW_VERSION.sql} FROM {self.table(readable_table)} LIMIT 1")
+                self._gives_row_versions = True
+            except RefusedError:
+                self._gives_row_versions = False
+        return self._gives_row_versions
 
     def row_hash(self, columns: Sequence[Expression]) -> str:
         hashes = [column.sql if column == _ROW_VERSION else self._hash(column) for column in columns]

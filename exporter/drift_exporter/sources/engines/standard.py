@@ -22,7 +22,6 @@ class Standard(Dialect):
     """No condition compares text with '', which is NULL on Oracle."""
 
     only_plain_questions = True
-    has_window_clause = False
 
     def __init__(self, dialect: sa.Dialect, evaluate: Callable[[str], Any]) -> None:
         self._dialect = dialect
