@@ -14,39 +14,52 @@ class _Ticket(NamedTuple):
     was_locked_out: bool
     arrival: int
     tables: frozenset[str]
+    is_served: threading.Event
 
 
 class Slots:
+    """A freed slot is handed to the first statement that fits, and no other thread is woken."""
+
     def __init__(self, size: int) -> None:
         self.keeps_one_spare = False
         """If set, the last free slot is refused to a statement whose tables are already being read."""
-        self._size, self._arrivals = size, count()
-        self._changed = threading.Condition()
+        self._size = size
+        self._arrivals = count()
+        self._lock = threading.Lock()
         self._waiting: list[_Ticket] = []
         self._running: list[_Ticket] = []
 
     @contextmanager
     def taken(self, tables: frozenset[str] = frozenset(), *, was_locked_out: bool = False) -> Iterator[None]:
-        statement = _Ticket(was_locked_out, next(self._arrivals), tables)
-        with self._changed:
-            insort(self._waiting, statement)
-            try:
-                self._changed.wait_for(lambda: next(filter(self._fits, self._waiting), None) is statement)
-                self._running.append(statement)
-            finally:
-                self._waiting.remove(statement)
-                self._changed.notify_all()
+        statement = _Ticket(was_locked_out, next(self._arrivals), tables, threading.Event())
         try:
+            with self._lock:
+                insort(self._waiting, statement)
+                self._hand_out()
+            statement.is_served.wait()
             yield
         finally:
-            with self._changed:
-                self._running.remove(statement)
-                self._changed.notify_all()
+            with self._lock:
+                # Ctrl-C may end the wait before its turn has come.
+                for statements in (self._running, self._waiting):
+                    if statement in statements:
+                        statements.remove(statement)
+                        break
+                self._hand_out()
+
+    def _hand_out(self) -> None:
+        while len(self._running) < self._size:
+            statement = next(filter(self._fits, self._waiting), None)
+            if statement is None:
+                return
+            self._waiting.remove(statement)
+            self._running.append(statement)
+            statement.is_served.set()
 
     def _fits(self, statement: _Ticket) -> bool:
-        free = self._size - len(self._running)
-        if free != 1 or not self.keeps_one_spare:
-            return free > 0
+        is_last_slot = len(self._running) == self._size - 1
+        if not (is_last_slot and self.keeps_one_spare):
+            return True
         # If a running statement is stuck on one of its tables, this one would be too.
         return not any(
             other.tables <= statement.tables or (other.was_locked_out and statement.was_locked_out)
