@@ -1,11 +1,13 @@
 """The `drift-exporter` command starts here."""
 
 import atexit
+import ctypes
 import gc
 import mmap
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -22,6 +24,18 @@ gc.set_threshold(20_000)
 atexit.register(gc.freeze)
 
 _ROOM_FOR_BLAS = 220 * 2**20
+_M_ARENA_MAX = -8  # From glibc's malloc.h.
+_MOST_ARENAS = 2
+
+
+def _share_arenas() -> None:
+    """Make threads reuse each other's freed memory. By default glibc has up to eight pools for each core."""
+    if sys.platform == "linux" and "MALLOC_ARENA_MAX" not in os.environ:
+        with suppress(AttributeError, OSError):  # Other C libraries have no such setting.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _MOST_ARENAS)
+
+
+_share_arenas()
 
 app = typer.Typer(
     help="Watch a model in production: tell changed inputs from a model that is wrong.",

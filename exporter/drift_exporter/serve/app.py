@@ -40,6 +40,7 @@ def make_app(fleet: Fleet, story: Callable[[], Story | None] = lambda: None) -> 
         state = next((state for state in fleet.states if state.name == name), None)
         if state is None:
             return PlainTextResponse("There is no monitor of that name; / lists them.\n", 404)
+        fleet.keep_history(state.name)
         # Links are relative, so that they work under a proxy's prefix.
         home = "../" * (request.scope["raw_path"].count(b"/") - 1)
         return pages.answer(request, pages.monitor(state, fleet.reload_error, home, story()))

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
-from itertools import chain, repeat
+from itertools import chain, repeat, starmap
 
 import numpy as np
 from prometheus_client import generate_latest
@@ -34,6 +34,7 @@ HEALTH = {
 
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_MOST_NAMES_KEPT = 50_000
 
 Catalog = Mapping[str, Metric]
 Families = Mapping[str, bytes]
@@ -59,15 +60,30 @@ def header(metric: str, declared: Metric) -> str:
     return generate_latest(_Family(metric, declared.help + note)).decode()
 
 
-def labelled(metric: str, labels: Mapping[str, str]) -> str:
-    """This is a sample's line, up to its value."""
+def _spelled(metric: str, labels: dict[str, str]) -> str:
     family = _Family(metric, "")
-    family.add_sample(metric, dict(labels), 0)
+    family.add_sample(metric, labels, 0)
     return generate_latest(family).decode().split("\n")[2].rpartition(" ")[0]
 
 
-# Escaping labels costs more than all of a refresh's statistics.
-@lru_cache(maxsize=50_000)
+# The library's escaping costs more than all of a refresh's statistics, and series share most of their parts.
+@cache
+def _spelled_metric(metric: str) -> str:
+    return _spelled(metric, {})
+
+
+@lru_cache(maxsize=_MOST_NAMES_KEPT)
+def _spelled_label(name: str, value: str) -> str:
+    return _spelled("any", {name: value}).removeprefix("any{").removesuffix("}")
+
+
+def labelled(metric: str, labels: Mapping[str, str]) -> str:
+    """Return a sample's line, up to its value."""
+    spelled = ",".join(starmap(_spelled_label, sorted(labels.items())))
+    return _spelled_metric(metric) + (f"{{{spelled}}}" if labels else "")
+
+
+@lru_cache(maxsize=_MOST_NAMES_KEPT)
 def series_name(
     monitor: str, metric: str, declared: Metric, labels: tuple[str, ...], more: Labels = ()
 ) -> str:

@@ -13,6 +13,7 @@ from drift_exporter.config.settings import Config, MonitorSettings
 from drift_exporter.monitor.snapshot import Snapshot
 from drift_exporter.serve.runner import Clock, Runner, explain
 from drift_exporter.serve.state import State
+from drift_exporter.serve.turns import Turns
 from drift_exporter.signals.columns.own_measures import import_measures
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.requests import Source
@@ -51,6 +52,7 @@ class Fleet:
         self.config = self._read()
         self._connections = Connections(self.config.database)
         self._runners: dict[str, Runner] = {}
+        self._turns = Turns()
         self._sources: dict[str, Source] = {}
         # Unlike an Event, this is safe in a signal handler that interrupts another.
         self._requests: SimpleQueue[bool] = SimpleQueue()
@@ -67,6 +69,10 @@ class Fleet:
     def ready(self) -> bool:
         """A fleet is ready once every monitor has tried a refresh. One added later does not undo that."""
         return self._was_ready or all(state.duration is not None for state in self.states)
+
+    def keep_history(self, name: str) -> None:
+        if runner := self._runners.get(name):
+            runner.keep_history()
 
     def ask_for_reload(self) -> None:
         self._requests.put(True)
@@ -152,7 +158,8 @@ class Fleet:
         for runner in self._runners.values():
             runner.refresh_soon()
         self._runners = {
-            name: self._runners.get(name) or Runner(name, config, source, self._prepare, self._clock)
+            name: self._runners.get(name)
+            or Runner(name, config, source, self._prepare, self._clock, self._turns)
             for name, source in sources.items()
         }
         self.config, self._connections, self._sources = config, connections, sources

@@ -5,6 +5,7 @@ import re
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from threading import Event, Thread
 
@@ -15,6 +16,7 @@ from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.snapshot import Snapshot
 from drift_exporter.serve.state import State
+from drift_exporter.serve.turns import Turns
 from drift_exporter.signals import signals_for
 from drift_exporter.sources.requests import Source
 
@@ -26,6 +28,8 @@ _BACK_OFF = (1, 1, 2, 4)
 _PROGRESS_SECONDS = 30
 _HISTORY_BUDGET = 0.25
 """Reading history may hold up the next refresh for this share of `stale_after`."""
+_MOST_MONITORS_WITH_HISTORY = 10
+"""History doubles what a monitor holds. Among more monitors, each reads it once its page has been opened."""
 
 
 class Clock:
@@ -58,11 +62,19 @@ def pause_after(busy: float, failures: int, refresh: float) -> float:
 
 class Runner:
     def __init__(
-        self, name: str, config: Config, source: Source, prepare: Callable[[Snapshot], object], clock: Clock
+        self,
+        name: str,
+        config: Config,
+        source: Source,
+        prepare: Callable[[Snapshot], object],
+        clock: Clock,
+        turns: Turns,
     ) -> None:
         """`prepare` does, off the scrape's path, whatever a new snapshot needs before it is served."""
         self._state, self._name, self._prepare, self._clock = State(name), name, prepare, clock
         self._wanted = config, source
+        self._turns = turns
+        self._keeps_history = False
         self._monitor = Monitor(name, config.monitors[name], signals_for, source, config.recheck)
         self._logged: dict[str, str] = {}
         self._withdrawn: float | None = None
@@ -100,6 +112,13 @@ class Runner:
     def refresh_soon(self) -> None:
         self._wake.set()
 
+    def keep_history(self) -> None:
+        """Read the history for the charts from now on, however many monitors there are."""
+        had_none = not self._wants_history
+        self._keeps_history = True
+        if had_none:
+            self.refresh_soon()
+
     def stop(self) -> None:
         self._stopping = True
         self._wake.set()
@@ -112,12 +131,21 @@ class Runner:
         """Its connections may have been closed under it, which is no fault to report."""
         return self._stopping or self._wanted[1] is not self._monitor.source
 
+    @property
+    def _wants_history(self) -> bool:
+        return self._keeps_history or len(self._wanted[0].monitors) <= _MOST_MONITORS_WITH_HISTORY
+
     def _run(self) -> None:
         failures = 0
         while not self._stopping:
-            started, config = time.monotonic(), self._wanted[0]
-            failures = 0 if self._refresh(started) else failures + 1
-            if not failures:
+            # A monitor that has findings to keep up to date waits for no other.
+            with nullcontext() if self._state.snapshot else self._turns.taken():
+                if self._stopping:
+                    return
+                started = time.monotonic()
+                config = self._wanted[0]
+                failures = 0 if self._refresh(started) else failures + 1
+            if not failures and self._wants_history:
                 self._fill_history(time.monotonic() + config.stale_after * _HISTORY_BUDGET)
             if self._clock.wait(
                 self._wake, pause_after(time.monotonic() - started, failures, config.refresh)
