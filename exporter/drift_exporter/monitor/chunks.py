@@ -1,6 +1,5 @@
 """A long period's step ends are taken a bounded run at a time."""
 
-import gc
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,12 +17,14 @@ def step_ends(start: int, end: int, step: int) -> range:
     return range(-(-start // step) * step, end + 1, step)
 
 
-def chunks(timeline: Timeline, start: int, end: int) -> Iterator[Integers]:
+def chunks(timeline: Timeline, start: int, end: int, most_cells: int = CELLS_AT_ONCE) -> Iterator[Integers]:
     """A chunk is a run of consecutive step ends. The counts that it had no use for are dropped after it."""
     plan, ends = timeline.plan, step_ends(start, end, timeline.plan.step)
-    size = min(MOST_STEPS_AT_ONCE, max(plan.steps_per_window, CELLS_AT_ONCE // plan.cells_per_window))
+    size = min(MOST_STEPS_AT_ONCE, max(plan.steps_per_window, most_cells // plan.cells_per_window))
     for low in range(0, len(ends), size):
-        if low:
-            gc.collect()  # A frame and its signals refer to each other, and hold large arrays.
+        timeline.frames.clear()
         yield np.array(ends[low : low + size], dtype=np.int64)
+        for frame in list(timeline.frames):
+            frame.forget()
+        timeline.forget_joined()
         timeline.cache.sweep()

@@ -12,7 +12,7 @@ import numpy as np
 from drift_exporter.config.values import format_duration
 from drift_exporter.monitor.cache.spans import Counting
 from drift_exporter.monitor.loads import Load, Loads
-from drift_exporter.monitor.plan import Layout, Plan
+from drift_exporter.monitor.plan import Layout, Plan, group_of_rows
 from drift_exporter.monitor.runs import latest_runs, pause_that_ends_a_run
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.windows import VALUES_PER_KEY, Grouped, Run, Windows, sum_grouped, sum_over
@@ -82,6 +82,10 @@ class Cut(ABC):
         self._timeline = None
         self._by_value.clear()
 
+    def forget(self) -> None:
+        """Drop the largest counts, which can be read again."""
+        self._by_value.clear()
+
     @abstractmethod
     def counts(self, group: Group, key: str, length: Length) -> Counts: ...
 
@@ -140,6 +144,14 @@ class Rolling(Cut):
         self._wide: dict[tuple[Group, Length], dict[str, Counts]] = {}
         self._loads: dict[Stream, Loads] = {}
         self._latest_loads: dict[Stream, list[Load | None]] = {}
+
+    def seal(self) -> None:
+        self.timeline.forget_joined()
+        super().seal()
+
+    def forget(self) -> None:
+        self._wide.clear()
+        super().forget()
 
     @property
     def steps(self) -> Windows:  # type: ignore[override]
@@ -200,13 +212,20 @@ class Rolling(Cut):
 
     def counts(self, group: Group, key: str, length: Length) -> Counts:
         layout, windows = self._plan.layouts[group], self.windows(group.stream, length)
-        if length not in ("extended", "step") or group.kind != "detail":
+        if not self._sums_whole_group(group, key, length):
             tally = within(self.whole_tally(group, windows.steps), layout.cells[key])
             return layout.shaped(key, sum_over(windows, tally, len(layout.cells[key])))
         if (group, length) not in self._wide:
             tally = self.whole_tally(group, windows.steps)
             self._wide[group, length] = layout.split(sum_over(windows, tally, layout.size))
         return self._wide[group, length][key]
+
+    def _sums_whole_group(self, group: Group, key: str, length: Length) -> bool:
+        """Return whether the group's other dimensions are likely to be wanted for the same windows."""
+        _, key_of_rows = group_of_rows(group.stream)
+        # Limits are learned from the reviews' agreement alone, which is a sliver of their detail.
+        may_be_wanted_alone = group.stream.is_feedback and key == key_of_rows and len(self.times) > 1
+        return group.kind == "detail" and length in ("extended", "step") and not may_be_wanted_alone
 
     def long_counts(
         self, group: Group, keys: Sequence[str], seconds: int, out_of_time: Callable[[], bool]
@@ -215,10 +234,11 @@ class Rolling(Cut):
         windows, each = self.windows(group.stream, "step"), self.timeline.cache.steps_per_block
         times = self._times_of(group.stream)
         windows = Windows((times - seconds) // (each * self._plan.step) * each, windows.stop)
-        tally, cells = self.timeline.long_tally(group, windows, out_of_time), self._plan.layouts[group].cells
-        if tally is None:
+        tallies = self.timeline.long_tallies(group, keys, windows, out_of_time)
+        if tallies is None:
             return None
-        return {key: sum_over(windows, within(tally, cells[key]), len(cells[key])) for key in keys}
+        cells = self._plan.layouts[group].cells
+        return {key: sum_over(windows, tally, len(cells[key])) for key, tally in tallies.items()}
 
     def counted(self, dimension: Dimension) -> Counts:
         return sum_over(

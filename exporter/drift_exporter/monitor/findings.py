@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ class Verdict(NamedTuple):
 
     @property
     def holds(self) -> Flags:
-        return np.asarray(np.any([part.holds for part in self.parts], axis=0))
+        return reduce(np.logical_or, (part.holds for part in self.parts)).astype(bool)
 
     @property
     def is_transient(self) -> bool:

@@ -59,6 +59,8 @@ class Frame:
         self._kinds = [kind for kind in plan.signals if cut.is_rolling or not kind.is_live_only]
         self._signals: dict[object, Any] = {}
         self._counts: dict[tuple[Group, str, Length], Cells] = {}
+        if cut.is_rolling:
+            cut.timeline.frames.add(self)
 
     @classmethod
     def at(cls, timeline: Timeline, times: Integers) -> "Frame":
@@ -73,6 +75,12 @@ class Frame:
         step = timeline.plan.step
         times = np.arange(ends[0] - earlier_steps * step, ends[-1] + 1, step)
         return cls(timeline.plan, timeline.reference, Rolling(timeline, times), earlier_steps)
+
+    def forget(self) -> None:
+        """Free the large arrays now. A frame and its signals refer to each other, so they outlive their use."""
+        self._signals.clear()
+        self._counts.clear()
+        self.cut.forget()
 
     def __getitem__(self, signal: Callable[["Frame"], Reader]) -> Reader:
         """Return what this signal makes of the frame."""

@@ -21,6 +21,8 @@ PERCENTILE = 99
 MARGIN = 2
 _MOST_STEPS = 3000
 _MOST_CELLS = 10_000_000
+# Learning sets the exporter's peak of memory, so it takes shorter chunks than a replay does.
+_CELLS_AT_ONCE = 700_000
 
 
 def learn_limits(source: Source, plan: Plan, reference: Reference, now: int) -> dict[str, float]:
@@ -68,7 +70,7 @@ def _sizes(timeline: Timeline, start: int, end: int) -> Iterator[Size]:
         delay = timeline.reference.median_delay
         periods[Clock.LABELS] = start + delay, min(end + delay, timeline.now)
     for clock, period in periods.items():
-        for ends in chunks(timeline, *period):
+        for ends in chunks(timeline, *period, _CELLS_AT_ONCE):
             for signal in Frame.along(timeline, ends).every(Signal):
                 if signal.clock is clock:
                     yield from signal.sizes()

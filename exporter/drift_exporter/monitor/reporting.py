@@ -56,4 +56,7 @@ def complete(report: Report, frame: Frame, at: int = -1) -> Report:
 
 
 def history_of(frame: Frame) -> History:
-    return History(frame.times, [trend for signal in frame.every(Signal) for trend in signal.trends()])
+    trends = [trend for signal in frame.every(Signal) for trend in signal.trends()]
+    if frame.cut.is_rolling:
+        frame.timeline.forget_joined()
+    return History(frame.times, trends)

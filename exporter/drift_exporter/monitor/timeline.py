@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+from weakref import WeakSet
 
 import numpy as np
 
@@ -17,13 +18,29 @@ from drift_exporter.monitor.reference.seasons import expected, seasons_of
 from drift_exporter.monitor.windows import Run, Windows
 from drift_exporter.sources.dimensions import Dimension
 from drift_exporter.sources.requests import Breakdown, GroupBy, RowKind, Rows, Source, Steps, Tally
-from drift_exporter.sources.tallies import within
+from drift_exporter.sources.tallies import join, select, within
 from drift_exporter.stats.counts import Counts, Flags, Floats, Integers
 from drift_exporter.streams import BY_VERSION, LABELS, PREDICTIONS, Group, Stream
 
 Settled = TypeVar("Settled")
 
 _GAP_MARGIN = 1.5
+
+
+class Forgetful(Protocol):
+    def forget(self) -> None: ...
+
+
+class _Joined(NamedTuple):
+    """The counts of some steps, as they stood in one state of the cache."""
+
+    steps: range
+    cache_state: Hashable
+    tally: Tally
+
+    def during(self, steps: range) -> Tally:
+        first, stop = self.tally.key.searchsorted([steps.start, steps.stop])
+        return select(self.tally, slice(first, stop))
 
 
 def _counting(stream: Stream, breakdown: Breakdown) -> Counting:
@@ -50,6 +67,9 @@ class Timeline:
         self.withholds_labels = withholds_labels
         self._settled: dict[Hashable, Any] = {}
         self._epoch = cache.epoch
+        self.frames: WeakSet[Forgetful] = WeakSet()
+        """Rolling frames note themselves here, so that a replay can free those of each chunk."""
+        self._joined: dict[Group, _Joined] = {}
 
     @property
     def now(self) -> int:
@@ -75,7 +95,37 @@ class Timeline:
         return self.cache.tally(_counting(stream, Breakdown(dimensions, group_by)), steps)
 
     def whole_tally(self, group: Group, steps: range) -> Tally:
-        return self.cache.tally(self._countings[group], steps)
+        """Return the group's counts. A frame asks for much the same steps often, so the last are kept."""
+        joined = self._joined.get(group)
+        if joined is None or joined.cache_state != self._cache_state:
+            return self._join(group, steps)
+        held = joined.steps
+        if held.start <= steps.start and steps.stop <= held.stop:
+            return joined.during(steps)
+        if held.start < steps.stop <= held.stop:  # A look further back.
+            return self._join(group, steps, joined)
+        return self._join(group, steps)
+
+    def _join(self, group: Group, steps: range, later: _Joined | None = None) -> Tally:
+        """Read the group's counts in these steps, apart from the last ones if `later` has those."""
+        state = self._cache_state
+        self._joined.pop(group, None)
+        lacking = range(steps.start, later.steps.start) if later else steps
+        tally = self.cache.tally(self._countings[group], lacking)
+        if later:
+            tally = join([tally, later.during(steps)])
+        # If the reading found any count out of date, the state has moved on, and this is not used again.
+        self._joined[group] = _Joined(steps, state, tally)
+        return tally
+
+    def forget_joined(self) -> None:
+        """Drop what `whole_tally` keeps, which is a second copy of the cache's counts."""
+        self._joined.clear()
+
+    @property
+    def _cache_state(self) -> Hashable:
+        """It changes with each refresh and sweep, and when a check finds any count out of date."""
+        return self.cache.tick, self.cache.epoch, self.cache.changes
 
     @cached_property
     def _countings(self) -> dict[Group, Counting]:
@@ -104,10 +154,21 @@ class Timeline:
     def tally_of(self, group: Group, key: str, steps: range) -> Tally:
         return within(self.whole_tally(group, steps), self.plan.layouts[group].cells[key])
 
-    def long_tally(self, group: Group, windows: Windows, out_of_time: Callable[[], bool]) -> Tally | None:
-        return self.cache.long_tally(
-            self._countings[group], windows.steps, int(windows.stop.min()), out_of_time
-        )
+    def long_tallies(
+        self, group: Group, keys: Sequence[str], windows: Windows, out_of_time: Callable[[], bool]
+    ) -> dict[str, Tally] | None:
+        """Return some dimensions' counts in windows of many steps, or None if time ran out."""
+        steps = windows.steps
+        closed = range(steps.start, min(steps.stop, self.now // self.plan.step))
+        exact_from = int(windows.stop.min())
+        found = self.settled(("long", group, tuple(keys), closed, exact_from), dict[str, Tally])
+        if not found:
+            tally = self.cache.long_tally(self._countings[group], closed, exact_from, out_of_time)
+            if tally is None:
+                return None
+            found |= {key: within(tally, self.plan.layouts[group].cells[key]) for key in keys}
+        still_open = range(closed.stop, steps.stop)
+        return {key: join([found[key], self.tally_of(group, key, still_open)]) for key in keys}
 
     def windows(self, times: Integers, seconds: int | None = None) -> Windows:
         return Windows.ending(times, seconds or self.plan.settings.window, self.plan.step)

@@ -11,6 +11,8 @@ from drift_exporter.sources.tallies import changes, compact, select
 from drift_exporter.stats.counts import CHANNELS, Counts, Flags, Floats, Integers
 
 _BLOCK_CELLS = 500_000
+_ROWS_AND_TOTAL = slice(None, None, CHANNELS - 1)
+"""Where every row weighs 1, the two channels between these are the same as the first."""
 MOST_NAMES = 500
 VALUES_PER_KEY = 200
 
@@ -62,23 +64,40 @@ ONE_WINDOW = Windows.each_of(np.zeros(1, dtype=np.int64))
 
 def sum_over(windows: Windows, tally: Tally, width: int) -> Counts:
     """A compact tally gives [window, cell]. A running sum would be quicker, but outliers would poison it."""
-    starts_group = changes(tally.key, tally.origin)
-    group, starts = np.cumsum(starts_group) - 1, np.flatnonzero(starts_group)
-    bounds = np.append(starts, len(group))
-    summed = np.zeros((CHANNELS, len(windows.first), width))
-    block = max(1, _BLOCK_CELLS // max(CHANNELS * width, len(windows.first)))
+    summed = Counts(np.zeros((CHANNELS, len(windows.first), width)))
+    rows, weight, squares, _ = tally.sums
+    is_unweighted = (weight == rows).all() and (squares == rows).all()
+    channels = _ROWS_AND_TOTAL if is_unweighted else slice(None)
+    _add_to(summed.sums[channels], windows, tally, tally.sums[channels])
+    if is_unweighted:
+        summed.weight[...] = summed.squares[...] = summed.rows
+    has_cancellations = (rows <= 0).any()
+    if has_cancellations:
+        np.copyto(summed.sums, 0, where=summed.rows <= 0)  # Cancelled weights leave rounding dust.
+    return summed
+
+
+def _add_to(summed: Floats, windows: Windows, tally: Tally, sums: Floats) -> None:
+    """Add some channels of the tally's `sums` to [channel, window, cell], a block of steps at a time."""
+    channels, _, width = summed.shape
+    starts = np.flatnonzero(changes(tally.key, tally.origin))
+    bounds = np.append(starts, len(tally.key))
+    block = max(1, _BLOCK_CELLS // max(channels * width, len(windows.first)))
     for low in range(0, len(starts), block):
         heads = starts[low : low + block]
-        entries = slice(heads[0], bounds[low + len(heads)])
-        dense = np.zeros((CHANNELS, len(heads) * width))
-        dense[:, (group[entries] - low) * width + tally.cell[entries]] = tally.sums[:, entries]
         inside = windows.holding(tally.key[heads], tally.origin[heads])
         # In a long replay, few of the windows hold any of this block.
-        if len(touched := np.flatnonzero(inside.any(axis=1))):
-            some = slice(touched[0], touched[-1] + 1)
-            summed[:, some] += inside[some].astype(np.float64) @ dense.reshape(CHANNELS, len(heads), width)
-    summed[:, summed[0] <= 0] = 0  # Cancelled weights leave rounding dust.
-    return Counts(summed)
+        touched = np.flatnonzero(inside.any(axis=1))
+        if not len(touched):
+            continue
+        ends = bounds[low + 1 : low + 1 + len(heads)]
+        entries = slice(heads[0], ends[-1])
+        places = np.repeat(np.arange(len(heads)) * width, ends - heads) + tally.cell[entries]
+        dense = np.zeros((channels, len(heads) * width))
+        for cells, values in zip(dense, sums[:, entries], strict=True):
+            cells[places] = values
+        some = slice(touched[0], touched[-1] + 1)
+        summed[:, some] += inside[some].astype(np.float64) @ dense.reshape(channels, len(heads), width)
 
 
 class Grouped(NamedTuple):

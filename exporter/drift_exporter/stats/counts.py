@@ -27,7 +27,7 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     >>> ratio([1, 1], [4, 0]).tolist()
     [0.25, nan]
     """
-    quotient: Floats = np.divide(numerator, np.where(np.not_equal(denominator, 0), denominator, np.nan))
+    quotient: Floats = np.divide(numerator, np.where(denominator, denominator, np.nan))
     return quotient
 
 

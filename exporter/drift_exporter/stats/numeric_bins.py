@@ -43,7 +43,7 @@ class NumericBins:
         >>> low.value < 0.1 < float(np.float32(0.1)) < high.value
         True
         """
-        values, above = np.array(self.edges, float).reshape(-1, 2).T
+        values = np.array([edge.value for edge in self.edges], float)
         with np.errstate(over="ignore", invalid="ignore"):
             single = values.astype(np.float32)
             reach = np.spacing(abs(single)) * np.float64(0.51)
@@ -52,8 +52,11 @@ class NumericBins:
             )
             # Where four bytes would lose what tells the values apart, the column never went through them.
             chosen &= (values % 1 > 0) & (reach < 1e-3 * (self.spread or np.inf))
+            if not chosen.any():
+                return dict(zip(self.edges, self.edges, strict=True))
+            above = np.array([edge.above for edge in self.edges])
             moved = np.where(chosen, single + np.where(above, reach, -reach), values)
-        pairs = map(Edge, moved.tolist(), (above > 0).tolist())
+        pairs = map(Edge, moved.tolist(), above.tolist())
         return dict(zip(self.edges, sorted(pairs), strict=True))
 
 

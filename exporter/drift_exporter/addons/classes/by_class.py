@@ -121,8 +121,14 @@ class Classes(LabelSignal, Explainer, MissedClasses):
     @cached_property
     def _confusions(self) -> list[Counts]:
         """The reference's and then the windows' [window, predicted, actual], without blank reviews."""
-        sides = self.frame.sides(LABELS, f"confusion:{first_compared(self.plan)}")
-        return [Counts(side.sums * (np.arange(side.rows.shape[-1]) < self._null_cell)) for side in sides]
+        return [self._without_blanks(side) for side in self.frame.sides(LABELS, self._confusion_key)]
+
+    @property
+    def _confusion_key(self) -> str:
+        return f"confusion:{first_compared(self.plan)}"
+
+    def _without_blanks(self, confusion: Counts) -> Counts:
+        return Counts(confusion.sums * (np.arange(confusion.rows.shape[-1]) < self._null_cell))
 
     def _named(self, classes: Sequence[str]) -> list[str]:
         return self.plan.names(self.plan.agreement.pairs[0].actual, classes)
@@ -159,7 +165,7 @@ class Classes(LabelSignal, Explainer, MissedClasses):
     @cached_property
     def _recalled_before(self) -> Counts:
         """The reference's reviews, as [1, class, (missed, found)]."""
-        sums = self._confusions[0].sums
+        sums = self._without_blanks(self.frame.before(LABELS, self._confusion_key)).sums
         found = np.diagonal(sums, axis1=-2, axis2=-1)
         missed = sums.sum(axis=-2) - found
         return Counts(np.stack([missed, found], axis=-1))[:, : len(self._classes)]

@@ -8,7 +8,7 @@ import numpy as np
 from drift_exporter.addons.concept.mix import mix_explains_fall
 from drift_exporter.addons.concept.statistic import MOST_CLASSES, Concept, concept_drift
 from drift_exporter.monitor.findings import Finding
-from drift_exporter.monitor.frame import Cells
+from drift_exporter.monitor.frame import Cells, Frame
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.signal import LabelSignal, Series
 from drift_exporter.monitor.wording import formats
@@ -22,6 +22,7 @@ from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Counts, Flags
 from drift_exporter.stats.holm import holm
 from drift_exporter.stats.numeric_bins import NumericBins
+from drift_exporter.stats.stacking import each_pair
 from drift_exporter.streams import LABELS, Group, Stream
 
 
@@ -36,6 +37,11 @@ def _in_bins(feature: Watched, counts: Counts) -> Counts:
 
 class ConceptShift(LabelSignal, FeatureFacts):
     metrics = {name: METRICS[name] for name in ("drift_p_value", "drift_distance")}
+
+    def __init__(self, frame: Frame) -> None:
+        super().__init__(frame)
+        self._agreement: dict[str, list[Counts]] = {}
+        self._answers: dict[str, list[tuple[Counts, ...]]] = {}
 
     @classmethod
     def dimensions(cls, plan: Plan) -> Iterator[tuple[Group, str, Dimension]]:
@@ -56,27 +62,37 @@ class ConceptShift(LabelSignal, FeatureFacts):
 
     def agreement_by_bin(self, feature: Watched) -> list[Counts]:
         """Count [window, bin, (disagree, agree)], in the reference and then in the windows."""
-        sides = self._sides(feature, next(iter(self.plan.compared)))
-        return [_in_bins(feature, side.filled_on(-1).sum(-2)) for side in sides]
+        if feature.name not in self._agreement:
+            sides = self._sides(feature, next(iter(self.plan.compared)))
+            self._agreement[feature.name] = [_in_bins(feature, side.filled_on(-1).sum(-2)) for side in sides]
+        return self._agreement[feature.name]
 
     def answers_by_bin(self, feature: Watched) -> list[tuple[Counts, ...]]:
         """Count [window, bin, class] of each compared label, in the reference and in the windows."""
-        sides = zip(*(self._sides(feature, name) for name in self.plan.compared), strict=True)
-        return [tuple(_in_bins(feature, cells.filled_on(-2).sum(-1)) for cells in side) for side in sides]
+        if feature.name not in self._answers:
+            sides = zip(*(self._sides(feature, name) for name in self.plan.compared), strict=True)
+            self._answers[feature.name] = [
+                tuple(_in_bins(feature, cells.filled_on(-2).sum(-1)) for cells in side) for side in sides
+            ]
+        return self._answers[feature.name]
 
     @cached_property
     def tests(self) -> dict[str, Concept]:
         """For each feature, the p-value and the distance of the compared label that moved most."""
         has_enough = self.frame.has_enough_reviews
-        found = {}
-        for feature in binned_features(self.plan):
-            tests = [concept_drift(*sides) for sides in zip(*self.answers_by_bin(feature), strict=True)]
-            p_value = np.minimum(1, np.fmin.reduce([test.p_value for test in tests]) * len(tests))
-            distance = np.fmax.reduce([test.distance for test in tests])
-            found[feature.name] = Concept(
-                np.where(has_enough, p_value, np.nan), np.where(has_enough, distance, np.nan)
-            )
-        return found
+        features = binned_features(self.plan)
+        if not features:
+            return {}
+        pairs = [pair for feature in features for pair in zip(*self.answers_by_bin(feature), strict=True)]
+        labels = len(self.plan.compared)
+        results = np.reshape(each_pair(concept_drift, pairs), (len(features), labels, 2, -1))
+        results = np.where(has_enough, results, np.nan)
+        p_values = np.minimum(1, np.fmin.reduce(results[:, :, 0], axis=1) * labels)
+        distances = np.fmax.reduce(results[:, :, 1], axis=1)
+        return {
+            feature.name: Concept(p_value, distance)
+            for feature, p_value, distance in zip(features, p_values, distances, strict=True)
+        }
 
     def adopt(self, tests: Mapping[str, Concept]) -> None:
         """Take each feature's result from a test of whole rows, which counts cannot give."""

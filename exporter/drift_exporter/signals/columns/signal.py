@@ -1,8 +1,10 @@
 """Holm's correction runs across all columns, so together they are one signal."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from statistics import median
 
 import numpy as np
 
@@ -304,13 +306,9 @@ class Columns(Signal):
                 drift.column.key, "usual_psi", drift.psi[drift.scored], lambda psi: 2 * float(np.median(psi))
             )
             if drift.numeric:
-                by_time = np.column_stack([drift.part_of_week, drift.mean_rank])
-                yield Size(
-                    drift.column.key,
-                    "rank",
-                    by_time[drift.scored & np.isfinite(drift.mean_rank)],
-                    _usual_ranks,
-                )
+                ranks = drift.mean_rank
+                by_time = np.column_stack([drift.part_of_week, ranks])
+                yield Size(drift.column.key, "rank", by_time[drift.scored & np.isfinite(ranks)], _usual_ranks)
 
     def series(self) -> Iterator[Series]:
         for drift in self.every:
@@ -326,8 +324,10 @@ class Columns(Signal):
 
 
 def _usual_ranks(windows: Floats) -> dict[int, float]:
-    parts, ranks = windows.T
-    usual = {int(part): float(np.median(ranks[parts == part])) for part in np.unique(parts)}
+    by_part = defaultdict(list)
+    for part, rank in windows.tolist():
+        by_part[int(part)].append(rank)
+    usual = {part: median(ranks) for part, ranks in sorted(by_part.items())}
     return usual if np.ptp(list(usual.values())) >= _LEAST_WEEKLY_SWING else {}
 
 
