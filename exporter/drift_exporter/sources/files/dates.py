@@ -1,6 +1,7 @@
 """This module reads dates that are not in ISO 8601: 31/01/2024, 1/31/24 3:04 PM, 31.01.2024, 31 Jan 2024."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 from drift_exporter.sources.files.quoting import identifier, literal, literals
 from drift_exporter.sources.files.survey import FILE, Survey
@@ -21,6 +22,9 @@ ORDERS = {
     "%m/%d/%Y": ("%m/%d/%y", "%m/%d/%Y", *_NAMED),
     "%Y/%m/%d": ("%y/%m/%d", "%Y/%m/%d"),
 }
+
+Readings = Sequence[float | None]
+"""Dates as epoch seconds, with None where an order cannot read one."""
 
 
 def as_stated(value: str, date_format: str) -> str:
@@ -54,7 +58,11 @@ def find_orders(
 
     The second result says why each of the other columns has none.
     """
-    fitting = {name: _fitting_orders(survey, name) for name in names}
+    days = _days_in(survey, names)
+    readings = _read_in_each_order(survey, set().union(*days.values()))
+    fitting = {
+        name: _fitting_orders([readings[day] for day in days[name] if day in readings]) for name in names
+    }
     settled = {next(iter(orders)) for orders in fitting.values() if orders and len(orders) == 1}
     stated = _order_of(date_format) if date_format else None
     chosen, doubts = {}, {}
@@ -79,23 +87,33 @@ def _order_of(date_format: str) -> str | None:
     return {"dmY": "%d/%m/%Y", "mdY": "%m/%d/%Y", "Ymd": "%Y/%m/%d"}.get(letters)
 
 
-def _fitting_orders(survey: Survey, name: str) -> dict[str, int] | None:
-    """An order that reads every readable date comes with a digest of its reading. None means a mix."""
-    day = f"regexp_extract(trim({identifier(name)}), {literal('^' + DATE)})"
-    select = f"SELECT DISTINCT {FILE}, {literal(name)}, coalesce({day}, ''), 1 FROM "
-    days = survey.ask({name: day}, lambda rows: select + rows)[name]
-    readings = ", ".join(f"{in_order('day', order)} AS r{at}" for at, order in enumerate(ORDERS))
-    (readable, counts, digests), *_ = survey.fetch(f"""
-        SELECT count(coalesce(r0, r1, r2)), [count(r0), count(r1), count(r2)],
-            [sum(hash(day, r0)), sum(hash(day, r1)), sum(hash(day, r2))]
-        FROM (SELECT day, {readings} FROM (
-            SELECT unnest({literals(days)}) AS day
-        ) WHERE NOT regexp_full_match(day, '\\d{{4}}-\\d\\d-\\d\\d'))
+def _days_in(survey: Survey, names: Collection[str]) -> dict[str, Counter[str]]:
+    """Return the different dates that each column has, without their times."""
+    days = {name: f"regexp_extract(trim({identifier(name)}), {literal('^' + DATE)})" for name in names}
+    spread = f"unnest({literals(days)}) AS name, unnest([{', '.join(days.values())}]) AS day"
+    return survey.ask(
+        days,
+        lambda rows: (
+            f"SELECT DISTINCT {FILE}, name, coalesce(day, ''), 1 FROM (SELECT {FILE}, {spread} FROM {rows})"
+        ),
+    )
+
+
+def _read_in_each_order(survey: Survey, days: Collection[str]) -> dict[str, Readings]:
+    """Return the readings of each date that has any, and is not in ISO 8601."""
+    if not days:
+        return {}
+    readings = ", ".join(f"epoch({in_order('day', order)})" for order in ORDERS)
+    found = survey.fetch(f"""
+        SELECT day, [{readings}] AS readings FROM (SELECT unnest({literals(days)}) AS day)
+        WHERE NOT regexp_full_match(day, '\\d{{4}}-\\d\\d-\\d\\d') AND list_count(readings) > 0
     """)
-    if max(counts) < readable:
-        return None
-    return {
-        order: digest
-        for order, count, digest in zip(ORDERS, counts, digests, strict=True)
-        if count == readable > 0
-    }
+    return dict(found)
+
+
+def _fitting_orders(dates: Sequence[Readings]) -> dict[str, Readings] | None:
+    """Return each order that reads all of a column's readable dates, with what it reads. None means a mix."""
+    if not dates:
+        return {}
+    by_order = zip(ORDERS, zip(*dates, strict=True), strict=True)
+    return {order: readings for order, readings in by_order if None not in readings} or None
