@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
@@ -200,7 +200,8 @@ class Catalog:
         selected = ", ".join(column.sql for column in columns)
         found = self._fetch_thinned(selected, rows, len(names), share)
         random.Random(0).shuffle(found)
-        return [tuple(map(_decoded, columns, row)) for row in found]
+        values = zip(*found, strict=True)
+        return list(zip(*map(_decoded, columns, values), strict=True))
 
     def _portable(self, column: Expression) -> Expression:
         engine = self._engine
@@ -214,8 +215,12 @@ class Catalog:
         return column if is_plain else column._replace(sql=engine.vector(column))
 
 
-def _decoded(column: Expression, value: Any) -> Any:
-    if column.kind in ("json", "array") and isinstance(value, str):
+def _decoded(column: Expression, values: Iterable[Any]) -> Iterable[Any]:
+    return map(_from_json, values) if column.kind in ("json", "array") else values
+
+
+def _from_json(value: Any) -> Any:
+    if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             return json.loads(mended(value))
     return value

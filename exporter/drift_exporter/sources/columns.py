@@ -28,8 +28,10 @@ def _suggestion(name: str, names: Sequence[str]) -> str:
 
 
 def _in_any_case(name: str, names: Sequence[str]) -> str | None:
+    if name in names:
+        return name
     alike = [other for other in names if other.lower() == name.lower()]
-    return name if name in names else alike[0] if len(alike) == 1 else None
+    return alike[0] if len(alike) == 1 else None
 
 
 class Finder:

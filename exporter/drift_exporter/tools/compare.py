@@ -1,7 +1,7 @@
 """One file is held against another, with no config. Each is counted as a training set would be."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -136,14 +136,23 @@ def _sample(connections: Connections, relation: Relation, named: Sequence[str]) 
     return sample
 
 
-def _find(name: str, columns: Sequence[Sampled]) -> Sampled | None:
-    """A column is found in any letter case, but a key inside one only as it is written."""
-    alike = (column for column in columns if column.name.lower() == name.lower())
-    return next((one for one in alike if not one.key or name.endswith(one.name[-len(one.key) - 1 :])), None)
+def _finder(columns: Sequence[Sampled]) -> Callable[[str], Sampled | None]:
+    """Return a search for a column in any letter case, and for a key inside one only as it is written."""
+    alike = defaultdict(list)
+    for column in columns:
+        alike[column.name.lower()].append(column)
+
+    def find(name: str) -> Sampled | None:
+        for column in alike[name.lower()]:
+            if not column.key or name.endswith(column.name[-len(column.key) - 1 :]):
+                return column
+        return None
+
+    return find
 
 
 def _require(name: str, columns: Sequence[Sampled], where: str) -> Sampled:
-    if found := _find(name, columns):
+    if found := _finder(columns)(name):
         return found
     nearest = get_close_matches(name, [column.name for column in columns], n=1)
     raise InputError(
@@ -160,8 +169,11 @@ def _choose_columns(
 ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
     """Each feature gets a type and each other column a reason. The features that vanished come last."""
     types, vanished, left_out = {}, dict[str, str](), {}
+    find_in_reference = _finder(reference)
+    find_in_current = _finder(current)
     for column in reference:
-        name, other = column.name, _find(column.name, current)
+        name = column.name
+        other = find_in_current(name)
         if target is not None and name.lower() == target.lower():
             continue
         guess = _guess(column, other)
@@ -172,7 +184,9 @@ def _choose_columns(
         else:
             types[name] = stated.get(name) or guess.columns[name].type
             vanished |= {} if other else {name: "missing from the current file"}
-    left_out |= {one.name: "only in the current file" for one in current if not _find(one.name, reference)}
+    for column in current:
+        if not find_in_reference(column.name):
+            left_out[column.name] = "only in the current file"
     return types, left_out, vanished
 
 

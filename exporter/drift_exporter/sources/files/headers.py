@@ -1,6 +1,7 @@
 """These functions tell a CSV file's header from its data, by how each row compares with those below it."""
 
 import re
+from collections.abc import Iterable, Iterator
 from itertools import pairwise, zip_longest
 
 Row = list[str]
@@ -18,19 +19,15 @@ def kind_of(cell: str) -> str:
     return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(cell)), "text")
 
 
-def _columns(row: Row, below: list[Row]) -> list[tuple[str, Row, set[str]]]:
+def _columns(row: Row, below: list[Row]) -> Iterator[tuple[str, Row, set[str]]]:
     """Each filled cell comes with the filled cells below it, and their kinds. A header may be repeated."""
-    columns = zip_longest(row, *(other for other in below if other != row), fillvalue="")
-    kinds = [
-        (cell, {one: kind_of(one) for one in rest}) for cell, *rest in columns if kind_of(cell) != "blank"
-    ]
-    return [
-        (cell, [one for one, kind in rest.items() if kind != "blank"], set(rest.values()) - {"blank"})
-        for cell, rest in kinds
-    ]
+    for cell, *rest in zip_longest(row, *(other for other in below if other != row), fillvalue=""):
+        if kind_of(cell) != "blank":
+            kinds = {value: kind for value in rest if (kind := kind_of(value)) != "blank"}
+            yield cell, list(kinds), set(kinds.values())
 
 
-def _names_a_column(columns: list[tuple[str, Row, set[str]]]) -> bool:
+def _names_a_column(columns: Iterable[tuple[str, Row, set[str]]]) -> bool:
     """A word above numbers or times is a name, and so is a date above numbers."""
     return any(kinds and kind_of(cell) not in {*kinds, "number"} for cell, _, kinds in columns)
 
@@ -38,9 +35,9 @@ def _names_a_column(columns: list[tuple[str, Row, set[str]]]) -> bool:
 def is_data(row: Row, below: list[Row]) -> bool:
     if any(map(_NEVER_A_NAME.fullmatch, row)):
         return True
-    columns = _columns(row, below)
-    if _names_a_column(columns):
+    if _names_a_column(_columns(row, below)):
         return False
+    columns = list(_columns(row, below))
     recurs = [cell in rest for cell, rest, _ in columns if kind_of(cell) == "text"]
     numbers = [(float(cell), rest) for cell, rest, _ in columns if kind_of(cell) == "number"]
     if numbers:

@@ -18,7 +18,11 @@ FILE = "drift_file"
 """This column has the number of each row's file."""
 
 _FILES_PER_STATEMENT = 500
-_HEAD_ROWS, _HEAD_BYTES = 500, 100_000
+_HEAD_BYTES = 100_000
+# The first rows only suggest what all of them are then tested for, so a wide file can do with fewer.
+_HEAD_VALUES = 50_000
+_FEWEST_HEAD_ROWS = 50
+_MOST_HEAD_ROWS = 500
 
 Fetch = Callable[[str], list[Any]]
 """It runs a statement, and lets DuckDB's own errors through."""
@@ -119,10 +123,12 @@ class Survey:
         self._results[sql] = self._results_before.get(sql) or self.fetch(sql)
         return self._results[sql]
 
-    def head(self) -> str:
+    def head(self, width: int) -> str:
+        """Return SQL for the first rows, of which `width` columns will be looked at."""
+        rows = min(max(_HEAD_VALUES // width, _FEWEST_HEAD_ROWS), _MOST_HEAD_ROWS)
         sizes = itertools.accumulate((file.signature[0] for file in self._files), initial=0)
         first = [file for file, size in zip(self._files, sizes, strict=False) if size < _HEAD_BYTES]
-        return f"(FROM {self.rows(next(batches(first)))} LIMIT {_HEAD_ROWS})"
+        return f"(FROM {self.rows(next(batches(first)))} LIMIT {rows})"
 
     def can_answer(self, question: str) -> bool:
         return len(self._fresh) == len(self._files) or question in self._asked_before

@@ -133,7 +133,7 @@ def typed_columns(
 def _plain_columns(survey: Survey, cells: dict[str, str]) -> dict[str, Shapes]:
     """These columns are all like their first rows. One pattern each proves it, at less cost than shapes."""
     head, tests = {name: Shapes() for name in cells}, {}
-    for _, name, shape, distinct, _ in survey.recall(_shapes_sql(survey.head(), cells, None)):
+    for _, name, shape, distinct, _ in survey.recall(_shapes_sql(survey.head(len(cells)), cells, None)):
         head[name][shape] += distinct
     for name, seen in head.items():
         if seen["1.5"] and set(seen) <= _PLAIN:

@@ -7,7 +7,6 @@ from statistics import fmean
 from typing import Literal
 
 from drift_exporter.addons.text.statistic import words_of
-from drift_exporter.config.values import spell
 from drift_exporter.config.watched import Column
 from drift_exporter.sources.times import ticks_per_second
 from drift_exporter.tools.init.personal import PERSONAL_NAME, personal_values
@@ -98,14 +97,13 @@ def why_not(column: Sampled) -> str | None:
 
 def why_personal(column: Sampled) -> str | None:
     """Return why a column's values must not be published, if its name or they themselves give a reason."""
-    if column.is_flag or column.kind in ("time", "date") or is_measurement(column):
+    if column.kind in ("time", "date") or is_measurement(column) or column.is_flag:
         return None
     if column.is_named(PERSONAL_NAME):
         return "personal or secret"
     if column.kind in ("number", "integer") and max(column.numbers, default=0) < _SMALLEST_PHONE:
         return None
-    values = [spell(value) for value in column.filled if isinstance(value, str | int | float)]
-    return personal_values("_".join(column.words), list(dict.fromkeys(values)))
+    return personal_values("_".join(column.words), column.spelled_scalars)
 
 
 def _is_mostly_unique(column: Sampled) -> bool:

@@ -20,6 +20,8 @@ _SAMPLE_ROWS = 3000
 _FEWEST_VALUES = 30
 _MOST_KEYS = 1000
 _DEEPEST = 12
+_SCALAR = (str, int, float)
+_STRUCTURE = (dict, list)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 # Inside any other object, such as `store`, an id or a name is that thing's and not the row's.
 _ENVELOPE = re.compile(r"(?i)(.*\.)?(meta(data)?|request|inputs?|features|payload|data|event|body)\.[^.]*")
@@ -72,8 +74,15 @@ class Sampled:
         return 0 if self.rare else len(self.filled) / len(self.values)
 
     @cached_property
+    def spelled_scalars(self) -> list[str]:
+        """The different texts and numbers as categories, in the order in which they first come."""
+        scalars = dict.fromkeys(value for value in self.filled if isinstance(value, _SCALAR))
+        return list(dict.fromkeys(map(spell, scalars)))
+
+    @cached_property
     def distinct(self) -> set[str]:
-        return {spell(value if isinstance(value, int | float) else str(value)) for value in self.filled}
+        others = (str(value) for value in self.filled if not isinstance(value, _SCALAR))
+        return {*self.spelled_scalars, *others}
 
     @cached_property
     def spellings(self) -> set[str]:
@@ -106,16 +115,14 @@ class Sampled:
     @cached_property
     def numbers(self) -> list[float]:
         """Only finite values count, and they may be written as text."""
-        found = []
-        for value in self.filled:
-            with suppress(TypeError, ValueError, OverflowError):
-                found.append(float(value))
-        return [number for number in found if math.isfinite(number)]
+        return list(filter(math.isfinite, map(_as_float, self.filled)))
 
     @cached_property
     def structures(self) -> list[Any]:
         """Objects and lists count, even if they are written as JSON text."""
-        return [value for value in map(_parsed, self.filled) if isinstance(value, dict | list)]
+        if self.kind in ("number", "integer", "boolean"):
+            return []
+        return [value for value in map(_parsed, self.filled) if isinstance(value, _STRUCTURE)]
 
     @property
     def is_flag(self) -> bool:
@@ -203,6 +210,13 @@ def _kind_of(values: Sequence[Any]) -> NeutralKind:
     if types and types <= {int, float}:
         return "number" if float in types else "integer"
     return "boolean" if types == {bool} else "other" if bytes in types else "text"
+
+
+def _as_float(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def _parsed(value: Any) -> Any:
