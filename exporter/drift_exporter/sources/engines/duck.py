@@ -7,7 +7,7 @@ import re
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -15,11 +15,13 @@ from typing import Any
 
 import duckdb
 import numpy as np
+from numpy.typing import NDArray
 
 from drift_exporter.config.data import Database, ReferenceSettings, Relation
 from drift_exporter.errors import DriftError, InputError
+from drift_exporter.sources.batch import Coded, Column
 from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, TEMPORAL, Expression, Kind, thresholds
-from drift_exporter.sources.engines.engine import BAD_VALUE, Engine, RefusedError, Row, first_line
+from drift_exporter.sources.engines.engine import BAD_VALUE, Engine, RefusedError, Row, T, Wanted, first_line
 from drift_exporter.sources.engines.grid import grid_lookup
 from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.files.reader import find_files, open_folder
@@ -39,10 +41,16 @@ _REFUSALS = (
 _THREADS = min(os.cpu_count() or 1, 4)
 _MEMORY = f"{100 * max(2, _THREADS)}MB"
 _MOST_MEMORY = "4GB"
+# With fewer columns, a statement is planned too quickly for that to matter.
+MANY_COLUMNS = 100
 _SECONDS = "INTERVAL|TIME(_NS| WITH TIME ZONE)?"
 _NAME_IN_SQL = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)"|(?<![.\w])(\w+)\b(?!\s*\()""")
 
 log = logging.getLogger(__name__)
+
+
+def _floats(array: NDArray[Any]) -> Floats:
+    return np.asarray(np.ma.filled(array.astype(float, copy=False), np.nan))
 
 
 class Duck(Engine):
@@ -50,7 +58,6 @@ class Duck(Engine):
     infinity = "'inf'::DOUBLE"
     instant = "TIMESTAMPTZ '{}+00'"
     from_hex = "decode(unhex('{}'))"
-    counts_in_place = True
     dimensions_per_statement = 50
     hashes_rows = True
     # Its results come as arrays, not as Python objects.
@@ -66,6 +73,14 @@ class Duck(Engine):
         self._file_locks: dict[object, threading.Lock] = {}
         self._numbers = itertools.count()
         self._warned: set[str] = set()
+
+    @property
+    def counts_in_place(self) -> bool:  # type: ignore[override]
+        """Wide, short files are counted by numpy, since planning their bins would take far longer."""
+        folders = [folder for _, folder in list(self._folders.values())]
+        is_any_wide = any(len(folder.columns) >= MANY_COLUMNS for folder in folders)
+        are_all_short = all(folder.is_short for folder in folders)
+        return not (is_any_wide and are_all_short)
 
     def _open(self, name: str) -> duckdb.DuckDBPyConnection:
         connection = duckdb.connect(name, read_only=self._path is not None, config={
@@ -210,8 +225,30 @@ class Duck(Engine):
         return super().attempt(with_room)
 
     def matrix(self, sql: str, width: int) -> Floats:
-        columns = self.run(sql, lambda cursor: cursor.fetchnumpy()).values()
-        return np.stack([np.ma.filled(column.astype(float), np.nan) for column in columns]).T
+        return np.stack(list(map(_floats, self._arrays(sql)))).T
+
+    def columns(
+        self,
+        stages: str,
+        source: str,
+        columns: Wanted,
+        use: Callable[[Iterable[list[Column]]], T],
+        *,
+        likely_few: bool,
+    ) -> T:
+        """Give a short folder's rows as one batch, since arrays come several times as fast as rows do."""
+        if self.counts_in_place:
+            return super().columns(stages, source, columns, use, likely_few=likely_few)
+        names, holding = zip(*columns, strict=True)
+        arrays = self._arrays(f"{stages} SELECT {', '.join(names)} FROM {source}")
+        batch: list[Column] = [
+            Coded.of(array.tolist()) if holds == "text" else _floats(array)
+            for array, holds in zip(arrays, holding, strict=True)
+        ]
+        return use([batch] if len(arrays[0]) else [])
+
+    def _arrays(self, sql: str) -> list[NDArray[Any]]:
+        return list(self.run(sql, lambda cursor: cursor.fetchnumpy()).values())
 
     def column(self, sql: str, description: Row) -> Expression:
         name = str(description[1])

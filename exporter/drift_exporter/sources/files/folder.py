@@ -19,6 +19,11 @@ from drift_exporter.sources.files.survey import (
 )
 from drift_exporter.sources.files.types import Typed, typed_columns
 
+FEW_FILES = 32
+"""So few are opened sooner than they are indexed, and DuckDB skips what it can by their statistics."""
+FEW_ROWS = 10_000
+"""So few fit in memory at once, even with a thousand columns."""
+
 _WRITTEN = "drift_written:"
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)*")
 
@@ -38,6 +43,8 @@ class Folder:
         """Each of these columns has the reason why it cannot be read, which names the file."""
         self.unfinished: list[File] = []
         """These files are empty or cut short."""
+        self.is_short = False
+        """Whether it has few files and few rows."""
 
     def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
         """Each file gets its form."""
@@ -56,10 +63,9 @@ class Folder:
 
     def rows(self, files: Sequence[File], *, numbered: bool = False) -> str:
         """The SQL can follow FROM. Its columns are the same whichever files it reads."""
-        rows = self._stored(files, numbered)
-        # The name tells the engine which table a statement reads.
         excluded = "" if numbered else f" EXCLUDE ({FILE})"
-        return f"(WITH {self.name} AS (FROM {rows}) SELECT *{excluded} FROM {self.name})"
+        # The comment tells the engine which table is read. A stage of that name would bind each column again.
+        return f"(/* FROM {self.name} */ SELECT *{excluded} FROM {self._stored(files, numbered)})"
 
     def without_nan(self, rows: str, own_sql: str) -> str:
         """In a config's own SQL, NaN would exceed any number. Replacing it in all columns would be slow."""
@@ -85,20 +91,27 @@ class Folder:
         return self.rows(self.files)
 
     def _stored(self, files: Sequence[File], numbered: bool) -> str:
-        copies = dict.fromkeys(glob.escape(file.copy.path) for file in files if file.copy)
-        if not copies:
-            return self._with_types([])
-        numbers = ", ".join(str(file.number) for file in files)
+        # Any copy has all of the columns, so the first stands in where no rows are wanted.
+        copies = dict.fromkeys(glob.escape(file.copy.path) for file in files or self.files[:1] if file.copy)
+        numbers = ", ".join(str(file.number) for file in files) or "NULL"
         return f"read_parquet({literals(copies)}, hive_partitioning = false) WHERE {FILE} IN ({numbers})"
 
     def _united(self, selects: list[str]) -> str:
         return f"({' UNION ALL BY NAME '.join([no_rows(self.columns | {FILE: 'INTEGER'}), *selects])})"
 
     def _with_types(self, selects: list[str]) -> str:
-        typed, rows = self.typed.items(), self._united(selects)
-        replaced = ", ".join(f"{one.sql} AS {identifier(name)}" for name, one in typed)
-        kept = "".join(f", {one.written} AS {self.written(name)}" for name, one in typed if one.written)
-        return f"(SELECT * REPLACE ({replaced}){kept} FROM {rows})" if replaced else rows
+        rows = self._united(selects)
+        if not self.typed:
+            return rows
+        # Every column is listed, since DuckDB's time for `* REPLACE` grows with the square of their number.
+        columns = [
+            f"{self.typed[name].sql} AS {identifier(name)}" if name in self.typed else identifier(name)
+            for name in dict.fromkeys([*self.columns, FILE])
+        ]
+        kept = [
+            f"{typed.written} AS {self.written(name)}" for name, typed in self.typed.items() if typed.written
+        ]
+        return f"(SELECT {', '.join([*columns, *kept])} FROM {rows})"
 
     def _described(self, relation: str, files: Sequence[File]) -> dict[str, str]:
         found = self.survey.recall(f"DESCRIBE FROM {relation} -- {[file.number for file in files]}")
@@ -115,6 +128,15 @@ class Folder:
         before: "Folder | None",
         date_format: str | None,
         decimal: str | None,
+    ) -> None:
+        """Find the columns, their types and whether the rows are few, and make any copies."""
+        self._read_changes(fetch, before, date_format, decimal)
+        if len(self.files) <= FEW_FILES:
+            ((rows,),) = fetch(f"SELECT count(*) FROM (SELECT 1 FROM {self.all_rows} LIMIT {FEW_ROWS + 1})")
+            self.is_short = rows <= FEW_ROWS
+
+    def _read_changes(
+        self, fetch: Fetch, before: "Folder | None", date_format: str | None, decimal: str | None
     ) -> None:
         """Only new files are read, unless they change how the others are to be read."""
         fresh = [file for file in self.files if file.form is None]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from drift_exporter.sources.dimensions import Field
-from drift_exporter.sources.files.folder import Folder
+from drift_exporter.sources.files.folder import FEW_FILES, Folder
 from drift_exporter.sources.files.index import FileIndex, entries_of, in_files, overlapping
 from drift_exporter.sources.requests import (
     Activity,
@@ -27,9 +27,6 @@ from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.selection import Selection
 from drift_exporter.sources.source import SqlSource
 from drift_exporter.sources.table import Table
-
-FEW_FILES = 32
-"""So few are opened sooner than they are indexed, and DuckDB skips what it can by their statistics."""
 
 # Fingerprints of spans that the cache has dropped would otherwise pile up.
 _KEPT_SECONDS = 6 * 3600
