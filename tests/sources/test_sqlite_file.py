@@ -1,12 +1,14 @@
 """Reading a SQLite file never stops its owner from writing it."""
 
 import sqlite3
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
 
 import pytest
 from pytest import approx
 
 from drift_exporter.sources.engines import engine, sqlite
+from drift_exporter.sources.engines.sqlite_file import reading
 from tests.monitor.desk import WATCHED, Desk
 from tests.watching import metrics_at
 
@@ -64,3 +66,48 @@ def test_with_a_journal_many_rows_are_read_in_pages(sqlite_database, watch, monk
         while_rows_arrive(monkeypatch, lambda: owner.execute("INSERT INTO other VALUES (1)"))
         metrics_at(watch(sqlite_database, **settings), desk.end)
         assert owner.execute("SELECT COUNT(*) FROM other").fetchone()[0] >= 2
+
+
+def file_with(path, value):
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute(f"CREATE TABLE t AS SELECT {value} AS x")
+    return path
+
+
+def value_in(path):
+    with reading(path, 60) as connection:
+        return connection.execute("SELECT x FROM t").fetchone()[0]
+
+
+def test_a_reader_of_one_file_holds_up_no_other_file(tmp_path):
+    slow = file_with(tmp_path / "slow.db", 1)
+    other = file_with(tmp_path / "other.db", 2)
+    with ThreadPoolExecutor() as pool, reading(slow, 60):
+        assert pool.submit(value_in, other).result(30) == 2
+
+
+@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+def test_a_file_has_one_reader_at_a_time_by_any_path(tmp_path, link):
+    path = file_with(tmp_path / "a.db", 1)
+    alias = tmp_path / "b.db"
+    getattr(alias, link)(path)
+    with ThreadPoolExecutor() as pool:
+        with reading(path, 60):
+            waiting = pool.submit(value_in, alias)
+            with pytest.raises(TimeoutError):
+                waiting.result(0.2)
+        assert waiting.result(30) == 1
+
+
+def test_a_reader_whose_file_is_replaced_waits_for_the_new_one(tmp_path):
+    path = file_with(tmp_path / "a.db", 1)
+    with ThreadPoolExecutor() as pool, ExitStack() as on_the_new:
+        with reading(path, 60):
+            waiting = pool.submit(value_in, path)
+            wait([waiting], 0.2)
+            file_with(tmp_path / "new.db", 2).replace(path)
+            on_the_new.enter_context(reading(path, 60))
+        with pytest.raises(TimeoutError):
+            waiting.result(0.2)
+        on_the_new.close()
+        assert waiting.result(30) == 2

@@ -12,22 +12,44 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
+from weakref import WeakValueDictionary
 
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.engines.engine import LockedError
 
 # Closing a file drops all of a process's locks on it, and readers that overlap never let a writer in.
-_ONE_AT_A_TIME = threading.Lock()
+# So each file has one reader at a time, by whichever path it is reached.
+_TURNS: "WeakValueDictionary[tuple[int, int], threading.Lock]" = WeakValueDictionary()
+_TURNS_LOCK = threading.Lock()
 # SQLite's readers lock so many bytes, from this one on.
 _SHARED_LOCK = 510, 0x4000_0002
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    if not path.is_file():
+        raise InputError(f"the SQLite file {path} does not exist")
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+@contextmanager
+def _turn_at(path: Path) -> Iterator[None]:
+    """Wait until no other thread reads the file, and keep them out."""
+    while True:
+        identity = _identity(path)
+        with _TURNS_LOCK:
+            turn = _TURNS.setdefault(identity, threading.Lock())
+        with turn:
+            # Another file may have taken its place during the wait.
+            if _identity(path) == identity:
+                yield
+                return
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[BinaryIO, bool]]:
     """The flag says whether the database has a write-ahead log."""
-    if not path.is_file():
-        raise InputError(f"the SQLite file {path} does not exist")
-    with _ONE_AT_A_TIME, path.open("rb") as file:
+    with _turn_at(path), path.open("rb") as file:
         yield file, file.read(19)[18:] == b"\2"
 
 
