@@ -13,13 +13,14 @@ from pathlib import Path
 import pytest
 
 import drift_exporter
-from tests.benchmarks import advised, commands, folders, grids, models, targets
+from tests.benchmarks import advised, commands, folders, grids, light, models, targets
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.measuring import note
 from tests.benchmarks.stores import Stores
 
 SECTIONS = {
     "advised": advised.advised,
+    "light": light.light,
     "targets": targets.targets,
     "sizes": grids.sizes,
     "models": models.models,

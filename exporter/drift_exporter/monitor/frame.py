@@ -77,7 +77,7 @@ class Frame:
         return cls(timeline.plan, timeline.reference, Rolling(timeline, times), earlier_steps)
 
     def forget(self) -> None:
-        """Free the large arrays now. A frame and its signals refer to each other, so they outlive their use."""
+        """Free the large arrays now, since a frame and its signals refer to each other and linger."""
         self._signals.clear()
         self._counts.clear()
         self.cut.forget()
