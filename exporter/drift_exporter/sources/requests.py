@@ -255,6 +255,9 @@ class Source(Protocol):
         With `of_values`, the digest is of their values even where rows' versions are quicker to read.
         """
 
+    def count_reviews_about(self, reviews: Rows, period: Rows) -> int:
+        """Count those of the reviews, new or replaced, whose predictions are in the period."""
+
     def fetch_ahead(self, rows: Rows) -> Fingerprint | None:
         """Hold these rows until the next release, and return their fingerprint. None says that it cannot."""
 

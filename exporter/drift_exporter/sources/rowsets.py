@@ -19,9 +19,8 @@ from drift_exporter.sources.reviews.federated import FederatedReviews
 from drift_exporter.sources.reviews.inline import InlineReviews
 from drift_exporter.sources.reviews.joins import JoinedReviews
 from drift_exporter.sources.reviews.labels import LabelRows
-from drift_exporter.sources.reviews.period_ledger import PeriodLedger
+from drift_exporter.sources.reviews.ledger import Ledger
 from drift_exporter.sources.reviews.plain import PlainReviews
-from drift_exporter.sources.reviews.step_ledger import StepLedger
 from drift_exporter.sources.selection import Selection, in_pages
 from drift_exporter.sources.slices import small_slices
 from drift_exporter.sources.table import JOINED_HASHES, Reading, Table
@@ -52,14 +51,12 @@ class Relations:
 
         places = [ours, theirs, reference if reference.places else None]
         self.engines = {engine_of(place) for place in places if place}
-        # The ledgers are kept where both tables are in a database that gets only plain questions.
-        self.step_ledger: StepLedger | None = None
-        self.period_ledger: PeriodLedger | None = None
+        self.ledger: Ledger | None = None
+        """It is kept where both tables are in a database that gets only plain questions."""
         if self._labels is not None and not settings.labels_are_inline:
             engines = self.predictions.engine, self._labels.table.engine
             if all(engine.only_plain_questions for engine in engines):
-                self.step_ledger = StepLedger(self.predictions, self._labels)
-                self.period_ledger = PeriodLedger(self.predictions, self._labels)
+                self.ledger = Ledger(self.predictions, self._labels)
 
     @property
     def labels(self) -> LabelRows:
@@ -149,12 +146,11 @@ class Relations:
         reviews = shape(query, self.predictions, self.labels, rows, readings)
         reviews.folder = folder
         select = reviews.select()
-        ledger = self.step_ledger if rows.kind == "reviews" else self.period_ledger
-        if ledger and isinstance(reviews, PlainReviews):
+        if self.ledger and rows.kind == "reviews" and isinstance(reviews, PlainReviews):
             if any(reading.form in JOINED_HASHES.values() for reading in readings):
-                ledger.note_check(reviews.reach)
+                self.ledger.note_check(reviews.reach)
             else:
-                ledger.note_count(rows)
+                self.ledger.note_count(rows)
         return select
 
     def _copied_alone(self, rows: Rows, readings: Mapping[Reading, str], folder: Path) -> Copy:

@@ -23,10 +23,6 @@ def scrambled(dialect: Dialect, number: str) -> str:
     return dialect.modulo(f"{dialect.modulo(f'{residue} * {residue}', PRIME)} * 950706376", PRIME)
 
 
-def comparable_id(table: Table, column: Expression, *, as_text: bool = False) -> str:
-    return column.sql if column.kind == "integer" and not as_text else table.engine.text(column)
-
-
 def has_one_of(table: Table, ids: Sequence[Row]) -> str:
     """The ids are given as text. If they have several columns, the test may let other rows through too."""
     engine, tests = table.engine, []
@@ -77,6 +73,8 @@ class Selection:
     end: int
     conditions: tuple[str, ...] = ()
     drivers: tuple["Selection", ...] = ()
+    staged_drivers: str = ""
+    """This stage has the drivers' rows already, with the `ids_of_drivers`."""
 
     @property
     def time(self) -> str:
@@ -145,24 +143,38 @@ class Selection:
         return self.table.engine.select(columns, f"{source} WHERE {' AND '.join(tests)}")
 
     def _ids(self, query: Query) -> tuple[list[str], str]:
-        """The id's parts come with the stage that has their values, if there are drivers."""
+        """Return the id's parts and the stage that has their values, if there are drivers."""
         if not self.drivers:
             return [], ""
+        ours = [own for own, _ in self._comparable_ids]
+        if self.staged_drivers:
+            return ours, query.stage(f"SELECT {', '.join(_id_names(ours))} FROM {self.staged_drivers}")
+        selects = [driver.scan(query, self.ids_of_drivers) for driver in self.drivers]
+        return ours, query.stage(" UNION ALL ".join(selects))
+
+    @property
+    def ids_of_drivers(self) -> list[str]:
+        """The drivers' columns that these rows' ids are sought among."""
+        theirs = [other for _, other in self._comparable_ids]
+        return [f"{sql} AS {name}" for sql, name in zip(theirs, _id_names(theirs), strict=True)]
+
+    @property
+    def _comparable_ids(self) -> list[tuple[str, str]]:
+        """Each part of the id with that of the drivers, in a form that an index of ours can serve."""
         engine = self.table.engine
-        ours, theirs = [], []
+        pairs = []
         for own, other in zip(self.table.ids, self.drivers[0].table.ids, strict=True):
             same_type = own.kind == other.kind and (own.kind != "other" or own.type_name == other.type_name)
             alike = same_type and own.collation == other.collation
             converted = other.sql if alike else engine.as_id_of(other, own)
-            ours.append(own.sql if converted else engine.text(own))
-            theirs.append(converted or engine.text(other))
-        columns = [f"{sql} AS {name}" for sql, name in zip(theirs, _id_names(ours), strict=True)]
-        return ours, query.stage(" UNION ALL ".join(driver.scan(query, columns) for driver in self.drivers))
+            pairs.append((own.sql, converted) if converted else (engine.text(own), engine.text(other)))
+        return pairs
 
     def read(self, reading: Reading) -> str:
         table, engine = self.table, self.table.engine
         if reading.form == "batch":
-            order = [self.time, *(engine.ascending(comparable_id(table, column)) for column in table.ids)]
+            ids = [column.sql if column.kind == "integer" else engine.text(column) for column in table.ids]
+            order = [self.time, *map(engine.ascending, ids)]
             return engine.to_integer(f"ROW_NUMBER() OVER (ORDER BY {', '.join(order)})")
         if reading.form == "lot":
             return scrambled(engine, self.read(Reading("seed")))

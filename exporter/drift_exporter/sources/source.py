@@ -9,6 +9,7 @@ import numpy as np
 
 from drift_exporter.sources.count import drawing, samples
 from drift_exporter.sources.count.counter import RowCounter
+from drift_exporter.sources.count.fingerprints import count_reviews_about
 from drift_exporter.sources.dimensions import Dimension, Everything, Excerpt, Field, Quantity
 from drift_exporter.sources.engines.engine import TimedOutError
 from drift_exporter.sources.recency import find_activity, find_newest
@@ -105,6 +106,9 @@ class SqlSource:
         self, rows: Rows, key: Steps | None = None, *, of_values: bool = False
     ) -> dict[int, Fingerprint]:
         return self._counter.fingerprints(rows.seen, key, of_values=of_values)
+
+    def count_reviews_about(self, reviews: Rows, period: Rows) -> int:
+        return count_reviews_about(self._relations, reviews.seen, period)
 
     def fetch_ahead(self, rows: Rows) -> Fingerprint | None:
         return self._counter.fetch_ahead(rows.seen)

@@ -116,17 +116,24 @@ def check_spans(
 
     Where fingerprints are of rows' versions, `vouched_since` says how lately the values must have been read.
     """
-    for run in _runs(spans):
+    spans = set(spans)
+    unvouched: set[Span] = set()
+    if vouched_since is not None:
+        unvouched = {span for span in spans if span.tallies and span.rows and span.vouched_at < vouched_since}
+    same = _have_the_same_values(source, unvouched, now)
+    for span in same:
+        assert span.fingerprint is not None
+        span.stamp(span.fingerprint, now, tick)
+
+    for run in _runs(spans - same):
         started = time.monotonic()
         found = _fingerprints(source, run, now)
         seconds = time.monotonic() - started
         doubted = {span for span in run if span.tallies and found[span] != span.fingerprint}
         if vouched_since is not None:
-            doubted |= {
-                span for span in run if span.tallies and span.rows and span.vouched_at < vouched_since
-            }
-            as_many = [span for span in doubted if found[span].rows == span.rows]
+            as_many = [span for span in doubted - unvouched if found[span].rows == span.rows]
             doubted -= _have_the_same_values(source, as_many, now)
+            doubted |= unvouched.intersection(run)
         for span in run:
             fingerprint = found[span]
             if span in doubted:

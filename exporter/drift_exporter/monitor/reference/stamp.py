@@ -3,10 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from drift_exporter.config.data import Labels, Predictions
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.plan import Need
 from drift_exporter.monitor.reference.learning import TRAINING, inspect_training_set
 from drift_exporter.sources.requests import NO_ROWS, Fingerprint, Rows, Schema, Source
+from drift_exporter.sources.reviews.joins import EARLY
+
+# Labels often land a little late, and each that does so before the cut calls for a join.
+_SECONDS_TO_LAND = 3600
 
 
 @dataclass
@@ -34,16 +39,21 @@ class _Part:
         else:
             self.values = self._look(now, of_values=True) if self.hashes_versions else self.fingerprint
 
+    def is_due(self, vouched_since: float) -> bool:
+        return self.hashes_versions and self.vouched_at < vouched_since
+
     def is_unchanged(self, now: int, vouched_since: float) -> bool:
         """Where rows have versions, those only say when to hash the values."""
-        fingerprint = self._look(now)
-        if not self.hashes_versions or fingerprint.rows != self.fingerprint.rows:
-            return fingerprint == self.fingerprint
-        if fingerprint == self.fingerprint and self.vouched_at >= vouched_since:
-            return True
+        if not self.hashes_versions:
+            return self._look(now) == self.fingerprint
+        versions = self.fingerprint
+        if not self.is_due(vouched_since):
+            versions = self._look(now)
+            if versions == self.fingerprint or versions.rows != self.fingerprint.rows:
+                return versions == self.fingerprint
         if self._look(now, of_values=True) != self.values:
             return False
-        self.fingerprint = fingerprint
+        self.fingerprint = versions
         self.vouched_at = now
         return True
 
@@ -52,6 +62,49 @@ class _Part:
 
     def _look(self, now: int, *, of_values: bool = False) -> Fingerprint:
         return self.source.fingerprints(self._at(now), of_values=of_values).get(0, NO_ROWS)
+
+
+@dataclass
+class _Reviews(_Part):
+    """The period's reviews, which are dear to join. Between rechecks, their labels say when to do so."""
+
+    longest_delay: int = 0
+    cut: int = 0
+    """Older labels are hashed, and newer ones are looked up."""
+    older_labels: Fingerprint = NO_ROWS
+
+    def take(self, now: int) -> None:
+        self.cut = now - _SECONDS_TO_LAND
+        self.older_labels = self._labels(0, self.cut, now)
+        super().take(now)
+
+    def is_due(self, vouched_since: float) -> bool:
+        return self.vouched_at < vouched_since
+
+    def is_unchanged(self, now: int, vouched_since: float) -> bool:
+        cut = max(self.cut, now - _SECONDS_TO_LAND)
+        # Labels are hashed before any join, so that no change can fall between the two.
+        older = self._labels(0, self.cut, now)
+        with_newer = older.plus(self._labels(self.cut, cut, now))
+        if self.is_due(vouched_since) or older != self.older_labels or self._has_new_reviews(now):
+            if not super().is_unchanged(now, vouched_since):
+                return False
+            if not self.hashes_versions:
+                self.vouched_at = now
+        self.cut = cut
+        self.older_labels = with_newer
+        return True
+
+    def _has_new_reviews(self, now: int) -> bool:
+        return self.source.count_reviews_about(Rows("reviews", self.cut, now, now), self.rows) > 0
+
+    def _labels(self, start: int, end: int, now: int) -> Fingerprint:
+        """Hash those of the range's labels that are near enough in time to be about the period."""
+        start = max(start, self.rows.start - EARLY)
+        end = min(end, self.rows.end + self.longest_delay)
+        if start >= end:
+            return NO_ROWS
+        return self.source.fingerprints(Rows("labels", start, end, now)).get(0, NO_ROWS)
 
 
 class Stamp:
@@ -78,7 +131,7 @@ class Stamp:
 
     def is_due(self, vouched_since: float) -> bool:
         """Return whether some values have gone unread for too long."""
-        return any(part.hashes_versions and part.vouched_at < vouched_since for part in self._parts)
+        return any(part.is_due(vouched_since) for part in self._parts)
 
     def holds(self, now: int, vouched_since: float) -> bool:
         if self._inspect_training_set() != self._training_schema:
@@ -100,7 +153,17 @@ class Stamp:
             if season.reference:
                 own = replace(period, start=season.reference.start, end=season.reference.end)
                 yield _Part(self._source, own, schema.hashes_versions)
-        for stream in settings.feedback:
+        for stream, labels in settings.feedback.items():
             source = self._source.of_feedback(stream.source_name)
             yield _Part(source, replace(period, kind="labels"), schema.hashes_versions)
-            yield _Part(source, replace(period, kind="reviewed"), schema.hashes_versions)
+            reviewed = replace(period, kind="reviewed")
+            if _labels_tell_of_changes(settings.predictions, labels):
+                yield _Reviews(source, reviewed, schema.hashes_versions, longest_delay=labels.longest_delay)
+            else:
+                yield _Part(source, reviewed, schema.hashes_versions)
+
+
+def _labels_tell_of_changes(predictions: Predictions, labels: Labels) -> bool:
+    """Where ids recur, other periods' predictions bear on reviews too. A file's changes show at once."""
+    is_inline = (labels.table, labels.query) == (predictions.table, predictions.query)
+    return labels.horizon is None and not (is_inline or predictions.file or labels.file)

@@ -1,7 +1,6 @@
 """A fingerprint is taken in the database, so that a check sends no rows."""
 
 from collections.abc import Iterable
-from functools import partial
 
 from drift_exporter.sources.count.parts import Parts
 from drift_exporter.sources.engines.engine import Row
@@ -38,14 +37,12 @@ def take_fingerprints(
         return add_fingerprints(entry for _, entries in found for entry in entries)
 
     # The parts of a step are checked only a few times, so the ledger would not repay its counts.
-    if relations.step_ledger and rows.kind == "reviews" and key and key.parts == 1:
-        return relations.step_ledger.check(rows, key, take_all)
-    if relations.period_ledger and rows.kind == "reviewed" and key is None:
-        return relations.period_ledger.check(rows, take_all, partial(_count_about, relations))
+    if relations.ledger and rows.kind == "reviews" and key and key.parts == 1:
+        return relations.ledger.check(rows, key, take_all)
     return take_all(rows)
 
 
-def _count_about(relations: Relations, reviews: Rows, period: Rows) -> int:
+def count_reviews_about(relations: Relations, reviews: Rows, period: Rows) -> int:
     """Count the reviews whose predictions are in the period."""
     # Reading a hash marks the join as a check.
     with relations.rowset(reviews, {Reading("joined_hash"): "hashed"}) as (query, source):

@@ -57,6 +57,8 @@ _SETTINGS = {
     # At the default costs, it scans a whole table for a few thousand ids.
     "random_page_cost": "0.1",
     "seq_page_cost": "0.1",
+    # At those costs, it would walk a whole index of random ids in order, to merge it with the labels'.
+    "enable_mergejoin": "off",
     "max_parallel_workers_per_gather": "0",
     "work_mem": "32MB",
     "TimeZone": "UTC",

@@ -11,7 +11,7 @@ from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.query import Query
 from drift_exporter.sources.requests import Rows
 from drift_exporter.sources.reviews.labels import LabelRows
-from drift_exporter.sources.selection import PRIME, Selection, comparable_id, scrambled
+from drift_exporter.sources.selection import PRIME, Selection, scrambled
 from drift_exporter.sources.table import JOINED_HASHES, LEAD, Form, Reading, Table
 from drift_exporter.sources.times import DAY
 
@@ -93,8 +93,13 @@ class JoinedReviews(ReviewSql):
     @property
     def textual(self) -> list[bool]:
         """Each part of the id has a flag for whether the two sides are compared as text."""
-        pairs = zip(self.predictions.ids, self.labels.table.ids, strict=True)
-        return [not one.kind == other.kind == "integer" for one, other in pairs]
+        is_one_engine = self.predictions.engine is self.labels.table.engine
+        flags = []
+        for ours, theirs in zip(self.predictions.ids, self.labels.table.ids, strict=True):
+            are_integers = ours.kind == theirs.kind == "integer"
+            are_uuids = is_one_engine and ours.type_name == theirs.type_name == "uuid"
+            flags.append(not (are_integers or are_uuids))
+        return flags
 
     def bounds(self) -> tuple[Selection, Selection]:
         """Return all the labels, and all the predictions, that could bear on these rows."""
@@ -147,7 +152,7 @@ class JoinedReviews(ReviewSql):
         is_label, engine = selection.table is self.labels.table, selection.table.engine
         columns = [f"{selection.time} AS t", f"{int(is_label)} AS side"]
         for name, column, textual in zip(self.keys, selection.table.ids, self.textual, strict=True):
-            columns.append(f"{comparable_id(selection.table, column, as_text=textual)} AS {name}")
+            columns.append(f"{engine.text(column) if textual else column.sql} AS {name}")
         for reading, name in self.readings.items():
             if reading.field.side == "label":
                 sql = selection.read(reading) if is_label else self.labels.when_absent(reading, engine)
@@ -163,8 +168,20 @@ class JoinedReviews(ReviewSql):
         return reading
 
     def stack(self) -> str:
-        selects = [selection.scan(self.query, self.columns(selection)) for selection in self.selections()]
-        return self.stage(" UNION ALL ".join(selects))
+        chosen, *own, labelled = self.selections()
+        if labelled.drivers == (chosen,):
+            # Finding these labels is a search among all the period's ids, so it is done only once.
+            found = self.stage(chosen.scan(self.query, [*self.columns(chosen), *labelled.ids_of_drivers]))
+            labels = f"SELECT {', '.join(self._stacked_names)} FROM {found}"
+            labelled = replace(labelled, staged_drivers=found)
+        else:
+            labels = chosen.scan(self.query, self.columns(chosen))
+        predictions = [selection.scan(self.query, self.columns(selection)) for selection in (*own, labelled)]
+        return self.stage(" UNION ALL ".join([labels, *predictions]))
+
+    @property
+    def _stacked_names(self) -> list[str]:
+        return ["t", "side", *self.keys, *self.readings.values()]
 
     @property
     def _scores_all(self) -> bool:
@@ -215,7 +232,7 @@ class JoinedReviews(ReviewSql):
             place = f"CASE WHEN LAG({predicted}) OVER {forward} = t THEN 1 ELSE 0 END"
         else:
             place = "0"
-        kept = ["t", "side", *self.keys, *self.readings.values()]
+        kept = self._stacked_names
         neighbours = self.stage(
             f"SELECT {', '.join(kept)}, {earlier} AS earlier, {later} AS later, {place} AS place "
             f"FROM {self.stack()}"

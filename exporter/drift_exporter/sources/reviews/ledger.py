@@ -49,7 +49,7 @@ class _Entry(NamedTuple):
     checked_at: int
 
 
-class StepLedger:
+class Ledger:
     """The fingerprints of past reviews by arrival, each with the counts of the rows that it rests on."""
 
     def __init__(self, predictions: Table, labels: LabelRows) -> None:
