@@ -12,7 +12,7 @@ import numpy as np
 from drift_exporter.config.values import format_duration
 from drift_exporter.monitor.cache.spans import Counting
 from drift_exporter.monitor.loads import Load, Loads
-from drift_exporter.monitor.plan import Layout, Plan, group_of_rows
+from drift_exporter.monitor.plan import Layout, Plan
 from drift_exporter.monitor.runs import latest_runs, pause_that_ends_a_run
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.windows import VALUES_PER_KEY, Grouped, Run, Windows, sum_grouped, sum_over
@@ -212,20 +212,13 @@ class Rolling(Cut):
 
     def counts(self, group: Group, key: str, length: Length) -> Counts:
         layout, windows = self._plan.layouts[group], self.windows(group.stream, length)
-        if not self._sums_whole_group(group, key, length):
+        if length not in ("extended", "step") or group.kind != "detail":
             tally = within(self.whole_tally(group, windows.steps), layout.cells[key])
             return layout.shaped(key, sum_over(windows, tally, len(layout.cells[key])))
         if (group, length) not in self._wide:
             tally = self.whole_tally(group, windows.steps)
             self._wide[group, length] = layout.split(sum_over(windows, tally, layout.size))
         return self._wide[group, length][key]
-
-    def _sums_whole_group(self, group: Group, key: str, length: Length) -> bool:
-        """Return whether the group's other dimensions are likely to be wanted for the same windows."""
-        _, key_of_rows = group_of_rows(group.stream)
-        # Limits are learned from the reviews' agreement alone, which is a sliver of their detail.
-        may_be_wanted_alone = group.stream.is_feedback and key == key_of_rows and len(self.times) > 1
-        return group.kind == "detail" and length in ("extended", "step") and not may_be_wanted_alone
 
     def long_counts(
         self, group: Group, keys: Sequence[str], seconds: int, out_of_time: Callable[[], bool]

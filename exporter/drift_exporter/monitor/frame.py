@@ -153,7 +153,8 @@ class Frame:
     @property
     def has_enough_reviews(self) -> Flags:
         """This says whether both the reference and the window have the reviews for a comparison."""
-        before, now = (side.filled.rows.sum(axis=-1) for side in self.sides(LABELS, "agreement"))
+        sides = self.before(LABELS, "agreement"), self.current(LABELS.totals, "agreement")
+        before, now = (side.filled.rows.sum(axis=-1) for side in sides)
         enough: Flags = np.minimum(before, now) >= self.plan.thresholds.min_reviews
         return enough
 

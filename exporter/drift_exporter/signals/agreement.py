@@ -130,7 +130,7 @@ class ReviewAgreement(LabelSignal, Declarer):
     @cached_property
     def current(self) -> Interval:
         """Its window reaches back for enough reviews, as the SLO windows never do."""
-        return self.frame.interval(self.frame.current(LABELS.detail, AGREEMENT).filled)
+        return self.frame.interval(self.events("extended"))
 
     @property
     def has_reference(self) -> bool:
@@ -217,7 +217,7 @@ class ReviewAgreement(LabelSignal, Declarer):
 
     def sizes(self) -> Iterator[Size]:
         """A fall that chance explains counts as 0, since findings have their own tests against chance."""
-        p_value = p_under(self.frame.current(LABELS.detail, "agreement").filled, self.reference.lower)
+        p_value = p_under(self.events("extended"), self.reference.lower)
         is_sure = p_value < self.thresholds.p_value / LOOKS_PER_WINDOW
         fall = (self.reference.value - self.current.value) * is_sure
         yield Size("reviews", "agreement_drop", fall[self.is_healthy], ceiling=LARGEST_LEARNED_DROP)

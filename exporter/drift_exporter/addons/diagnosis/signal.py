@@ -101,7 +101,7 @@ class Diagnostics(Diagnoser, Explainer):
         found = diagnose(
             [candidate.counts for candidate in candidates],
             frame.before(LABELS, "agreement").filled,
-            frame.current(LABELS.detail, "agreement").filled,
+            frame.current(LABELS.totals, "agreement").filled,
             frame[Columns].is_large("input"),
             min_reviews=self.thresholds.min_reviews,
             p_value=self.thresholds.p_value,

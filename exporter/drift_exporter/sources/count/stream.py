@@ -31,6 +31,7 @@ _REVIEWS_PER_PART = 12_000
 _LEAST_SHARE_REVIEWED = 0.04
 _MOST_JOINED_COLUMNS = 50
 _ROWS_WORTH_A_CONNECTION = 4000
+_REVIEWS_WORTH_A_CONNECTION = 1000
 _MOST_PARTS_WITHOUT_INDEX = 8
 _TOO_SHORT_TO_ESTIMATE = 600
 _SLIVERS = 200
@@ -101,7 +102,7 @@ class Stream:
         if rows.kind in ("reviews", "reviewed"):
             names |= dict.fromkeys(["pt", "rt", "ft"])
         if held := self._find(rows, names):
-            if rows.start == rows.end:
+            if rows.start == rows.end and rows.kind != "training":
                 yield rows, on([])
             else:
                 yield from ((part, on(batches)) for part, batches in held.parts(rows))
@@ -189,7 +190,8 @@ class Stream:
     ) -> Iterator[tuple[Rows, int, int]]:
         """Yield stretches of about even traffic, each with its rows and its number of equal parts."""
         drawn = size * (rows.last_lot or PRIME) // PRIME
-        sharing = min(self._relations.engine(rows).connections_per_monitor, drawn // _ROWS_WORTH_A_CONNECTION)
+        worth = _REVIEWS_WORTH_A_CONNECTION if rows.kind == "reviews" else _ROWS_WORTH_A_CONNECTION
+        sharing = min(self._relations.engine(rows).connections_per_monitor, drawn // worth)
         parts = max(int(drawn // rows_per_part), sharing, 1) if rows.is_divisible(key) else 1
         if parts <= _MOST_PARTS_WITHOUT_INDEX:
             yield rows, size, parts
