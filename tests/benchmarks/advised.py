@@ -1,11 +1,13 @@
 """The set-up that the manual advises, beside NannyML."""
 
+import sys
 from statistics import mean, median
 
 from tests.benchmarks.bench import ADVISED
-from tests.benchmarks.measuring import duration, memory, table
+from tests.benchmarks.measuring import duration, memory, run, table
 from tests.benchmarks.ours import SETTLING_MINUTES
 from tests.benchmarks.targets import COLUMNS, RUNS, at_most, faster
+from tests.benchmarks.workloads import NOW
 
 MINUTES_IN_A_DAY = 24 * 60
 
@@ -20,9 +22,17 @@ def advised(bench):
     reference_rows = bench.workload(ADVISED).reference_rows
     fetched = "Times that a reference row is fetched"
     times = "{:.2f}".format
+    their_first = median(each["first"] for each in peers)
+    their_later = median(each["later"][0] for each in peers)
+    command = sys.executable, "-m", "tests.benchmarks.ours", "least", bench.config(ADVISED), NOW
+    floors = [run(*command).result for _ in range(RUNS)]
+    least_first = median(floor["first"] for floor in floors)
+    least_later = median(floor["later"] for floor in floors)
     rows = [
-        faster("First refresh", first, peer, median(each["first"] for each in peers), 4),
-        faster("Later refresh", mean(result["later"]), peer, median(each["later"][0] for each in peers), 10),
+        faster("First refresh", first, peer, their_first, 4),
+        faster("Its floor: counting each row once, in known bins", least_first, peer, their_first, 4),
+        faster("Later refresh", mean(result["later"]), peer, their_later, 10),
+        faster("Its floor: the checks for late changes", least_later, peer, their_later, 10),
         at_most(f"{fetched}, at the start", result["reference_rows_at_start"] / reference_rows, 1.3, times),
         at_most(f"{fetched}, in a quiet day", result["reference_rows_later"] / reference_rows, 0, times),
         at_most("Peak memory in that day", day.megabytes, 300, memory),

@@ -1,6 +1,7 @@
 """The exporter's side of a measurement, run as a process of its own.
 
 refresh CONFIG WARM_UP_CONFIG NOW MINUTES    times the first refresh, then one a minute
+least CONFIG NOW                             times the reads that no refresh can do without
 fetch CONFIG NOW                             times the driver alone, on the same rows and columns
 serve NOW CONFIG LISTEN                      the real `serve`, with its clock set to NOW
 """
@@ -119,6 +120,56 @@ def refresh(config, warm_up, now, minutes):
     print(json.dumps(_refreshes(config, int(now), int(minutes))))
 
 
+def least(config, now):
+    """Time the reads alone: with the bins already known, and with no limits, statistics or series."""
+    from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
+    from drift_exporter.monitor.cache.schedule import MAIN_PERIOD, OLDER_PERIOD
+    from drift_exporter.monitor.monitor import Monitor
+    from drift_exporter.serve.fleet import read_config
+    from drift_exporter.sources.connect import Connections
+    from drift_exporter.sources.requests import Rows, Steps
+    from drift_exporter.streams import LABELS, PREDICTIONS
+
+    config = read_config(Path(config))
+    now = int(now)
+    ((name, settings),) = config.monitors.items()
+    steps = Steps(settings.step_seconds)
+    window_start = now - settings.window
+    slow_start = now - LONGEST_WINDOW_FACTOR * settings.window
+
+    with closing(Connections(config.database)) as connections:
+        source = connections.source(settings)
+        layouts = Monitor(name, settings, signals_for, source).timeline_at(now).plan.layouts
+
+        def seconds_for(read, kind, start, end, *how):
+            started = time.perf_counter()
+            read(Rows(kind, start, end, now), *how)
+            source.release()
+            return time.perf_counter() - started
+
+        def counting(group, *rows):
+            return seconds_for(source.count, *rows, layouts[group].dimensions)
+
+        def checking(start, end):
+            kinds = "predictions", "reviews"
+            return sum(seconds_for(source.fingerprints, kind, start, end, steps) for kind in kinds)
+
+        first = (
+            counting(PREDICTIONS.detail, "predictions", *settings.reference.period)
+            + counting(LABELS.detail, "reviewed", *settings.reference.period)
+            + counting(PREDICTIONS.detail, "predictions", window_start, now)
+            + counting(LABELS.detail, "reviews", window_start, now)
+            + counting(LABELS.totals, "reviews", slow_start, window_start)
+        )
+        of_reference = seconds_for(source.fingerprints, "predictions", *settings.reference.period)
+        later = (
+            checking(now - 60, now)
+            + checking(window_start, now) / MAIN_PERIOD
+            + (checking(slow_start, window_start) + of_reference) / OLDER_PERIOD
+        )
+    print(json.dumps({"first": first, "later": later}))
+
+
 def fetch(config, now):
     import sqlalchemy
 
@@ -151,4 +202,4 @@ def serve(now, config, listen):
 
 
 if __name__ == "__main__":
-    {"refresh": refresh, "fetch": fetch, "serve": serve}[sys.argv[1]](*sys.argv[2:])
+    {"refresh": refresh, "least": least, "fetch": fetch, "serve": serve}[sys.argv[1]](*sys.argv[2:])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from drift_exporter.monitor.reference import learning
-from drift_exporter.sources import source
+from drift_exporter.sources import connect, source
 from drift_exporter.sources.count import counter, stream
 from drift_exporter.sources.engines.postgres import Postgres
 from tests.watching import DAY, HOUR, MONDAY, instants, metrics_at, period
@@ -89,6 +89,71 @@ def test_a_change_in_the_reference_shows_within_sixty_refreshes(database, watch,
     database.execute(change)
     after = reference_hash(monitor, NOW + 2 * HOUR)
     assert before != after == reference_hash(watch(database, **SETTINGS), NOW + 2 * HOUR)
+
+
+@pytest.fixture(params=["own engine", "plain questions"])
+def either_database(request, postgres_database, monkeypatch):
+    if request.param == "plain questions":
+        monkeypatch.delitem(connect.ENGINES, "postgresql")
+    return load(postgres_database)
+
+
+def insert(table, identity, time):
+    return f"INSERT INTO {table} (id, at, answer) VALUES ({identity}, to_timestamp({time}), 1)"
+
+
+def test_a_quiet_check_does_not_join_the_references_reviews(postgres_database, watch, monkeypatch):
+    monitor = watch(load(postgres_database), **SETTINGS)
+    monitor.refresh(NOW)
+    checked = []
+    fingerprints = counter.RowCounter.fingerprints
+
+    def noting(self, rows, *more, **options):
+        checked.append(rows.kind)
+        return fingerprints(self, rows, *more, **options)
+
+    monkeypatch.setattr(counter.RowCounter, "fingerprints", noting)
+    for hours in (1, 2, 3):
+        postgres_database.execute(insert("predictions", ROWS + hours, NOW + hours * HOUR - 900))
+        postgres_database.execute(insert("labels", ROWS + hours, NOW + hours * HOUR - 600))
+        monitor.refresh(NOW + hours * HOUR)
+    assert "labels" in checked
+    assert "reviewed" not in checked
+
+
+def test_a_label_about_the_reference_shows_however_it_is_dated(either_database, watch):
+    monitor = watch(either_database, **SETTINGS)
+    seen = [reference_hash(monitor, NOW)]
+    for hours, change in enumerate(
+        [
+            insert("labels", 1, NOW + HOUR - 60),  # It has just come.
+            insert("labels", 1, NOW + 2 * HOUR - 60).replace(", 1)", ", 2)"),  # It corrects that one.
+            insert("labels", 2, NOW - 20 * DAY),
+            insert("labels", 3, NOW + 2 * HOUR + 60),  # It lands two hours late.
+            insert("labels", 4, MONDAY - HOUR),  # The clocks differ.
+            "DELETE FROM labels WHERE id = 1",
+        ],
+        1,
+    ):
+        either_database.execute(change)
+        seen.append(reference_hash(monitor, NOW + hours * HOUR))
+        assert seen[-2] != seen[-1] == reference_hash(watch(either_database, **SETTINGS), NOW + hours * HOUR)
+
+
+@pytest.mark.parametrize(("horizon", "hours"), [({}, 6), ({"horizon": "0s"}, 1)], ids=["once", "recurring"])
+def test_a_later_prediction_takes_a_label_from_the_reference(either_database, watch, horizon, hours):
+    either_database.execute(insert("labels", 1, NOW - 20 * DAY))
+    monitor = watch(either_database, **SETTINGS | {"labels": SETTINGS["labels"] | horizon})
+    before = reference_hash(monitor, NOW)
+    either_database.execute(insert("predictions", 1, NOW - 21 * DAY))
+    assert reference_hash(monitor, NOW + hours * HOUR) != before
+
+
+@ROW_STORES
+def test_a_training_set_is_fetched_once(database, watch):
+    monitor = watch(load(database), reference={"table": "predictions"}, features=SETTINGS["features"])
+    assert fetched_by(monitor, [NOW]) == ROWS
+    assert metrics_at(monitor, NOW)("reference_rows") == ROWS
 
 
 def test_a_reference_whose_versions_hide_a_change_does_not_outlive_recheck(

@@ -79,6 +79,16 @@ def test_refreshes_never_overlap_however_often_they_are_asked_for(path, monkeypa
     assert not any(overlapped)
 
 
+def test_among_many_monitors_history_is_read_once_the_page_is_opened(path, monkeypatch):
+    monkeypatch.setattr(runner, "_MOST_MONITORS_WITH_HISTORY", 0)
+    durations = set()
+    with closing(Fleet(path, prepare)) as fleet:
+        until(fleet, lambda state: durations.add(state.duration) or len(durations) > 3)
+        assert fleet.states[0].snapshot.history is None
+        fleet.keep_history("desk")
+        until(fleet, lambda state: state.snapshot.history is not None)
+
+
 def test_a_bug_is_logged_once_and_without_its_text(path, monkeypatch, caplog):
     tries = []
 

@@ -9,9 +9,7 @@ from tests.sources.harness import DAY, HOUR, START, at, opened
 from tests.sources.statements import record_statements
 
 NOW = START + 3 * DAY
-BY_ARRIVAL = Rows("reviews", START, START + DAY, NOW), Steps(HOUR)
-BY_PREDICTION = Rows("reviewed", START, START + DAY, NOW), None
-EITHER = pytest.mark.parametrize("asked", [BY_ARRIVAL, BY_PREDICTION], ids=["by arrival", "by prediction"])
+REVIEWS = Rows("reviews", START, START + DAY, NOW)
 # The first check learns what to count, the second counts it before its join, and the third only counts.
 CHECKS = 3
 
@@ -32,8 +30,8 @@ def source(database):
         yield source
 
 
-def reviews(source, asked, checks=CHECKS):
-    found = [source.fingerprints(*asked) for _ in range(checks)]
+def reviews(source, checks=CHECKS):
+    found = [source.fingerprints(REVIEWS, Steps(HOUR)) for _ in range(checks)]
     assert found == found[:1] * checks
     return sum(fingerprint.rows for fingerprint in found[0].values())
 
@@ -42,17 +40,16 @@ def insert(table, identity, hours):
     return f"INSERT INTO {table} VALUES ({identity}, to_timestamp({START + hours * HOUR}), 1)"
 
 
-@EITHER
-def test_a_quiet_check_looks_up_no_id(source, monkeypatch, asked):
-    assert reviews(source, asked) == 24
+def test_a_quiet_check_looks_up_no_id(source, monkeypatch):
+    assert reviews(source) == 24
     statements = record_statements(monkeypatch)
-    assert reviews(source, asked, checks=1) == 24
+    assert reviews(source, checks=1) == 24
     assert len([sql for sql in statements if "COUNT(*)" in sql]) == 2
     assert not [sql for sql in statements if '"id" IN' in sql]
 
 
-def test_inserts_and_deletes_show_at_the_next_check_by_arrival(source, database):
-    assert reviews(source, BY_ARRIVAL) == 24
+def test_inserts_and_deletes_show_at_the_next_check(source, database):
+    assert reviews(source) == 24
     for change, expected in [
         (insert("l", 50, 3.5), 24),  # It has no prediction.
         (insert("p", 50, -80 * 24), 25),
@@ -63,36 +60,18 @@ def test_inserts_and_deletes_show_at_the_next_check_by_arrival(source, database)
         ("DELETE FROM p WHERE id = 1", 22),
     ]:
         database.execute(change)
-        assert reviews(source, BY_ARRIVAL) == expected, change
+        assert reviews(source) == expected, change
 
 
-def test_inserts_and_deletes_show_at_the_next_check_by_prediction(source, database):
-    assert reviews(source, BY_PREDICTION) == 24
-    for change, expected in [
-        (insert("p", 50, 3), 24),
-        (insert("l", 50, 71.5), 25),  # It has just come.
-        ("DELETE FROM l WHERE id = 50", 24),
-        (insert("l", 50, 40), 25),
-        (insert("p", 50, 30), 24),  # A later prediction takes the label.
-        (insert("p", 60, 3), 24),
-        (insert("l", 60, -1), 25),  # The clocks differ.
-        (insert("p", 60, -80 * 24), 24),  # Or they did not.
-        ("DELETE FROM p WHERE id = 1", 23),
-    ]:
-        database.execute(change)
-        assert reviews(source, BY_PREDICTION) == expected, change
-
-
-@EITHER
-def test_an_update_shows_once_the_reviews_are_counted_again(source, database, asked):
-    assert reviews(source, asked) == 24
+def test_an_update_shows_once_the_reviews_are_counted_again(source, database):
+    assert reviews(source) == 24
     database.execute("UPDATE l SET id = 50 WHERE id = 3")
-    source.count(asked[0], [Everything()])
-    assert reviews(source, asked) == 23
+    source.count(REVIEWS, [Everything()])
+    assert reviews(source) == 23
 
 
 def test_an_update_shows_in_a_step_that_is_never_counted_for_having_no_reviews(source, database):
     database.execute("UPDATE l SET id = 50 WHERE id = 3")
-    assert reviews(source, BY_ARRIVAL) == 23
+    assert reviews(source) == 23
     database.execute("UPDATE l SET id = 3 WHERE id = 50")
-    assert reviews(source, BY_ARRIVAL) == 24
+    assert reviews(source) == 24
