@@ -47,9 +47,7 @@ def test_versions_and_the_service_are_counted_in_the_same_pass(postgres_database
         monitor = watch(database, **FEATURES, **more)
         seen = metrics_at(monitor, desk.end)
         fetched.append(monitor.source.rows_fetched)
-    assert fetched[1] == fetched[0] + 1000, (
-        "only the reference's first window is read again, for its versions"
-    )
+    assert fetched[1] == fetched[0]
     assert 0 < seen("error_ratio") < 1
 
 

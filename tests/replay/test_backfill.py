@@ -60,9 +60,9 @@ def test_a_replay_reads_each_step_once_and_forgets_those_behind_it(eventful, mon
     monkeypatch.setattr(chunks, "MOST_STEPS_AT_ONCE", 48)
     count, read = SqlSource.count_steps, defaultdict(list)
 
-    def counted(source, rows, breakdowns, key, **options):
+    def counted(source, rows, breakdowns, *more, **options):
         read[rows.kind, breakdowns[0]].append((rows.start, rows.end))
-        return count(source, rows, breakdowns, key, **options)
+        return count(source, rows, breakdowns, *more, **options)
 
     monkeypatch.setattr(SqlSource, "count_steps", counted)
     with open_monitors(eventful) as (opened,):

@@ -126,7 +126,7 @@ def test_counts_bring_the_fingerprint_that_a_check_finds(database, horizon):
     load_forecasts(database)
     rows = since_start("reviews")
     with labelled(database, horizon=horizon) as source:
-        counted = source.count_steps(rows, [Breakdown([Everything(), SIZE])], Steps(DAY), fingerprinted=True)
+        counted = source.count_steps(rows, [Breakdown([Everything(), SIZE])], Steps(DAY), "thorough")
         brought = {day: found for _, by_day in counted for day, found in by_day.items()}
         assert brought
         assert brought == source.fingerprints(rows, Steps(DAY))

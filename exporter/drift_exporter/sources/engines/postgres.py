@@ -3,7 +3,7 @@
 import os
 import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import Any, ClassVar
 from weakref import WeakSet
@@ -26,6 +26,7 @@ from drift_exporter.sources.engines.engine import (
     Wanted,
 )
 from drift_exporter.sources.engines.packed import AwkwardTextError, Packing
+from drift_exporter.sources.engines.pipeline import ResultCursor, run_together
 from drift_exporter.sources.engines.pooled import Pooled
 from drift_exporter.sources.sqltext import names_in
 
@@ -145,15 +146,10 @@ class Postgres(Pooled):
     def cursor(self, connection: Any, sql: str) -> Any:
         """Send the whole transaction at once, so that it takes one round trip."""
         try:
-            with connection.pipeline():
-                connection.execute(_BEGIN)
-                connection.execute(self._configure)
-                # A pipeline uses the extended protocol, which takes exactly one statement.
-                cursor = connection.execute(sql, binary=True)
-                connection.execute("ROLLBACK")
+            results = run_together(connection, [_BEGIN, self._configure, sql, "ROLLBACK"])
         finally:
             _leave_transaction(connection)
-        return cursor
+        return nullcontext(ResultCursor(connection, results[2]))
 
     def _with_room(self, connection: Any, sql: str) -> Any:
         if connection not in self._with_grown_heap:
@@ -242,7 +238,7 @@ class Postgres(Pooled):
             return Expression(sql, "other", str(description[1]))
         if known.oid != description[1]:
             return Expression(sql, "array", known.name)
-        if known.name == "bit" and 0 < (description[2] or 0) <= _BITS_IN_A_BIGINT:
+        if known.name == "bit" and 0 < description[2] <= _BITS_IN_A_BIGINT:
             return Expression(f"({sql}::bigint)", "integer")
         spelling, kind = _AS_NUMBERS.get(known.name) or ("{}", _KINDS.get(known.name, "other"))
         return Expression(spelling.format(sql), kind, known.name)
