@@ -223,7 +223,10 @@ class TimeColumn:
 
     def exactly_between(self, start: int, end: int) -> str:
         """The exact test alone draws no planner to the time's index."""
-        return f"{self.dialect.floor(self.seconds(start, end))} BETWEEN {start} AND {end - 1}"
+        seconds = self.seconds(start, end)
+        exact = f"{self.dialect.floor(seconds)} BETWEEN {start} AND {end - 1}"
+        is_utc_text = self.is_text and seconds == self.dialect.utc_seconds(self.column.sql)
+        return self.dialect.near_the_ends(exact, self.column.sql, start, end) if is_utc_text else exact
 
 
 def _bounded(start: int, end: int) -> tuple[int, int]:

@@ -179,6 +179,10 @@ class Dialect:
         """ISO 8601 text becomes seconds since 1970, with its zone ignored. Other text becomes NULL."""
         raise NotImplementedError
 
+    def near_the_ends(self, exact: str, iso: str, start: int, end: int) -> str:
+        """Return the exact test of a range, or one that needs it only for times near the range's ends."""
+        return exact
+
     def utc_seconds(self, iso: str) -> str:
         """ISO 8601 text becomes seconds since 1970. Without a zone, it is in UTC."""
         return f"({self.wall_clock(iso)} - ({self.stated_offset(iso, '0')}))"

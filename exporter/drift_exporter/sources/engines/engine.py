@@ -20,8 +20,10 @@ from drift_exporter.sources.sqltext import enclosed, table_parts
 from drift_exporter.stats.counts import Floats
 
 ROWS_PER_FETCH = 2000
-_FIRST_FETCH = 1000
-_BYTES_PER_FETCH = 4_000_000
+# The first rows of a batch show how many fit in it.
+_ROWS_TO_MEASURE = 500
+_ONE_MEASURED_IN = 25
+_BYTES_PER_FETCH = 8_000_000
 _WATCH_EVERY = 0.1
 _LONGEST_PAUSE_FOR_LOCK = 5
 THEN = "\0"
@@ -167,11 +169,11 @@ class Engine(Dialect):
         names, holding = zip(*columns, strict=True)
 
         def batches(cursor: Any) -> Iterator[list[Column]]:
-            size = _FIRST_FETCH
-            while rows := cursor.fetchmany(size):
+            while rows := list(cursor.fetchmany(_ROWS_TO_MEASURE)):
+                some = rows[::_ONE_MEASURED_IN]
+                fitting = _BYTES_PER_FETCH * len(some) // sum(map(sys.getsizeof, chain(some, *some)))
+                rows += cursor.fetchmany(max(fitting - len(rows), 1))
                 yield columns_of(rows, holding)
-                some = rows[:: len(rows) // 20 + 1]
-                size = _BYTES_PER_FETCH * len(some) // sum(map(sys.getsizeof, chain(some, *some))) + 1
 
         return self.run(
             f"{stages} SELECT {', '.join(names)} FROM {source}", lambda cursor: use(batches(cursor))

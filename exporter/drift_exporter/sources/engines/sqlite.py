@@ -22,6 +22,7 @@ _ISO_DAY = "'[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*'"
 # Lock waits cannot be interrupted, so they are kept short.
 _LONGEST_LOCK_WAIT = 5
 _MOST_ARGUMENTS = 100
+_JULIAN_EPOCH = 2440587.5
 VALUES_PER_PAGE = 200_000
 _MARKS_PER_PAGE = 16
 
@@ -205,8 +206,13 @@ class SQLite(Engine):
 
     def utc_seconds(self, iso: str) -> str:
         # SQLite reads most zones itself, far more quickly, but rounds to the millisecond.
-        whole = f"round((julianday({iso}) - 2440587.5) * 86400 - {_fraction(iso)})"
+        whole = f"round((julianday({iso}) - {_JULIAN_EPOCH}) * 86400 - {_fraction(iso)})"
         return f"COALESCE({whole} + {_fraction(iso)}, {super().utc_seconds(iso)})"
+
+    def near_the_ends(self, exact: str, iso: str, start: int, end: int) -> str:
+        from_the_middle = f"ABS((julianday({iso}) - {_JULIAN_EPOCH}) * 86400 - {(start + end) / 2})"
+        seconds_outside = self.to_integer(f"{from_the_middle} - {(end - start) / 2}")
+        return f"CASE {self.clamp(seconds_outside, -1, 1)} WHEN -1 THEN 1 WHEN 1 THEN 0 ELSE {exact} END"
 
     def is_offset(self, zone: str) -> str:
         return f"{zone} GLOB '[-+][0-9][0-9]*'"
