@@ -3,12 +3,13 @@
 Learned limits must be wide on real data, so these do not depend on them, and reviews do not clear them.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
 
 from drift_exporter.addons.broken.typical_size import typical_size
+from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.reference.limits import has_learned_all, limit_key
 from drift_exporter.monitor.signal import Series, Size
 from drift_exporter.monitor.wording import formats
@@ -18,7 +19,7 @@ from drift_exporter.signals.columns.roles import Fault, FaultFinder
 from drift_exporter.signals.columns.series import METRICS
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import watched_columns
-from drift_exporter.sources.dimensions import Numbers
+from drift_exporter.sources.dimensions import Field, Numbers
 from drift_exporter.stats.categorical_bins import CategoricalBins
 from drift_exporter.stats.counts import Counts, Edge, Flags, Floats, Integers, ratio
 from drift_exporter.stats.numeric_bins import log_edges
@@ -110,7 +111,7 @@ class BrokenInputs(FaultFinder):
         usual = np.broadcast_to(before.shares, now.rows.shape)
         runs = [self._longest_run(drift, "alone", cell) for cell in range(now.rows.shape[-1])]
         second_longest_run = sorted([0, *runs])[-2]
-        found = {}
+        only_cells = {}
         for at in np.flatnonzero(is_alone).tolist():
             cell = int(now.rows[at].argmax())
             rows = now.rows[at].sum()
@@ -118,31 +119,37 @@ class BrokenInputs(FaultFinder):
             run = runs[cell] if usual[at, cell] > _RARE_SHARE else max(runs[cell], second_longest_run)
             others_were_expected = (1 - usual[at, cell]) * rows >= FEWEST_EXPECTED
             has_lasted = rows >= RUNS_IN_A_WINDOW * run
-            is_news = others_were_expected and has_lasted and np.nanmax(usual[at]) < 1
-            if is_news and (value := self._only_value(drift, at, cell)):
-                found[at] = f"is stuck at {value} in all {rows:,.0f} rows that have a value"
-        return found
+            if others_were_expected and has_lasted and np.nanmax(usual[at]) < 1:
+                only_cells[at] = cell
+        return {
+            at: f"is stuck at {value} in all {now.rows[at].sum():,.0f} rows that have a value"
+            for at, value in self._only_values(drift, only_cells).items()
+        }
 
-    def _only_value(self, drift: ColumnDrift, at: int, cell: int) -> str:
-        """Return the value that all rows of a cell have, as text, or nothing if they may have several."""
+    def _only_values(self, drift: ColumnDrift, only_cells: Mapping[int, int]) -> dict[int, str]:
+        """Return, for each window whose rows in its only cell all have one value, that value as text."""
         bins = drift.column.bins
         if isinstance(bins, CategoricalBins):
-            return quoted(drift.column.names(bins.values)[cell]) if cell < len(bins.values) else ""
+            names = drift.column.names(bins.values)
+            return {at: quoted(names[cell]) for at, cell in only_cells.items() if cell < len(names)}
         assert bins is not None and drift.means is not None
         _, means = drift.means
-        value = float(f"{means[at]:.11g}")
-        is_inner_bin = 0 < cell < len(bins.edges)
-        if is_inner_bin and bins.edges[cell - 1].value == bins.edges[cell].value:
-            return formats.amount(value, 4)
-
-        # A bin holds many values. Only a mean that stays, as the window moves, is worth another count.
         windows_overlap = self.frame.cut.is_rolling and not self.plan.batch
-        nearby_means = means[max(0, at - 1) : at + 2] if windows_overlap else [value]
-        if np.isclose(nearby_means, value, rtol=_ALIKE, atol=0).sum() < min(2, len(nearby_means)):
-            return ""
-        margin = abs(value) * _ALIKE
-        below, _, above = self._split_at(drift, value - margin, value + margin).rows[at]
-        return "" if below or above else formats.amount(value, 4)
+        sure, likely = {}, {}
+        for at, cell in only_cells.items():
+            value = float(f"{means[at]:.11g}")
+            is_inner_bin = 0 < cell < len(bins.edges)
+            # A bin holds many values. Only a mean that stays, as the window moves, is worth another count.
+            nearby_means = means[max(0, at - 1) : at + 2] if windows_overlap else [value]
+            stays = np.isclose(nearby_means, value, rtol=_ALIKE, atol=0).sum() >= min(2, len(nearby_means))
+            if is_inner_bin and bins.edges[cell - 1].value == bins.edges[cell].value:
+                sure[at] = value
+            elif stays:
+                likely[at] = value
+        if likely:
+            shares = shares_at(self.frame, drift.column.field, likely.values())
+            sure |= {at: value for at, value in likely.items() if shares[value][at] == 1}
+        return {at: formats.amount(value, 4) for at, value in sure.items()}
 
     def _split_at(self, drift: ColumnDrift, low: float, high: float) -> Counts:
         """Count [window, (below, between, above)], in another pass over the column."""
@@ -263,6 +270,23 @@ class BrokenInputs(FaultFinder):
         for fault in self.faults:
             values = np.where(scored[fault.column.name], fault.holds, np.nan)
             yield Series("drift_bad_values", (*fault.column.labels, fault.kind), values)
+
+
+def shares_at(frame: Frame, field: Field, values: Iterable[float]) -> dict[float, Floats]:
+    """Return each value's share of each window's numbers. One more pass over the column counts them all."""
+    bounds = {value: around(value) for value in values}
+    edges = tuple(sorted({edge for both in bounds.values() for edge in both}))
+    rows = frame.cut.counted(Numbers(field, edges)).rows[:, : len(edges) + 1]
+    return {
+        value: ratio(rows[:, edges.index(low) + 1 : edges.index(high) + 1].sum(axis=-1), rows.sum(axis=-1))
+        for value, (low, high) in bounds.items()
+    }
+
+
+def around(value: float) -> tuple[Edge, Edge]:
+    """Return the edges of a bin that holds only this value, give or take rounding."""
+    margin = abs(value) * _ALIKE
+    return Edge(value - margin), Edge(value + margin, above=True)
 
 
 def _has_come_to(drift: ColumnDrift, other: ColumnDrift) -> Flags:
