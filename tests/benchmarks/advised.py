@@ -30,9 +30,11 @@ def advised(bench):
     least_later = median(floor["later"] for floor in floors)
     rows = [
         faster("First refresh", first, peer, their_first, 4),
-        faster("Its floor: counting each row once, in known bins", least_first, peer, their_first, 4),
+        faster("Its floor: reading, hashing and counting each row once", least_first, peer, their_first, 4),
         faster("Later refresh", mean(result["later"]), peer, their_later, 10),
-        faster("Its floor: the checks for late changes", least_later, peer, their_later, 10),
+        faster(
+            "Its floor: the new rows, and the checks for late changes", least_later, peer, their_later, 10
+        ),
         at_most(f"{fetched}, at the start", result["reference_rows_at_start"] / reference_rows, 1.3, times),
         at_most(f"{fetched}, in a quiet day", result["reference_rows_later"] / reference_rows, 0, times),
         at_most("Peak memory in that day", day.megabytes, 300, memory),

@@ -123,7 +123,7 @@ def refresh(config, warm_up, now, minutes):
 def least(config, now):
     """Time the reads alone: with the bins already known, and with no limits, statistics or series."""
     from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
-    from drift_exporter.monitor.cache.schedule import MAIN_PERIOD, OLDER_PERIOD
+    from drift_exporter.monitor.cache.schedule import MAIN_PERIOD, OLDER_PERIOD, RECENT_SECONDS
     from drift_exporter.monitor.monitor import Monitor
     from drift_exporter.serve.fleet import read_config
     from drift_exporter.sources.connect import Connections
@@ -150,20 +150,31 @@ def least(config, now):
         def counting(group, *rows):
             return seconds_for(source.count, *rows, layouts[group].dimensions)
 
+        def hashing_and_counting(group, kind):
+            """Without a hash of the reference's values, each `recheck` would have to fetch it again."""
+
+            def read(rows):
+                source.fetch_ahead(rows)
+                source.count(rows, layouts[group].dimensions)
+
+            return seconds_for(read, kind, *settings.reference.period)
+
         def checking(start, end):
             kinds = "predictions", "reviews"
             return sum(seconds_for(source.fingerprints, kind, start, end, steps) for kind in kinds)
 
         first = (
-            counting(PREDICTIONS.detail, "predictions", *settings.reference.period)
-            + counting(LABELS.detail, "reviewed", *settings.reference.period)
+            hashing_and_counting(PREDICTIONS.detail, "predictions")
+            + hashing_and_counting(LABELS.detail, "reviewed")
             + counting(PREDICTIONS.detail, "predictions", window_start, now)
             + counting(LABELS.detail, "reviews", window_start, now)
             + counting(LABELS.totals, "reviews", slow_start, window_start)
         )
         of_reference = seconds_for(source.fingerprints, "predictions", *settings.reference.period)
         later = (
-            checking(now - 60, now)
+            counting(PREDICTIONS.detail, "predictions", now - 60, now)
+            + counting(LABELS.detail, "reviews", now - 60, now)
+            + checking(now - RECENT_SECONDS, now)
             + checking(window_start, now) / MAIN_PERIOD
             + (checking(slow_start, window_start) + of_reference) / OLDER_PERIOD
         )

@@ -9,10 +9,18 @@ on daily chunks.
 
 import io
 import json
+import os
 import sys
 import time
+import timeit
 import warnings
 from importlib.metadata import version
+from statistics import median
+
+# Both peers would report their use.
+os.environ.update(DO_NOT_TRACK="1", NML_DISABLE_USAGE_LOGGING="1")
+
+LATER_PASSES = 5
 
 
 def fetch(place, job):
@@ -119,17 +127,19 @@ def measure_advised(job):
         problem_type="classification_binary",
         **daily,
     ).fit(reviewed)
-    learned = time.perf_counter()
-    current, reviewed = fetch_with_reviews(job["current"], job)
-    distance = drift.calculate(current).to_df()["x0", "jensen_shannon", "value"].iloc[-1]
-    agreement = quality.calculate(reviewed).to_df()["accuracy", "value"].iloc[-1]
-    ended = time.perf_counter()
+
+    def calculate():
+        current, reviewed = fetch_with_reviews(job["current"], job)
+        distance = drift.calculate(current).to_df()["x0", "jensen_shannon", "value"].iloc[-1]
+        agreement = quality.calculate(reviewed).to_df()["accuracy", "value"].iloc[-1]
+        return {"rows": len(current), "js": float(distance), "agreement": float(agreement)}
+
+    found = calculate()
+    first = time.perf_counter() - started
     return {
-        "first": ended - started,
-        "later": [ended - learned],
-        "rows": len(current),
-        "js": float(distance),
-        "agreement": float(agreement),
+        "first": first,
+        "later": [median(timeit.repeat(calculate, repeat=LATER_PASSES, number=1))],
+        **found,
     }
 
 
