@@ -23,6 +23,7 @@ START = MONDAY + 12 * HOUR
 @pytest.fixture(autouse=True)
 def _few_files_are_many(monkeypatch):
     monkeypatch.setattr(source, "FEW_FILES", 0)
+    monkeypatch.setattr("drift_exporter.sources.files.folder.FEW_FILES", 0)
 
 
 @pytest.fixture(scope="module")

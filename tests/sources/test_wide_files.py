@@ -38,8 +38,7 @@ def write_files(place, groups):
         pd.DataFrame(columns).to_csv(place / name, index=False)
 
 
-def test_more_columns_take_no_more_statements(run, tmp_path, monkeypatch, statements):
-    monkeypatch.setattr(duck, "MANY_COLUMNS", 1)
+def test_more_columns_take_no_more_statements(run, tmp_path, statements):
     needed = []
     for groups in (1, 6):
         write_files(tmp_path, groups)
@@ -51,27 +50,26 @@ def test_more_columns_take_no_more_statements(run, tmp_path, monkeypatch, statem
 
 def test_a_comparison_is_the_same_wherever_it_is_counted(run, tmp_path, monkeypatch):
     write_files(tmp_path, 1)
-    in_place = run("compare", "a.csv", "b.csv", "--target", "flag0").out
-    assert "size0" in in_place
-    monkeypatch.setattr(duck, "MANY_COLUMNS", 1)
-    assert run("compare", "a.csv", "b.csv", "--target", "flag0").out == in_place
+    by_numpy = run("compare", "a.csv", "b.csv", "--target", "flag0").out
+    assert "size0" in by_numpy
+    monkeypatch.setattr(folder, "FEW_VALUES", 0)
+    assert run("compare", "a.csv", "b.csv", "--target", "flag0").out == by_numpy
 
 
 def test_metrics_are_the_same_wherever_they_are_counted(files_database, watch, monkeypatch):
     desk = Desk(2)
     desk.load(files_database)
-    in_place = metrics_at(watch(files_database, **WATCHED), desk.end)
-    monkeypatch.setattr(duck, "MANY_COLUMNS", 1)
     monitor = watch(files_database, **WATCHED)
-    assert metrics_at(monitor, desk.end).by_key == approx(in_place.by_key)
+    by_numpy = metrics_at(monitor, desk.end)
     assert monitor.source.rows_fetched
+    monkeypatch.setattr(folder, "FEW_VALUES", 0)
+    assert metrics_at(watch(files_database, **WATCHED), desk.end).by_key == approx(by_numpy.by_key)
 
 
-@pytest.mark.parametrize("limit", ["FEW_ROWS", "FEW_FILES"])
-def test_a_long_folder_is_counted_in_place_however_wide(files_database, watch, monkeypatch, limit):
+@pytest.mark.parametrize("limit", ["FEW_VALUES", "FEW_FILES"])
+def test_a_long_folder_is_counted_in_place(files_database, watch, monkeypatch, limit):
     desk = Desk(2)
     desk.load(files_database)
-    monkeypatch.setattr(duck, "MANY_COLUMNS", 1)
     monkeypatch.setattr(folder, limit, 0)
     monitor = watch(files_database, features={"language": "categorical"})
     assert metrics_at(monitor, desk.end)("window_rows") > 500

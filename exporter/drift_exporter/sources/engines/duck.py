@@ -41,8 +41,6 @@ _REFUSALS = (
 _THREADS = min(os.cpu_count() or 1, 4)
 _MEMORY = f"{100 * max(2, _THREADS)}MB"
 _MOST_MEMORY = "4GB"
-# With fewer columns, a statement is planned too quickly for that to matter.
-MANY_COLUMNS = 100
 _SECONDS = "INTERVAL|TIME(_NS| WITH TIME ZONE)?"
 _NAME_IN_SQL = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)"|(?<![.\w])(\w+)\b(?!\s*\()""")
 
@@ -76,11 +74,9 @@ class Duck(Engine):
 
     @property
     def counts_in_place(self) -> bool:  # type: ignore[override]
-        """Wide, short files are counted by numpy, since planning their bins would take far longer."""
+        """Short files are counted by numpy, since planning their bins would take longer than that."""
         folders = [folder for _, folder in list(self._folders.values())]
-        is_any_wide = any(len(folder.columns) >= MANY_COLUMNS for folder in folders)
-        are_all_short = all(folder.is_short for folder in folders)
-        return not (is_any_wide and are_all_short)
+        return bool(self._path) or not (folders and all(folder.is_short for folder in folders))
 
     def _open(self, name: str) -> duckdb.DuckDBPyConnection:
         connection = duckdb.connect(name, read_only=self._path is not None, config={

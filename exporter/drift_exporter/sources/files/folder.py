@@ -21,8 +21,8 @@ from drift_exporter.sources.files.types import Typed, typed_columns
 
 FEW_FILES = 32
 """So few are opened sooner than they are indexed, and DuckDB skips what it can by their statistics."""
-FEW_ROWS = 10_000
-"""So few fit in memory at once, even with a thousand columns."""
+FEW_VALUES = 10_000_000
+"""So few fit in memory at once."""
 
 _WRITTEN = "drift_written:"
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)*")
@@ -44,7 +44,7 @@ class Folder:
         self.unfinished: list[File] = []
         """These files are empty or cut short."""
         self.is_short = False
-        """Whether it has few files and few rows."""
+        """Whether it has few files and few values."""
 
     def examine(self, fetch: Fetch, files: Sequence[File]) -> None:
         """Each file gets its form."""
@@ -132,8 +132,9 @@ class Folder:
         """Find the columns, their types and whether the rows are few, and make any copies."""
         self._read_changes(fetch, before, date_format, decimal)
         if len(self.files) <= FEW_FILES:
-            ((rows,),) = fetch(f"SELECT count(*) FROM (SELECT 1 FROM {self.all_rows} LIMIT {FEW_ROWS + 1})")
-            self.is_short = rows <= FEW_ROWS
+            few = FEW_VALUES // max(len(self.columns), 1)
+            ((rows,),) = fetch(f"SELECT count(*) FROM (SELECT 1 FROM {self.all_rows} LIMIT {few + 1})")
+            self.is_short = rows <= few
 
     def _read_changes(
         self, fetch: Fetch, before: "Folder | None", date_format: str | None, decimal: str | None
