@@ -41,6 +41,7 @@ BUILDS_ON = {
     "expected_error": {"regression"},
     "forecasts": {"regression"},
     "scores": {"classes"},
+    "slice_faults": {"broken"},
 }
 # It runs a command, and then prints the add-ons that were imported. Some packages may be barred first.
 RUN = """

@@ -58,6 +58,8 @@ ADDONS = (
         thresholds={"latency_factor": 1.5},
         stands_alone=True,
     ),
+    Addon("slice_faults", when=lambda monitor: monitor.slices and monitor.columns),
+    Addon("slice_objectives", keys=("slo.by",)),
     Addon("diagnosis", when=lambda _: True),
     Addon("batches", when=lambda monitor: monitor.predictions.batch),
 )

@@ -29,7 +29,8 @@ class Objective:
         self.indicator = measure.indicator
         self.scale = measure.scale
         self._keys = [*measure.indicator.counted, *promise.counted]
-        self._fewest = measure.frame.plan.thresholds.min_reviews
+        self.fewest = measure.frame.plan.thresholds.min_reviews
+        """A window with fewer events is not judged."""
         self._judged: dict[tuple[Side, Length], Interval] = {}
 
     @property
@@ -84,10 +85,10 @@ class Objective:
         return min(self.sides, key=lambda side: self.compliance(side, length).value[at])
 
     def is_surely_missed(self, length: Length) -> Flags:
-        return surely_under(self.worst_compliance(length), 0, self._fewest)
+        return surely_under(self.worst_compliance(length), 0, self.fewest)
 
     def is_breached_fast(self) -> Flags:
-        return fast_breached(self.worst_compliance("fast"), 0, self._fewest)
+        return fast_breached(self.worst_compliance("fast"), 0, self.fewest)
 
     def strongest_window(self, at: int) -> Length | None:
         """Return the window with the strongest evidence of a breach, if any still has."""
@@ -108,7 +109,7 @@ class Objective:
                 [self.compliance(side, length) for length in ("step", *SLO_LENGTHS)],
                 steps,
                 0,
-                self._fewest,
+                self.fewest,
                 partial(self.scale.deviation, side=side, windows=windows),
                 fearing_the_worst=fearing_the_worst,
                 ends_at_a_load=ends_at_a_load,
@@ -123,7 +124,7 @@ class Objective:
         main = self.compliance(side, "main")
         slow = self.compliance(side, "slow")
         has_recovered = (main.value >= 0) & (main.lower > slow.value)
-        is_judged = (slow.rows >= self._fewest) & self.measure.frame.cut.has_slow_windows
+        is_judged = (slow.rows >= self.fewest) & self.measure.frame.cut.has_slow_windows
         is_open = is_judged & ~has_recovered
         return Conditions(is_open & (slow.value < 0), is_open & (slow.value + slow.lower < 0))
 

@@ -130,5 +130,10 @@ class Scale(ABC):
         return formats.brief_percent(value) if self.is_percentage else formats.figure(value)
 
     @property
+    def standard_errors(self) -> float:
+        """How far its bounds reach."""
+        return STANDARD_ERRORS
+
+    @property
     def certainty(self) -> str:
         return f"{STANDARD_ERRORS} standard errors"

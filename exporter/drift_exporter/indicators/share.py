@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from drift_exporter.indicators.scale import Contrast, Scale, Side, Sums
 from drift_exporter.monitor.wording import formats
@@ -56,6 +57,10 @@ class ShareScale(Scale):
         if value is None or np.isnan(value):
             return formats.UNDEFINED
         return formats.brief_percent(value, 5 if (self.target or 0) > _NEARLY_ALL else 3)
+
+    @property
+    def standard_errors(self) -> float:
+        return float(ndtri((1 + self.frame.plan.thresholds.confidence) / 2))
 
     @property
     def certainty(self) -> str:

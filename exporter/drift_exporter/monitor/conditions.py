@@ -64,10 +64,11 @@ def _unless_lately_paged(signal: Signal, finding: Finding) -> Finding:
     is_warning = finding.topic and finding.tier != "page"
     has_memory = frame.cut.is_rolling and signal.clock is not Clock.PRESENT
     is_raised = finding.holds.any() or (finding.lasts is not None and finding.lasts.any())
-    pager = frame.get(Pager) if is_warning and has_memory and is_raised else None
-    if pager is None:
+    pagers = frame.every(Pager) if is_warning and has_memory and is_raised else []
+    if not pagers:
         return finding
     steps = plan.hold_steps + plan.steps_per_window - 1
     if finding.memory == "slow":
         steps = max(steps, plan.settings.slo_windows["slow"] // plan.step)
-    return _only_where(finding, ~held(pager.paged(finding.topic, steps), steps)[steps:])
+    paged = np.any([pager.paged(finding.topic, steps) for pager in pagers], axis=0)
+    return _only_where(finding, ~held(paged, steps)[steps:])

@@ -110,6 +110,10 @@ class Cut(ABC):
         windows, tally = self._by_value[group, length]
         return windows, within(tally, self._plan.layouts[group].cells[key])
 
+    def tallied(self, dimensions: Sequence[Dimension]) -> tuple[Windows, Tally]:
+        """Return the windows of predictions, and a tally of them that the plan did not foresee."""
+        return self._count_by_value(PREDICTIONS, Breakdown(tuple(dimensions)), "extended")
+
     def grouped(self, stream: Stream, field: Field, dimension: Dimension, length: Length) -> Grouped:
         """Count each value of a field in a way that the plan did not foresee."""
         breakdown = Breakdown((dimension,), GroupBy(field, VALUES_PER_KEY))

@@ -116,6 +116,10 @@ class Frame:
         earlier = plan.hold_steps + plan.thresholds.persist - 2
         return timeline.settled(("frame", ends[0], ends[-1]), lambda: Frame.along(timeline, ends, earlier))
 
+    def from_the_end(self, at: int) -> int:
+        """Return a window's index as a negative one, which holds in the frame `at_step_ends` too."""
+        return at % len(self.times) - len(self.times)
+
     def current(self, group: Group, key: str, length: Length = "extended") -> Cells:
         if (group, key, length) not in self._counts:
             dimension = self.plan.layouts[group].named[key]

@@ -11,6 +11,7 @@ from drift_exporter.monitor.wording.formats import brief_percent
 from drift_exporter.monitor.wording.words import quoted
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.indicators import Indicators
+from drift_exporter.signals.pages import Pages
 from drift_exporter.signals.silence import lateness
 from drift_exporter.stats.counts import Flags
 from drift_exporter.streams import LABELS
@@ -25,7 +26,10 @@ class QualityContext(Explainer):
             return " ".join(self._of_other_feedback(at)) or "Unknown: there are no recent reviews."
         target = self.settings.slo.agreement
         said = []
-        if pages_on(findings, LABELS.name, self.frame)[at]:
+        of_all_rows = (
+            part for verdict in findings.values() for part in verdict.parts if issubclass(part.signal, Pages)
+        )
+        if paged(self.frame, of_all_rows, LABELS.name)[at]:
             said.append("Under its objective, which pages." if self.settings.page else "Under its objective.")
         elif target and main.lower[at] >= target:
             said.append("Above its objective overall.")

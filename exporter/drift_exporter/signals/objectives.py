@@ -42,11 +42,7 @@ class Objectives(Signal):
         for window, seconds in self.settings.slo_windows.items() if stated else ():
             yield Series("drift_slo_window_seconds", (window,), seconds)
         for objective in stated:
-            yield Series(
-                f"drift_slo_objective_{objective.unit}", (objective.name,), objective.sides[-1].target
-            )
-            for length in SLO_LENGTHS:
-                yield from _series_of(objective, length)
+            yield from series_of_objective(objective)
 
     def trends(self) -> Iterator[Trend]:
         for objective in self.frame[Indicators].objectives.values():
@@ -104,6 +100,12 @@ class Objectives(Signal):
 def chart_of(indicator: Indicator) -> str:
     wording = indicator.wording
     return wording.chart or f"{formats.capitalized(plain(wording.measure))} over time"
+
+
+def series_of_objective(objective: Objective) -> Iterator[Series]:
+    yield Series(f"drift_slo_objective_{objective.unit}", (objective.name,), objective.sides[-1].target)
+    for length in SLO_LENGTHS:
+        yield from _series_of(objective, length)
 
 
 def _series_of(objective: Objective, length: Length) -> Iterator[Series]:

@@ -27,11 +27,10 @@ _PROMISE_LESS = (
 
 def words_of_a_page(objective: Objective, at: int) -> Words:
     frame = objective.measure.frame
-    wording = objective.indicator.wording
     strongest = objective.strongest_window(at)
     length = strongest or "main"
     side = objective.worst_side(length, at)
-    summary = wording.too_bad or f"{wording.the_measure} is too {'low' if side.sign > 0 else 'high'}"
+    summary = title_of(objective, side)
     details, action = _explanation(objective, side, length, at)
     if not strongest and objective.estimate(length).rows[at] < frame.plan.thresholds.min_reviews:
         what = "the objective was breached a short while ago, and too little has been measured since."
@@ -46,15 +45,20 @@ def words_of_a_page(objective: Objective, at: int) -> Words:
     window = f", {length} window" if len(frame.cut.titles) > 1 else ""
     return Words(
         summary,
-        f"{_measured(objective, length, at)}. The objective is {objective.spelled_targets}.",
-        f"{_bounds(objective, side, length, at)} ({objective.scale.certainty}{window}){ending}",
+        f"{what_was_measured(objective, length, at)}. The objective is {objective.spelled_targets}.",
+        f"{where_it_truly_is(objective, side, length, at)} ({objective.scale.certainty}{window}){ending}",
         action,
         quality="",
         details=details,
     )
 
 
-def _measured(objective: Objective, length: Length, at: int) -> str:
+def title_of(objective: Objective, side: Side) -> str:
+    wording = objective.indicator.wording
+    return wording.too_bad or f"{wording.the_measure} is too {'low' if side.sign > 0 else 'high'}"
+
+
+def what_was_measured(objective: Objective, length: Length, at: int) -> str:
     """Say what was measured, such as `80% of the last 500 requests succeeded`."""
     scale = objective.scale
     wording = objective.indicator.wording
@@ -77,7 +81,7 @@ def _measured(objective: Objective, length: Length, at: int) -> str:
     return f"{wording.the_measure} over the last {events:.0f} {wording.events}{which} is {spelled}{against}"
 
 
-def _bounds(objective: Objective, side: Side, length: Length, at: int) -> str:
+def where_it_truly_is(objective: Objective, side: Side, length: Length, at: int) -> str:
     wording = objective.indicator.wording
     estimate = objective.estimate(length)
     lower = objective.scale.spell(estimate.lower[at])

@@ -69,6 +69,13 @@ class Squared:
 
 
 @dataclass(frozen=True)
+class LogSize:
+    """The natural logarithm of a number's absolute value. Zero has none."""
+
+    field: Field
+
+
+@dataclass(frozen=True)
 class Largest:
     """This is the largest of some numbers, leaving out those that are missing."""
 
@@ -95,7 +102,7 @@ class Delay:
     """A delay is the seconds from a prediction to its review, and is at least 0."""
 
 
-Quantity = Field | Residual | Squared | Largest | Length | Delay
+Quantity = Field | Residual | Squared | LogSize | Largest | Length | Delay
 
 
 @dataclass(frozen=True)

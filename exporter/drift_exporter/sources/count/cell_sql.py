@@ -83,6 +83,8 @@ class CellSql:
             case d.Squared(of):
                 root = self.quantity(of)
                 return f"CASE WHEN ABS({root}) < 1e-100 THEN 0 ELSE {root} * {root} END"
+            case d.LogSize(field):
+                return f"LN(NULLIF(ABS({self.quantity(field)}), 0))"
             case d.Largest(fields):
                 least = self.dialect.real(-2 * HUGE)
                 filled = (f"COALESCE({self.quantity(field)}, {least})" for field in fields)

@@ -88,6 +88,9 @@ class Cells:
                 return self.numbers(pair.actual) - self.numbers(pair.predicted)
             case d.Squared(of):
                 return np.where(abs(root := self.numbers(of)) < 1e-100, 0, root * root)
+            case d.LogSize(field):
+                sizes = abs(self.numbers(field))
+                return np.log(np.where(sizes > 0, sizes, np.nan))
             case d.Largest(fields):
                 return np.asarray(np.fmax.reduce(list(map(self.numbers, fields))))
             case d.Length(field):
