@@ -12,6 +12,7 @@ from contextlib import closing
 
 import pytest
 
+from drift_exporter.sources.files import folder
 from tests.stack import engines
 
 ENGINES = ("sqlite", "files", "postgres", "mariadb", "trino", "firebird")
@@ -60,3 +61,10 @@ def firebird_database(firebird):
 def clickhouse_database(clickhouse):
     with closing(engines.ClickHouseDatabase(clickhouse)) as database:
         yield database
+
+
+@pytest.fixture
+def long_files_database(files_database, monkeypatch):
+    """These files are counted in place, as long ones are."""
+    monkeypatch.setattr(folder, "FEW_VALUES", 0)
+    return files_database

@@ -7,8 +7,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, Literal
 
-Part = Literal["keys", "signal", "advice", "guess"]
-"""The modules that an add-on's folder may have: for the config, the monitor, `check` and `init`."""
+Part = Literal["keys", "signal", "monitor", "advice", "guess"]
+"""The modules that an add-on's folder may have: for the config, for watching, and for `check` and `init`."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Addon:
 
 ADDONS = (
     Addon("versions", when=lambda monitor: monitor.predictions.version),
+    Addon("releases", when=lambda monitor: monitor.reference.template),
     Addon("embeddings", column_type="embedding"),
     Addon("text", column_type="text", thresholds={"vocabulary_shift": 0.03}),
     Addon("broken", when=lambda monitor: monitor.columns),

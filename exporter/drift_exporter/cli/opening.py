@@ -11,7 +11,7 @@ import typer
 from drift_exporter.cli.wording import system_failure
 from drift_exporter.config.settings import Config
 from drift_exporter.errors import DriftError, InputError, lacks_memory
-from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.monitor.monitor import Monitor, monitor_for
 from drift_exporter.serve.fleet import read_config
 from drift_exporter.serve.runner import explain
 from drift_exporter.signals import signals_for
@@ -32,7 +32,7 @@ def open_monitors(
         raise InputError(f"{path} has no monitor {only}; it has {', '.join(config.monitors)}")
     with closing(Connections(config.database)) as connections:
         yield [
-            Monitor(name, settings, signals_for, connections.source(settings), config.recheck)
+            monitor_for(name, settings, signals_for, connections.source(settings), config.recheck)
             for name, settings in config.monitors.items()
             if only in (None, name)
         ]

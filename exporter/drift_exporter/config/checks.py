@@ -61,6 +61,11 @@ def _relations(monitor: MonitorSettings, *, has_database: bool) -> Mistakes:
         for option in ("date_format", "decimal"):
             if getattr(relation, option) and relation.file is None:
                 yield Mistake("applies only to a file", *keys, option)
+    if monitor.reference.template and not monitor.predictions.version:
+        key = "profile" if monitor.reference.profile else "file"
+        yield Mistake(
+            "has {version}, so it needs predictions.version, the version's column", "reference", key
+        )
     if monitor.seasons and not (monitor.reference.period or monitor.reference.profile):
         yield Mistake("are learned from dated rows; give the reference a start and an end", "seasons")
 

@@ -18,6 +18,7 @@ from drift_exporter.config.values import (
     Sql,
     Zone,
 )
+from drift_exporter.config.versioned import VERSION_MARK, path_for
 
 
 class Database(Section):
@@ -179,7 +180,7 @@ class ReferenceSettings(Relation):
     end: Instant | None = None
     """Exclusive."""
     profile: ConfigPath | None = None
-    """A file written by `freeze`."""
+    """A file written by `freeze`. Here and in `file`, {version} stands for the version that serves most."""
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -191,7 +192,23 @@ class ReferenceSettings(Relation):
             raise ValueError("a profile stands alone; remove the other keys")
         if self.places > 1 or not (self.places or self.profile or self.start is not None):
             raise ValueError("give start and end, one of table, query and file, or a profile")
+        if self.template and self.start is not None:
+            raise ValueError(
+                f"one period cannot serve every version; remove start and end, or freeze a profile for each "
+                f"and name those with {VERSION_MARK}"
+            )
         return self
+
+    @property
+    def template(self) -> Path | None:
+        """Its path, if each version has its own."""
+        path = self.profile or self.file
+        return path if VERSION_MARK in str(path) else None
+
+    def of_version(self, version: str) -> Self:
+        """Return the same reference, with that version's path."""
+        key = "profile" if self.profile else "file"
+        return self.model_copy(update={key: path_for(getattr(self, key), version)})
 
     def has_ended(self, now: int) -> bool:
         """A reference that has no period is whole at any time."""

@@ -22,9 +22,11 @@ def chunks(timeline: Timeline, start: int, end: int, most_cells: int = CELLS_AT_
     plan, ends = timeline.plan, step_ends(start, end, timeline.plan.step)
     size = min(MOST_STEPS_AT_ONCE, max(plan.steps_per_window, most_cells // plan.cells_per_window))
     for low in range(0, len(ends), size):
-        timeline.frames.clear()
+        for each in timeline.with_narrower:
+            each.frames.clear()
         yield np.array(ends[low : low + size], dtype=np.int64)
-        for frame in list(timeline.frames):
-            frame.forget()
-        timeline.forget_joined()
-        timeline.cache.sweep()
+        for each in timeline.with_narrower:
+            for frame in list(each.frames):
+                frame.forget()
+            each.forget_joined()
+            each.cache.sweep()

@@ -10,6 +10,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from drift_exporter.config.values import format_duration
+from drift_exporter.errors import InputError
 from drift_exporter.monitor.cache.spans import Counting
 from drift_exporter.monitor.loads import Load, Loads
 from drift_exporter.monitor.plan import Layout, Plan
@@ -20,6 +21,7 @@ from drift_exporter.monitor.wording.names import run_name
 from drift_exporter.sources.dimensions import Arrival, Dimension, Field, Lag, axes_of
 from drift_exporter.sources.requests import (
     Activity,
+    Batches,
     Breakdown,
     GroupBy,
     Key,
@@ -86,6 +88,14 @@ class Cut(ABC):
         """Drop the largest counts, which can be read again."""
         self._by_value.clear()
 
+    def of_one_version(self) -> "Cut | None":
+        """Return the same windows on the rows of one version, if the reference is for those alone."""
+        narrower = self._timeline and self._timeline.of_one_version
+        return self._on(narrower) if narrower else None
+
+    @abstractmethod
+    def _on(self, timeline: Timeline) -> "Cut": ...
+
     @abstractmethod
     def counts(self, group: Group, key: str, length: Length) -> Counts: ...
 
@@ -148,6 +158,9 @@ class Rolling(Cut):
         self._wide: dict[tuple[Group, Length], dict[str, Counts]] = {}
         self._loads: dict[Stream, Loads] = {}
         self._latest_loads: dict[Stream, list[Load | None]] = {}
+
+    def _on(self, timeline: Timeline) -> Cut:
+        return Rolling(timeline, self.times, self.review_times)
 
     def seal(self) -> None:
         self.timeline.forget_joined()
@@ -256,6 +269,9 @@ class InsideLoad(Rolling):
         self._stream = stream
         self._load = load
 
+    def _on(self, timeline: Timeline) -> Cut:
+        return InsideLoad(timeline, self._stream, self._load)
+
     def latest_loads(self, stream: Stream) -> list[Load | None]:
         return [None] * len(self.times)
 
@@ -286,6 +302,7 @@ class Partition(Cut):
         self._key = key
         self._parts = Windows.each_of(parts.key)
         self._rows = rows
+        self._activity = parts
         first, last = parts.first.astype(np.int64), parts.last.astype(np.int64)
         self.times = self.review_times = last
         self.steps = Windows(first // plan.step, last // plan.step + 1)
@@ -299,6 +316,11 @@ class Partition(Cut):
         self._counts: dict[Stream, dict[str, Counts]] = {}
         self._tallies: dict[tuple[Stream, Breakdown], Tally] = {}
         self.run_names = [run_name(key.values[n]) if isinstance(key, Named) else None for n in parts.key]
+
+    def _on(self, timeline: Timeline) -> Cut:
+        if isinstance(self._key, Batches):
+            raise InputError("where each version has its own reference, give --windows a length, such as 1d")
+        return Partition(self._plan, timeline.source, self._rows, self._key, self._activity, timeline)
 
     @property
     def present(self) -> Integers:

@@ -85,9 +85,21 @@ class Frame:
     def __getitem__(self, signal: Callable[["Frame"], Reader]) -> Reader:
         """Return what this signal makes of the frame."""
         if signal not in self._signals:
-            self._signals[signal] = signal(self)
+            narrower = self._of_one_version if getattr(signal, "is_of_one_version", False) else None
+            self._signals[signal] = narrower[signal] if narrower else signal(self)
         found: Reader = self._signals[signal]
         return found
+
+    @cached_property
+    def _of_one_version(self) -> "Frame | None":
+        cut = self.cut.of_one_version()
+        return Frame(self.plan, self.reference, cut, self.warm_up) if cut else None
+
+    def seal(self) -> None:
+        """Let another thread use what has been read. Nothing more can be."""
+        if self._of_one_version:
+            self._of_one_version.seal()
+        self.cut.seal()
 
     def every(self, role: type[Reader]) -> list[Reader]:
         """Return the signals that are on and of this class."""

@@ -9,6 +9,8 @@ from functools import reduce
 
 import numpy as np
 
+from drift_exporter.addon_list import parts
+from drift_exporter.config.data import ReferenceSettings
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.monitor.cache.schedule import MAIN_PERIOD, OLDER_PERIOD
@@ -34,10 +36,14 @@ from drift_exporter.streams import LABELS, PREDICTIONS
 _SMALL_REFERENCE_ROWS = 20_000
 _SECONDS_FOR_LONG_AGO = 0.5
 _REFERENCE = "reference"
+_RECHECK = 6 * 3600
 
 
 class Monitor:
     """A monitor is not safe to share between threads. Its snapshots are."""
+
+    _needs_a_reference = True
+    """An empty reference stops it, unless it watches more than drift."""
 
     def __init__(
         self,
@@ -45,7 +51,7 @@ class Monitor:
         settings: MonitorSettings,
         signals_for: SignalsFor,
         source: Source,
-        recheck: float = 6 * 3600,
+        recheck: float = _RECHECK,
     ) -> None:
         self.name = name
         self.source = source
@@ -70,7 +76,8 @@ class Monitor:
 
     def altered(self, *, learns_limits: bool = True, **changes: object) -> "Monitor":
         """Limits that suit one window are too wide where two long stretches are compared."""
-        other = Monitor(self.name, self.settings.model_copy(update=changes), self._signals_for, self.source)
+        settings = self.settings.model_copy(update=changes)
+        other = monitor_for(self.name, settings, self._signals_for, self.source)
         other._learns_limits = learns_limits
         return other
 
@@ -80,6 +87,16 @@ class Monitor:
         if timeline.reference.empty_part:
             raise InputError(timeline.reference.empty_part)
         return timeline
+
+    def of_one_version(self, version: str | None, reference: ReferenceSettings) -> "Monitor":
+        """Return a monitor that holds one version's rows against this reference."""
+        settings = self.settings.model_copy(update={"reference": reference})
+        source = self.source.of_version(settings, version)
+        return Monitor(self.name, settings, self._signals_for, source, self.recheck)
+
+    def timelines(self, start: int, end: int) -> Iterator[tuple[Timeline, int, int]]:
+        """Yield each reference's timeline as it stands at `end`, with its first and last time."""
+        yield self.timeline_at(end), start, end
 
     def refresh(self, now: int, *, once: bool = False, reads_long_ago: bool = True) -> Snapshot:
         """With `once`, it spares the fingerprints that a later refresh would check its counts by."""
@@ -93,8 +110,11 @@ class Monitor:
             raise
         finally:
             self.source.release()
-        self._stood, cache.main_windows = set(snapshot.standing), _main_windows(snapshot.frame)
-        snapshot.frame.cut.seal()
+        self._stood = set(snapshot.standing)
+        main_windows = _main_windows(snapshot.frame)
+        for timeline in snapshot.frame.timeline.with_narrower:
+            timeline.cache.main_windows = main_windows
+        snapshot.frame.seal()
         return replace(snapshot, problems=self.problems, check_ages=cache.ages(), history=self._history)
 
     def with_history(self, snapshot: Snapshot, out_of_time: Callable[[], bool] = bool) -> Snapshot:
@@ -120,16 +140,24 @@ class Monitor:
 
     def _verified_snapshot(self, cache: Cache) -> Snapshot:
         """No finding starts on counts that this refresh has not checked."""
-        only_counts_rows = not self._schema.hashes_rows
         while True:
-            changes, snapshot = cache.changes, take_snapshot(self._current_timeline(cache))
+            changes = self._changes(cache)
+            snapshot = take_snapshot(self._current_timeline(cache))
             if self._stood.issuperset(snapshot.standing):
                 return snapshot
-            cache.verify(by_counting=only_counts_rows)
-            if only_counts_rows and self._learned_tick != cache.tick:
-                self._timeline = None
-            if self._timeline and cache.changes == changes:
+            self._verify(cache)
+            if self._timeline and self._changes(cache) == changes:
                 return snapshot
+
+    def _changes(self, cache: Cache) -> object:
+        """Return something that changes whenever a count is found to be out of date."""
+        return cache.changes
+
+    def _verify(self, cache: Cache) -> None:
+        only_counts_rows = not self._schema.hashes_rows
+        cache.verify(by_counting=only_counts_rows)
+        if only_counts_rows and self._learned_tick != cache.tick:
+            self._timeline = None
 
     @property
     def _other_sources(self) -> list[Source]:
@@ -231,11 +259,20 @@ class Monitor:
                 source = with_own_reviews(self.source, settings)
                 reference.limits = learn_limits(source, unlimited, reference, cache.now)
             self.source.release()
-        if reference.empty_part and not self.settings.watches_more_than_drift:
+        if reference.empty_part and self._needs_a_reference and not self.settings.watches_more_than_drift:
             raise InputError(reference.empty_part)
         self._reference_rows, self._history = reference.rows, None
         plan = Plan(self.name, settings, signals, reference.binning, reference.limits, unusable)
         return Timeline(cache, plan, reference, withholds_labels=ambiguous)
+
+
+def monitor_for(
+    name: str, settings: MonitorSettings, signals_for: SignalsFor, source: Source, recheck: float = _RECHECK
+) -> Monitor:
+    """Return a monitor of the kind that its add-ons ask for."""
+    kind = next((module.MONITOR for module in parts("monitor", settings.addons)), Monitor)
+    monitor: Monitor = kind(name, settings, signals_for, source, recheck)
+    return monitor
 
 
 def _profile_stamp(settings: MonitorSettings) -> object:

@@ -49,6 +49,8 @@ class Counted:
 
     is_live_only: ClassVar[bool] = False
     """It needs windows that roll, so a report of fixed windows leaves it out."""
+    is_of_one_version: ClassVar[bool] = False
+    """It holds rows against the reference. Where each version has its own, it sees only that one's rows."""
 
     @classmethod
     def needs(cls, settings: MonitorSettings) -> Iterable[Need]:

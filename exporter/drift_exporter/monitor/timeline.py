@@ -60,13 +60,16 @@ def stated_patience(plan: Plan, stream: Stream) -> int | None:
 class Timeline:
     """The times that it is asked about are step ends up to `now`, or `now` itself."""
 
+    of_one_version: "Timeline | None" = None
+    """Where each version has its own reference, this has only the rows that are held against it."""
+
     def __init__(
         self, cache: Cache, plan: Plan, reference: Reference, *, withholds_labels: bool = False
     ) -> None:
         self.cache, self.source, self.plan, self.reference = cache, cache.source, plan, reference
         self.withholds_labels = withholds_labels
         self._settled: dict[Hashable, Any] = {}
-        self._epoch = cache.epoch
+        self._epoch = self._epochs
         self.frames: WeakSet[Forgetful] = WeakSet()
         """Rolling frames note themselves here, so that a replay can free those of each chunk."""
         self._joined: dict[Group, _Joined] = {}
@@ -79,9 +82,22 @@ class Timeline:
     def reference_hash(self) -> str:
         return reference_hash(self.reference)
 
+    def has_own_reference(self, version: str) -> bool:
+        """Return whether there is a reference for this version alone."""
+        return False
+
+    @property
+    def with_narrower(self) -> list["Timeline"]:
+        """Itself, and the timeline of one version if there is one."""
+        return [self, self.of_one_version] if self.of_one_version else [self]
+
+    @property
+    def _epochs(self) -> list[int]:
+        return [timeline.cache.epoch for timeline in self.with_narrower]
+
     def settled(self, key: Hashable, work_out: Callable[[], Settled]) -> Settled:
         """This keeps a result of closed steps until a step closes or one of them changes."""
-        if self._epoch != (epoch := self.cache.epoch):
+        if self._epoch != (epoch := self._epochs):
             self._settled, self._epoch = {}, epoch
         results = self._settled
         if key not in results:

@@ -12,7 +12,7 @@ from threading import Event, Thread
 from drift_exporter.config.settings import Config
 from drift_exporter.config.values import format_duration
 from drift_exporter.errors import TOO_LITTLE_MEMORY, DriftError, lacks_memory
-from drift_exporter.monitor.monitor import Monitor
+from drift_exporter.monitor.monitor import monitor_for
 from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.snapshot import Snapshot
 from drift_exporter.serve.state import State
@@ -75,7 +75,7 @@ class Runner:
         self._wanted = config, source
         self._turns = turns
         self._keeps_history = False
-        self._monitor = Monitor(name, config.monitors[name], signals_for, source, config.recheck)
+        self._monitor = monitor_for(name, config.monitors[name], signals_for, source, config.recheck)
         self._logged: dict[str, str] = {}
         self._withdrawn: float | None = None
         self._next_progress = time.monotonic() + _PROGRESS_SECONDS
@@ -172,7 +172,7 @@ class Runner:
         config, source = self._wanted
         settings, monitor = config.monitors[self._name], self._monitor
         if source is not monitor.source or settings.step_seconds != monitor.settings.step_seconds:
-            self._monitor = Monitor(self._name, settings, signals_for, source, config.recheck)
+            self._monitor = monitor_for(self._name, settings, signals_for, source, config.recheck)
         elif (settings, config.recheck) != (monitor.settings, monitor.recheck):
             monitor.retune(settings, config.recheck)
 

@@ -80,9 +80,11 @@ class Baseline(Signal):
         frame, always = self.frame, ~self.frame.never
         too_small = self.is_too_small if frame.cut.is_rolling else frame.never
         shrank = too_small | bool(frame.reference.deleted_start)
+        # Where each version has its own reference, the signal that chooses among them says what is lacking.
+        is_empty = bool(frame.reference.empty_part) and not frame.timeline.of_one_version
         for subject, holds, words in (
             ("ambiguous_labels", always & frame.timeline.withholds_labels, Baseline._ambiguous),
-            ("no_reference", always & bool(frame.reference.empty_part), Baseline._empty),
+            ("no_reference", always & is_empty, Baseline._empty),
             ("reference_shrank", shrank, Baseline._shrank),
         ):
             yield Finding("MonitorBlind", subject, holds, words, is_transient=True)

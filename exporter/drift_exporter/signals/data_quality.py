@@ -64,6 +64,7 @@ def leave_out(report: Report, name: str, reason: str, group: str | None = None) 
 
 
 class DataQuality(Signal):
+    is_of_one_version = True
     metrics = {"drift_column_usable": Metric("0 if the column is gone or cannot be read as its type", COLUMN)}
 
     @classmethod

@@ -50,6 +50,7 @@ class ShareDrift:
 
 
 class Shares(Declarer):
+    is_of_one_version = True
     metrics = {
         **interval_metrics("drift_share", "Share of rows that meet a condition", "the share", ("share",)),
         "drift_share_reference_ratio": Metric("The share in the reference", ("share",)),

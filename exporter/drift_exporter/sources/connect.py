@@ -10,7 +10,6 @@ from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.catalog import Catalog
 from drift_exporter.sources.engines.engine import Engine
-from drift_exporter.sources.requests import Source
 from drift_exporter.sources.rowsets import Relations
 from drift_exporter.sources.source import SqlSource
 
@@ -34,8 +33,9 @@ class Connections:
         self._lock = threading.Lock()
         self._closed = False
 
-    def source(self, settings: MonitorSettings) -> Source:
+    def source(self, settings: MonitorSettings) -> SqlSource:
         source = self._source(settings)
+        source.open_another = self.source
         source.feedback = {
             stream.name: self._source(settings.with_labels(rows))
             for stream, rows in settings.other_feedback.items()

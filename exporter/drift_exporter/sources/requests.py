@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.sources.batch import Coded
 from drift_exporter.sources.dimensions import Dimension, Excerpt, Field, Quantity
 from drift_exporter.stats.counts import Floats, Integers
@@ -222,6 +223,9 @@ class Source(Protocol):
 
     def of_feedback(self, name: str | None) -> "Source":
         """Return the source that has this other stream as its labels. None stands for this one."""
+
+    def of_version(self, settings: MonitorSettings, version: str | None) -> "Source":
+        """Return a source for these settings, on the same connections, with one version's predictions."""
 
     def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
         """Each refresh begins with this look at the columns, which reads no rows to speak of."""

@@ -94,7 +94,11 @@ class Selection:
 
     @property
     def tests(self) -> list[str]:
-        return [self.table.time_column.between(self.start, self.end), *self.conditions]
+        return [
+            self.table.time_column.between(self.start, self.end),
+            *self.table.restriction,
+            *self.conditions,
+        ]
 
     def select(self, query: Query, columns: Sequence[str]) -> str:
         return self._select(columns, *self._ids(query))

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.sources.count import drawing, samples
 from drift_exporter.sources.count.counter import RowCounter
 from drift_exporter.sources.count.fingerprints import count_reviews_about
@@ -48,6 +49,15 @@ class SqlSource:
         self._relations = relations
         self._counter = RowCounter(relations)
         self.feedback: dict[str, SqlSource] = {}
+        self.open_another: Callable[[MonitorSettings], SqlSource]
+
+    def of_version(self, settings: MonitorSettings, version: str | None) -> "SqlSource":
+        name = settings.predictions.version or ""
+        column = settings.columns.get(name)
+        source = self.open_another(settings)
+        for each in (source, *source.feedback.values()):
+            each._relations.predictions.only = Field(name, column.sql if column else None), version
+        return source
 
     def of_feedback(self, name: str | None) -> "SqlSource":
         return self if name is None else self.feedback[name]

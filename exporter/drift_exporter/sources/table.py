@@ -107,6 +107,8 @@ class Table:
         """It changes when any of the rows may have."""
         self.source_of: Callable[[Any], str] = lambda _: self.source
         """It has at least the rows of a selection. In a folder, it leaves the other files out."""
+        self.only: tuple[Field, str | None] | None = None
+        """Only the rows in which this field has this value are read."""
         self._time_column: TimeColumn | None = None
         self._probed: object = None
         self._hashes: dict[Expression | None, str] = {}
@@ -121,6 +123,15 @@ class Table:
     def without_nan(self, rows: str) -> str:
         folder, own_sql = self.finder.version, " ".join(field.sql for field, _ in self.uses if field.sql)
         return folder.without_nan(rows, own_sql) if own_sql and isinstance(folder, Folder) else rows
+
+    @property
+    def restriction(self) -> list[str]:
+        """The conditions that every row must meet."""
+        if self.only is None:
+            return []
+        field, value = self.only
+        text = self.read(Reading("text", field))
+        return [f"{text} IS NULL" if value is None else f"{text} = {self.engine.literal(value)}"]
 
     @property
     def time_column(self) -> TimeColumn:

@@ -84,6 +84,7 @@ class OfClass:
 class ClassMeasures(Signal):
     """A signal that has more measures of each class."""
 
+    is_of_one_version = True
     titles: ClassVar[Mapping[str, str]]
 
     def of_each_class(self) -> dict[str, dict[str, list[Floats]]]:
@@ -99,6 +100,7 @@ def is_a_page_on_labels(finding: Finding) -> bool:
 class Classes(LabelSignal, Explainer, MissedClasses):
     """The signal that measures each class by itself, and names one that collapses."""
 
+    is_of_one_version = True
     metrics = CLASS_QUALITY | {
         "drift_class_collapsed": Metric("1 if a class's recall has surely collapsed", ("class",))
     }

@@ -79,6 +79,7 @@ class Inputs(NamedTuple):
 
 
 class ExpectedError(Signal):
+    is_of_one_version = True
     metrics = {"drift_expected_mae": Metric("A regression's MAE as its inputs predict it, before any review")}
 
     @classmethod

@@ -162,6 +162,7 @@ def _describe_move(drift: PairDrift, at: int) -> str:
 class Joint(Signal):
     """The signal that watches pairs of columns which went together in the reference."""
 
+    is_of_one_version = True
     metrics = {
         "drift_association": Metric(
             "Rank correlation, or correlation ratio, of two columns", ("feature", "other", "period")

@@ -63,6 +63,7 @@ def _indicator(plan: Plan, name: str, rating: Rating) -> Indicator:
 
 
 class Ratings(Declarer, FallWatcher):
+    is_of_one_version = True
     metrics = {
         "drift_ratings": Metric("Ratings that arrived in the window", _WINDOW),
         "drift_rating_value": Metric("Mean of a rating", _WINDOW),

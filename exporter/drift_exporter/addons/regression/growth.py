@@ -40,6 +40,8 @@ class Growth(NamedTuple):
 
 
 class ErrorGrowth(LabelSignal):
+    is_of_one_version = True
+
     @classmethod
     def is_on(cls, settings: MonitorSettings) -> bool:
         return settings.compares_numbers

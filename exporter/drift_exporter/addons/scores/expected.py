@@ -21,6 +21,7 @@ from drift_exporter.streams import LABELS, PREDICTIONS
 
 
 class ExpectedAgreement(Signal):
+    is_of_one_version = True
     metrics = {
         "drift_expected_agreement_ratio": Metric("Agreement that the scores predict, before any review")
     }

@@ -68,6 +68,8 @@ def _mean_pr_auc(ranked: Sequence[Counts]) -> Floats:
 class ScoreColumns(Signal):
     """The counts of the score, which must not be NULL throughout even where there are no labels."""
 
+    is_of_one_version = True
+
     @classmethod
     def needs(cls, settings: MonitorSettings) -> Iterator[Need]:
         is_vital = settings.labels is not None and AreaObjectives.of(settings.slo).roc_auc is not None
@@ -94,6 +96,7 @@ class ScoreColumns(Signal):
 
 
 class Scores(QualitySignal, Declarer, ClassMeasures):
+    is_of_one_version = True
     titles = {"roc_auc": "ROC AUC", "pr_auc": "PR AUC"}
 
     @classmethod

@@ -83,8 +83,8 @@ def lost_traffic(frame: Frame, slice_name: str, usual: Usual) -> Iterator[SliceF
     before = running(by_step(tally, windows.steps, dimension, usual.values)).rows[..., 0]
     own, others = _own_and_others(before, first - start, windows.stop[:, None] - start)
     expected = least_ratio * others
-    # A surge elsewhere lowers the ratio too, so the rows themselves must be fewer than they ever were.
-    is_lost = (expected >= FEWEST_EXPECTED) & (_TIMES_FEWER * own < expected) & (own < least_rows)
+    # A surge elsewhere lowers the ratio too, so the rows themselves must be under half of their fewest.
+    is_lost = (expected >= FEWEST_EXPECTED) & (_TIMES_FEWER * own < expected) & (2 * own < least_rows)
     is_lost &= is_long_enough
 
     def change(index: int, at: int) -> str:

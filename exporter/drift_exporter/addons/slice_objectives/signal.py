@@ -139,7 +139,9 @@ class SlicePages(Pager):
         ends = np.arange(frame.times[0] - earlier_steps * self.plan.step, frame.times[-1] + 1, self.plan.step)
         if ends[-1] > frame.timeline.now:
             return self._work_out(ends)  # A step that is still open may change.
-        return frame.timeline.settled(("slice pages", self.clock, ends[0], ends[-1]), lambda: self._work_out(ends))
+        return frame.timeline.settled(
+            ("slice pages", self.clock, ends[0], ends[-1]), lambda: self._work_out(ends)
+        )
 
     def _in_fixed_windows(self) -> dict[Promised, Flags]:
         found = {}

@@ -68,6 +68,10 @@ def differences(pair: VersionPair, older: int) -> list[Difference]:
     by_kind["output"] = [
         _output(column, old[column.key], new[column.key]) for column in compared_outputs(frame.plan)
     ]
+    if all(map(frame.timeline.has_own_reference, pair.versions)):
+        # Each is meant to answer as its own reference does, and not as the other.
+        for kind in _OF_THE_MODEL:
+            by_kind.pop(kind, None)
     kinds = [*by_kind.values(), list(_blanks(frame.plan, old, new))]
     found = [
         difference._replace(p_value=difference.p_value * len(alike))

@@ -136,6 +136,8 @@ def _in_parts(version: str) -> tuple[str, list[int]]:
 
 
 def _established(frame: Frame) -> tuple[str | None, ...]:
+    if frame.timeline.of_one_version:
+        return ()  # Its reference is of whichever version serves most, which may be the newest.
     # A profile from a monitor that compared no versions knows only which of them were reviewed.
     known = frame.reference.slices.get(ESTABLISHED) or frame.reference.slices.get("version")
     return known.names if known else ()

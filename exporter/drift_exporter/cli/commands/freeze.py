@@ -19,6 +19,12 @@ def freeze(
             help="Default: the profile that the config names, or MONITOR.profile.json beside the config.",
         ),
     ] = None,
+    version: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Read only this version's rows. Default period: its first four weeks."
+        ),
+    ] = None,
     monitor: MonitorOption = None,
 ) -> None:
     """Save the reference as a profile. It includes limits learned from the period's history."""
@@ -32,10 +38,10 @@ def freeze(
     failures, lines = Failures(), list[str]()
     with open_monitors(config, monitor) as monitors:
         chosen = [the_one(monitors)] if output else monitors
-        for one, path in zip(chosen, destinations(chosen, config, output), strict=True):
+        for one, path in zip(chosen, destinations(chosen, config, output, version), strict=True):
             with failures.of(one):
-                lines += freeze_monitor(one, path, period, now_or(None))
-                lines += how_to_use(one, path, config)
+                lines += freeze_monitor(one, path, period, now_or(None), version)
+                lines += how_to_use(one, path, config, version)
     if lines:
         typer.echo("\n".join(lines))
     failures.exit_if_any()

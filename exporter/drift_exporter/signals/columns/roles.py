@@ -29,6 +29,8 @@ class Fault(NamedTuple):
 class FaultFinder(Signal):
     """A signal that finds faults, which `DataQuality` then raises."""
 
+    is_of_one_version = True
+
     @cached_property
     def faults(self) -> list[Fault]:
         raise NotImplementedError
@@ -40,6 +42,8 @@ def faults_in(frame: Frame) -> list[Fault]:
 
 class FeatureFacts(Signal):
     """A signal that fills in fields of each feature's record in a report."""
+
+    is_of_one_version = True
 
     def facts(self, feature: str, at: int) -> Mapping[str, Any]:
         raise NotImplementedError

@@ -48,6 +48,7 @@ GroupFlags = dict[tuple[Role, str], Flags]
 
 
 class Columns(Signal):
+    is_of_one_version = True
     metrics = series.METRICS
 
     @classmethod

@@ -173,6 +173,7 @@ class OwnTest(NamedTuple):
 class ColumnType(Signal):
     """An add-on's type of column. `Columns` makes findings of what it measures."""
 
+    is_of_one_version = True
     name: ClassVar[str]
     use: ClassVar[Use]
     derived: ClassVar[Derived | None] = None

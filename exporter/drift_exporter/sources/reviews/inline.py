@@ -52,7 +52,8 @@ class InlineReviews(ReviewSql):
             return selection.scan(self.query, columns) + self.dialect.fence
         # The label's time is the narrow range; the prediction's must not draw the planner.
         arrivals = self.labels.selection(rows.start, rows.end)
-        select = f"SELECT {', '.join(columns)} FROM {arrivals.table.source_of(arrivals)} WHERE {arriving}"
+        tests = " AND ".join([arriving, *self.predictions.restriction])
+        select = f"SELECT {', '.join(columns)} FROM {arrivals.table.source_of(arrivals)} WHERE {tests}"
         return (
             in_pages(self.query, arrivals.table, select, arrivals.roughly, len(columns)) + self.dialect.fence
         )

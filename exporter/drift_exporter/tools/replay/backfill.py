@@ -60,15 +60,15 @@ def play(
     external_url: str | None = None,
 ) -> Iterator[Stretch]:
     """All of it is compared with the reference as it stood at `end`."""
-    timeline = monitor.timeline_at(end)
     state = State(monitor.name, settings=monitor.settings, external_url=external_url)
-    for times in chunks(timeline, start, end):
-        frame = Frame.at(timeline, times)
-        findings = judge(frame)
-        every = [*_health(monitor.name, times), *series_of(frame, findings, metrics)]
-        every += series_of_long_ago(frame, wanted=metrics)
-        wanted = [series for series in every if metrics is None or series.metric in metrics]
-        yield Stretch(times, wanted, list(routing.of_replay(state, findings)))
+    for timeline, first, last in monitor.timelines(start, end):
+        for times in chunks(timeline, first, last):
+            frame = Frame.at(timeline, times)
+            findings = judge(frame)
+            every = [*_health(monitor.name, times), *series_of(frame, findings, metrics)]
+            every += series_of_long_ago(frame, wanted=metrics)
+            wanted = [series for series in every if metrics is None or series.metric in metrics]
+            yield Stretch(times, wanted, list(routing.of_replay(state, findings)))
 
 
 def _health(name: str, times: Integers) -> Iterator[Series]:

@@ -14,36 +14,50 @@ import numpy as np
 from drift_exporter.config.data import ReferenceSettings
 from drift_exporter.config.thresholds import Thresholds
 from drift_exporter.config.values import SECONDS_IN, format_duration, format_instant, parse_instant
+from drift_exporter.config.versioned import VERSION_MARK, path_for
 from drift_exporter.errors import InputError
 from drift_exporter.monitor.chunks import chunks
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.monitor import Monitor
-from drift_exporter.monitor.plan import Plan
+from drift_exporter.monitor.plan import Plan, sliced_fields
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.limits import FEWEST_WINDOWS
 from drift_exporter.monitor.reference.profile import open_profile, write_profile
 from drift_exporter.monitor.reference.profile_format import reference_hash
 from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.monitor.wording.formats import printable
 from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.indicators import Indicators
 from drift_exporter.sources.dimensions import filled_cells
+from drift_exporter.sources.requests import Rows
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED, CategoricalBins
 
 Period = tuple[int, int]
 
+# Without a period, a version is frozen from its first four weeks.
+_DEFAULT_PERIOD = 4 * int(SECONDS_IN["w"])
 
-def freeze_monitor(monitor: Monitor, path: Path, period: Period | None, now: int) -> list[str]:
+
+def freeze_monitor(
+    monitor: Monitor, path: Path, period: Period | None, now: int, version: str | None = None
+) -> list[str]:
     """The lines say what was written. If anything fails, `path` is left as it was."""
-    chosen = _what_to_read(monitor.settings.reference, period)
+    chosen = monitor.settings.reference
+    if version is None:
+        chosen = _what_to_read(chosen, period)
+    else:
+        chosen = _what_to_read_of(monitor, version, path, period, now)
     if chosen.end is not None and chosen.end > now:
         raise InputError(f"the period ends at {format_instant(chosen.end)}, which is yet to come")
-    reader = monitor.altered(reference=chosen)
+    reader = monitor.altered(reference=chosen) if version is None else monitor.of_one_version(version, chosen)
     timeline = reader.timeline_at(now)
     if reader.problems:
         raise InputError("; ".join(reader.problems))
 
     reference = _without_identifiers(timeline.reference, timeline.plan)
     warnings = list(_warnings(timeline, chosen.period))
+    if monitor.settings.reference.template:
+        path.parent.mkdir(parents=True, exist_ok=True)
     write_profile(path, timeline.plan, reference, now)
     return [
         f"{monitor.name}: wrote {path}",
@@ -67,6 +81,32 @@ def _what_to_read(chosen: ReferenceSettings, period: Period | None) -> Reference
     if period is None:
         return chosen
     return chosen.model_copy(update={"start": period[0], "end": period[1], "profile": None})
+
+
+def _what_to_read_of(
+    monitor: Monitor, version: str, path: Path, period: Period | None, now: int
+) -> ReferenceSettings:
+    """Return a version's own holdout, if each has one, and the part of the period in which it served."""
+    chosen = monitor.settings.reference
+    if chosen.template and chosen.file:
+        chosen = chosen.of_version(version)
+        if period is None:
+            return chosen
+    elif period is None and chosen.profile and path.exists():
+        return _what_to_read(chosen.model_copy(update={"profile": path}), None)
+
+    start, end = period or (0, now)
+    source = monitor.of_one_version(version, chosen).source
+    source.inspect([(sliced_fields(monitor.settings)["version"], "text")])
+    served = source.activity(Rows("predictions", start, end, now), None)
+    if not len(served.key):
+        when = f" from {format_instant(start)} to {format_instant(end)}" if period else ""
+        raise InputError(f"no prediction{when} has the version {printable(version)}")
+    # Windows from before it began, or after it ended, would teach that having no rows is normal.
+    start = int(served.first[0])
+    if end <= now:
+        end = min(int(served.last[0]) + 1, end if period else start + _DEFAULT_PERIOD)
+    return _what_to_read(chosen, (start, end))
 
 
 def _without_identifiers(reference: Reference, plan: Plan) -> Reference:
@@ -117,21 +157,47 @@ def _warnings(timeline: Timeline, period: Period | None) -> Iterator[str]:
         yield f"the period is not wholly healthy: {name} was {side} its objective at {format_instant(time)}"
 
 
-def destinations(monitors: list[Monitor], config: Path, output: Path | None) -> list[Path]:
-    paths = [output or one.settings.reference.profile or _beside(config, one.name) for one in monitors]
-    for one, path in zip(monitors, paths, strict=True):
+def destinations(
+    monitors: list[Monitor], config: Path, output: Path | None, version: str | None = None
+) -> list[Path]:
+    paths = [_destination(monitor, config, output, version) for monitor in monitors]
+    for monitor, path in zip(monitors, paths, strict=True):
         if paths.count(path) > 1:
             raise InputError(f"several monitors use {path}; choose the one to freeze with --monitor")
-        if not path.parent.is_dir():
+        is_named = path == _named_profile(monitor, version)
+        if not (path.parent.is_dir() or (is_named and version is not None)):
             raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-        if path != one.settings.reference.profile and _holds_something_else(path):
+        if not is_named and _holds_something_else(path):
             raise InputError(f"{path} exists and is not a profile; choose another --output")
     return paths
 
 
-def _beside(config: Path, name: str) -> Path:
+def _named_profile(monitor: Monitor, version: str | None) -> Path | None:
+    profile = monitor.settings.reference.profile
+    return profile if profile is None or version is None else path_for(profile, version)
+
+
+def _destination(monitor: Monitor, config: Path, output: Path | None, version: str | None) -> Path:
+    settings = monitor.settings
+    if version is None:
+        if settings.reference.template:
+            raise InputError(f"{monitor.name} has a reference for each version, so give --version")
+        return output or settings.reference.profile or _beside(config, monitor.name)
+    if settings.predictions.version is None:
+        raise InputError(f"--version needs predictions.version in {monitor.name}, the version's column")
+    return path_for(output or _template_of(monitor, config), version)
+
+
+def _template_of(monitor: Monitor, config: Path) -> Path:
+    reference = monitor.settings.reference
+    if reference.profile and reference.template:
+        return reference.template
+    return _beside(config, monitor.name, f".{VERSION_MARK}")
+
+
+def _beside(config: Path, name: str, version: str = "") -> Path:
     stem = re.sub(r"[^\w .-]", lambda found: quote(found[0], safe=""), name)
-    return config.parent / f"{stem}.profile.json"
+    return config.parent / f"{stem}{version}.profile.json"
 
 
 def _holds_something_else(path: Path) -> bool:
@@ -143,8 +209,10 @@ def _holds_something_else(path: Path) -> bool:
     return bool(head) and not (b'"format"' in head and b'"hash"' in head)
 
 
-def how_to_use(monitor: Monitor, path: Path, config: Path) -> Iterator[str]:
-    used = monitor.settings.reference.profile
+def how_to_use(monitor: Monitor, path: Path, config: Path, version: str | None = None) -> Iterator[str]:
+    used = _named_profile(monitor, version)
     if used is None or used.resolve() != path.resolve():
+        if version is not None and path == path_for(template := _template_of(monitor, config), version):
+            path = template
         name = json.dumps(os.path.relpath(path, config.parent), ensure_ascii=False)
         yield f"  to use it, set  reference: {{profile: {name}}}"

@@ -18,6 +18,8 @@ _LISTS = (
     "objectives",
     "shares",
     "slices",
+    "slice_faults",
+    "objective_slices",
     "quality",
     "classes",
     "ratings",

@@ -230,7 +230,8 @@ def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
     binned = top if isinstance(top, ColumnDrift) else None
     found = sorted(standing(findings, at), key=lambda key: not ALERTS[key[0]].may_explain_others)
     unsure = diagnosis.is_unsure
-    unmeasured: Status = "ok" if frame.has_enough_rows[at] else "blind"
+    # The columns' own frame may have the rows of only one version.
+    unmeasured: Status = "ok" if frame[Columns].frame.has_enough_rows[at] else "blind"
     status = most_urgent([unmeasured, "info" if unsure else "ok", *(TIERS[name] for name, _ in found)])
     urgent = next(((name, subject) for name, subject in found if TIERS[name] == status), None)
     if ("DataQuality", "volume") in found and status == "blind":
