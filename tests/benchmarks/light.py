@@ -203,7 +203,7 @@ def _backtest(bench):
     if not are_real:
         folder = bench.stores.scratch
         _simulate_flights(folder, _rows(bench, DAILY_FLIGHTS), MARCH + days * DAY)
-    config = bench.write_config(None, _flights_monitor(folder))
+    config = bench.write_config(None, flights_monitor(folder))
     period = ["--start", format_instant(MARCH), "--end", format_instant(MARCH + days * DAY)]
     done = run(EXPORTER, "backtest", "-c", config, *period, "--format", "json")
     alerts = json.loads(done.output)["alerts"]
@@ -249,7 +249,7 @@ def _simulate_flights(folder, daily_rows, end):
         outcomes.write_parquet(str(folder / "flight_outcomes.parquet"))
 
 
-def _flights_monitor(folder):
+def flights_monitor(folder):
     weather = {"type": "numeric", "group": "weather"}
     return {
         "predictions": {"file": str(folder / "flights.parquet"), "id": "id", "time": "predicted_at"},

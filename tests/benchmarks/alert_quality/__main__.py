@@ -2,9 +2,11 @@
 
 import argparse
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks.alert_quality import tenants
 from tests.benchmarks.alert_quality.faults import FAULTS, first_message
 from tests.benchmarks.alert_quality.investigations import needless_alerts
 from tests.benchmarks.alert_quality.other_models import (
@@ -108,9 +110,34 @@ def canaries(options):
         row(f"{refusals:.0%}", f"{alerts:.1f}", f"{found / 52:.0%}")
 
 
+def slices(options):
+    row("Reviews a day of each of 20 tenants", "False pages a year")
+    row(*["---"] * 2)
+    for per_day in (500, 50, 10):
+        count = tenants.false_pages(per_day, options.page_years, options.seed)
+        row(str(per_day), f"{count / options.page_years:.2f} ({count} in {options.page_years} years)")
+    print()
+    row("Tenants at 50%", "Median hours to the page", "Paged within a day", "One page only")
+    row(*["---"] * 4)
+    for fallen in (1, 20):
+        hours, count = np.transpose([tenants.incident(fallen, options.seed + n) for n in range(options.runs)])
+        row(str(fallen), f"{np.median(hours):g}", f"{np.mean(hours <= 24):.0%}", f"{np.mean(count == 1):.0%}")
+
+
+def flights(options):
+    if options.flights is None:
+        return
+    print("Days on which a slice's DataQuality began:", tenants.needless_on_flights(options.flights), "\n")
+    row("Fault in one carrier", "Hours to find it, in each month")
+    row(*["---"] * 2)
+    for fault in tenants.SEEDED:
+        row(fault, ", ".join(map(str, tenants.hours_to_find(options.flights, fault))))
+
+
 def main():
     sections = {"pages": pages, "investigations": investigations, "faults": faults}
     sections |= {"objectives": objectives, "forecasts": forecasts, "canaries": canaries}
+    sections |= {"slices": slices, "flights": flights}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=sections)
     parser.add_argument("--seed", type=int, default=0)
@@ -119,6 +146,9 @@ def main():
     parser.add_argument("--quarters", type=int, default=8, help="of features, each with its own profile")
     parser.add_argument("--faults", type=int, default=5, help="runs of each fault")
     parser.add_argument("--years", type=int, default=5, help="of each objective and each kind of canary")
+    parser.add_argument(
+        "--flights", type=Path, help="a folder with flights.parquet and flight_outcomes.parquet"
+    )
     options = parser.parse_args()
     for name, section in sections.items():
         if options.only in (None, name):
