@@ -1,6 +1,7 @@
 """The `drift-exporter` command starts here."""
 
 import atexit
+import csv
 import ctypes
 import gc
 import mmap
@@ -16,12 +17,14 @@ import typer
 from drift_exporter import __version__
 from drift_exporter.cli.wording import system_failure
 from drift_exporter.errors import TOO_LITTLE_MEMORY, DriftError, lacks_memory
+from drift_exporter.sources.files.lines import MOST_ROW_BYTES
 
 # Before numpy loads. Its products here are small, and its idle threads would spin against the database's.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Nearly all objects here are modules' or short-lived, so frequent searches for cycles find little.
 gc.set_threshold(20_000)
 atexit.register(gc.freeze)
+csv.field_size_limit(MOST_ROW_BYTES)
 
 _ROOM_FOR_BLAS = 220 * 2**20
 _M_ARENA_MAX = -8  # From glibc's malloc.h.

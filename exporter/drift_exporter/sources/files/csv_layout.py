@@ -31,8 +31,6 @@ _UNIT = re.compile(r"|[-$€£¥%]|[(\[][^\d()\[\]]{1,12}[)\]]")
 _TOTAL = "(?i)(grand )?totals?:?|sum|summe|gesamt"
 _FENCE = "```"  # The end of a table pasted from Markdown.
 
-csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
-
 
 @dataclass(frozen=True)
 class CsvLayout:
