@@ -262,6 +262,10 @@ class Duck(Engine):
         if self._memory and not self._running:
             self._memory.close()
         self._spill.cleanup()
+        for _, folder in list(self._folders.values()):
+            for file in [*folder.files, *folder.unfinished]:
+                for copy in filter(None, [file.copy, file.stand_in]):
+                    Path(copy.path).unlink(missing_ok=True)
 
     def text(self, column: Expression) -> str:
         """As a category, a time of day is spelled as on a clock."""
