@@ -8,6 +8,9 @@ from drift_exporter.monitor.report import Cell, Report, Row
 from drift_exporter.monitor.wording import formats
 from drift_exporter.signals.columns.section import FACTS, ColumnRecord, columns_in
 
+QUALITY_OF_MODELS = "Quality of the predictions"
+LEADING = ("Windows", QUALITY_OF_MODELS)
+"""These tables come before those of the columns."""
 _OF_LEVEL: dict[int | None, Status] = {None: "blind", 0: "ok", 1: "info", 2: "investigate"}
 _RANKS = {"Windows": -2, "Left out": -1, "Shares": 1, "Weakest slices": 2, "Quality": 3}
 _DISTANCES = {"mean_shift": "Mean shift (sd)", "cosine": "Cosine", "l2": "L2", "frechet": "Fréchet"}

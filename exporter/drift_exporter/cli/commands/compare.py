@@ -1,5 +1,4 @@
 import re
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,9 +6,6 @@ import typer
 
 from drift_exporter.cli.reporting import FailOnOption, FormatOption, exit_at_level, print_reports
 from drift_exporter.errors import InputError
-
-# Files are read once and to the end, so there is no busy database to spare.
-_TIMEOUT = "24h"
 
 
 def _columns(help: str) -> typer.models.OptionInfo:
@@ -25,6 +21,10 @@ def compare(
     target: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The right answer, for target and concept drift.")
     ] = None,
+    prediction: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The model's answer, to compare quality. Needs --target."),
+    ] = None,
     numeric: Annotated[list[str] | None, _columns("Compare this column as numbers.")] = None,
     categorical: Annotated[list[str] | None, _columns("Compare this column as categories.")] = None,
     text: Annotated[list[str] | None, _columns("Compare this column by its length and words.")] = None,
@@ -39,41 +39,42 @@ def compare(
     form: FormatOption = "text",
     fail_on: FailOnOption = None,
 ) -> None:
-    """Measure the drift between two files. Needs no config."""
-    from pydantic import ValidationError
-
+    """Measure the drift between two files, and the quality of their predictions. Needs no config."""
     from drift_exporter.cli.opening import progress
-    from drift_exporter.config.data import Database, Relation
-    from drift_exporter.monitor.wording.formats import printable
-    from drift_exporter.sources.connect import Connections
-    from drift_exporter.tools.compare import compare_files
-
-    def relation(path: Path) -> Relation:
-        try:
-            return Relation(
-                file=path.absolute() if path == Path() else path,
-                decimal=decimal,
-                date_format=date_format or None,
-            )
-        except ValidationError as error:
-            raise InputError(f"{path}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+    from drift_exporter.tools.compare.files import compare_files
+    from drift_exporter.tools.compare.request import Options, Side
 
     if fail_on == "page":
         typer.echo("warning: only an SLO pages, and files have none; try --fail-on investigate", err=True)
-    types = dict.fromkeys(numeric or (), "numeric") | dict.fromkeys(categorical or (), "categorical")
-    types |= dict.fromkeys(text or (), "text")
-    with (
-        progress("Comparing"),
-        closing(Connections(Database.model_validate({"timeout": _TIMEOUT}))) as connections,
-    ):
+    options = Options(
+        target=target,
+        prediction=prediction,
+        numeric=numeric or (),
+        categorical=categorical or (),
+        text=text or (),
+        ignore=ignore or (),
+        decimal=decimal,
+        date_format=date_format,
+    )
+    with progress("Comparing"):
         try:
-            files = relation(reference), relation(current)
-            report = compare_files(connections, files, target, types, ignore or ())
+            report = compare_files(Side(reference), Side(current), options)
         except InputError as error:
-            # The reader names the config's keys, which are options here.
-            message = re.sub(
-                r"set (decimal|date_format) to", lambda key: f"give --{key[1].replace('_', '-')}", str(error)
-            )
-            raise InputError(printable(message)) from None
+            raise InputError(_in_terms_of_options(error)) from None
     print_reports([report], form, lambda shown: shown[0])
     exit_at_level([report], fail_on)
+
+
+def _in_terms_of_options(error: InputError) -> str:
+    from drift_exporter.monitor.wording.formats import printable
+    from drift_exporter.tools.compare.request import SIDES, ArgumentError
+
+    # The reader names the config's keys, which are options here.
+    message = re.sub(r"set (decimal|date_format) to", lambda key: f"give {_option(key[1])}", str(error))
+    if isinstance(error, ArgumentError) and error.argument not in SIDES:
+        message = f"{_option(error.argument)}: {message}"
+    return printable(message)
+
+
+def _option(argument: str) -> str:
+    return f"--{argument.replace('_', '-')}"

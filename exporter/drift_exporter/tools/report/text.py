@@ -58,6 +58,7 @@ def _parts(report: Report, width: int) -> Iterator[RenderableType]:
     yield from (_text(f"Do first: {advice}") for _, advice in summary.next_steps(report)[:1])
 
     shown = [*(table for _, table in tables.column_groups(report)), *tables.of_signals(report)]
+    shown.sort(key=lambda table: table.title not in tables.LEADING)
     if "Windows" in report.tables:
         shown = [table for table in shown if table.title in ("Windows", "Left out")]
     for table in shown:

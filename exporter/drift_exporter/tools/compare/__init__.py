@@ -1,0 +1,1 @@
+"""One file is held against another, with no config."""
