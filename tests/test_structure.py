@@ -24,7 +24,7 @@ from tests.watching import DAY, MONDAY, Metrics, load_days, period
 PACKAGE = Path(drift_exporter.__file__).parent
 README = Path(__file__).parents[1] / "README.md"
 LAYERS = [
-    {"errors", "__init__", "addon_list", "streams", "saving", "shipped"},
+    {"errors", "addon_list", "streams", "saving", "shipped"},
     {"stats", "config", "programs"},
     {"sources"},
     {"monitor"},
@@ -32,8 +32,8 @@ LAYERS = [
     {"signals"},
     {"serve", "report"},
     {"addons", "tools"},
-    {"cli"},
-    {"__main__"},
+    {"cli", "api"},
+    {"__main__", "__init__"},
 ]
 HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
 BUILDS_ON = {
@@ -83,7 +83,8 @@ def imported_by(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom) and node.module.startswith(PACKAGE.name):
             module = node.module.removeprefix(PACKAGE.name).lstrip(".")
-            for alias in node.names:
+            # The version is only a constant, though the package's top holds it.
+            for alias in (alias for alias in node.names if alias.name != "__version__"):
                 submodule = f"{module}.{alias.name}".lstrip(".")
                 yield submodule if submodule in MODULES else module or "__init__"
 

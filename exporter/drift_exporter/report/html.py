@@ -18,6 +18,9 @@ from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.wording import formats
 from drift_exporter.report import charts, summary, tables
 
+# In pixels. Without a script, a frame cannot learn how tall its page is.
+_FRAME_HEIGHT = 720
+
 
 class Story(NamedTuple):
     """The demo tells this above its pages."""
@@ -37,6 +40,13 @@ def as_html(reports: Sequence[Report], home: str | None = None, story: Story | N
     return render(
         "report.html", follows=bool(home), story=story, reports=summary.by_urgency(reports), home=home
     )
+
+
+def as_frame(report: Report) -> str:
+    """Return the page in a frame, for a notebook. Its styles stay inside, and it may run nothing."""
+    style = f"width: 100%; height: {_FRAME_HEIGHT}px; border: 0; resize: vertical"
+    frame = Markup('<iframe sandbox title="{}" style="{}" srcdoc="{}"></iframe>')
+    return str(frame.format(formats.printable(report.headline), style, as_html([report])))
 
 
 def as_index(reports: Sequence[Report], story: Story | None = None) -> str:
