@@ -227,7 +227,11 @@ def test_a_few_labels_are_said_to_be_too_few(gate):
 def test_a_few_huge_errors_are_named(gate):
     now = regressor(1)
     now.loc[:2, "answer"] = 1e9
-    assert "3 errors of over" in gate(regressor(1), now).json["notes"][0]
+    report = gate(regressor(1), now).json
+    assert "3 errors of over" in report["notes"][0]
+    assert (report["status"], report["headline"][:12]) == ("info", "The MAE rose")
+    now.loc[:20, "answer"] = 1e9
+    assert gate(regressor(1), now).code == 1
 
 
 @pytest.mark.parametrize(
@@ -269,5 +273,4 @@ def test_equal_models_rarely_fail(gate, model, shape):
         seeds = 2 * trial, 2 * trial + 1
         tables = (model(0.5, seed, holdout=seed, rows=500, **shape).drop(columns="x") for seed in seeds)
         failed += "worse" in verdicts(gate(*tables, ending="parquet")).values()
-    print(f"{failed} of {trials} failed")
     assert failed <= 0.025 * trials

@@ -1,6 +1,7 @@
 """What a comparison's report says of the two models' quality."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from drift_exporter.addons.regression.errors import first_regression
 from drift_exporter.addons.regression.scale import blame_huge_errors, usual_cap
@@ -51,6 +52,9 @@ class QualityWords:
         elif (fewest := min(self._quality.labelled_rows)) < Thresholds().min_reviews:
             what = f"one side has only {formats.counted(fewest, 'labelled row')}."
             report.findings.append(finding("TooLittleData", "reviews", "too few labels to judge", what))
+        elif self._huge_errors:
+            what = "they are too few to tell from chance."
+            report.findings.append(finding("TooLittleData", "reviews", "some errors are huge", what))
         else:
             self._clear_outputs(report)
 
@@ -59,7 +63,8 @@ class QualityWords:
         for difference in self._shown:
             report.add("quality", _record(difference), QUALITY_OF_MODELS, _row(difference))
         report.tiles[:0] = map(_tile, self._shown)
-        report.notes += self._notes()
+        if self._huge_errors:
+            report.notes.append(f"The MAE rose. {self._huge_errors}")
         report.method["Quality"] = self._method()
         if report.blind:
             return
@@ -97,22 +102,25 @@ class QualityWords:
         report.findings = kept
 
     def _sentence(self) -> str:
+        first = self._shown[0]
+        if self._huge_errors:
+            return f"{formats.capitalized(_move(first))}, by a few huge errors."
         if better := [difference for difference in self._shown if difference.verdict == "better"]:
             return f"The model is better: {formats.listed([_move(difference) for difference in better])}."
-        first = self._shown[0]
         return (
             f"{_title(first)} is {_spelled(first, first.current.value)}, "
             f"against {_spelled(first, first.reference.value)} in the reference, which is within chance."
         )
 
-    def _notes(self) -> Iterator[str]:
-        if not self._is_regression:
-            return
-        mae = self._shown[0]
+    @cached_property
+    def _huge_errors(self) -> str:
+        """A sentence on the errors beyond the test's cap, if the MAE rose and they make up most of it."""
+        first = self._shown[0]
+        if not self._is_regression or first.gain >= 0:
+            return ""
         plan = self._quality.plan
         cap = usual_cap(plan, first_regression(plan.settings))
-        if mae.gain < 0 and (blamed := blame_huge_errors(finite(mae.current_sums[0])[0], cap)):
-            yield f"The MAE rose. {blamed} Toward a verdict, no error counts as more than that."
+        return blame_huge_errors(finite(first.current_sums[0])[0], cap)
 
     def _method(self) -> str:
         thresholds = self._quality.thresholds
@@ -122,9 +130,9 @@ class QualityWords:
         else:
             counted = f"{pair}, as classes. A labelled row without a prediction is wrong."
         bounds = f"Bounds are at {self._shown[0].scale.certainty}."
-        return f"{counted} {bounds} A change is sure if its p-value is under {thresholds.p_value:g}" + (
-            " after Holm's correction." if self._is_regression else "."
-        )
+        correction = " after Holm's correction" if self._is_regression else ""
+        sure = f"A change is sure if its p-value is under {thresholds.p_value:g}{correction}."
+        return f"{counted} {bounds} {sure}"
 
 
 def _says_something(difference: Difference) -> bool:
