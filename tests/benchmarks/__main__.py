@@ -20,6 +20,7 @@ from tests.benchmarks.stores import Stores
 
 SECTIONS = {
     "advised": advised.advised,
+    "slices": advised.slices,
     "light": light.light,
     "targets": targets.targets,
     "sizes": grids.sizes,

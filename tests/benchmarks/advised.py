@@ -1,15 +1,18 @@
 """The set-up that the manual advises, beside NannyML."""
 
 import sys
+from dataclasses import replace
+from operator import itemgetter
 from statistics import mean, median
 
 from tests.benchmarks.bench import ADVISED
 from tests.benchmarks.measuring import duration, memory, run, table
 from tests.benchmarks.ours import SETTLING_MINUTES
-from tests.benchmarks.targets import COLUMNS, RUNS, at_most, faster
+from tests.benchmarks.targets import COLUMNS, RUNS, at_most, faster, slower
 from tests.benchmarks.workloads import NOW
 
 MINUTES_IN_A_DAY = 24 * 60
+SLICED_MINUTES = 120
 
 
 def advised(bench):
@@ -48,6 +51,24 @@ def advised(bench):
         f"PostgreSQL, 20 features, {bench.rows(ADVISED):,} rows a day, UUID ids, four weeks of reference, a "
         f"tenth reviewed in their own table, and `slo.agreement`. First refreshes and NannyML's times are "
         f"medians of {RUNS} runs, taken in turns. A later refresh is the mean of a day's, a minute apart.",
+        COLUMNS,
+        rows,
+    )
+
+
+def slices(bench):
+    sliced = replace(ADVISED, watching="slices")
+    turns = [
+        [bench.first_refresh(case, SLICED_MINUTES).result for case in (ADVISED, sliced)] for _ in range(RUNS)
+    ]
+    rows = []
+    for what, seconds_of in (("First", itemgetter("first")), ("Later", lambda result: mean(result["later"]))):
+        without, with_slices = (median(map(seconds_of, results)) for results in zip(*turns, strict=True))
+        rows.append(slower(f"{what} refresh", with_slices, "without the slice", without, 1.5))
+    table(
+        "With a slice of 20 values",
+        f"The advised set-up with `slices` and `slo.by`. Times are medians of {RUNS} runs, taken in turns. A "
+        f"later refresh is the mean of {SLICED_MINUTES}.",
         COLUMNS,
         rows,
     )

@@ -108,7 +108,7 @@ class Workload:
 
 
 def monitor(workload, predictions, reviews, watching, window_days=1):
-    """A monitor's settings. `watching` is `features`, `labels` or `everything`, each adding to the last."""
+    """A monitor's settings. `watching` is `features`, `labels`, or labels with `slices` or `everything`."""
     start, end = workload.reference
     settings = {
         "predictions": {**predictions, "id": workload.id, "time": "created_at"},
@@ -123,6 +123,9 @@ def monitor(workload, predictions, reviews, watching, window_days=1):
             "labels": {**reviews, "time": "reviewed_at", "compare": {"decision": "answer"}},
             "slo": {"agreement": 0.7},
         }
+    if watching == "slices":
+        # This column has 20 values.
+        settings["slices"] = settings["slo"]["by"] = workload.categorical[4:5] or workload.categorical[:1]
     if watching == "everything":
         settings["predictions"]["version"] = "version"
         settings["labels"]["positive"] = True

@@ -7,6 +7,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from drift_exporter.config.values import format_instant
 from drift_exporter.errors import InputError
+from tests.benchmarks.alert_quality import tenants as simulated
+from tests.benchmarks.alert_quality.pages import starts
 from tests.databases import ENGINES
 from tests.watching import DAY, HOUR, MONDAY, findings_along, instants, metrics_at, period, spread
 
@@ -135,3 +137,19 @@ def test_reports_have_a_section(sqlite_database, watch, run, options):
 def test_mistakes_in_the_config(sqlite_database, watch, slo, mistake):
     with pytest.raises(InputError, match=mistake):
         watch(sqlite_database, **WATCHED | {"slo": slo})
+
+
+@pytest.mark.parametrize(("level", "hours"), [(0.5, 72), (0.8, 500)])
+def test_an_incident_is_one_page(level, hours):
+    agreement = np.full((900, simulated.TENANTS), 0.95)
+    agreement[168 : 168 + hours, 0] = level
+    for seed in (8, 12, 14, 15):
+        pages = simulated.paging(agreement, 50, seed)
+        assert {subject: starts(holds).sum() for subject, holds in pages.items() if holds.any()} == {
+            PAGE[1]: 1
+        }
+
+
+@pytest.mark.slow
+def test_twenty_healthy_tenants_do_not_page_in_a_year():
+    assert simulated.false_pages(50, 1, seed=0) == 0

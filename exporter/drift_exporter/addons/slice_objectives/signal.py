@@ -223,14 +223,21 @@ def _stands_out(sliced: BySlice, index: int, length: Length) -> Flags:
 
 
 def _pages(frame: Frame, sliced: BySlice, index: int) -> Flags:
-    """Return where a value pages. A window in which the whole has paged begins nothing, as that is told."""
+    """Return where a value pages. A window that remembers an earlier page begins none, as that is no news."""
+    plan = frame.plan
+    objective = sliced.of_value(index)
     whole_has_paged = frame[Pages].paged(_topic(sliced), 0)
-    begins = frame.never
-    for length in frame.cut.titles:
-        is_told = held(whole_has_paged, _steps_in(frame.plan, length) + frame.plan.hold_steps)
-        begins = begins | (_stands_out(sliced, index, length) & ~is_told)
-    is_breached = sliced.of_value(index).breaches(fearing_the_worst=False)
-    return held(begins, _steps_in(frame.plan, "slow"), ~is_breached)
+
+    def is_news(length: Length, told: Flags) -> Flags:
+        return _stands_out(sliced, index, length) & ~held(told, _steps_in(plan, length) + plan.hold_steps)
+
+    slow = _steps_in(plan, "slow")
+    is_over = ~objective.breaches(fearing_the_worst=False)
+    lately = is_news("fast", whole_has_paged) | is_news("main", whole_has_paged)
+    has_just_ended = is_over & np.append(False, held(lately, slow, is_over)[:-1])
+    has_recovered = objective.worst_compliance("main").value >= 0
+    slowly = is_news("slow", whole_has_paged | has_just_ended) & ~has_recovered
+    return held(lately | slowly, slow, is_over)
 
 
 SIGNALS = (SliceObjectives, SlicePages, SlicePagesOfLabels)

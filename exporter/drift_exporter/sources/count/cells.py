@@ -19,10 +19,20 @@ from drift_exporter.stats.counts import Floats, Integers
 Batch = Callable[[Reading | str], Column]
 """It gives the column of a reading, or one of the row set's own: t, pt, rt, ft and sgn."""
 
+_FEW_EDGES = 32
+
 
 @lru_cache(maxsize=4096)
 def _thresholds(numbers: d.Numbers, is_single: bool) -> Floats:
     return np.array(thresholds(edges_for_singles(numbers.edges) if is_single else numbers.edges))
+
+
+def _bins_of(values: Floats, least: Floats) -> Integers:
+    """Return each value's bin. With few bins, comparing with every edge is quicker than a search."""
+    if len(least) > _FEW_EDGES:
+        return least.searchsorted(values, "right")
+    bins: Integers = (values >= least[:, None]).sum(axis=0, dtype=np.uint8).astype(np.int64)
+    return bins
 
 
 def hash_reading(checksum: d.Checksum) -> Reading:
@@ -35,6 +45,7 @@ class Cells:
         self.batch, self._table_of, self._key = batch, table_of, key
         self._step = key.seconds if isinstance(key, Steps) else step
         self._cells: dict[d.Dimension, Integers] = {}
+        self._last_binned: tuple[d.Quantity | None, Floats] = None, np.empty(0)
 
     def floats(self, name: Reading | str) -> Floats:
         column = self.batch(name)
@@ -107,8 +118,10 @@ class Cells:
     def binned(self, numbers: d.Numbers) -> tuple[Floats, Floats]:
         """The values come with the least value of each bin but the first."""
         quantity = numbers.quantity
+        if quantity != self._last_binned[0]:  # A dimension's cells and its sums need the same values.
+            self._last_binned = quantity, self.numbers(quantity, widened=True)
         is_single = isinstance(quantity, d.Field) and self._table_of(quantity).kind(quantity) == "single"
-        return self.numbers(quantity, widened=True), _thresholds(numbers, is_single)
+        return self._last_binned[1], _thresholds(numbers, is_single)
 
     def stored_text(self, quantity: d.Quantity) -> Coded | None:
         """Only a number that came as text can be unreadable."""
@@ -124,7 +137,8 @@ class Cells:
                     return hash_rows(table, self.batch)
                 return self.floats(hash_reading(checksum))
             case d.Numbers(summed=True) as numbers:
-                return np.nan_to_num(self.binned(numbers)[0])
+                values = self.binned(numbers)[0]
+                return np.where(np.isnan(values), 0, values)
         return None
 
     def cell(self, dimension: d.Dimension) -> Integers:
@@ -133,7 +147,7 @@ class Cells:
                 values, least = self.binned(dimension)
                 text = self.stored_text(quantity)
                 missing = len(edges) + 1 + (text.mapped(has_text, int) if text else 0)
-                cells = np.where(np.isnan(values), missing, least.searchsorted(values, "right"))
+                cells = np.where(np.isnan(values), missing, _bins_of(values, least))
             case d.Categories():
                 cells = self._categories(dimension)
             case d.Buckets(field, buckets, skipped):
