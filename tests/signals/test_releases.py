@@ -235,3 +235,17 @@ def test_a_past_window_of_another_version_is_not_called_healthy(sqlite_database,
     watch(sqlite_database, **WATCHED)
     (report,) = run("report", "--windows", "1d", "--format", "json", at=end).json["monitors"]
     assert [window["status"] for window in report["windows"]] == ["blind", "ok", "ok"]
+
+
+@pytest.mark.slow
+def test_the_shipped_rules_follow_the_same_changes(sqlite_database, watch, run, tmp_path, real_prometheus):
+    holdouts(tmp_path, "v1", "v2")
+    end = load(sqlite_database, V1, V1, V2, V2, V1, V1, V3, V3)
+    watch(sqlite_database, **WATCHED)
+    span = period(MONDAY + DAY, end)
+    alerts = run("backtest", "--start", span["start"], "--end", span["end"], "--format", "json").json[
+        "alerts"
+    ]
+    heard = [alert for alert in alerts if alert["tier"] != "info"]
+    assert {alert["labels"]["subject"] for alert in heard} == {"reference", "outputs"}
+    assert min(alert["start"] for alert in heard) > format_instant(MONDAY + 6 * DAY)

@@ -14,7 +14,7 @@ class Alert(NamedTuple):
 
 
 ALERTS = {
-    "SLOBreach": Alert("page", "An objective is surely missed", "the objective"),
+    "SLOBreach": Alert("page", "An objective is surely missed", "the objective, and any slice"),
     "InputDrift": Alert("investigate", "An input is far from the reference", "its group, or `joint`"),
     "OutputDrift": Alert("investigate", "An output is far from the reference", "its group"),
     "FeatureDrift": Alert("info", "A column has drifted, a little or a lot", "the column"),
@@ -33,7 +33,11 @@ ALERTS = {
     "LabelsStalled": Alert(
         "investigate", "Reviews, or other feedback, have stopped", "`labels`, or the other stream"
     ),
-    "DataQuality": Alert("investigate", "A column is broken, or rows are lacking", "its group, or `volume`"),
+    "DataQuality": Alert(
+        "investigate",
+        "A column is broken, or rows are lacking",
+        "its group, `volume`, a slice, or `reference`",
+    ),
     "MonitorBlind": Alert("investigate", "The model is not being watched", "the reason"),
     "TooLittleData": Alert("info", "There is too little to judge by", "`rows`, or `reviews`"),
 }
