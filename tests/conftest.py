@@ -3,7 +3,9 @@
 import math
 import os
 import signal
+import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack, closing
 from unittest.mock import patch
 
@@ -11,6 +13,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.stack import servers
+from tests.stack.processes import require
 
 pytest_plugins = ["tests.databases", "tests.watching", "tests.commands", "tests.models"]
 
@@ -94,6 +97,24 @@ def start_alertmanager():
     """Takes the arguments of `alertmanager_server`; what it starts ends with the test."""
     with ExitStack() as stack:
         yield lambda *args, **options: stack.enter_context(servers.alertmanager_server(*args, **options))
+
+
+@pytest.fixture
+def real_prometheus(tmp_path, monkeypatch):
+    """For a backtest, which starts its own. Also checks that no process and no file is left behind."""
+    require("prometheus", "apt-get install prometheus")
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    started, start = [], subprocess.Popen
+
+    def recorded(*arguments, **options):
+        started.append(start(*arguments, **options))
+        return started[-1]
+
+    monkeypatch.setattr(subprocess, "Popen", recorded)
+    yield
+    assert all(process.poll() is not None for process in started)
+    assert not list(scratch.glob("drift-backtest-*"))
 
 
 def _parameters(item):

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import tempfile
 
 import pytest
 import yaml
@@ -9,28 +7,9 @@ from drift_exporter.errors import DriftError, InputError
 from drift_exporter.tools.replay.backtest import SHIPPED, metrics_named, read_rules
 from drift_exporter.tools.replay.episodes import Episode, Incident, Outcome, as_text, firing_spans, only_in
 from tests.replay.running import day, messages, run
-from tests.stack.processes import require
 from tests.watching import HOUR
 
 PERIOD = "--start", day(4), "--end", day(10)
-
-
-@pytest.fixture
-def real_prometheus(tmp_path, monkeypatch):
-    """Also checks that no process and no file is left behind."""
-    require("prometheus", "apt-get install prometheus")
-    (scratch := tmp_path / "scratch").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    started, start = [], subprocess.Popen
-
-    def recorded(*arguments, **options):
-        started.append(start(*arguments, **options))
-        return started[-1]
-
-    monkeypatch.setattr(subprocess, "Popen", recorded)
-    yield
-    assert all(process.poll() is not None for process in started)
-    assert not list(scratch.glob("drift-backtest-*"))
 
 
 def write_rules(folder, *rules):
