@@ -11,17 +11,15 @@ route:
         - tier =~ "page|investigate|info|heartbeat"
       # What no route below takes, the info tier included, is only shown on dashboards.
       receiver: drift-nobody
-      group_by: [alertname, monitor]
-      group_wait: 10s
-      # Prometheus resends an ended alert every one or two minutes. Any shorter, and two that ended at
-      # different times would be announced in turns, again and again.
-      group_interval: 3m
+      group_by: [alertname, monitor, subject]
+      group_wait: 5s
+      group_interval: 30s
       repeat_interval: 3d
       routes:
+        # Another warning, or a page, speaks for these.
+        - matchers: [same_incident = true]
+
         - matchers: [alertname = SLOBreach, tier = page]
-          group_by: [alertname, monitor, subject]
-          group_wait: 5s
-          group_interval: 30s
           repeat_interval: 4h
           routes:
             - matchers: [page = false]
@@ -40,6 +38,8 @@ route:
           receiver: drift-chat
           group_by: [alertname, subject]
           group_wait: 1m
+          # Prometheus resends an ended alert every one or two minutes. Any shorter, and two that ended at
+          # different times would be announced in turns, again and again.
           group_interval: 5m
           repeat_interval: 12h
           routes: *chats
@@ -55,10 +55,9 @@ route:
         - matchers: [tier = heartbeat]
           receiver: drift-heartbeat
           group_wait: 0s
-          group_interval: 30s
           repeat_interval: 4m
 
-# The folder receivers/ has drift-chat for Teams and e-mail, and drift-pager for Opsgenie.
+# The folder receivers/ has drift-chat for Teams and e-mail, and drift-pager for Jira Service Management.
 receivers:
   - name: drift-nobody
 
@@ -73,7 +72,7 @@ receivers:
         fallback: '{{ template "drift.chat.title" . }}'
         title_link: '{{ template "drift.link" . }}'
         text: '{{ template "drift.chat.text" . }}'
-        footer: '{{ .CommonLabels.alertname }}'
+        footer: '{{ template "drift.chat.footer" . }}'
         mrkdwn_in: [text]
 
   - name: drift-pager
@@ -87,10 +86,10 @@ receivers:
         source: '{{ .CommonLabels.monitor }}'
         class: '{{ .CommonLabels.subject }}'
         details:
-          firing: '{{ define "drift.markup" }}{{ . }}{{ end }}{{ template "drift.pager.details" . }}'
+          firing: '{{ define "drift.markup" }}{{ template "drift.plain" . }}{{ end }}{{ template "drift.pager.details" . }}'
           resolved: ''
         links:
-          - {text: Monitor, href: '{{ template "drift.monitor" . }}'}
+          - {text: Monitor, href: '{{ (index .Alerts 0).Annotations.monitor_url }}'}
           - {text: Dashboard, href: '{{ (index .Alerts 0).Annotations.dashboard_url }}'}
           - {text: Runbook, href: '{{ (index .Alerts 0).Annotations.runbook_url }}'}
           - {text: Silence, href: '{{ template "drift.silence" . }}'}

@@ -137,7 +137,10 @@ def _repeats_of_sqlite(items):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark as slow whatever uses Trino, and repeats on other engines where the engine is not the subject."""
+    """Mark as slow whatever uses Trino, and repeats on other engines where the engine is not the subject.
+
+    Those repeats are exhaustive too, except on PostgreSQL.
+    """
     for item in filter(_uses_trino, items):
         item.add_marker(pytest.mark.slow)
         # With one xdist worker for all of them, it boots once.
@@ -145,6 +148,8 @@ def pytest_collection_modifyitems(items):
     for item in _repeats_of_sqlite(items):
         if item.path.parent.name not in ABOUT_ENGINES:
             item.add_marker(pytest.mark.slow)
+            if _parameters(item)["database"] != "postgres":
+                item.add_marker(pytest.mark.exhaustive)
 
 
 def _fail_a_skip_in_ci(report):

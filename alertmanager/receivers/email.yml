@@ -8,7 +8,7 @@
         auth_password_file: /run/secrets/smtp_password
         send_resolved: true
         headers:
-          Subject: '{{ define "drift.markup" }}{{ . }}{{ end }}{{ template "drift.title" . }}'
-        text: '{{ define "drift.markup" }}{{ . }}{{ end }}{{ template "drift.body" . }}{{ template "drift.plain.links" . }}'
+          Subject: '{{ define "drift.markup" }}{{ template "drift.plain" . }}{{ end }}{{ template "drift.title" . }}'
+        text: '{{ define "drift.markup" }}{{ template "drift.plain" . }}{{ end }}{{ template "drift.body" . }}{{ template "drift.plain.links" . }}'
         # Without this, Alertmanager adds a page of its own.
         html: ''

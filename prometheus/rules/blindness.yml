@@ -41,53 +41,52 @@ groups:
           )
         for: 5m
         labels: {tier: investigate, severity: warning, subject: target_gone}
-        annotations:
-          rules_version: "4"
-          runbook_url: &runbook >-
+        annotations: &outage
+          rules_version: "5"
+          runbook_url: >-
             {{ $own := "" }}{{ range printf `drift_links_info{monitor=%[1]q} or last_over_time(drift_links_info{monitor=%[1]q}[1d]) unless on () drift_up{monitor=%[1]q}` $labels.monitor | query }}{{ $own = .Labels.runbook_url }}{{ end -}}
             {{ or $own (printf "%s#%s" (or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks") "monitorblind") }}
-          monitor_url: &monitor >-
+          monitor_url: >-
             {{ $own := "" }}{{ range printf `drift_links_info{monitor=%[1]q} or last_over_time(drift_links_info{monitor=%[1]q}[1d]) unless on () drift_up{monitor=%[1]q}` $labels.monitor | query }}{{ $own = .Labels.exporter_url }}{{ end -}}
             {{ or $own $externalLabels.drift_exporter_url "http://localhost:10187" }}/{{ with $labels.monitor }}monitors/{{ urlquery . | reReplaceAll "[+]" "%20" }}{{ end }}
-          dashboard_url: &dashboard >-
+          dashboard_url: >-
             {{ $grafana := or $externalLabels.drift_grafana_url "http://localhost:3000" }}{{ if ne $grafana "none" -}}
-            {{ $grafana }}/d/drift-overview?var-monitor={{ urlquery $labels.monitor }}{{ end }}
-          ending: &ending >-
-            {{ if printf "monitor:drift_removed:info{monitor=%q}" $labels.monitor | query }}removed
+            {{ $grafana }}/d/drift-{{ with $labels.monitor }}overview?var-monitor={{ urlquery . }}{{ else }}fleet{{ end }}{{ end }}
+          ending: >-
+            {{ if not $labels.monitor }}{{ else if printf "monitor:drift_removed:info{monitor=%q}" $labels.monitor | query }}removed
             {{- else if not (printf "last_over_time(drift_up{monitor=%q}[23h])" $labels.monitor | query) }}forgotten{{ end }}
           summary: "{{ $labels.monitor }}: not being watched, because the exporter is gone"
-          description: >-
-            What happened: Prometheus has not reached the exporter for 5 minutes or more.
+          description: "What happened: Prometheus has not reached the exporter for 5 minutes or more."
+          quality: >-
+            Unknown. A model that goes wrong now will not page.
             {{- range printf "max(last_over_time(drift_last_success_timestamp_seconds{monitor=%q}[1d]))" $labels.monitor | query }}
             The last good refresh was on {{ (toTime .Value).Format "Mon 2 Jan 15:04" }} UTC.{{ end }}
-          quality: &unwatched Unknown. A model that goes wrong now will not page.
           action: Check that the exporter is running. The Targets page of Prometheus gives the scrape error.
 
+      # A monitor that has no results to go on waits 2 minutes, and any other 3 more.
       - alert: MonitorBlind
         expr: |
           monitor:drift_known:info
-          and on (monitor) (drift_last_success_timestamp_seconds or ALERTS{alertname="MonitorBlind", alertstate="firing", subject="refresh_failing"})
+          and on (monitor) (
+            drift_fault_info{kind="refresh"} and on (monitor) drift_stale == 1
+            or drift_last_success_timestamp_seconds unless on (monitor) (drift_up offset 3m > drift_stale offset 3m)
+            or ALERTS{alertname="MonitorBlind", alertstate="firing", subject="refresh_failing"}
+          )
           unless on (monitor) (
             drift_up > drift_stale or monitor:drift_removed:info offset 1m
             or ALERTS{alertname="MonitorBlind", alertstate="firing", subject=~"target_gone|stale"}
           )
-        for: 5m
+        for: 2m
         labels: {tier: investigate, severity: warning, subject: refresh_failing}
         annotations:
-          rules_version: "4"
-          runbook_url: *runbook
-          monitor_url: *monitor
-          dashboard_url: *dashboard
-          ending: *ending
+          <<: *outage
           summary: "{{ $labels.monitor }}: not being watched, because the data cannot be read"
           description: >-
-            What happened: every refresh has failed or hung for 5 minutes or more.
-            {{- range printf "max(last_over_time(drift_last_success_timestamp_seconds{monitor=%q}[1d]))" $labels.monitor | query }}
-            The last good refresh was on {{ (toTime .Value).Format "Mon 2 Jan 15:04" }} UTC.{{ end }}
-          quality: *unwatched
-          action: Run `drift-exporter check`, or read the exporter's log. Either names the cause.
+            What happened: its refreshes {{ with printf `drift_fault_info{monitor=%q,kind="refresh"}` $labels.monitor | query -}}
+            fail with `{{ first . | label "cause" }}`{{ else }}fail or hang.{{ end }}
+          action: Mend the cause, and the monitor resumes by itself. `drift-exporter check` tries at once.
 
-      # Whatever the two above miss: a first refresh that never succeeds, or a crash loop.
+      # Whatever the two above miss: a first refresh that never ends, or a crash loop.
       - alert: MonitorBlind
         expr: |
           monitor:drift_known:info
@@ -98,19 +97,12 @@ groups:
         for: 15m
         labels: {tier: investigate, severity: warning, subject: stale}
         annotations:
-          rules_version: "4"
-          runbook_url: *runbook
-          monitor_url: *monitor
-          dashboard_url: *dashboard
-          ending: *ending
+          <<: *outage
           summary: "{{ $labels.monitor }}: not being watched, because the exporter has no results"
           description: >-
             What happened: no refresh has succeeded for 15 minutes or more. The exporter has had none since it started, or it keeps restarting.
             {{- range printf "max(delta(drift_loading_rows{monitor=%q}[10m]) > 0)" $labels.monitor | query }}
             It is still loading, and has read {{ humanize .Value }} rows in the last 10 minutes.{{ end }}
-            {{- range printf "max(last_over_time(drift_last_success_timestamp_seconds{monitor=%q}[1d]))" $labels.monitor | query }}
-            The last good refresh was on {{ (toTime .Value).Format "Mon 2 Jan 15:04" }} UTC.{{ end }}
-          quality: *unwatched
           action: Read the exporter's log, then run `drift-exporter check`.
 
       - alert: MonitorBlind
@@ -120,13 +112,9 @@ groups:
         for: 5m
         labels: {tier: investigate, severity: warning, subject: never_scraped}
         annotations:
-          rules_version: "4"
-          runbook_url: *runbook
-          monitor_url: *monitor
-          dashboard_url: *dashboard
+          <<: *outage
           summary: Models are not being watched, because Prometheus has no data from drift-exporter
           description: "What happened: the rules are loaded, but the exporter has never been scraped, or not for a day."
-          quality: *unwatched
           action: Look for the exporter on the Targets page of Prometheus. It listens on loopback only, unless `--listen` says otherwise.
 
       - alert: MonitorBlind
@@ -134,19 +122,19 @@ groups:
         for: 2m
         labels: {tier: investigate, severity: warning, subject: reload_rejected}
         annotations:
-          rules_version: "4"
-          runbook_url: *runbook
-          monitor_url: *monitor
-          dashboard_url: *dashboard
+          <<: *outage
           summary: "{{ $labels.monitor }}: an edit to the config was rejected"
-          description: "What happened: the exporter still runs the config from before the edit, and would not start with the new one."
-          action: Run `drift-exporter check`, which names the line. Saving a good file ends this alert.
+          description: >-
+            What happened: the exporter still runs the config from before the edit, and would not start with the new one.
+            {{- with printf `drift_fault_info{monitor=%q,kind="reload"}` $labels.monitor | query }} It says `{{ first . | label "cause" }}`{{ end }}
+          quality: ""
+          action: Mend the line that it names, and try the file with `drift-exporter check`. Saving a good file ends this alert.
 
       - alert: Watchdog
         expr: vector(1)
         labels: {tier: heartbeat, severity: none}
         annotations:
-          rules_version: "4"
+          rules_version: "5"
           runbook_url: >-
             {{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#watchdog
           summary: Alerting works

@@ -49,7 +49,33 @@ tests:
       - {eval_time: 35m, expr: *now}
       - {eval_time: 50m, expr: *ever, exp_samples: [{value: 1, labels: '{monitor="m", subject="target_gone"}'}]}
 
-  - name: a first refresh that never succeeds
+  - name: a monitor that cannot start says why within two minutes, and only once
+    interval: 1m
+    input_series:
+      - {series: 'drift_up{monitor="m", job="drift-exporter", instance="a"}', values: 0x19 1x2}
+      - {series: 'drift_stale{monitor="m", job="drift-exporter", instance="a"}', values: 1x19 0x2}
+      - {series: 'drift_fault_info{monitor="m", job="drift-exporter", instance="a", kind="refresh", cause="no such table: logs"}', values: 1x19 stale}
+    promql_expr_test:
+      - {eval_time: 1m, expr: *now}
+      - {eval_time: 20m, expr: *now}
+      - {eval_time: 21m, expr: *ever, exp_samples: [{value: 1, labels: '{monitor="m", subject="refresh_failing"}'}]}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: MonitorBlind
+        exp_alerts:
+          - exp_labels: {monitor: m, subject: refresh_failing, tier: investigate, severity: warning}
+            exp_annotations:
+              rules_version: "5"
+              runbook_url: http://localhost:8025/runbooks#monitorblind
+              monitor_url: http://localhost:10187/monitors/m
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m
+              summary: "m: not being watched, because the data cannot be read"
+              description: "What happened: its refreshes fail with `no such table: logs`"
+              ending: ""
+              quality: Unknown. A model that goes wrong now will not page.
+              action: Mend the cause, and the monitor resumes by itself. `drift-exporter check` tries at once.
+
+  - name: a first refresh that never ends
     interval: 1m
     input_series:
       - {series: 'drift_up{monitor="m", job="drift-exporter", instance="a"}', values: 0x19 1x2}
@@ -172,7 +198,7 @@ tests:
         exp_alerts:
           - exp_labels: {monitor: m, subject: stale, tier: investigate, severity: warning}
             exp_annotations:
-              rules_version: "4"
+              rules_version: "5"
               runbook_url: http://localhost:8025/runbooks#monitorblind
               monitor_url: http://localhost:10187/monitors/m
               dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m

@@ -39,7 +39,7 @@ tests:
           - {value: 1, labels: '{alertname="MonitorBlind", monitor="m", subject="no_rows", tier="investigate", severity="warning"}'}
           - {value: 1, labels: '{alertname="RetrainCandidate", monitor="m", subject="model", tier="investigate", severity="warning"}'}
           - {value: 1, labels: '{alertname="SLOBreach", monitor="m", subject="agreement", tier="page", severity="critical"}'}
-      - {eval_time: 4m, expr: *firing}
+      - {eval_time: 5m, expr: *firing}
       - {eval_time: 6m, expr: *firing, exp_samples: *all}
       - {eval_time: 12m, expr: *firing, exp_samples: *all}
 
@@ -53,7 +53,7 @@ tests:
       - {series: 'drift_up{monitor="dead_database", job="b", instance="b"}', values: 1x5 0x400}
       - {series: 'drift_stale{monitor="dead_database", job="b", instance="b"}', values: 0x5 1x400}
       - {series: 'drift_finding{monitor="dead_database", job="b", instance="b", finding="SLOBreach", subject="agreement"}', values: 0x4 1 stale}
-      - {series: 'drift_finding_info{monitor="dead_database", job="b", instance="b", finding="SLOBreach", subject="agreement", summary="its summary", description="its numbers", action="its action"}', values: _x5 1 stale}
+      - {series: 'drift_finding_info{monitor="dead_database", job="b", instance="b", finding="SLOBreach", subject="agreement", summary="its summary", description="its numbers", action="its action", dashboard="drift-overview?var-monitor=dead_database&var-slo=agreement", lead_seconds="60"}', values: _x5 1 stale}
     # The summary and the action outlast the numbers. Of the other monitor, Prometheus never had any words.
     alert_rule_test:
       - eval_time: 6h6m
@@ -61,21 +61,21 @@ tests:
         exp_alerts:
           - exp_labels: {monitor: dead_database, subject: agreement, tier: page, severity: critical}
             exp_annotations:
-              rules_version: "4"
+              rules_version: "5"
               runbook_url: http://localhost:8025/runbooks#slobreach
               monitor_url: http://localhost:10187/monitors/dead_database
-              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=dead_database&var-slo=agreement
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=dead_database&var-slo=agreement&from=240000&to=now
               quality: ""
               summary: "dead_database: its summary"
-              description: &no_numbers "No current numbers: the exporter cannot see this monitor. The alert was firing when it last could, and stands for six hours."
+              description: &no_numbers "No current numbers: Prometheus has none from the exporter. While a monitor is blind, its alerts stand for six hours."
               action: its action
               ending: blind
           - exp_labels: {monitor: dead_exporter, subject: agreement, tier: page, severity: critical}
             exp_annotations:
-              rules_version: "4"
+              rules_version: "5"
               runbook_url: http://localhost:8025/runbooks#slobreach
               monitor_url: http://localhost:10187/monitors/dead_exporter
-              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=dead_exporter&var-slo=agreement
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=dead_exporter
               quality: ""
               summary: "dead_exporter: SLOBreach (agreement)"
               description: *no_numbers
@@ -90,12 +90,12 @@ tests:
   - name: the live value wins as soon as the exporter sees again
     interval: 1m
     input_series:
-      - {series: 'drift_up{monitor="m"}', values: 1 1 0 0 1}
-      - {series: 'drift_stale{monitor="m"}', values: 0 0 1 1 0}
+      - {series: 'drift_up{monitor="m"}', values: 1 1 0 0 1 1}
+      - {series: 'drift_stale{monitor="m"}', values: 0 0 1 1 0 0}
       - {series: 'drift_finding{monitor="m", finding="SLOBreach", subject="agreement"}', values: 1 1 stale _ 0}
     promql_expr_test:
       - {eval_time: 3m, expr: *pages, exp_samples: &one_page [{value: 1, labels: '{monitor="m"}'}]}
-      - {eval_time: 4m, expr: *pages}
+      - {eval_time: 5m, expr: *pages}
 
   - name: two replicas and a replacement give one unbroken alert, which blindness does not bring back
     interval: 1m
@@ -122,7 +122,7 @@ tests:
       - eval_time: 1m
         expr: &risks 'count by (subject) (ALERTS{alertname="QualityAtRisk"})'
         exp_samples: [{value: 1, labels: '{subject="language=fr"}'}]
-      - {eval_time: 2m, expr: *risks}
+      - {eval_time: 3m, expr: *risks}
       - {eval_time: 5m, expr: *risks}
 
   - name: words pass through as text and in full, from one replica, and new words start no new alert
@@ -145,7 +145,7 @@ tests:
         exp_alerts:
           - exp_labels: &stalled {monitor: m, subject: labels, tier: investigate, severity: warning}
             exp_annotations:
-              rules_version: "4"
+              rules_version: "5"
               runbook_url: http://localhost:8025/runbooks#labelsstalled
               monitor_url: http://localhost:10187/monitors/m
               dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m
@@ -153,13 +153,13 @@ tests:
               description: "one\ntwo\nthree"
               quality: <b>
               action: act
-              ending: ""
+              ending: blind
       - eval_time: 4m
         alertname: LabelsStalled
         exp_alerts:
           - exp_labels: *stalled
             exp_annotations:
-              rules_version: "4"
+              rules_version: "5"
               runbook_url: http://localhost:8025/runbooks#labelsstalled
               monitor_url: http://localhost:10187/monitors/m
               dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m

@@ -15,7 +15,6 @@ tests:
       - {series: 'drift_finding{monitor="m", finding="SLOBreach", subject="recall", job="j", instance="a", pod="a"}', values: *briefly}
       - {series: 'drift_finding_labels{monitor="m", finding="SLOBreach", subject="recall", squad="x", page="false", job="j", instance="a", pod="a"}', values: *briefly}
       - {series: 'drift_finding_labels{monitor="m", finding="SLOBreach", subject="recall", squad="x", page="false", job="j", instance="b", pod="b"}', values: *briefly}
-      - {series: 'drift_slo_window_seconds{monitor="m", window="slow", job="j", instance="a", pod="a"}', values: 600x5 stale}
     promql_expr_test:
       - eval_time: 2m
         expr: &firing 'max without (alertstate, tier, severity) (ALERTS{alertstate="firing", monitor!=""})'
@@ -31,12 +30,12 @@ tests:
         exp_alerts:
           - exp_labels: {monitor: m, subject: recall, tier: page, severity: critical, squad: x, page: "false"}
             exp_annotations:
-              rules_version: "4"
+              rules_version: "5"
               runbook_url: https://wiki.example.com/m
               monitor_url: https://drift.example.com/monitors/m
-              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m&var-slo=recall&from=-600000&to=now
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m
               summary: "m: SLOBreach (recall)"
-              description: "No current numbers: the exporter cannot see this monitor. The alert was firing when it last could, and stands for six hours."
+              description: "No current numbers: Prometheus has none from the exporter. While a monitor is blind, its alerts stand for six hours."
               quality: ""
               action: Run `drift-exporter report`.
               ending: blind
@@ -57,80 +56,82 @@ tests:
         expr: *firing
         exp_samples: [{value: 1, labels: '{alertname="MonitorBlind", monitor="m", subject="stale"}'}]
 
-  - name: an edit that has reached one replica of two is no recovery
+  - name: a breach keeps the labels that it began with, but follows an edit of `page` at once
     interval: 1m
     input_series:
-      - {series: 'drift_up{monitor="m", instance="a"}', values: 1x20}
-      - {series: 'drift_stale{monitor="m", instance="a"}', values: 0x20}
-      - {series: 'drift_settings_info{monitor="m", hash="old", instance="a"}', values: 1x9 stale}
-      - {series: 'drift_settings_info{monitor="m", hash="new", instance="a"}', values: &edited _x10 1x10}
-      - {series: 'drift_settings_info{monitor="m", hash="old", instance="b"}', values: 1x20}
-      - {series: 'drift_finding{monitor="m", finding="SLOBreach", subject="recall", instance="b"}', values: 1x20}
-      - {series: 'drift_finding_labels{monitor="m", finding="SLOBreach", subject="recall", page="false", instance="a"}', values: *edited}
+      - {series: 'drift_up{monitor="m"}', values: 1x20}
+      - {series: 'drift_stale{monitor="m"}', values: 0x20}
+      - {series: 'drift_finding{monitor="m", finding="SLOBreach", subject="recall"}', values: 1x20}
+      - {series: 'drift_monitor_labels{monitor="m", team="a", page="false"}', values: &first 1x4 stale}
+      - {series: 'drift_monitor_labels{monitor="m", team="b", page="false"}', values: &second _x5 1x4 stale}
+      - {series: 'drift_monitor_labels{monitor="m", team="b"}', values: &third _x10 1x10}
+      - {series: 'drift_finding_labels{monitor="m", finding="SLOBreach", subject="recall", team="a", page="false"}', values: *first}
+      - {series: 'drift_finding_labels{monitor="m", finding="SLOBreach", subject="recall", team="b", page="false"}', values: *second}
+      - {series: 'drift_finding_labels{monitor="m", finding="SLOBreach", subject="recall", team="b"}', values: *third}
     promql_expr_test:
+      - eval_time: 9m
+        expr: *firing
+        exp_samples: [{value: 1, labels: '{alertname="SLOBreach", monitor="m", subject="recall", team="a", page="false"}'}]
       - eval_time: 11m
         expr: *firing
-        exp_samples: [{value: 1, labels: '{alertname="SLOBreach", monitor="m", subject="recall", page="false"}'}]
-    alert_rule_test:
-      - eval_time: 10m
-        alertname: SLOBreach
-        exp_alerts:
-          - exp_labels: {monitor: m, subject: recall, tier: page, severity: critical}
-            exp_annotations:
-              ending: edited
-              rules_version: "4"
-              runbook_url: http://localhost:8025/runbooks#slobreach
-              monitor_url: http://localhost:10187/monitors/m
-              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=m&var-slo=recall
-              summary: "m: SLOBreach (recall)"
-              description: "No details: Prometheus has no drift_finding_info for this finding."
-              quality: ""
-              action: Run `drift-exporter report`.
+        exp_samples: [{value: 1, labels: '{alertname="SLOBreach", monitor="m", subject="recall", team="b"}'}]
 
   - name: at its last evaluation, an alert says why it is ending
     interval: 1m
     input_series:
-      - {series: 'up{job="j", instance="a"}', values: 1x20}
-      - {series: 'drift_up{monitor="recovered", job="j", instance="a"}', values: 1x20}
-      - {series: 'drift_up{monitor="edited", job="j", instance="a"}', values: 1x20}
-      - {series: 'drift_up{monitor="removed", job="j", instance="a"}', values: &until 1x9 stale}
-      - {series: 'drift_stale{monitor="recovered", job="j", instance="a"}', values: 0x20}
-      - {series: 'drift_stale{monitor="edited", job="j", instance="a"}', values: 0x20}
-      - {series: 'drift_stale{monitor="removed", job="j", instance="a"}', values: 0x9 stale}
-      - {series: 'drift_settings_info{monitor="recovered", hash="a"}', values: 1x20}
-      - {series: 'drift_settings_info{monitor="edited", hash="a"}', values: *until}
-      - {series: 'drift_settings_info{monitor="edited", hash="b"}', values: _x10 1x10}
-      - {series: 'drift_settings_info{monitor="removed", hash="a"}', values: *until}
-      - {series: 'drift_finding{monitor="recovered", finding="QualityAtRisk", subject="slow_burn"}', values: 1x10 0x9}
-      - {series: 'drift_finding{monitor="edited", finding="QualityAtRisk", subject="slow_burn"}', values: 1x9 0x10}
-      - {series: 'drift_finding{monitor="removed", finding="QualityAtRisk", subject="slow_burn"}', values: *until}
+      - {series: 'up{job="j", instance="a"}', values: 1x30}
+      - {series: 'drift_up{monitor="recovered", job="j", instance="a"}', values: 1x30}
+      - {series: 'drift_up{monitor="muted", job="j", instance="a"}', values: 1x9 0x9 1x10}
+      - {series: 'drift_up{monitor="removed", job="j", instance="a"}', values: &until 1x19 stale}
+      - {series: 'drift_up{monitor="paging", job="j", instance="a"}', values: 1x30}
+      - {series: 'drift_stale{monitor="recovered"}', values: 0x30}
+      - {series: 'drift_stale{monitor="muted"}', values: 0x9 1x9 0x10}
+      - {series: 'drift_stale{monitor="removed"}', values: 0x19 stale}
+      - {series: 'drift_stale{monitor="paging"}', values: 0x30}
+      - {series: 'drift_settings_info{monitor="recovered", hash="a"}', values: 1x30}
+      # It is restarted with a mute, and takes ten minutes to load.
+      - {series: 'drift_settings_info{monitor="muted", hash="a"}', values: 1x9 stale}
+      - {series: 'drift_settings_info{monitor="muted", hash="b"}', values: _x20 1x10}
+      - {series: 'drift_finding{monitor="recovered", finding="ShareShift", subject="s"}', values: &ends 1x19 0x10}
+      - {series: 'drift_finding{monitor="muted", finding="ShareShift", subject="s"}', values: 1x9 stale _x9 0x10}
+      - {series: 'drift_finding{monitor="removed", finding="ShareShift", subject="s"}', values: *until}
+      - {series: 'drift_finding{monitor="paging", finding="ShareShift", subject="s"}', values: *ends}
+      - {series: 'drift_finding_info{monitor="paging", finding="SLOBreach", subject="recall"}', values: 1x30}
     promql_expr_test:
-      - {eval_time: 11m, expr: 'ALERTS{alertname="QualityAtRisk"}'}
+      - {eval_time: 21m, expr: 'ALERTS{alertname="ShareShift"}'}
     alert_rule_test:
-      - eval_time: 10m
-        alertname: QualityAtRisk
+      - eval_time: 20m
+        alertname: ShareShift
         exp_alerts:
-          - exp_labels: {monitor: recovered, subject: slow_burn, tier: investigate, severity: warning}
+          - exp_labels: {monitor: recovered, subject: s, tier: investigate, severity: warning}
             exp_annotations:
               ending: ""
-              summary: "recovered: QualityAtRisk (slow_burn)"
-              description: "No details: Prometheus has no drift_finding_info for this finding."
+              summary: "recovered: ShareShift (s)"
+              description: &no_numbers "No current numbers: Prometheus has none from the exporter. While a monitor is blind, its alerts stand for six hours."
               monitor_url: http://localhost:10187/monitors/recovered
-              dashboard_url: http://localhost:3000/d/drift-quality?var-monitor=recovered
-              <<: &rest {rules_version: "4", quality: "", action: Run `drift-exporter report`., runbook_url: "http://localhost:8025/runbooks#qualityatrisk"}
-          - exp_labels: {monitor: edited, subject: slow_burn, tier: investigate, severity: warning}
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=recovered
+              <<: &rest {rules_version: "5", quality: "", action: Run `drift-exporter report`., runbook_url: "http://localhost:8025/runbooks#shareshift"}
+          - exp_labels: {monitor: muted, subject: s, tier: investigate, severity: warning}
             exp_annotations:
               ending: edited
-              summary: "edited: QualityAtRisk (slow_burn)"
-              description: "No current numbers: the config has just been edited, and this alert is about to end."
-              monitor_url: http://localhost:10187/monitors/edited
-              dashboard_url: http://localhost:3000/d/drift-quality?var-monitor=edited
+              summary: "muted: ShareShift (s)"
+              description: *no_numbers
+              monitor_url: http://localhost:10187/monitors/muted
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=muted
               <<: *rest
-          - exp_labels: {monitor: removed, subject: slow_burn, tier: investigate, severity: warning}
+          - exp_labels: {monitor: removed, subject: s, tier: investigate, severity: warning}
             exp_annotations:
               ending: removed
-              summary: "removed: QualityAtRisk (slow_burn)"
-              description: "No current numbers: the exporter cannot see this monitor. The alert was firing when it last could, and stands for six hours."
+              summary: "removed: ShareShift (s)"
+              description: *no_numbers
               monitor_url: http://localhost:10187/monitors/removed
-              dashboard_url: http://localhost:3000/d/drift-quality?var-monitor=removed
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=removed
+              <<: *rest
+          - exp_labels: {monitor: paging, subject: s, tier: investigate, severity: warning}
+            exp_annotations:
+              ending: partly
+              summary: "paging: ShareShift (s)"
+              description: "Still open: SLOBreach. The monitor's page has the numbers."
+              monitor_url: http://localhost:10187/monitors/paging
+              dashboard_url: http://localhost:3000/d/drift-overview?var-monitor=paging
               <<: *rest

@@ -76,6 +76,7 @@ def test_french_opens_an_investigation_that_lasts_long_enough_for_chat_and_never
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_diagnosis_is_right_for_95_seeds_of_100(postgres_database):
     # A step as long as the window, and instant reviews, give each seed of each chapter a window to itself.
     window, chapters = story.WINDOW, (story.FRENCH, story.POLICY_SILENT, story.BATTERY)

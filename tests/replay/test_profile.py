@@ -120,6 +120,7 @@ def test_check_says_what_needs_a_new_freeze(folder):
         "InputDrift for joint",
         "DataQuality for volume",
         "DataQuality for a stuck column or a vanished category",
+        "DataQuality for a value of region",
     ]
 
 

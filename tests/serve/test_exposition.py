@@ -64,6 +64,9 @@ def test_the_golden_metrics_cover_the_catalog_and_pass_promtool():
         "drift_run_info",
         "drift_expected_mae",
         "drift_version_value",
+        "drift_slo_slice_values",
+        "drift_reference_version_info",
+        "drift_reference_version_rows",
         *(name for name in CATALOG if "rating" in name),
         *(f"drift_slo{part}_value" for part in ("", "_lower", "_upper", "_objective")),
     }

@@ -125,8 +125,7 @@ def on_call(folder, *exporters, edits=None):
             '"exporter:10187"': ", ".join(exporters),
             r"_interval: \w+": "_interval: 1s",
         }
-        rewrite(folder / "prometheus/rules/blindness.yml", {r"for: 5m(?=\n.*refresh_failing)": "for: 2s"})
-        rewrite(folder / "prometheus/rules/findings.yml", {"offset 1m": "offset 3s"})
+        rewrite(folder / "prometheus/rules/blindness.yml", {r"for: 2m(?=\n.*refresh_failing)": "for: 2s"})
         config = rewrite(folder / "prometheus/prometheus.yml", scrapes)
         prometheus = stack.enter_context(prometheus_server(config, RESEND))
         wait_for(lambda: prometheus.get("/api/v1/alertmanagers").json()["data"]["activeAlertmanagers"])

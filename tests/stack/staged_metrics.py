@@ -47,6 +47,7 @@ def hours(count, wrong=(48, 49), reviewed=ROWS, **columns):
 
 class Situations:
     def __init__(self, folder):
+        self.folder = folder
         self.database, self.monitors, self.times = SQLiteDatabase(folder), {}, {}
 
     def add(self, name, story, *, delay=1, every=1, quiet=0, **monitor):

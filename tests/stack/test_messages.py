@@ -18,7 +18,7 @@ from tests.watching import DAY, Metrics
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("messages")]
 
 ESCAPED = "`&lt;!channel&gt; &amp; co`"
-FINE = "*Quality:* Above its objective overall. 96% of 1200 recent reviews agree with the model"
+FINE = "*Quality:* Above its objective overall. 96% of 1200 reviews over the last 24h agree with the model"
 WORDLESS = ("drift_finding_info", 'monitor="battery"', 'finding="QualityAtRisk"')
 
 # Every chat message that the situations give, by title, with lines that it must hold.

@@ -33,7 +33,7 @@ def receivers_of(config=ROUTES, **labels):
 
 @pytest.mark.parametrize(("name", "tier"), TIERS.items())
 def test_each_finding_has_one_rule_with_its_tier(name, tier):
-    [rule] = [rule for rule in ALERTS if rule["expr"] == f'finding:drift_alerting:info{{finding="{name}"}}']
+    [rule] = [rule for rule in ALERTS if rule["expr"] == f'finding:drift_alerting:since{{finding="{name}"}}']
     severity = {"info": "info", "investigate": "warning", "page": "critical"}[tier]
     assert (rule["alert"], rule["labels"]) == (name, {"tier": tier, "severity": severity, "finding": ""})
 
@@ -108,9 +108,24 @@ def test_the_subtree_inherits_nothing():
 
 def test_a_group_of_several_alerts_waits_longer_than_prometheus_takes_to_resend_an_ended_one():
     [subtree] = yaml.safe_load(ROUTES.read_bytes())["route"]["routes"]
-    investigations = [route for route in subtree["routes"] if "tier = investigate" in route["matchers"]]
-    assert investigations
-    assert all(parse_duration((subtree | route)["group_interval"]) > 120 for route in investigations)
+    assert subtree["group_by"] == ["alertname", "monitor", "subject"]
+    [wider] = [route for route in subtree["routes"] if "group_by" in route]
+    assert parse_duration(wider["group_interval"]) > 120
+
+
+def test_a_monitor_that_cannot_start_is_announced_within_five_minutes():
+    [rule] = [rule for rule in ALERTS if rule["labels"].get("subject") == "refresh_failing"]
+    [subtree] = yaml.safe_load(ROUTES.read_bytes())["route"]["routes"]
+    [route] = [route for route in subtree["routes"] if "alertname = MonitorBlind" in route["matchers"]]
+    slowest_scrape_and_evaluation = 2 * 60
+    assert (
+        parse_duration(rule["for"]) + parse_duration(route["group_wait"])
+        <= 300 - slowest_scrape_and_evaluation
+    )
+
+
+def test_a_warning_of_an_announced_incident_reaches_nobody():
+    assert receivers_of(alertname="InputDrift", tier="investigate", same_incident="true") == {"drift-nobody"}
 
 
 def test_another_alert_cannot_page_by_borrowing_the_labels():

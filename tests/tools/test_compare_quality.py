@@ -263,6 +263,7 @@ def test_an_unnamed_prediction_does_not_put_the_blame_on_the_labels(gate, name, 
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("model", "shape"), [(classifier, {}), (regressor, {}), (regressor, {"errors": "lognormal"})]
 )

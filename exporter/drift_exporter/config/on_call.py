@@ -8,7 +8,17 @@ from pydantic import AfterValidator, Field
 from drift_exporter.config.base import Section
 from drift_exporter.config.values import Instant, Name
 
-SET_BY_THE_RULES = ("alertname", "alertstate", "finding", "monitor", "page", "severity", "subject", "tier")
+SET_BY_THE_RULES = (
+    "alertname",
+    "alertstate",
+    "finding",
+    "monitor",
+    "page",
+    "same_incident",
+    "severity",
+    "subject",
+    "tier",
+)
 OF_ONE_REPLICA = ("container", "endpoint", "instance", "job", "node", "pod", "pod_template_hash")
 """The rules drop these, so that replicas give one alert."""
 

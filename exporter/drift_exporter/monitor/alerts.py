@@ -9,8 +9,6 @@ class Alert(NamedTuple):
     tier: Status
     meaning: str
     subject: str
-    may_explain_others: bool = False
-    """It leads the findings of its tier."""
 
 
 ALERTS = {
@@ -23,10 +21,7 @@ ALERTS = {
         "investigate", "Inputs and outputs drifted, and quality is breached", "`model`"
     ),
     "VersionDiffers": Alert(
-        "investigate",
-        "A release differs from the version beside it",
-        "the newer version",
-        may_explain_others=True,
+        "investigate", "A release differs from the version beside it", "the newer version"
     ),
     "QualityAtRisk": Alert("investigate", "Quality is slipping, overall or in one part", "the reason"),
     "ConceptDrift": Alert("investigate", "The right answers have changed", "`labels`"),
@@ -41,3 +36,20 @@ ALERTS = {
     "MonitorBlind": Alert("investigate", "The model is not being watched", "the reason"),
     "TooLittleData": Alert("info", "There is too little to judge by", "`rows`, or `reviews`"),
 }
+
+WARNINGS = (
+    "RetrainCandidate",
+    "ShareShift",
+    "OutputDrift",
+    "InputDrift",
+    "QualityAtRisk",
+    "ConceptDrift",
+    "DataQuality",
+    "VersionDiffers",
+)
+"""The findings that one fault of a model can set off together. Each may explain those before it."""
+
+
+def rank_of(name: str) -> int:
+    """Return a finding's place in its tier, where the highest leads. Blindness comes before any warning."""
+    return WARNINGS.index(name) if name in WARNINGS else len(WARNINGS)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from drift_exporter.monitor.alerts import ALERTS
+from drift_exporter.monitor.alerts import rank_of
 from drift_exporter.monitor.findings import Finding, Findings, standing
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.report import STATUSES, History, Report, WordedFinding
@@ -21,8 +21,8 @@ def word(frame: Frame, findings: Findings, at: int = -1) -> list[WordedFinding]:
     return sorted(worded, key=_urgency, reverse=True)
 
 
-def _urgency(finding: WordedFinding) -> tuple[int, bool]:
-    return STATUSES.index(finding.tier), ALERTS[finding.name].may_explain_others
+def _urgency(finding: WordedFinding) -> tuple[int, int]:
+    return STATUSES.index(finding.tier), rank_of(finding.name)
 
 
 def _words_of(frame: Frame, finding: Finding, findings: Findings, at: int) -> Words:

@@ -5,21 +5,19 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from drift_exporter.monitor import messages
 from drift_exporter.monitor.findings import Findings
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Counted
 from drift_exporter.monitor.signal import LongAgo, Metric, Series, Signal
 from drift_exporter.stats.wilson import Interval
 
-WORD_LABELS = ("summary", "description", "quality", "action", "more")
 CORE_METRICS = {
     "drift_check_age_seconds": Metric(
         "Age of the oldest check that held counts still match the rows", ("steps",)
     ),
     "drift_finding": Metric("1 while a finding stands", ("finding", "subject")),
-    "drift_finding_info": Metric(
-        "The words of a finding above the info tier, while it stands", ("finding", "subject", *WORD_LABELS)
-    ),
+    **messages.METRICS,
 }
 
 

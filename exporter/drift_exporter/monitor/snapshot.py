@@ -10,9 +10,10 @@ from drift_exporter.config.values import format_instant
 from drift_exporter.monitor.findings import Findings, standing
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.judge import judge
+from drift_exporter.monitor.messages import series_for_messages
 from drift_exporter.monitor.report import History, Report
 from drift_exporter.monitor.reporting import complete, word
-from drift_exporter.monitor.series import WORD_LABELS, series_of
+from drift_exporter.monitor.series import series_of
 from drift_exporter.monitor.signal import Series
 from drift_exporter.monitor.timeline import Timeline
 
@@ -56,10 +57,7 @@ def take_snapshot(timeline: Timeline) -> Snapshot:
     findings = judge(frame)
     series, keys = list(series_of(frame, findings)), standing(findings)
     published = timeline.settled(("words", frozenset(keys)), lambda: _report_to_publish(frame, findings))
-    for finding in published.findings:
-        if finding.tier != "info":
-            labels = map(finding.words.labels.__getitem__, WORD_LABELS)
-            series.append(Series("drift_finding_info", (finding.name, finding.subject, *labels), 1))
+    series += series_for_messages(frame.plan, published.findings)
     return Snapshot(frame.plan.name, timeline.now, frame, keys, series, published)
 
 

@@ -8,6 +8,10 @@ READ_WRONG_ANSWERS = (
     "Run `drift-exporter report` for the weakest slices, and read a few of the answers that "
     "`drift-exporter sample --wrong` lists."
 )
+REPAIR_THE_DATA = (
+    "Look for a schema change or a broken job upstream of these columns; "
+    "`drift-exporter check` names any it cannot read. Repair the data before touching the model."
+)
 LOOK_FOR_A_CHANGE = (
     "Check whether a release came when this began, and if so roll it back. "
     "If not, `drift-exporter report` shows which inputs moved with it."

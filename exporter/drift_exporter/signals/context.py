@@ -12,6 +12,7 @@ from drift_exporter.monitor.wording.words import quoted
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.indicators import Indicators
 from drift_exporter.signals.pages import Pages
+from drift_exporter.signals.periods import over_the_last
 from drift_exporter.signals.silence import lateness
 from drift_exporter.stats.counts import Flags
 from drift_exporter.streams import LABELS
@@ -33,9 +34,10 @@ class QualityContext(Explainer):
             said.append("Under its objective, which pages." if self.settings.page else "Under its objective.")
         elif target and main.lower[at] >= target:
             said.append("Above its objective overall.")
+        window = over_the_last(self.frame, LABELS, "main", at)
         objective = f"; objective {brief_percent(target, 4)}" if target else ""
         said.append(
-            f"{brief_percent(main.value[at])} of {main.rows[at]:.0f} recent reviews agree with the model "
+            f"{brief_percent(main.value[at])} of {main.rows[at]:.0f} reviews{window} agree with the model "
             f"(likely {brief_percent(main.lower[at])} to {brief_percent(main.upper[at])}{objective})."
         )
         if finding.name in _ABOUT_NEW_TRAFFIC:
@@ -48,9 +50,10 @@ class QualityContext(Explainer):
             if stream.source_name and (now := measure.estimate("extended")).rows[at]:
                 before = formats.value_at(measure.scale.reference.value, at)
                 against = "" if before is None else f", against {formats.amount(before)} in the reference"
+                window = over_the_last(self.frame, stream, "extended", at)
                 yield (
                     f"{quoted(stream.path[-1])} averages {formats.amount(now.value[at])} "
-                    f"over {now.rows[at]:.0f} {measure.indicator.wording.events}{against}."
+                    f"in {now.rows[at]:.0f} {measure.indicator.wording.events}{window}{against}."
                 )
 
 

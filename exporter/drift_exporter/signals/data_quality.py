@@ -16,6 +16,7 @@ from drift_exporter.monitor.signal import Metric, Series, Signal, Size
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
+from drift_exporter.signals.actions import REPAIR_THE_DATA
 from drift_exporter.signals.columns.measures import missing_values
 from drift_exporter.signals.columns.roles import faults_in
 from drift_exporter.signals.columns.signal import Columns
@@ -200,29 +201,34 @@ class DataQuality(Signal):
     def _bad(self, group: str, at: int) -> Words:
         frame = self.frame
         lost = [
-            f"{quoted(value.name)} is {_IN_A_MESSAGE.get(value.reason, _GONE)}"
+            (value.name, f"{quoted(value.name)} is {_IN_A_MESSAGE.get(value.reason, _GONE)}")
             for value in self._lost
             if value.group == group and value.holds[at] and is_heard(frame, *value.muted_with)[at]
         ]
         lost += [
-            fault.sentence(at)
+            (fault.column.name, fault.sentence(at))
             for fault in faults_in(frame)
             if fault.column.group == group and fault.holds[at] and is_heard(frame, fault.column.mutable)[at]
         ]
         risen = [
-            _has_risen(drift.column, kind, bad, at)
+            (drift.column.name, _has_risen(drift.column, kind, bad, at))
             for drift in frame[Columns].of_predictions
             if drift.column.group == group and is_heard(frame, drift.column.mutable)[at]
             for kind, bad in drift.bad_values.items()
             if 2 * bad.sure_rise[at] >= drift.column.thresholds.bad_values
         ]
-        more = ["and more"] if max(len(lost), len(risen)) > _MOST_LISTED else []
+        listed = [*lost[:_MOST_LISTED], *risen[:_MOST_LISTED]]
+        sentences = [sentence for _, sentence in listed]
+        if len(listed) < len(lost) + len(risen):
+            sentences.append("and more")
+        measured = {drift.column.name for drift in frame[Columns].of_predictions}
+        drawn = [name for name, _ in listed if name in measured]
         return Words(
             f"bad values in the data ({quoted(group)})",
-            [*lost[:_MOST_LISTED], *risen[:_MOST_LISTED], *more] or EASING,
+            sentences or EASING,
             f"beyond chance on {self.frame.rows[at]:.0f} rows{self.frame.has_lasted}" if risen else "",
-            "Look for a schema change or a broken job upstream of these columns; "
-            "`drift-exporter check` names any it cannot read. Repair the data before touching the model.",
+            REPAIR_THE_DATA,
+            shown={"feature": drawn[0]} if drawn else {},
         )
 
     def sizes(self) -> Iterator[Size]:

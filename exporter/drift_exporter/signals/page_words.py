@@ -8,10 +8,12 @@ from drift_exporter.indicators.objective import Objective
 from drift_exporter.indicators.scale import Side
 from drift_exporter.monitor.cuts import Length
 from drift_exporter.monitor.frame import Frame
-from drift_exporter.monitor.wording.formats import brief_percent, weekday_moment
+from drift_exporter.monitor.wording.formats import brief_percent
 from drift_exporter.monitor.wording.words import Words, bulleted, quoted
 from drift_exporter.signals.agreement import AGREEMENT, ReviewAgreement
 from drift_exporter.signals.columns.signal import Columns
+from drift_exporter.signals.fault_dates import since_when
+from drift_exporter.signals.periods import also_changed, name_of, opened_with, over_the_last
 from drift_exporter.signals.roles import Diagnoser, Diagnosis
 from drift_exporter.signals.silence import lateness
 from drift_exporter.signals.slices import InSlice, Slices
@@ -42,7 +44,7 @@ def words_of_a_page(objective: Objective, at: int) -> Words:
             f". It was surely {side.wrong_side} the objective a short while ago; the alert ends "
             "by itself once a recovery is as sure."
         )
-    window = f", {length} window" if len(frame.cut.titles) > 1 else ""
+    window = name_of(frame, objective.indicator.stream, length, at)
     return Words(
         summary,
         f"{what_was_measured(objective, length, at)}. The objective is {objective.spelled_targets}.",
@@ -116,8 +118,9 @@ def _explanation(objective: Objective, side: Side, length: Length, at: int) -> t
         return lines, _PROMISE_LESS
     if own_cause := _own_cause(objective, side, length, diagnosis, at):
         diagnosis = Diagnosis(own_cause)
-    if diagnosis.sentence:
-        lines += filter(None, [f"Likely cause: {diagnosis.cause}", diagnosis.figure])
+        lines.append(f"Likely cause: {own_cause}")
+    elif diagnosis.sentence:
+        lines += _diagnosed(frame, diagnosis, length, at)
     is_diagnosed = diagnosis.slice or (diagnoser and indicator.name == AGREEMENT)
     slices = None if is_diagnosed else frame.get(Slices)
     if slices and (worst := slices.on_the_worst(objective.measure, length, at, side.sign)):
@@ -126,12 +129,23 @@ def _explanation(objective: Objective, side: Side, length: Length, at: int) -> t
     if objective.side_never_met(at):
         lines.append(f"Note: {never_met}")
     if (is_of_labels or objective.unit == "value") and (moved := frame[Columns].largest_moves(at)):
-        lines.append(bulleted("Also changed", moved))
+        lines.append(bulleted(also_changed(frame, at), moved))
     if frame.cut.is_rolling:
-        lines += _dates(frame, length, at) if is_of_labels else ()
+        if is_of_labels and (since := since_when(frame, length, at)):
+            lines.append(since)
         blames_a_slice = diagnosis.slice not in ("", "version")
         lines += _versions(frame, length if is_of_labels else None, blames_a_slice, at)
     return lines, diagnosis.advice or indicator.wording.action
+
+
+def _diagnosed(frame: Frame, diagnosis: Diagnosis, deciding: Length, at: int) -> Iterator[str]:
+    """A diagnosis has a window of its own, which may not be the one that decided the page."""
+    its_window = over_the_last(frame, LABELS, "extended", at)
+    if its_window == over_the_last(frame, LABELS, deciding, at):
+        its_window = ""
+    yield f"Likely cause: {opened_with(its_window, diagnosis.cause)}"
+    if diagnosis.figure:
+        yield f"In that slice{its_window}: {diagnosis.figure}"
 
 
 def _own_cause(objective: Objective, side: Side, length: Length, diagnosis: Diagnosis, at: int) -> str:
@@ -152,12 +166,6 @@ def _is_as_ever(objective: Objective, side: Side, length: Length, diagnosis: Dia
     return objective.side_never_met(at) == side and is_no_worse and not diagnosis.slice
 
 
-def _dates(frame: Frame, length: Length, at: int) -> Iterator[str]:
-    earliest, latest = (bound[at] for bound in frame[ReviewAgreement].disagreement_dates[length])
-    if not np.isnan(earliest):
-        yield f"Wrong answers date from: {weekday_moment(earliest)} to {weekday_moment(latest)} UTC."
-
-
 def _versions(frame: Frame, reviewed_in: Length | None, blames_a_slice: bool, at: int) -> Iterator[str]:
     """Where a slice is the cause, versions matter only if those that were wrong no longer serve."""
     busiest = sorted((-rows[at], name) for name, rows in frame[Traffic].versions.items() if rows[at] > 0)
@@ -171,8 +179,10 @@ def _versions(frame: Frame, reviewed_in: Length | None, blames_a_slice: bool, at
             behind[part.value] = "" if blames_a_slice else figure
     if blames_a_slice and not (behind and behind.keys().isdisjoint(serving)):
         return
-    if behind:
-        yield f"Versions behind them: {', '.join(quoted(name) + figure for name, figure in behind.items())}."
+    if behind and reviewed_in:
+        window = over_the_last(frame, LABELS, "slow" if reviewed_in == "slow" else "main", at)
+        named = ", ".join(quoted(name) + figure for name, figure in behind.items())
+        yield f"Versions behind the wrong answers{window}: {named}."
     if serving:
         yield f"Versions in recent traffic: {', '.join(map(quoted, serving))}."
 

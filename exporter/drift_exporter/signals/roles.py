@@ -22,7 +22,7 @@ class Diagnosis(NamedTuple):
     slice: str = ""
     """The slice that is to blame, if any."""
     figure: str = ""
-    """A line with that slice's numbers."""
+    """A sentence with that slice's numbers."""
     advice: str = ""
     hint: str = ""
     """Where to look, if nothing explains a fall."""

@@ -23,6 +23,7 @@ from drift_exporter.monitor.wording.words import quoted
 from drift_exporter.signals.agreement import AGREEMENT
 from drift_exporter.signals.grouping import Shown, worth_showing
 from drift_exporter.signals.indicators import FAMILY, Indicators, family_series
+from drift_exporter.signals.periods import over_the_last
 from drift_exporter.signals.weak_slices import WeakSlices
 from drift_exporter.sources.dimensions import Dimension
 from drift_exporter.sources.requests import GroupBy
@@ -191,13 +192,16 @@ class Slices(Signal):
 
     def on_the_worst(self, measure: Measure, length: Length, at: int, sign: int) -> str:
         """Name any value that is surely worse than the whole, and than it is known to have been."""
+        windows = sliced_windows(measure)
+        window = over_the_last(self.frame, measure.indicator.stream, windows.get(length, windows["main"]), at)
         for gap, part in self.worst_first(measure, length, at, sign):
             value, lower, upper, events = (numbers[at] for numbers in part.current)
             is_as_it_was = lower <= part.reference.value[0] <= upper
             if gap > 0 and not is_as_it_was:
+                counted = f"{events:.0f} {measure.indicator.wording.events}"
                 return (
                     f"It is worst where {quoted(part.slice)} is {quoted(part.value)}: "
-                    f"{measure.scale.spell(value)} over {events:.0f} {measure.indicator.wording.events}."
+                    f"{measure.scale.spell(value)} in {counted}{window}."
                 )
         return ""
 

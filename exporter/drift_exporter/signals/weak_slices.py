@@ -18,6 +18,7 @@ from drift_exporter.monitor.windows import Grouped, sum_grouped
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words, quoted
 from drift_exporter.signals.agreement import AGREEMENT, LARGEST_LEARNED_DROP, ReviewAgreement, risk
+from drift_exporter.signals.periods import name_of
 from drift_exporter.sources.dimensions import Agreement
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
 from drift_exporter.stats.counts import Counts, Flags
@@ -160,32 +161,37 @@ class WeakSlices(LabelSignal):
                 lasts = tested.still_weak[:, index]
                 yield risk(subject, tested.weak[:, index], WeakSlices._weak, lasts=lasts, is_transient=True)
 
-    def _worst_window(self, subject: SliceValue, at: int) -> Interval | None:
+    def _worst_window(self, subject: SliceValue, at: int) -> tuple[Length, Interval] | None:
         names = self._names(subject.slice)
         if subject.value not in names:
             return None
         tested = self.tested[subject.slice]
         place = at, names.index(subject.value)
-        windows = (Interval(*(part[place] for part in window)) for window in (tested.main, tested.slow))
-        return min(
-            (window for window in windows if window.rows),
-            key=lambda window: float(window.upper),
-            default=None,
-        )
+        windows: list[tuple[Length, Interval]] = [
+            ("main", Interval(*(part[place] for part in tested.main))),
+            ("slow", Interval(*(part[place] for part in tested.slow))),
+        ]
+        reviewed = [(length, window) for length, window in windows if window.rows]
+        return min(reviewed, key=lambda entry: float(entry[1].upper), default=None)
 
     def _weak(self, subject: SliceValue, at: int) -> Words:
         summary, action = _A_WEAK_VERSION if subject.slice == "version" else _A_WEAK_SLICE
         where = f"where {quoted(subject.slice)} is {quoted(subject.value)}"
-        if (worst := self._worst_window(subject, at)) is None:
-            return Words(summary, f"{where}, agreement was surely under the objective.", action=action)
+        shown = {"slice": subject.slice}
+        if (found := self._worst_window(subject, at)) is None:
+            what = f"{where}, agreement was surely under the objective."
+            return Words(summary, what, action=action, shown=shown)
+        length, worst = found
         scale = self.frame[ReviewAgreement].measure.scale
         value, lower, upper = (formats.brief_percent(float(part)) for part in worst[:3])
+        window = name_of(self.frame, LABELS, length, at)
         return Words(
             summary,
             f"{where}, {value} of {worst.rows:.0f} reviews agree with the model. "
             f"The objective is {scale.spell(self._objective)}.",
-            f"the true share is between {lower} and {upper} ({scale.certainty}).",
+            f"the true share is between {lower} and {upper} ({scale.certainty}{window}).",
             action,
+            shown=shown,
         )
 
     def sizes(self) -> Iterator[Size]:

@@ -12,6 +12,7 @@ from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.signal import Explainer, Metric, Series
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import quoted
+from drift_exporter.signals.periods import over_the_last
 from drift_exporter.streams import LABELS
 
 # These findings are about what the monitor lacks, and not about a run.
@@ -36,7 +37,8 @@ class Runs(Explainer):
         is_about_a_run = finding.name not in _OF_NO_RUN and finding.subject != "volume"
         if rests_on_labels and self.frame.cut.is_rolling:
             if behind := self._behind_wrong_answers(at):
-                yield f"Runs behind the wrong answers: {', '.join(behind)}."
+                window = over_the_last(self.frame, LABELS, "extended", at)
+                yield f"Runs behind the wrong answers{window}: {', '.join(behind)}."
         elif is_about_a_run and (name := self._names[at]) is not None:
             yield f"Latest finished run: {quoted(name)}."
 

@@ -20,6 +20,7 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.names import MISSING, OTHER
 from drift_exporter.monitor.wording.words import EASING, Words, bulleted, quoted
 from drift_exporter.signals.agreement import MOST_CLASSES, ReviewAgreement, risk
+from drift_exporter.signals.periods import over_the_last
 from drift_exporter.signals.roles import MissedClasses
 from drift_exporter.sources.dimensions import Agreement, Categories, Cross, Dimension
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
@@ -226,13 +227,15 @@ class Classes(LabelSignal, Explainer, MissedClasses):
     def _sentence(self, place: int, at: int) -> str:
         assert self._falls is not None
         recent, slow = self._falls
-        fall = recent if recent.is_sure[at, place] else slow
+        is_recent = recent.is_sure[at, place]
+        fall = recent if is_recent else slow
+        window = over_the_last(self.frame, LABELS, "extended" if is_recent else "slow", at)
         reviews = fall.recalled[at, place]
         before = formats.brief_percent(self._recalled_before.shares[0, place, 1])
         now = formats.brief_percent(reviews.shares[1])
         sentence = (
             f"the recall of {quoted(self._names[place])} went from {before} "
-            f"to {now}, over {formats.counted(reviews.rows.sum(), 'review')} of it"
+            f"to {now}, in {formats.counted(reviews.rows.sum(), 'review')} of it{window}"
         )
         if mistake := self._usual_mistake(place, at):
             sentence += f"; it is mostly taken for {quoted(mistake)}"

@@ -9,6 +9,7 @@ import numpy as np
 from drift_exporter.addons.classes.by_class import CLASS_QUALITY, OfClass, is_a_page_on_labels, known_classes
 from drift_exporter.monitor.cuts import Length
 from drift_exporter.monitor.findings import Finding
+from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.report import Cell, Report, Row
 from drift_exporter.monitor.signal import Explainer, LabelSignal, Series
@@ -16,6 +17,7 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, bulleted, quoted
 from drift_exporter.signals.agreement import ReviewAgreement, risk
 from drift_exporter.signals.grouping import largest
+from drift_exporter.signals.periods import over_the_last
 from drift_exporter.signals.roles import MissedClasses
 from drift_exporter.sources.dimensions import Agreement, Categories, Dimension
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
@@ -36,12 +38,15 @@ class NewClass(NamedTuple):
     """Its reviews, as [window, (missed, found)]. A window in which it is not shown has none."""
     is_missed: Flags
     """Where it is surely commoner than in the reference, with a recall far under the agreement there."""
+    is_recent: Flags
+    """Where those reviews are the window's own, and not the slow window's."""
 
-    def sentence(self, at: int) -> str:
+    def sentence(self, frame: Frame, at: int) -> str:
         reviews = self.recalled[at]
+        window = over_the_last(frame, LABELS, "extended" if self.is_recent[at] else "slow", at)
         return (
-            f"{formats.counted(reviews.rows.sum(), 'review')} have the class {quoted(self.name)}, which the "
-            f"reference lacks; its recall is {formats.brief_percent(reviews.shares[1])}"
+            f"{formats.counted(reviews.rows.sum(), 'review')}{window} have the class {quoted(self.name)}, "
+            f"which the reference lacks; its recall is {formats.brief_percent(reviews.shares[1])}"
         )
 
 
@@ -93,7 +98,7 @@ class NewClasses(LabelSignal, Explainer, MissedClasses):
         sizes = np.reshape(reviews, (len(found), len(self.frame.times)))
         is_shown = largest(sizes.T, _MOST_PUBLISHED).T & (sizes >= FEWEST_ROWS_NAMED)
         return [
-            NewClass(new.name, Counts(new.recalled.sums * shown[:, None]), new.is_missed & shown)
+            new._replace(recalled=Counts(new.recalled.sums * shown[:, None]), is_missed=new.is_missed & shown)
             for new, shown in zip(found, is_shown, strict=True)
             if shown.any()
         ]
@@ -101,12 +106,13 @@ class NewClasses(LabelSignal, Explainer, MissedClasses):
     def _measured(self, name: str, recent: Counts, slow: Counts) -> NewClass:
         """Measure a class in the window, or in the slow window where it has too few reviews there."""
         recent_reviews = recent.rows.sum(axis=-1)
-        recalled = Counts(np.where((recent_reviews >= FEWEST_ROWS_NAMED)[:, None], recent.sums, slow.sums))
+        is_recent = recent_reviews >= FEWEST_ROWS_NAMED
+        recalled = Counts(np.where(is_recent[:, None], recent.sums, slow.sums))
         is_new = self._is_surely_new(recent, "extended") | self._is_surely_new(slow, "slow")
         least_fall = self.frame[ReviewAgreement].reference.value - self.frame.interval(recalled).upper
         is_far_under = least_fall >= self.thresholds["recall_drop"]
         is_missed = is_new & (recent_reviews > 0) & is_far_under
-        return NewClass(name, recalled, is_missed & self.frame.has_enough_reviews)
+        return NewClass(name, recalled, is_missed & self.frame.has_enough_reviews, is_recent)
 
     def missed_names(self, at: int) -> list[str]:
         return [new.name for new in self._found if new.is_missed[at]]
@@ -118,7 +124,9 @@ class NewClasses(LabelSignal, Explainer, MissedClasses):
 
     def _words(self, subject: OfClass, at: int) -> Words:
         name = subject.name
-        sentences = (new.sentence(at) for new in self._found if new.name == name and new.is_missed[at])
+        sentences = (
+            new.sentence(self.frame, at) for new in self._found if new.name == name and new.is_missed[at]
+        )
         sentence = next(sentences, None)
         return Words(
             f"the model misses the new class {quoted(name)}",
@@ -130,7 +138,7 @@ class NewClasses(LabelSignal, Explainer, MissedClasses):
 
     def notes(self, finding: Finding, at: int) -> Iterator[str]:
         if is_a_page_on_labels(finding):
-            sentences = [new.sentence(at) for new in self._found if new.is_missed[at]]
+            sentences = [new.sentence(self.frame, at) for new in self._found if new.is_missed[at]]
             if sentences:
                 yield bulleted("New classes", sentences[:_MOST_IN_A_PAGE])
 

@@ -27,6 +27,7 @@ from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns.measures import ColumnDrift
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import binned_features
+from drift_exporter.signals.periods import opened_with, over_the_last
 from drift_exporter.signals.roles import Diagnoser, Diagnosis, MissedClasses
 from drift_exporter.signals.weak_slices import agreement_by_value, reviews_of
 from drift_exporter.stats.counts import Counts, Flags, Floats
@@ -201,11 +202,13 @@ class Diagnostics(Diagnoser, Explainer):
             share = formats.percent(now.share)
             return f"{drift}, and agreement is {share}; the reference has too few reviews to compare."
         # Plenty of reviews may agree, and all be of predictions from before the drift.
-        which = " of that traffic" if self.frame[Columns].is_large("input")[at] else ""
+        is_new_traffic = self.frame[Columns].is_large("input")[at]
+        which = " of that traffic" if is_new_traffic else ""
+        counted = "of all reviews," if is_new_traffic else "so far"
         ending = "." if before.events else ", and the reference has none."
         return (
             f"{drift}, and there are too few reviews{which} to say whether quality held; "
-            f"so far {now.fraction} agree{ending}"
+            f"{counted} {now.fraction} agree{ending}"
         )
 
     def _other_suspect(self, at: int) -> str:
@@ -225,7 +228,7 @@ class Diagnostics(Diagnoser, Explainer):
         )
         if before.rows.sum() >= FEWEST_REVIEWS:
             figures += f", against {formats.brief_percent(before.shares[1])} in the reference"
-        return f"In that slice: {figures}."
+        return f"{figures}."
 
     def diagnosis(self, at: int) -> Diagnosis:
         cause = self.explanation.causes[at]
@@ -251,7 +254,9 @@ class Diagnostics(Diagnoser, Explainer):
         return f"{IS_IT_LIVE} {advice} {command}"
 
     def quality(self, finding: Finding, findings: Findings, at: int) -> str:
-        return self.diagnosis(at).cause if self.has_fallen[at] else ""
+        if not self.has_fallen[at]:
+            return ""
+        return opened_with(over_the_last(self.frame, LABELS, "extended", at), self.diagnosis(at).cause)
 
     def series(self) -> Iterator[Series]:
         causes, mix, rest, _ = self.explanation
@@ -269,7 +274,9 @@ class Diagnostics(Diagnoser, Explainer):
         rest = formats.value_at(self.explanation.rest, at)
         cause = self.explanation.causes[at]
         report.facts["diagnosis"] = cause._asdict() | {"mix": mix, "rest": rest, "sentence": shown}
-        report.remarks += filter(None, [shown, self._in_the_slice(at)])
+        report.remarks += filter(None, [shown])
+        if figure := self._in_the_slice(at):
+            report.remarks.append(f"In that slice: {figure}")
         if has_fallen and mix is not None and rest is not None:
             report.remarks.append(
                 f"Of the change in agreement, the new mix of inputs accounts for {formats.points(mix)} "

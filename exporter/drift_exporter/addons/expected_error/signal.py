@@ -23,6 +23,7 @@ from drift_exporter.monitor.signal import Metric, Series, Signal
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, bulleted, quoted, sample_command
 from drift_exporter.signals.columns.signal import Columns
+from drift_exporter.signals.periods import also_changed
 from drift_exporter.signals.quality import add_measure
 from drift_exporter.signals.sampling import StepSamples
 from drift_exporter.sources.dimensions import Field, Length, Quantity, Residual
@@ -170,7 +171,7 @@ class ExpectedError(Signal):
             "this is a forecast. Only reviews can confirm it.",
             action,
             quality="",
-            details=[bulleted("Also changed", moved)] if moved else [],
+            details=[bulleted(also_changed(self.frame, at), moved)] if moved else [],
         )
 
     def series(self) -> Iterator[Series]:

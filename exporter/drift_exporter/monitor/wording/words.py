@@ -3,8 +3,8 @@
 import json
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from drift_exporter.monitor.wording.formats import capitalized, isolated, printable
 
@@ -67,6 +67,8 @@ class Words:
     """Each of these lines has a lead-in of its own."""
     lead: str = "What moved"
     against: str = "the reference"
+    shown: Mapping[str, str] = field(default_factory=dict)
+    """What its dashboard is to show: a `feature` or a `slice`."""
 
     @property
     def sentence(self) -> str:

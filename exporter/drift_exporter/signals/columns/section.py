@@ -125,7 +125,9 @@ def drift_clause(columns: Sequence[AnyDrift], at: int) -> str:
     worst = [drift for drift in columns if level_of(drift, at) == max(levels)]
     drifted = [drift for drift in worst if verdict_of(drift, at) != USUAL_SWINGS]
     first = (drifted or worst)[0]
-    name, moved = quoted(first.column.name), quoted(what_moved(first, at))
+    name = quoted(first.column.name)
+    # The phrase goes in brackets itself.
+    moved = quoted(what_moved(first, at).replace(MISSING, "missing").replace(OTHER, "other values"))
     if not drifted:
         return f"The column {name} has moved, {USUAL_SWINGS} ({moved})"
     several = f"{len(drifted)} of {len(levels)} columns, led by " if len(drifted) > 1 else ""

@@ -1,7 +1,7 @@
 """Holm's correction runs across all columns, so together they are one signal."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from statistics import median
@@ -19,6 +19,7 @@ from drift_exporter.monitor.report import Report, Trend
 from drift_exporter.monitor.signal import Series, Signal, Size
 from drift_exporter.monitor.windows import Windows
 from drift_exporter.monitor.wording.words import EASING, Words, quoted, sample_command
+from drift_exporter.signals.actions import REPAIR_THE_DATA
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns import bins, section, series
 from drift_exporter.signals.columns.measures import AnyDrift, ColumnDrift, SampledDrift, compare_columns
@@ -257,11 +258,13 @@ class Columns(Signal):
     def sentence(self, at: int) -> str:
         return f"{self.clause(at)}." if self.of_predictions else ""
 
-    def largest_moves(self, at: int, chosen: Callable[[AnyDrift], bool] = bool) -> Sequence[str]:
-        large = [drift for drift in self.every if drift.level[at] == 2 and chosen(drift)]
-        large.sort(key=lambda drift: -drift.psi[at] if isinstance(drift, ColumnDrift) else 0)
-        more = [f"and {len(large) - _MOST_MOVES} more"] if len(large) > _MOST_MOVES else []
-        return [*(section.move_sentence(drift, at) for drift in large[:_MOST_MOVES]), *more]
+    def _large_at(self, at: int) -> list[AnyDrift]:
+        """Return the columns with a large drift, the largest first."""
+        large = [drift for drift in self.every if drift.level[at] == 2]
+        return sorted(large, key=lambda drift: -drift.psi[at] if isinstance(drift, ColumnDrift) else 0)
+
+    def largest_moves(self, at: int) -> Sequence[str]:
+        return _moves(self._large_at(at), at)
 
     def _differs(self, name: str, at: int) -> Words:
         drifted = [
@@ -276,14 +279,27 @@ class Columns(Signal):
             is_in_it = (drift.column.role, drift.column.group) == (role, group)
             return is_in_it and bool(is_heard(self.frame, drift.column.mutable)[at])
 
-        moves = self.largest_moves(at, is_its)
-        if not moves and (
-            off := [drift for drift in self.of_predictions if is_its(drift) and drift.is_still_off[at]]
-        ):
-            moves = [section.move_sentence(drift, at) for drift in section.ranked(off, {}, at)[:_MOST_MOVES]]
-        how_sure = f"beyond chance on {self.frame.rows[at]:.0f} rows{self.frame.has_lasted}" if moves else ""
-        which = "" if group == f"{role}s" else f" ({quoted(group)})"
-        return Words(summary + which, moves or EASING, how_sure, action)
+        moved = [drift for drift in self._large_at(at) if is_its(drift)]
+        if not moved:
+            off = [drift for drift in self.of_predictions if is_its(drift) and drift.is_still_off[at]]
+            moved = section.ranked(off, {}, at)[:_MOST_MOVES]
+        if group != f"{role}s":
+            summary += f" ({quoted(group)})"
+        if not moved:
+            return Words(summary, EASING, action=action)
+        return Words(
+            summary,
+            _moves(moved, at),
+            f"beyond chance on {self.frame.rows[at]:.0f} rows{self.frame.has_lasted}",
+            REPAIR_THE_DATA if self._is_broken(moved[0], at) else action,
+            shown={"feature": moved[0].column.name},
+        )
+
+    def _is_broken(self, drift: AnyDrift, at: int) -> bool:
+        """A new category may well come from a launch. Other bad values do not."""
+        has_risen = any(bad.risen[at] for kind, bad in drift.bad_values.items() if kind != "unseen")
+        faults = (fault for fault in faults_in(self.frame) if fault.column is drift.column)
+        return has_risen or any(fault.holds[at] for fault in faults)
 
     def _inputs_changed(self, group: str, at: int) -> Words:
         why = ", since good reviews of it end this alert" if self.settings.slo.agreement else ""
@@ -322,6 +338,13 @@ class Columns(Signal):
 
     def report(self, report: Report, at: int) -> None:
         section.add(report, self.frame, self._ranked(at), at)
+
+
+def _moves(moved: Sequence[AnyDrift], at: int) -> list[str]:
+    sentences = [section.move_sentence(drift, at) for drift in moved[:_MOST_MOVES]]
+    if len(moved) > _MOST_MOVES:
+        sentences.append(f"and {len(moved) - _MOST_MOVES} more")
+    return sentences
 
 
 def _usual_ranks(windows: Floats) -> dict[int, float]:

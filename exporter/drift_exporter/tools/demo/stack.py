@@ -30,8 +30,6 @@ def running_stack(folder: Path, exporter: str, story: Callable[[], Story | None]
         inbox, port = running.enter_context(_inbox(story)), free_port()
         wiring = Wiring(folder, folder / "{}", exporter, f"{HOST}:{port}", "2s", f"{inbox}/pager")
         files = stack_files(Links(f"http://{exporter}", "none"), wiring)
-        # A chapter lasts two minutes, and so does not wait three for news.
-        files[ROUTES] = files[ROUTES].replace("group_interval: 3m", "group_interval: 30s")
         secrets = {"chat_url": f"{inbox}/chat", "pager_key": PAGER_KEY}
         for name, text in (
             files | {str(secret_file(wiring, key)): one for key, one in secrets.items()}

@@ -8,7 +8,7 @@ import numpy as np
 from drift_exporter.config.data import ReferenceSettings
 from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
-from drift_exporter.monitor.alerts import ALERTS, Status
+from drift_exporter.monitor.alerts import Status, rank_of
 from drift_exporter.monitor.cuts import Partition
 from drift_exporter.monitor.findings import Findings, standing
 from drift_exporter.monitor.frame import Frame
@@ -228,7 +228,7 @@ def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
         default=None,
     )
     binned = top if isinstance(top, ColumnDrift) else None
-    found = sorted(standing(findings, at), key=lambda key: not ALERTS[key[0]].may_explain_others)
+    found = sorted(standing(findings, at), key=lambda key: -rank_of(key[0]))
     unsure = diagnosis.is_unsure
     # The columns' own frame may have the rows of only one version.
     unmeasured: Status = "ok" if frame[Columns].frame.has_enough_rows[at] else "blind"
