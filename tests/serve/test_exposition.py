@@ -58,6 +58,7 @@ def test_the_golden_metrics_cover_the_catalog_and_pass_promtool():
     of_other_monitors = {
         *routing.OF_A_MONITOR,
         *routing.OF_A_FINDING,
+        "drift_fault_info",
         "drift_muted_until_timestamp_seconds",
         "drift_association",
         "drift_evidence_age_seconds",
@@ -86,4 +87,16 @@ def test_monitors_share_families_and_a_stale_one_keeps_only_its_health(sqlite_da
     assert seen.by("monitor", "window_rows") == {"first": 1000, "second": 1000}
     assert {
         sample.name for sample in seen.samples if sample.labels["monitor"] == "stale"
-    } == HEALTH.keys() - routing.OF_A_MONITOR.keys()
+    } == HEALTH.keys() - {*routing.OF_A_MONITOR, "drift_fault_info"}
+
+
+def test_each_fault_has_its_cause_on_one_short_line():
+    states = [State("failing", error="no table `t`\n  in app"), State("starting")]
+    seen = Metrics(exposition(states, reload_error="é" * 600).decode())
+    causes = {
+        (sample.labels["monitor"], sample.labels["kind"]): sample.labels["cause"]
+        for sample in seen.matching("fault_info")
+    }
+    assert causes.keys() == {("failing", "refresh"), ("failing", "reload"), ("starting", "reload")}
+    assert causes["failing", "refresh"] == "no table 't' in app"
+    assert 990 < len(causes["failing", "reload"].encode()) < 1000

@@ -15,7 +15,7 @@ from tests.serve.relay import Relay
 from tests.stack import engines
 
 PASSWORD = "quokka-wombat"
-ONLY_HEALTH = HEALTH.keys() - {"drift_monitor_labels", "drift_links_info"}
+ONLY_HEALTH = HEALTH.keys() - {"drift_monitor_labels", "drift_links_info", "drift_fault_info"}
 
 
 @pytest.fixture(scope="class")
@@ -142,7 +142,7 @@ class AnyDatabase:
             connection.cursor().execute(self.lock)
             exporter.until_logged("ERROR desk: refresh failed")
             scrape = exporter.until("drift_stale", 1)
-            assert scrape.metrics_of("desk") == ONLY_HEALTH
+            assert scrape.metrics_of("desk") == ONLY_HEALTH | {"drift_fault_info"}
             assert scrape.value("drift_up") == 0
             assert scrape.value("drift_last_success_timestamp_seconds")
 
@@ -196,7 +196,8 @@ class AnyServer(AnyDatabase):
             try:
                 exporter.until_logged("ERROR other: refresh failed")
                 exporter.until_logged("ERROR desk: refresh failed: cannot connect to the database")
-                assert exporter.until("drift_stale", 1).metrics_of("desk") == ONLY_HEALTH
+                scrape = exporter.until("drift_stale", 1)
+                assert scrape.metrics_of("desk") == ONLY_HEALTH | {"drift_fault_info"}
                 assert exporter.get("/-/healthy")[0] == exporter.get("/-/ready")[0] == 200
             finally:
                 database.server.start()

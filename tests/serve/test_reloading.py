@@ -125,6 +125,8 @@ def test_a_bad_edit_keeps_the_old_config_and_says_so(exporter, config, spoil, me
     (line,) = exporter.logged()
     assert line.startswith("ERROR config not reloaded, the old one stays: ")
     assert message in line
+    cause = line.partition("stays: ")[2].replace("`", "'")
+    assert exporter.scrape().value("drift_fault_info", kind="reload", cause=cause) == 1
     exporter.reload(config)
     assert exporter.scrape().value("drift_config_reload_success") == 1
 

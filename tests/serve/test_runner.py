@@ -8,6 +8,7 @@ from threading import Lock
 import pytest
 import yaml
 
+from drift_exporter.errors import DriftError
 from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.serve import runner
 from drift_exporter.serve.exposition import exposition, prepare
@@ -106,6 +107,28 @@ def test_a_bug_is_logged_once_and_without_its_text(path, monkeypatch, caplog):
     (message,) = [record.getMessage() for record in caplog.records if record.levelno == logging.ERROR]
     assert "in failing" in message
     assert desk.ID_MARK not in message
+
+
+def test_a_cause_keeps_its_words_until_the_fault_or_the_config_changes(path, config, monkeypatch):
+    tries = []
+    column = "x1"
+
+    def failing(monitor, now):
+        tries.append(now)
+        raise DriftError(f"{column} failed over {monitor.settings.window} s at 0x{len(tries):x}f")
+
+    monkeypatch.setattr(Monitor, "refresh", failing)
+    with closing(Fleet(path, prepare)) as fleet:
+        scrape = until(fleet, lambda _: len(tries) > 3)
+        assert scrape.value("drift_fault_info", kind="refresh", cause="x1 failed over 86400 s at 0x1f") == 1
+        column = "x2"
+        until(fleet, lambda state: state.error.startswith("x2"))
+        config["monitors"]["desk"]["window"] = "2d"
+        path.write_text(yaml.safe_dump(config))
+        fleet.ask_for_reload()
+        until(fleet, lambda state: "172800" in state.error)
+        monkeypatch.undo()
+        assert not until(fleet, lambda state: state.up).values("drift_fault_info")
 
 
 def test_a_config_is_not_read_while_it_is_being_written(path, config, monkeypatch):

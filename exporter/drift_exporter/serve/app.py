@@ -18,9 +18,7 @@ from drift_exporter.shipped import RUNBOOKS
 
 def make_app(fleet: Fleet, story: Callable[[], Story | None] = lambda: None) -> Starlette:
     async def metrics(_: Request) -> Response:
-        return Response(
-            exposition(fleet.states, reload_succeeded=not fleet.reload_error), media_type=CONTENT_TYPE
-        )
+        return Response(exposition(fleet.states, reload_error=fleet.reload_error), media_type=CONTENT_TYPE)
 
     async def healthy(_: Request) -> Response:
         return PlainTextResponse("ok\n")

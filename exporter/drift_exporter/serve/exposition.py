@@ -15,6 +15,7 @@ from drift_exporter.monitor.plan import Counted
 from drift_exporter.monitor.series import metrics_of
 from drift_exporter.monitor.signal import Metric, Series
 from drift_exporter.monitor.snapshot import Snapshot
+from drift_exporter.monitor.wording.formats import printable
 from drift_exporter.monitor.wording.words import fitted
 from drift_exporter.serve import routing
 from drift_exporter.serve.routing import Labels
@@ -28,6 +29,9 @@ HEALTH = {
     "drift_refresh_duration_seconds": Metric("How long the last refresh took"),
     "drift_loading_rows": Metric("Rows fetched so far for the first refresh; 0 once it has succeeded"),
     "drift_config_reload_success": Metric("0 if the config file's last edit was rejected"),
+    "drift_fault_info": Metric(
+        "1, with the cause, while the last refresh failed or the last edit is rejected", ("kind", "cause")
+    ),
     "drift_build_info": Metric("The exporter's version", ("version",)),
     "drift_status_info": Metric("1, with the monitor's status and headline", ("status", "headline")),
 } | routing.OF_A_MONITOR
@@ -105,19 +109,28 @@ def _render(
     }
 
 
-def health_series(state: State, *, stale: bool, reload_succeeded: bool = True) -> Iterator[Series]:
+def _as_cause(error: str) -> str:
+    """Return the error on one line that fits a label, and that cannot end a code span in chat."""
+    line = " ".join(error.split())
+    return fitted(printable(line).replace("`", "'"))
+
+
+def health_series(state: State, *, stale: bool, reload_error: str | None = None) -> Iterator[Series]:
     yield Series("drift_up", (), state.error is None and not stale)
     yield Series("drift_stale", (), stale)
     yield Series("drift_last_success_timestamp_seconds", (), state.succeeded_at or np.nan)
     yield Series("drift_refresh_duration_seconds", (), np.nan if state.duration is None else state.duration)
     yield Series("drift_loading_rows", (), 0 if state.snapshot else state.rows_fetched)
-    yield Series("drift_config_reload_success", (), reload_succeeded)
+    yield Series("drift_config_reload_success", (), reload_error is None)
+    for kind, error in (("refresh", state.error), ("reload", reload_error)):
+        if error:
+            yield Series("drift_fault_info", (kind, _as_cause(error)), 1)
     yield Series("drift_build_info", (__version__,), 1)
 
 
-def _status(state: State, current: Snapshot | None, reload_succeeded: bool) -> Series:
+def _status(state: State, current: Snapshot | None, reload_error: str | None) -> Series:
     """A page stays a page while the refresh fails, until findings are withdrawn."""
-    faults = state.faults(current, None if reload_succeeded else "rejected")
+    faults = state.faults(current, reload_error)
     if current and (current.published.status == "page" or not faults):
         return Series("drift_status_info", (current.published.status, fitted(current.published.headline)), 1)
     return Series("drift_status_info", ("blind", f"{next(iter(faults))}."), 1)
@@ -136,12 +149,12 @@ def prepare(snapshot: Snapshot) -> Families:
     return snapshot.kept("families", render)
 
 
-def exposition(states: Sequence[State], *, reload_succeeded: bool = True) -> bytes:
+def exposition(states: Sequence[State], *, reload_error: str | None = None) -> bytes:
     parts: list[Families] = []
     for state in states:
         snapshot = state.current
-        health = health_series(state, stale=not snapshot, reload_succeeded=reload_succeeded)
-        status = _status(state, snapshot, reload_succeeded)
+        health = health_series(state, stale=not snapshot, reload_error=reload_error)
+        status = _status(state, snapshot, reload_error)
         parts.append(_render(state.name, HEALTH, [*health, status], routing.of_monitor(state)))
         parts.append(prepare(snapshot) if snapshot else {})
     families = defaultdict(list)

@@ -11,7 +11,7 @@ from threading import Thread
 from drift_exporter.config.loader import load
 from drift_exporter.config.settings import Config, MonitorSettings
 from drift_exporter.monitor.snapshot import Snapshot
-from drift_exporter.serve.runner import Clock, Runner, explain
+from drift_exporter.serve.runner import Clock, Runner, explain, is_same_fault
 from drift_exporter.serve.state import State
 from drift_exporter.serve.turns import Turns
 from drift_exporter.signals.columns.own_measures import import_measures
@@ -132,9 +132,9 @@ class Fleet:
             self._apply(self._read())
         except Exception as error:
             reason, details = explain(error)
-            if is_news or reason != self.reload_error:
+            if is_news or not is_same_fault(reason, self.reload_error):
                 log.error("config not reloaded, the old one stays: %s%s", reason, details)
-            self.reload_error = reason
+                self.reload_error = reason
         else:
             self.reload_error = None
             log.info("config reloaded")

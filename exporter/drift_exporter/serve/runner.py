@@ -30,6 +30,8 @@ _HISTORY_BUDGET = 0.25
 """Reading history may hold up the next refresh for this share of `stale_after`."""
 _MOST_MONITORS_WITH_HISTORY = 10
 """History doubles what a monitor holds. Among more monitors, each reads it once its page has been opened."""
+_NUMBER = re.compile(r"\b\d\w*")
+"""Times, addresses and connection numbers differ between tries at one fault."""
 
 
 class Clock:
@@ -52,6 +54,11 @@ def explain(error: Exception) -> tuple[str, str]:
     # The text of an unforeseen exception may quote a row or a password, so only its place is told.
     frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
     return f"internal error ({type(error).__name__}); see the exporter's log", f"\n{frames}"
+
+
+def is_same_fault(reason: str, earlier: str | None) -> bool:
+    """Return whether two reasons differ in nothing but numbers."""
+    return earlier is not None and _NUMBER.sub("", reason) == _NUMBER.sub("", earlier)
 
 
 def pause_after(busy: float, failures: int, refresh: float) -> float:
@@ -159,9 +166,9 @@ class Runner:
             self._prepare(snapshot)
         except Exception as error:
             if not self._superseded:
-                self._log_failure("refresh failed", error)
+                reason = self._log_failure("refresh failed", error)
                 busy = time.monotonic() - started
-                self._state = replace(self._state, error=explain(error)[0], duration=busy)
+                self._state = replace(self._state, error=reason, duration=busy)
             return False
         ended = time.monotonic()
         self._log_success(snapshot, ended - started)
@@ -175,6 +182,9 @@ class Runner:
             self._monitor = monitor_for(self._name, settings, signals_for, source, config.recheck)
         elif (settings, config.recheck) != (monitor.settings, monitor.recheck):
             monitor.retune(settings, config.recheck)
+        else:
+            return
+        self._logged.clear()  # The edit may have changed only a number in the fault, such as a port.
 
     def _fill_history(self, deadline: float) -> None:
         snapshot = self._state.snapshot
@@ -191,14 +201,13 @@ class Runner:
                 self._logged.pop("no history for the charts", None)
             self._state = replace(self._state, snapshot=filled)
 
-    def _log_failure(self, what: str, error: Exception, level: int = logging.ERROR) -> None:
-        """Only changes are logged, so that a long outage is one line."""
+    def _log_failure(self, what: str, error: Exception, level: int = logging.ERROR) -> str:
+        """Log a fault if it is new, so that a long outage is one line. Return its reason as logged."""
         reason, details = explain(error)
-        # Times and connection numbers differ between tries at one fault.
-        gist = re.sub(r"\d+", "", reason)
-        if self._logged.get(what) != gist:
-            self._logged[what] = gist
+        if not is_same_fault(reason, self._logged.get(what)):
+            self._logged[what] = reason
             log.log(level, "%s: %s: %s%s", self._name, what, reason, details)
+        return self._logged[what]
 
     def _log_success(self, snapshot: Snapshot, seconds: float) -> None:
         self._logged.pop("refresh failed", None)
