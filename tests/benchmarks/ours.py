@@ -121,13 +121,16 @@ def refresh(config, warm_up, now, minutes):
 
 
 def least(config, now):
-    """Time the reads alone: with the bins already known, and with no limits, statistics or series."""
+    """Time the reads alone, with no statistics, findings or series."""
     from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR
     from drift_exporter.monitor.cache.schedule import MAIN_PERIOD, OLDER_PERIOD, RECENT_SECONDS
     from drift_exporter.monitor.monitor import Monitor
+    from drift_exporter.monitor.reference.learning import SAMPLE_ROWS
     from drift_exporter.serve.fleet import read_config
     from drift_exporter.sources.connect import Connections
+    from drift_exporter.sources.dimensions import Field
     from drift_exporter.sources.requests import Rows, Steps
+    from drift_exporter.stats.categorical_bins import MOST_KNOWN
     from drift_exporter.streams import LABELS, PREDICTIONS
 
     config = read_config(Path(config))
@@ -136,6 +139,9 @@ def least(config, now):
     steps = Steps(settings.step_seconds)
     window_start = now - settings.window
     slow_start = now - LONGEST_WINDOW_FACTOR * settings.window
+
+    def fields_of(kind):
+        return [Field(column) for column, watched in settings.columns.items() if watched.type == kind]
 
     with closing(Connections(config.database)) as connections:
         source = connections.source(settings)
@@ -150,12 +156,15 @@ def least(config, now):
         def counting(group, *rows):
             return seconds_for(source.count, *rows, layouts[group].dimensions)
 
-        def hashing_and_counting(group, kind):
-            """Without a hash of the reference's values, each `recheck` would have to fetch it again."""
+        def learning(group, kind):
+            """One fetch gives a hash for `recheck`, a sample for the bins, and steps for the limits."""
 
             def read(rows):
-                source.fetch_ahead(rows)
-                source.count(rows, layouts[group].dimensions)
+                total = source.fetch_ahead(rows).rows
+                if kind == "predictions":
+                    source.sample_numbers(rows, fields_of("numeric"), SAMPLE_ROWS, total)
+                    source.count_values(rows, fields_of("categorical"), MOST_KNOWN + 1)
+                source.count(rows, layouts[group].dimensions, steps)
 
             return seconds_for(read, kind, *settings.reference.period)
 
@@ -164,8 +173,8 @@ def least(config, now):
             return sum(seconds_for(source.fingerprints, kind, start, end, steps) for kind in kinds)
 
         first = (
-            hashing_and_counting(PREDICTIONS.detail, "predictions")
-            + hashing_and_counting(LABELS.detail, "reviewed")
+            learning(PREDICTIONS.detail, "predictions")
+            + learning(LABELS.detail, "reviewed")
             + counting(PREDICTIONS.detail, "predictions", window_start, now)
             + counting(LABELS.detail, "reviews", window_start, now)
             + counting(LABELS.totals, "reviews", slow_start, window_start)

@@ -163,6 +163,7 @@ def _blindness(stage):
     stage.add("shrunk", hours(30), reference=period(MONDAY - HOUR, MONDAY + 720), **LANGUAGE)
     stage.add("thin", hours(9 * 24), every=25, **LANGUAGE)
     stage.add("silent", hours(26), quiet=8 * HOUR, predictions={"expect_every": "2h"}, **judged())
+    stage.add("wordless", hours(24) + hours(24, language="fr"), features={"language": "categorical"})
     stage.add("down", hours(24), **LANGUAGE, **OWNED)
 
 

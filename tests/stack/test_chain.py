@@ -127,7 +127,7 @@ def test_only_policy_silent_tickets_page_and_they_show_no_drift(chain):
     for part in (
         "The objective is 90%.",
         "nothing that is watched explains it. Look for a new kind of case",
-        "Wrong answers date from",
+        "wrong answers became this common between",
         "`v12` (",
     ):
         assert part in message["text"]

@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("messages")]
 
 ESCAPED = "`&lt;!channel&gt; &amp; co`"
 FINE = "*Quality:* Above its objective overall. 96% of 1200 reviews over the last 24h agree with the model"
-WORDLESS = ("drift_finding_info", 'monitor="battery"', 'finding="QualityAtRisk"')
+WORDLESS = ("drift_finding_info", 'monitor="wordless"')
 
 # Every chat message that the situations give, by title, with lines that it must hold.
 EXPECTED = {
@@ -35,11 +35,8 @@ EXPECTED = {
     "[Investigate] decisions: the model's answers changed": [
         "• `price0`: `dear` went from 10% to 50% of rows",
         "\n• and 2 more\n",
+        "*Also found:*\n• the share of `needs_human` rose\n",
         "*Quality:* Unknown: there are no recent reviews.\n",
-    ],
-    "[Investigate] decisions: the share of needs_human rose": [
-        "`needs_human` went from 20% to 40% of predictions.",
-        "between 37.3% and 42.8% (95% confidence)",
     ],
     '[Investigate] canary: version a=`@all` "%s\\ differs from v6': [
         "*In the newer version, against the older over the same hours:*\n• `refused`: 40% against 0%\n",
@@ -51,14 +48,14 @@ EXPECTED = {
     ],
     "[Investigate] sliced: the model is wrong too often in one slice": [
         "where `language` is `a='@all' \"%s\\`, 50% of 48 reviews agree with the model.",
-        "between 36.4% and 63.6%",
+        "between 36.4% and 63.6% (95% confidence, main window of 24h)",
+        "/d/drift-quality?var-monitor=sliced&var-slice=language&from=",
     ],
-    "[Investigate] risky: the error rate stepped up (5 alerts)": [
+    "[Investigate] risky: the error rate stepped up": [
         "as noticed on Tue 3 Mar 02:00 UTC",
-        "scores predict 76% agreement, against 96% in the reference and an objective of 80%",
-        "ROC AUC went from 0.969 to 0.143",
-        "*Also:* `version=v7`",
-        "mostly where `version` is `v7`.\n",
+        "• the model is less sure of its answers\n",
+        "• one version is wrong too often\n",
+        "Over the last 24h, agreement fell from 96.0% to 84.0%, mostly where `version` is `v7`.\n",
     ],
     "[Investigate] burning: quality is slipping under its objective": [
         "agreement is 90% over the slow window, against an objective of 90.5% (likely 88.2% to 91.6%).",
@@ -69,9 +66,9 @@ EXPECTED = {
         ": the right answers changed where `product` is `battery`.\n",
     ],
     # Its words are withheld from Prometheus, so the rule falls back on its own.
-    "[Investigate] battery: QualityAtRisk (error_rate)": [
-        "*No details:* Prometheus has no drift_finding_info for this finding.\n"
-        "*Do first:* Run `drift-exporter report`.\n"
+    "[Investigate] wordless: InputDrift (inputs)": [
+        "*No current numbers:* Prometheus has none from the exporter.",
+        "*Do first:* Run `drift-exporter report`.\n",
     ],
     "[Investigate] unreviewed: reviews have stopped or thinned out": [
         "from Wed 4 Mar 05:00 UTC. A silence of up to 4d is normal.",
@@ -97,37 +94,28 @@ EXPECTED = {
         "raise `predictions.expect_every`.",
     ],
     "[Investigate] 2 monitors: not being watched, because the data cannot be read": [
-        "*Monitors:* `down_a`, `down_b`\n",
+        "*Monitors:* `down_a`, `down_b`.",
+        "its refreshes fail with `the database is gone`",
         "The last good refresh was on Tue 3 Mar 00:00 UTC.",
-    ],
-    "[Investigate] wrong: retraining may help": [
-        "\n*How sure:* this is a suggestion.",
-        "which pages. 80%",
-        "1d 1h old.",
     ],
     "[PAGE] wrong: the model is wrong too often": [
         "*What moved:* 80% of the last 1200 reviews agree with the model, against 96% in the reference. "
         "The objective is 90%.\n"
-        "*How sure:* the true share is between 77.6% and 82.2% (95% confidence, main window), "
+        "*How sure:* the true share is between 77.6% and 82.2% (95% confidence, main window of 24h), "
         "so this is not bad luck.\n"
         "*Age of the evidence:* Labels come late, so the newest labelled predictions are 1d 1h old.\n"
         "*Likely cause:* Agreement fell from 96.0% to 80.0%, under the objective of 90%: there is more "
         f"traffic where `language` is {ESCAPED}, and the model was always weak there.\n"
         "*In that slice:* 50% of 480 reviews agree with the model, against 50% in the reference.\n"
-        "*Also changed:*\n",
+        "*Also changed over the last 24h:*\n",
         f"• `language`: {ESCAPED} went from 8% to 40% of rows (PSI 0.65, p under 0.001)\n",
-        "*Wrong answers date from:* Tue 3 Mar 00:00 to Wed 4 Mar 00:00 UTC.\n"
-        "*Versions behind them:* `v7`, `v6`.\n"
-        "*Versions in recent traffic:* `v8`.\n*Do first:* Check that the fault is still live",
+        "*Since when:* wrong answers became this common between Mon 2 Mar 23:00 and Tue 3 Mar 01:00 UTC. ",
+        "*Versions behind the wrong answers over the last 24h:* `v7`, `v6`.\n"
+        "*Versions in recent traffic:* `v8`.\n*Also found:*\n",
+        "• retraining may help\n*Do first:* Check that the fault is still live",
         "to a person for now, and plan training data for them.",
         '`drift-exporter sample -m "wrong" --wrong` lists',
     ],
-    # These began before the page, and are held until it ends.
-    "[Investigate] wrong: the error rate stepped up (2 alerts)": [
-        "*Quality:* Under its objective, which pages."
-    ],
-    "[Investigate] wrong: the inputs changed": ["*Quality:* Under its objective, which pages."],
-    "[Investigate] wrong: the model's answers changed": ["`maybe` went from 8% to 40% of rows"],
     "[Breach, no page] staging: the model is wrong too often": [
         "*Likely cause:* The model never met this objective: it was at 96% in the reference. "
         "It has not surely got worse since.\n*Do first:* Agree with the model's owner on an objective",
@@ -140,8 +128,6 @@ EXPECTED = {
     "[PAGE] failing: too many requests fail": [
         "98% of the last 1200 requests succeeded, against 100% in the reference. The objective is 99.95%."
     ],
-    "[Investigate] failing: the inputs changed": ["The latest numbers no longer show it."],
-    "[Investigate] replicated: the share of needs_human rose": ["`needs_human` went from 20% to "],
     "[Investigate] replicated: the inputs changed": ["`fr` went from 2% to 26.5% of rows"],
 }
 
@@ -200,15 +186,12 @@ def test_a_message_says_what_happened(stack, title):
 
 
 def test_chat_shows_the_sentences_that_the_exporter_publishes(stack, replicas):
-    """A message about several alerts gives only some in full, and the replicas differ on one monitor."""
+    """The replicas differ on one monitor."""
+    announced = [title.partition("] ")[2] for title in EXPECTED if "replicated" not in title]
     published = [
-        words
-        for words in words_of(replicas[0])
-        if words["monitor"] != "replicated"
-        and (words["monitor"], words["finding"]) != ("wrong", "QualityAtRisk")
-        and words["monitor"] != "risky"
+        words for words in words_of(replicas[0]) if f"{words['monitor']}: {words['summary']}" in announced
     ]
-    assert len(published) == 23
+    assert len(published) == 20
     for words in published:
         [message] = stack.inbox.chat(f"] {words['monitor']}: {words['summary']}")
         lines = [words["description"], words.get("more")]
@@ -231,8 +214,7 @@ def test_replicas_that_differ_give_one_alert_in_the_words_of_one(stack, replicas
     ]
     names = sorted(alert["labels"]["alertname"] for alert in alerts)
     assert names == ["FeatureDrift", "InputDrift", "ShareShift"]
-    [share], [drift] = stack.inbox.chat("replicated: the share"), stack.inbox.chat("replicated: the inputs")
-    assert as_read(share["text"]).startswith((ahead["ShareShift"], behind["ShareShift"]))
+    [drift] = stack.inbox.chat("replicated:")
     assert as_read(drift["text"]).startswith(ahead["InputDrift"])
 
     failures = re.findall(
@@ -266,7 +248,7 @@ def test_the_pager_gets_only_breaches_and_as_plain_text(stack):
     assert sorted(pages) == ["failing", "priced", "wrong"]
     payload = pages["wrong"]["payload"]
     assert (payload["summary"], payload["severity"]) == ("wrong: the model is wrong too often", "critical")
-    assert f"`{AWKWARD}` went from 8% to 40%" in payload["custom_details"]["firing"]
+    assert f"“{AWKWARD}” went from 8% to 40%" in payload["custom_details"]["firing"]
     for page in pages.values():
         with pytest.raises(yaml.YAMLError):
             yaml.safe_load(page["payload"]["custom_details"]["firing"])
@@ -328,8 +310,11 @@ def test_messages_say_when_an_alert_is_no_longer_firing(stack, replicas):
     """This comes last in the file, since it changes what is published."""
     for replica in replicas:
         replica.publish(WORDLESS, ('monitor="failing"', 'finding="SLOBreach"'))
-    ended = stack.inbox.wait_for_chat("[No longer firing] failing: too many requests fail")
-    assert re.fullmatch(r"It fired from .* to .* UTC\.\n<\S+\|Monitor> · <\S+\|Dashboard>", ended["text"])
+    ended = stack.inbox.wait_for_chat("[Partly over] failing: too many requests fail")
+    assert re.fullmatch(
+        r"It fired from .* to .* UTC\.\n\*Still open:\* InputDrift\. .*\n<\S+\|Monitor> · <\S+\|Dashboard>",
+        ended["text"],
+    )
     [resolved] = wait_for(lambda: stack.inbox.pages("resolve"), PATIENCE)
     [page] = [page for page in stack.inbox.pages() if page["payload"]["source"] == "failing"]
     assert resolved["dedup_key"] == page["dedup_key"]

@@ -3,6 +3,7 @@
 import email.policy
 import json
 import re
+import shlex
 import subprocess
 import threading
 from contextlib import ExitStack, contextmanager
@@ -30,7 +31,9 @@ WORDS = {
     "dashboard_url": "http://grafana.example.com/d/drift-overview?var-monitor=desk&from=1",
     "runbook_url": "http://wiki.example.com/desk",
 }
-PLAIN = f"{WORDS['description']}\nDo first: {WORDS['action']}\n"
+PLAIN = (
+    f"What moved: 80% agree.\nLikely cause: “topic” is “{AWKWARD}”.\nDo first: Run “drift-exporter report”.\n"
+)
 
 
 @contextmanager
@@ -110,7 +113,7 @@ def cluster(tmp_path_factory):
         docs = (ROOT / "docs/deployment.md").read_text(encoding="utf-8")
         of_teams = yaml.safe_load(re.search(r"routes: &chats\n(  -.*\n)+", docs)[0])["routes"]
         # All of the chat routes share this list.
-        config["route"]["routes"][0]["routes"][1]["routes"].extend(of_teams)
+        config["route"]["routes"][0]["routes"][2]["routes"].extend(of_teams)
 
         def adapt(route):
             route |= {key: "1s" for key in ("group_wait", "group_interval") if key in route}
@@ -143,7 +146,7 @@ def cluster(tmp_path_factory):
         post("SLOBreach", "desk", "page", subject="agreement")
         post("SLOBreach", "staging", "page", subject="agreement", page="false")
         post("SLOBreach", "owned", "page", subject="agreement", team="support")
-        for monitor in ("first", "second", "recovered", "edited", "removed", "blind"):
+        for monitor in ("first", "second", "recovered", "edited", "removed", "partly", "blind"):
             post("QualityAtRisk", monitor, subject="slow_burn")
         awaited("/slack", "blind:")
         yield SimpleNamespace(post=post, sent=sent, awaited=awaited, client=client)
@@ -229,22 +232,36 @@ def test_a_silenced_page_holds_back_no_early_warning(cluster):
     assert not cluster.sent("/pagerduty", "fraud")
 
 
-@pytest.mark.parametrize(
-    ("subject", "is_about_the_first"),
-    [("no_rows", True), ("too_few_rows", True), ("reference_shrank", True), ("no_reference", False)],
-)
-def test_blind_monitors_in_one_message_say_whose_numbers_it_quotes(cluster, subject, is_about_the_first):
+def test_an_outage_of_several_monitors_says_whose_words_it_quotes_and_links_to_all(cluster):
     for monitor in ("east", "west"):
-        cluster.post("MonitorBlind", f"{subject}_{monitor}", subject=subject)
-    [message] = cluster.awaited("/slack", f"`{subject}_east`, `{subject}_west`")["attachments"]
-    assert ("(This is about the first.)" in message["text"]) == is_about_the_first
+        cluster.post("MonitorBlind", monitor, subject="no_rows")
+    [message] = cluster.awaited("/slack", "`east`, `west`")["attachments"]
+    assert message["text"].startswith("*Monitors:* `east`, `west`. What follows is about the first.\n")
+    assert message["title_link"] == "http://grafana.example.com/d/drift-fleet"
+    assert (
+        "<http://exporter.example.com/|Monitor> · <http://grafana.example.com/d/drift-fleet|"
+        in message["text"]
+    )
+
+
+def test_the_command_at_a_messages_foot_silences_that_alert_alone(cluster):
+    for monitor in ("noisy", "noisy.too", "$(shell)"):
+        cluster.post("SLOBreach", monitor, "page", subject="recall:tier=a")
+    [message] = cluster.awaited("/slack", "[PAGE] noisy:")["attachments"]
+    program, *arguments = shlex.split(message["footer"].removeprefix("To silence it: "))
+    address = f"--alertmanager.url={cluster.client.base_url}"
+    subprocess.run([program, *arguments, address, "--author=a test"], check=True, capture_output=True)
+    alerts = cluster.client.get("/api/v2/alerts", params={"filter": 'subject="recall:tier=a"'}).json()
+    assert [alert["labels"]["monitor"] for alert in alerts if alert["status"]["silencedBy"]] == ["noisy"]
+    assert cluster.awaited("/slack", "[PAGE] $(shell)")["attachments"][0]["footer"] == "SLOBreach"
 
 
 def test_only_a_recovery_reads_as_one(cluster):
     expected = {
         "recovered": ("No longer firing", " UTC.\n<"),
         "edited": ("Ended by an edit", "no sign that the model has recovered"),
-        "removed": ("No longer watched", "Nothing watches this model now"),
+        "removed": ("Removed or renamed", "its alerts go on under the new name"),
+        "partly": ("Partly over", "*What moved:*"),
         "blind": ("Ended, unverified", "before taking this for a recovery"),
     }
     for monitor in expected:

@@ -147,7 +147,7 @@ def test_the_demos_battery_chapter_is_at_most_a_warning_a_page_and_their_ends(pl
 
 def test_a_lost_column_and_all_that_it_moves_are_one_warning_that_advises_a_repair(played):
     stack, _ = played
-    assert len(warnings_in(played, "nulls")) == 4
+    assert len(warnings_in(played, "nulls")) == 5
     assert states_in_titles(played, "nulls") == ["[Investigate]", "[No longer firing]"]
     warning = stack.inbox.chat("nulls:")[0]["text"]
     assert "Repair the data before touching the model." in warning

@@ -8,6 +8,8 @@ from drift_exporter.stats.counts import Floats
 
 # A start is ruled out where it is this much less likely than the best, as a natural logarithm: 150 to 1.
 _RULED_OUT = 5
+# A long fault has many chances of a lucky stretch, so it takes more to say that it had not yet begun.
+_SURELY_BEFORE = 12
 # No rate is taken for 0 or 1, where a single event would outweigh all others.
 _LEAST_RATE = 0.001
 
@@ -45,10 +47,11 @@ def onset(bad: Floats, events: Floats, usual_rate: float, raised_rate: float) ->
     # Any steps after a repair come first, and are left out.
     repaired = int(summed[: is_sure.argmax()].argmin())
     summed = summed[repaired:]
-    is_before_it = np.maximum.accumulate(summed) - summed >= _RULED_OUT
+    is_before_it = np.maximum.accumulate(summed) - summed >= _SURELY_BEFORE
     if is_before_it.any():
         summed = summed[: is_before_it.argmax()]
     starts = len(bad) - repaired - np.flatnonzero(summed.max() - summed < _RULED_OUT)
+    if starts.min() == 0:
+        return Onset(None, int(starts.max()))
     # A step that is bad only towards its end may count as a good one.
-    earliest = int(starts.min()) - 1 if is_before_it.any() else None
-    return Onset(earliest, int(starts.max()))
+    return Onset(int(starts.min()) - 1, int(starts.max()))
