@@ -20,6 +20,7 @@ from drift_exporter.report import charts, summary, tables
 
 # In pixels. Without a script, a frame cannot learn how tall its page is.
 _FRAME_HEIGHT = 720
+_SCRIPT = ("patch.js", "follow.js")
 
 
 class Story(NamedTuple):
@@ -64,15 +65,15 @@ def as_runbooks(markdown: Path) -> str:
 @cache
 def policy(follows: bool) -> str:
     """The content security policy allows the page's own style sheet, icon and script, and nothing else."""
-    following = f"script-src {_allowing('follow.js')}; connect-src 'self'; " * follows
+    following = f"script-src {_allowing(*_SCRIPT)}; connect-src 'self'; " * follows
     return (
         f"default-src 'none'; style-src {_allowing('style.css')}; {following}"
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
 
 
-def _allowing(name: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(_part(name).encode()).digest()).decode()}'"
+def _allowing(*names: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(_text_of(*names).encode()).digest()).decode()}'"
 
 
 def address_of(name: str) -> str:
@@ -82,8 +83,8 @@ def address_of(name: str) -> str:
     return f"monitors/{quote(name, safe='')}"
 
 
-def _part(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
+def _text_of(*names: str) -> str:
+    return "".join((files(__package__) / "templates" / name).read_text(encoding="utf-8") for name in names)
 
 
 def _shown(value: object) -> object:
@@ -107,8 +108,8 @@ def _templates() -> Environment:
         tables=tables,
         formats=formats,
         address_of=address_of,
-        style=Markup(_part("style.css")),
-        script=Markup(_part("follow.js")),
+        style=Markup(_text_of("style.css")),
+        script=Markup(_text_of(*_SCRIPT)),
         policy=policy,
         version=__version__,
     )

@@ -1,15 +1,17 @@
 // A served page fetches itself again and again, and must never stay green when that fails.
 const address = location.origin + location.pathname + location.search;
-const toggled = new Map();
-const nameOf = (details) => details.querySelector("summary strong")?.textContent ?? "";
+const isOpen = new Map();
 let shown = "", answered = new Date(), timer;
 
 function show(page) {
-  document.title = page.title;
-  document.body.replaceWith(page.body);
   for (const details of document.querySelectorAll("details")) {
-    details.open = toggled.get(nameOf(details)) ?? details.open;
+    isOpen.set(details.dataset.key, details.open);
   }
+  for (const details of page.querySelectorAll("details")) {
+    details.open = isOpen.get(details.dataset.key) ?? details.open;
+  }
+  document.title = page.title;
+  patch(document.body, page.body);
 }
 
 function lose(why) {
@@ -41,10 +43,6 @@ async function follow() {
   timer = setTimeout(follow, 3000);
 }
 
-document.addEventListener("click", ({ target }) => {
-  const details = target.closest("summary")?.parentElement;
-  if (details) toggled.set(nameOf(details), !details.open);
-});
 // Browsers slow the timers of a hidden tab.
 document.addEventListener("visibilitychange", () => document.hidden || follow());
 timer = setTimeout(follow, 3000);
