@@ -24,7 +24,9 @@ def time_option(help: str) -> typer.models.OptionInfo:
 DEFAULT_CONFIG = Path("drift.yml")
 DEFAULT_LISTEN = "127.0.0.1:10187"
 
-ConfigOption = Annotated[Path, typer.Option("--config", "-c", metavar="FILE", help="The config file.")]
+ConfigOption = Annotated[
+    Path, typer.Option("--config", "-c", metavar="FILE", envvar="DRIFT_CONFIG", help="The config file.")
+]
 AtOption = Annotated[int | None, time_option("See only what is dated before this time. Default: now.")]
 MonitorOption = Annotated[
     str | None, typer.Option("--monitor", "-m", metavar="NAME", help="Only this monitor.")

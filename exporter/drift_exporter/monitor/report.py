@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -130,6 +131,8 @@ class Report:
     is_stale: bool = field(default=False, metadata=DRAWN_ONLY)
     """Its numbers are from before a refresh that failed."""
     runbook_url: str | None = field(default=None, metadata=DRAWN_ONLY)
+    config: Path | None = field(default=None, metadata=DRAWN_ONLY)
+    """The file that the commands in its advice must read."""
     may_page: bool = field(default=True, metadata=DRAWN_ONLY)
     """It is False for a monitor whose breaches go to chat only."""
 

@@ -29,6 +29,7 @@ class Story(NamedTuple):
     title: str
     lines: tuple[str, ...]
     links: tuple[tuple[str, str], ...] = ()
+    config: Path | None = None
 
 
 def render(template: str, *, follows: bool = False, story: Story | None = None, **values: object) -> str:

@@ -6,6 +6,7 @@ from drift_exporter.monitor.alerts import Status
 from drift_exporter.monitor.report import STATUSES, Report, WordedFinding
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
+from drift_exporter.report.commands import ready_to_paste
 from drift_exporter.signals.columns.section import columns_in
 
 _DRIFT_LEVELS = {"1": 1, "small": 1, "2": 2, "large": 2}
@@ -43,7 +44,8 @@ def next_steps(report: Report) -> list[tuple[str, str]]:
         steps.append(("MonitorBlind", _FIND_THE_CAUSE, "blind"))
     # A blind monitor's own alert is the reason for its status.
     steps.sort(key=lambda step: (step[2] != "page", step[2] != "blind", step[0] != "MonitorBlind"))
-    return [(name, action) for name, action, _ in steps[:_MOST_STEPS]] if report.is_live else []
+    shown = steps[:_MOST_STEPS] if report.is_live else []
+    return [(name, ready_to_paste(action, report.config, report.name)) for name, action, _ in shown]
 
 
 def remarks(report: Report) -> list[str]:

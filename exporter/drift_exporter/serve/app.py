@@ -43,7 +43,7 @@ def make_app(fleet: Fleet, story: Callable[[], Story | None] = lambda: None) -> 
         fleet.keep_history(state.name)
         # Links are relative, so that they work under a proxy's prefix.
         home = "../" * (request.scope["raw_path"].count(b"/") - 1)
-        return pages.answer(request, pages.monitor(state, fleet.reload_error, home, story()))
+        return pages.answer(request, pages.monitor(state, fleet.reload_error, home, story(), fleet.path))
 
     return Starlette(
         routes=[

@@ -62,6 +62,10 @@ class Fleet:
         self._watcher.start()
 
     @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
     def states(self) -> list[State]:
         return [runner.state for runner in self._runners.values()]
 

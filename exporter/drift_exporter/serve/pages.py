@@ -2,6 +2,8 @@
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from threading import Lock
 
 from starlette.requests import Request
@@ -40,13 +42,16 @@ def index(states: Sequence[State], reload_error: str | None, story: Story | None
         return page
 
 
-def monitor(state: State, reload_error: str | None, home: str, story: Story | None = None) -> str:
+def monitor(
+    state: State, reload_error: str | None, home: str, story: Story | None = None, config: Path | None = None
+) -> str:
     with _drawing:
         snapshot = state.current
         report = _report(state, snapshot, reload_error)
 
         def draw() -> str:
-            page, _ = written_apart([report], lambda some: html.as_html(some, home, story))
+            shown = replace(report, config=config)
+            page, _ = written_apart([shown], lambda some: html.as_html(some, home, story))
             return page
 
         return snapshot.kept("page", draw, (report, home, story)) if snapshot else draw()

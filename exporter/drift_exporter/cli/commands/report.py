@@ -59,6 +59,8 @@ def report(
                 reports.append(
                     made or State(one.name, error=failures.last, settings=one.settings).report(None)
                 )
+    for made in reports:
+        made.config = config
     print_reports(reports, form, lambda shown: {"monitors": shown})
     failures.exit_if_any()
     exit_at_level(reports, fail_on)

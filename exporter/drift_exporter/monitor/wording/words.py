@@ -1,6 +1,5 @@
 """A finding is worded once. Chat, pages and dashboards all show these words."""
 
-import json
 import re
 import shlex
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ EASING = "The latest numbers no longer show it. The alert ends by itself if they
 LONGEST_LABEL_BYTES = 999
 
 _QUOTED = re.compile("\x02([^\x02\x03]*)\x03")
+_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`\\!]')
 
 
 def quoted(text: str) -> str:
@@ -36,8 +36,14 @@ def fitted(text: str) -> str:
     return kept + "…" + "`" * (kept.count("`") % 2)
 
 
+def monitor_option(monitor: str) -> str:
+    """Return the option that picks a monitor, with a name that a shell passes on as it is."""
+    name = shlex.quote(monitor) if _SPECIAL_IN_DOUBLE_QUOTES.search(monitor) else f'"{monitor}"'
+    return f"-m {name}"
+
+
 def _sample(monitor: str, *options: str) -> str:
-    return quoted(" ".join(["drift-exporter sample -m", json.dumps(monitor, ensure_ascii=False), *options]))
+    return quoted(" ".join(["drift-exporter sample", monitor_option(monitor), *options]))
 
 
 def sample_command(monitor: str) -> str:

@@ -20,6 +20,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from drift_exporter.report.commands import ready_to_paste
 from drift_exporter.report.html import Story, as_runbooks, render
 from drift_exporter.serve.pages import answer
 from drift_exporter.shipped import RUNBOOKS
@@ -51,15 +52,15 @@ class _Attachment(_Open):
 class Chat(_Open):
     attachments: list[_Attachment] = []
 
-    def shown(self, time: str) -> list[Message]:
+    def shown(self, time: str, config: Path | None) -> list[Message]:
         return [
             Message(
-                _STATUSES.get(one.color, ""),
-                f"Chat · {time} · {one.footer}",
-                html.unescape(one.title),
-                slack_html(one.text),
+                _STATUSES.get(attachment.color, ""),
+                f"Chat · {time} · {attachment.footer}",
+                html.unescape(attachment.title),
+                slack_html(ready_to_paste(attachment.text, config)),
             )
-            for one in self.attachments
+            for attachment in self.attachments
         ]
 
 
@@ -79,10 +80,11 @@ class Page(_Open):
     payload: _Payload = _Payload()
     links: list[_Link] = []
 
-    def shown(self, time: str) -> list[Message]:
+    def shown(self, time: str, config: Path | None) -> list[Message]:
         is_ringing = self.event_action == "trigger"
-        links = slack_html(" · ".join(f"<{one.href}|{one.text}>" for one in self.links if one.href))
-        details = Markup("{}\n{}").format(self.payload.custom_details.get("firing", ""), links)
+        links = slack_html(" · ".join(f"<{link.href}|{link.text}>" for link in self.links if link.href))
+        firing = str(self.payload.custom_details.get("firing", ""))
+        details = Markup("{}\n{}").format(ready_to_paste(firing, config), links)
         title = f"{'Ringing' if is_ringing else 'Resolved'}: {self.payload.summary}"
         return [Message(_STATUSES.get(self.event_action, ""), f"Pager · {time}", title, details * is_ringing)]
 
@@ -124,8 +126,10 @@ def create_app(runbooks: Path = RUNBOOKS, story: Callable[[], Story | None] = la
         return PlainTextResponse("ok", 202 if to == "pager" else 200)
 
     async def show_inbox(request: Request) -> Response:
-        messages = [message for _, time, body in received for message in body.shown(time)]
-        return answer(request, render("inbox.html", follows=True, story=story(), messages=messages))
+        told = story()
+        config = told.config if told else None
+        messages = [message for _, time, body in received for message in body.shown(time, config)]
+        return answer(request, render("inbox.html", follows=True, story=told, messages=messages))
 
     async def list_messages(_: Request) -> Response:
         listed = (

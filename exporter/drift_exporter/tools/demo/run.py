@@ -48,6 +48,7 @@ def run(
         ExitStack() as running,
     ):
         config = Path(folder, "drift.yml")
+        is_url_given = url is not None
         if url is None:
             url = f"sqlite:///{Path(folder, 'helpdesk.sqlite')}"
             config.write_text(config_text(speed, url), encoding="utf-8")
@@ -58,6 +59,8 @@ def run(
         player = Player(running.enter_context(closing(Tables(url))), CHAPTERS[chapter], speed, say)
         say(_SETTING)
         say(f"Its config is {config}, until you stop the demo with Ctrl-C.")
+        if is_url_given:
+            say(f"To run commands on it in another terminal, set {URL_VARIABLE} there to the same URL.")
         if bound is None:
             player.play(Event())
         else:
@@ -80,6 +83,7 @@ def _play_and_serve(
             f"Demo, chapter: {now.name}",
             (_SETTING, now.happens, f"Expect: {now.expect}"),
             tuple(links.items()),
+            config,
         )
 
     stop = Event()
