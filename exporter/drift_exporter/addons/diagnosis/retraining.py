@@ -22,9 +22,10 @@ class Retraining(Concluder):
 
     def _retrain(self, _: str, at: int) -> Words:
         what = "the inputs and the model's answers both changed, and quality is under its objective"
+        moves = self.frame[Columns].largest_moves(at)
         return Words(
             "retraining may help",
-            bulleted(what, self.frame[Columns].largest_moves(at)),
+            bulleted(what, moves) if moves else f"{what}.",
             "this is a suggestion. Nothing has been retrained or rolled back.",
             "Deal with the breach, and rule out broken data and a bad release. "
             "If the new traffic is here to stay, plan to retrain on it.",

@@ -10,6 +10,7 @@ from drift_exporter.monitor.wording.formats import capitalized, isolated, printa
 EASING = "The latest numbers no longer show it. The alert ends by itself if they stay so."
 LONGEST_LABEL_BYTES = 999
 
+_BULLET = "\n• "
 _QUOTED = re.compile("\x02([^\x02\x03]*)\x03")
 _SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`\\!]')
 
@@ -57,7 +58,13 @@ def wrong_answers_command(monitor: str, where: str = "") -> str:
 
 
 def bulleted(lead: str, items: Sequence[str]) -> str:
-    return "\n• ".join([f"{lead}:", *items])
+    return _BULLET.join([f"{lead}:", *items])
+
+
+def _in_one_line(text: str) -> str:
+    """Return text that may end in a bulleted list as a sentence."""
+    lead, *items = text.split(_BULLET)
+    return f"{lead} {'; '.join(items)}." if items else text
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,7 @@ class Words:
 
     @property
     def sentence(self) -> str:
-        what = self.what if isinstance(self.what, str) else f"{'; '.join(self.what)}."
+        what = _in_one_line(self.what) if isinstance(self.what, str) else f"{'; '.join(self.what)}."
         return plain(f"{capitalized(self.summary)}. {capitalized(what)}".strip())
 
     @property
