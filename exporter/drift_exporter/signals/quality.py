@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from drift_exporter.indicators.indicator import Declarer, Indicator
 from drift_exporter.monitor.plan import Need, Plan
-from drift_exporter.monitor.report import Change, Report
+from drift_exporter.monitor.report import Change, Report, Row
 from drift_exporter.monitor.series import period_series
 from drift_exporter.monitor.signal import LabelSignal, Metric, Series
 from drift_exporter.monitor.wording import formats
@@ -18,6 +18,7 @@ from drift_exporter.streams import Group
 
 Measures = dict[tuple[str, str], tuple[Floats, Floats]]
 """These map a measure and a compared column to the reference's value and each window's."""
+Spelling = Callable[[float | None], str]
 
 
 def needs_of_pair(
@@ -34,12 +35,13 @@ def add_measure(
     before: Floats | None,
     now: Floats,
     at: int,
-    spell: Callable[[float | None], str] = formats.score,
+    spell: Spelling = formats.score,
 ) -> None:
-    one = Change(title, None if before is None else formats.value_at(before, at), formats.value_at(now, at))
-    if one.current is not None or before is None:
-        row = {"Measure": title, "#Reference": spell(one.reference), "#Current": spell(one.current)}
-        report.add("quality", one, "Quality", {**row})
+    reference = None if before is None else formats.value_at(before, at)
+    current = formats.value_at(now, at)
+    if current is not None or before is None:
+        row: Row = {"Measure": title, "#Reference": spell(reference), "#Current": spell(current)}
+        report.add("quality", Change(title, reference, current), "Quality", row)
 
 
 class QualitySignal(LabelSignal):
@@ -58,9 +60,15 @@ class QualitySignal(LabelSignal):
             yield from period_series("drift_quality", key, *sides)
 
     def report(self, report: Report, at: int) -> None:
-        for (measure, name), sides in self.measures.items():
+        for (measure, column), sides in self.measures.items():
             title = self.titles.get(measure, measure.replace("_", " "))
-            add_measure(report, f"{title} of {name}" if len(self.plan.compared) > 1 else title, *sides, at)
+            if len(self.plan.compared) > 1:
+                title = f"{title} of {column}"
+            add_measure(report, title, *sides, at, self.spelling(measure, column))
+
+    def spelling(self, measure: str, column: str) -> Spelling:
+        """Return the function that writes a measure's values."""
+        return formats.score
 
 
 class QualityIndicators(QualitySignal, Declarer):
@@ -82,3 +90,7 @@ class QualityIndicators(QualitySignal, Declarer):
             measure = self.frame[Indicators].measures[indicator.name]
             found[key] = measure.scale.reference.value, measure.estimate("extended").value
         return found
+
+    def spelling(self, measure: str, column: str) -> Spelling:
+        indicator = self.of_columns(self.plan)[measure, column]
+        return self.frame[Indicators].measures[indicator.name].scale.spell
