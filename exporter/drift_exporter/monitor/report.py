@@ -70,6 +70,9 @@ class Cell(NamedTuple):
 Row = dict[str, str | Cell]
 """A row maps headings to cells. A heading that starts with # is of numbers."""
 
+Tile = tuple[str, str | Cell, str]
+"""One of the few numbers to see first: a name, a value, and a note of one or more lines."""
+
 
 class Trend(NamedTuple):
     """A trend is one line of a chart, with a value for each window."""
@@ -122,8 +125,7 @@ class Report:
     facts: dict[str, Any] = field(default_factory=dict)
     """These are the signals' own fields of the JSON format."""
     remarks: list[str] = field(default_factory=list, metadata=DRAWN_ONLY)
-    tiles: list[tuple[str, str, str]] = field(default_factory=list, metadata=DRAWN_ONLY)
-    """Each of the few numbers to see first has a name, a value and a note."""
+    tiles: list[Tile] = field(default_factory=list, metadata=DRAWN_ONLY)
     tables: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list), metadata=DRAWN_ONLY)
     history: History | None = field(default=None, metadata=DRAWN_ONLY)
     is_live: bool = field(default=False, metadata=DRAWN_ONLY)

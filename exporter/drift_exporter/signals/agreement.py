@@ -240,12 +240,6 @@ class ReviewAgreement(LabelSignal, Declarer):
         before, now = (Rate.of(self.plan, side, at) for side in (self.reference, self.current))
         target, limits = self.settings.slo.agreement, self.thresholds
         report.facts["agreement"] = {"reference": before, "current": now, "objective": target}
-        reviews = f"{now.bounds}, {formats.counted(now.events, 'review')}" if now.events else "no reviews"
-        objective = f"objective {formats.setting(target)}" if target else "no objective"
-        report.tiles[:0] = [
-            ("Agreement", formats.percent(now.share), reviews),
-            ("In the reference", formats.percent(before.share), objective),
-        ]
         for name, (was, is_now) in self._fields.items() if len(self._fields) > 1 else ():
             add_measure(report, f"agreement on {name}", was.value, is_now.value, at, formats.percent)
         pairs = [

@@ -9,7 +9,7 @@ from drift_exporter.indicators.indicator import Indicator
 from drift_exporter.indicators.objective import Objective
 from drift_exporter.indicators.scale import Scale
 from drift_exporter.monitor.cuts import SLO_LENGTHS, Length
-from drift_exporter.monitor.report import Cell, Rate, Report, Row, Trend
+from drift_exporter.monitor.report import Cell, Rate, Report, Row, Tile, Trend
 from drift_exporter.monitor.series import interval_metrics, interval_series
 from drift_exporter.monitor.signal import Metric, Series, Signal
 from drift_exporter.monitor.wording import formats
@@ -59,8 +59,11 @@ class Objectives(Signal):
         breached = {finding.subject for finding in report.findings if finding.tier == "page"}
         if breached and not self.settings.page:
             report.notes.append("This monitor has page: false, so the breach goes to chat only.")
-        for objective in self.frame[Indicators].objectives.values():
+        objectives = self.frame[Indicators].objectives.values()
+        for objective in objectives:
             self._add(report, objective, at, is_breached=objective.name in breached)
+        ranked = sorted(objectives, key=lambda listed: (listed.name not in breached, not listed.sides))
+        report.tiles[:0] = [_tile(listed, at, is_breached=listed.name in breached) for listed in ranked]
 
     def _add(self, report: Report, objective: Objective, at: int, *, is_breached: bool) -> None:
         windows = {}
@@ -97,9 +100,36 @@ class Objectives(Signal):
         }
 
 
+def heading_of(indicator: Indicator) -> str:
+    return formats.capitalized(plain(indicator.wording.measure))
+
+
 def chart_of(indicator: Indicator) -> str:
-    wording = indicator.wording
-    return wording.chart or f"{formats.capitalized(plain(wording.measure))} over time"
+    return indicator.wording.chart or f"{heading_of(indicator)} over time"
+
+
+def telling_window(objective: Objective, at: int, *, is_breached: bool) -> Length:
+    """Return the window that shows a breach best, or else the main one, unless only the slow one can tell."""
+    if is_breached:
+        return objective.strongest_window(at) or "main"
+    has_slow_window = "slow" in objective.measure.frame.cut.titles
+    return "slow" if has_slow_window and objective.estimate("main").rows[at] < objective.fewest else "main"
+
+
+def _tile(objective: Objective, at: int, *, is_breached: bool) -> Tile:
+    length = telling_window(objective, at, is_breached=is_breached)
+    titles = objective.measure.frame.cut.titles
+    record = record_of(objective.estimate(length), at)
+    events = formats.counted(record["events"], objective.indicator.wording.events.removesuffix("s"))
+    verdict = _verdict(objective, length, at, is_breached=is_breached)
+    lines = [
+        f"{verdict.text}, objective {objective.spelled_targets}" if objective.sides else "no objective",
+        f"{events}, {titles[length]} window" if len(titles) > 1 else events,
+    ]
+    if (before := objective.measure.reference_at(at)) is not None:
+        lines.append(f"{objective.scale.spell(before)} in the reference")
+    value = Cell(objective.scale.spell(record["value"]), verdict.status)
+    return heading_of(objective.indicator), value, "\n".join(lines)
 
 
 def series_of_objective(objective: Objective) -> Iterator[Series]:

@@ -21,10 +21,12 @@ from drift_exporter.monitor.signal import TIERS
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
 from drift_exporter.report.summary import status_word
-from drift_exporter.signals.agreement import ReviewAgreement
+from drift_exporter.signals.agreement import AGREEMENT, ReviewAgreement
 from drift_exporter.signals.columns.measures import ColumnDrift
 from drift_exporter.signals.columns.section import level_of, verdict_of, what_moved
 from drift_exporter.signals.columns.signal import Columns
+from drift_exporter.signals.indicators import Indicators
+from drift_exporter.signals.objectives import heading_of
 from drift_exporter.signals.summary import Summary
 from drift_exporter.signals.traffic import Traffic
 from drift_exporter.sources.requests import Activity, Batches, Key, Named, Rows, Steps
@@ -200,7 +202,7 @@ def report_of_past(past: Past) -> Report:
         )
     if windows:
         report.history = history_of(frame)._replace(times=past.starts.astype(np.int64))
-        _add_windows(report, windows)
+        _add_windows(report, frame, windows)
     return report
 
 
@@ -265,12 +267,22 @@ def _window(past: Past, findings: Findings, at: int) -> WindowRecord:
     )
 
 
-def _add_windows(report: Report, windows: list[WindowRecord]) -> None:
+def _objective_cells(frame: Frame, at: int) -> Row:
+    """Return the value of each objective in one window. Agreement has its columns with or without one."""
+    cells: Row = {}
+    for objective in frame[Indicators].stated():
+        if objective.name != AGREEMENT:
+            value = formats.value_at(objective.estimate("main").value, at)
+            cells[f"#{heading_of(objective.indicator)}"] = objective.scale.spell(value)
+    return cells
+
+
+def _add_windows(report: Report, frame: Frame, windows: list[WindowRecord]) -> None:
     starts = [window.start.removesuffix("Z").replace("T", " ") for window in windows]
     for unneeded in (":00", " 00:00"):
         if all(start.endswith(unneeded) for start in starts):
             starts = [start.removesuffix(unneeded) for start in starts]
-    for start, window in zip(starts, windows, strict=True):
+    for at, (start, window) in enumerate(zip(starts, windows, strict=True)):
         status = status_word(window.status, report.may_page)
         row: Row = {
             **({} if window.run is None else {"Run": window.run}),
@@ -280,6 +292,7 @@ def _add_windows(report: Report, windows: list[WindowRecord]) -> None:
             "#PSI": formats.score(window.psi),
             "#p-value": formats.p_value(window.p_value),
             "What moved": window.moved,
+            **_objective_cells(frame, at),
             "#Agree": window.agreement.fraction if window.agreement else "",
             report.interval_heading: window.agreement.bounds if window.agreement else "",
             "Verdict": Cell(
