@@ -10,7 +10,7 @@ from drift_exporter.config.values import format_instant
 from drift_exporter.monitor.findings import Findings, standing
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.judge import judge
-from drift_exporter.monitor.report import History, Report
+from drift_exporter.monitor.report import History, Report, WordedFinding
 from drift_exporter.monitor.reporting import complete, word
 from drift_exporter.monitor.series import WORD_LABELS, series_of
 from drift_exporter.monitor.signal import Series
@@ -26,6 +26,8 @@ class Snapshot:
     frame: Frame
     standing: list[tuple[str, str]]
     """It has the name and subject of each finding that stands."""
+    findings: list[WordedFinding]
+    """Their words quote the latest numbers, as the rest of a report does."""
     series: list[Series]
     published: Report
     """The words in labels come from this report, which changes only at step ends or when the state does."""
@@ -43,9 +45,9 @@ class Snapshot:
 
     def report(self, blind: Sequence[str] = ()) -> Report:
         """This report has the latest numbers. `blind` gives reasons that only the caller knows."""
-        findings, time = self.published.findings, format_instant(self.time)
+        time = format_instant(self.time)
         report = Report(
-            self.name, time, blind=[*blind], findings=findings, history=self.history, is_live=True
+            self.name, time, blind=[*blind], findings=self.findings, history=self.history, is_live=True
         )
         report.runbook_url = self.frame.plan.settings.runbook_url
         return complete(report, self.frame)
@@ -60,7 +62,7 @@ def take_snapshot(timeline: Timeline) -> Snapshot:
         if finding.tier != "info":
             labels = map(finding.words.labels.__getitem__, WORD_LABELS)
             series.append(Series("drift_finding_info", (finding.name, finding.subject, *labels), 1))
-    return Snapshot(frame.plan.name, timeline.now, frame, keys, series, published)
+    return Snapshot(frame.plan.name, timeline.now, frame, keys, word(frame, findings), series, published)
 
 
 def _report_to_publish(frame: Frame, findings: Findings) -> Report:

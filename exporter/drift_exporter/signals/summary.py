@@ -1,12 +1,16 @@
 """This signal gives a report its status and its headline, once the others have had their say."""
 
+from collections.abc import Iterator
+
 from drift_exporter.monitor.report import Report, WordedFinding, most_urgent
 from drift_exporter.monitor.signal import Signal
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import plain
-from drift_exporter.signals.agreement import AGREEMENT
+from drift_exporter.signals.agreement import AGREEMENT, ReviewAgreement
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import watched_columns
+from drift_exporter.signals.indicators import Indicators
+from drift_exporter.signals.objectives import telling_window
 from drift_exporter.signals.roles import Diagnoser, Diagnosis
 
 
@@ -28,9 +32,25 @@ class Summary(Signal):
             statuses.append("info")
         report.status = most_urgent(statuses)
         report.headline = self._headline(report, diagnosis, at)
+        if any(finding.tier == "page" and finding.subject == AGREEMENT for finding in report.findings):
+            report.remarks[:0] = self._two_windows(at)
         if (cleared := columns.cleared_groups(at)) and not diagnosis.has_fallen:
             report.notes.append(
                 f"Reviews of the drifted traffic have cleared the drift in {formats.listed(cleared)}."
+            )
+
+    def _two_windows(self, at: int) -> Iterator[str]:
+        """Yield a sentence that names both windows, if a breach and the diagnosis quote different ones."""
+        objective = self.frame[Indicators].objectives[AGREEMENT]
+        length = telling_window(objective, at, is_breached=True)
+        breached = objective.estimate(length)
+        diagnosed = self.frame[ReviewAgreement].current
+        if breached.rows[at] and breached.rows[at] != diagnosed.rows[at]:
+            yield (
+                f"Agreement is {formats.percent(diagnosed.value[at])} over the last "
+                f"{formats.counted(diagnosed.rows[at], 'review')}, and "
+                f"{objective.scale.spell(breached.value[at])} over the {breached.rows[at]:,.0f} "
+                f"of the {self.frame.cut.titles[length]} window."
             )
 
     def _headline(self, report: Report, diagnosis: Diagnosis, at: int) -> str:
