@@ -9,6 +9,8 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.signals.columns.section import FACTS, ColumnRecord, columns_in
 
 QUALITY_OF_MODELS = "Quality of the predictions"
+MATRIX = "Confusion matrix"
+"""This table stays a grid on a phone, where the others become lists."""
 LEADING = ("Windows", QUALITY_OF_MODELS)
 """These tables come before those of the columns."""
 _OF_LEVEL: dict[int | None, Status] = {None: "blind", 0: "ok", 1: "info", 2: "investigate"}

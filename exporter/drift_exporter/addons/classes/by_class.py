@@ -57,6 +57,10 @@ class Collapse(NamedTuple):
     begins: Flags
     lasts: Flags
 
+    @property
+    def stands(self) -> Flags:
+        return self.begins | self.lasts
+
 
 @once_per_plan
 def measured_classes(plan: Plan) -> tuple[str, ...]:
@@ -254,7 +258,7 @@ class Classes(LabelSignal, Explainer, MissedClasses):
             "Read a few cases of that class. If this began with a release, "
             "check that it still knows the class, under the same name."
         )
-        if not (self._collapse.begins[at, place] or self._collapse.lasts[at, place]):
+        if not self._collapse.stands[at, place]:
             return Words(summary, EASING, action=action)
         return Words(
             summary, f"{self._sentence(place, at)}.", f"beyond chance{self.frame.has_lasted}", action
@@ -299,13 +303,39 @@ class Classes(LabelSignal, Explainer, MissedClasses):
             row["Verdict"] = Cell("collapsed", "investigate") if name in collapsed else ""
             record = {key: {"reference": before, "current": now} for key, (before, now) in values.items()}
             report.add("classes", {"name": name, "collapsed": name in collapsed} | record, "Classes", row)
-        self._add_matrix(report, self._confusions[1].rows[at])
+        self._add_matrix(report, at)
 
-    def _add_matrix(self, report: Report, rows: Floats) -> None:
-        """Add a confusion matrix of the commonest classes, with the rest together."""
-        mentions = rows.sum(axis=0) + rows.sum(axis=1)
-        commonest = sorted(self._names, key=lambda place: -mentions[place])
-        shown = sorted(commonest[:_MOST_IN_A_MATRIX])
+    def _places_in_trouble(self, report: Report, at: int) -> list[int]:
+        """Return the places of the classes that have collapsed, or whose own objective is breached."""
+        breached = {
+            finding.subject.partition(":")[2] for finding in report.findings if finding.tier == "page"
+        }
+        return [
+            place
+            for place in self._names
+            if self._classes[place] in breached or (self._falls and self._collapse.stands[at, place])
+        ]
+
+    def _places_to_show(self, report: Report, at: int) -> list[int]:
+        """Return each class in trouble with the one it is most confused with, and then the commonest."""
+        rows = self._confusions[1].rows[at]
+        if len(self._names) <= _MOST_IN_A_MATRIX:
+            return list(self._names)
+        confused = rows + rows.T
+        leading = []
+        for place in self._places_in_trouble(report, at):
+            others = [other for other in self._names if other != place]
+            leading += [place, others[confused[place, others].argmax()]]
+        leading = list(dict.fromkeys(leading))
+        mentions = confused.sum(axis=0)
+        commonest = sorted(self._names.keys() - leading, key=lambda place: (-mentions[place], place))
+        room = max(0, _MOST_IN_A_MATRIX - len(leading))
+        return leading + sorted(commonest[:room])
+
+    def _add_matrix(self, report: Report, at: int) -> None:
+        """Add a confusion matrix of the classes that matter most, with the rest together."""
+        rows = self._confusions[1].rows[at]
+        shown = self._places_to_show(report, at)
         groups = [shown.index(cell) if cell in shown else len(shown) for cell in range(len(rows))]
         membership = np.eye(len(shown) + 1)[groups]
         matrix = (membership.T @ rows @ membership).T.astype(int)
