@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -16,7 +15,7 @@ from markupsafe import Markup
 from drift_exporter import __version__
 from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.wording import formats
-from drift_exporter.report import charts, summary, tables
+from drift_exporter.report import charts, runbooks, summary, tables
 
 # In pixels. Without a script, a frame cannot learn how tall its page is.
 _FRAME_HEIGHT = 720
@@ -55,12 +54,9 @@ def as_index(reports: Sequence[Report], story: Story | None = None) -> str:
     return render("index.html", follows=True, story=story, reports=summary.by_urgency(reports))
 
 
-def as_runbooks(markdown: Path) -> str:
-    from markdown_it import MarkdownIt
-
-    text = MarkdownIt("js-default").render(markdown.read_text(encoding="utf-8"))
-    text = re.sub(r"<h2>(\w+)</h2>", lambda name: f'<h2 id="{name[1].lower()}">{name[1]}</h2>', text)
-    return render("runbooks.html", text=Markup(text))
+def as_runbooks(markdown: Path, home: str = "Monitors") -> str:
+    """Return the runbooks as a page. `home` names the page at `/`, which it leads back to."""
+    return render("runbooks.html", text=runbooks.converted(markdown.read_text(encoding="utf-8")), home=home)
 
 
 @cache

@@ -142,7 +142,7 @@ def create_app(runbooks: Path = RUNBOOKS, story: Callable[[], Story | None] = la
         routes=[
             Route("/", show_inbox),
             Route("/messages", list_messages),
-            Route("/runbooks", lambda request: answer(request, as_runbooks(runbooks))),
+            Route("/runbooks", lambda request: answer(request, as_runbooks(runbooks, "Inbox"))),
             Route("/chat", receive, methods=["POST"]),
             Route("/pager", receive, methods=["POST"]),
         ]
