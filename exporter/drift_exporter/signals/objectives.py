@@ -124,10 +124,10 @@ def _tile(objective: Objective, at: int, *, is_breached: bool) -> Tile:
     verdict = _verdict(objective, length, at, is_breached=is_breached)
     lines = [
         f"{verdict.text}, objective {objective.spelled_targets}" if objective.sides else "no objective",
-        f"{events}, {titles[length]} window" if len(titles) > 1 else events,
+        f"{titles[length]}: {events}" if len(titles) > 1 else events,
     ]
     if (before := objective.measure.reference_at(at)) is not None:
-        lines.append(f"{objective.scale.spell(before)} in the reference")
+        lines.append(f"reference {objective.scale.spell(before)}")
     value = Cell(objective.scale.spell(record["value"]), verdict.status)
     return heading_of(objective.indicator), value, "\n".join(lines)
 
