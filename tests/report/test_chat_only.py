@@ -36,7 +36,7 @@ def test_served_pages(states, word):
     assert urgent_words(index) == [word]
     page = pages.monitor(states[word], None, "../")
     assert f"<title>{word} · shop · drift-exporter</title>" in page
-    assert set(urgent_words(page)) == {word, word.lower(), "breached"}
+    assert set(urgent_words(page)) == {word, word.lower(), "breached", "55.5%"}
 
 
 def test_a_page_leads_the_index(states):

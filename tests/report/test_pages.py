@@ -3,12 +3,16 @@
 import re
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from urllib.parse import urljoin
 
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
+from drift_exporter.report.html import as_html, render
+from drift_exporter.tools.demo.inbox import Message
+from tests.report.many_classes import COLLAPSED, watch_many_classes
 from tests.serve.exporter import serve
 from tests.stack.engines import SQLiteDatabase
 from tests.stack.servers import require
@@ -33,6 +37,17 @@ LEFT_EDGES = """(element, parts) => parts.map(part => {
   range.setEnd(text, text.textContent.indexOf(part) + part.length);
   return range.getBoundingClientRect().left;
 })"""
+# Whether the page is now this HTML, but for which details are open.
+IS_AS_SERVED = """text => {
+  const fresh = new DOMParser().parseFromString(text, "text/html").body;
+  const shown = document.body.cloneNode(true);
+  for (const body of [fresh, shown]) body.querySelectorAll("details").forEach(part => part.open = false);
+  return shown.isEqualNode(fresh);
+}"""
+# This is what a browser does when its tab is looked at again.
+LOOK_AGAIN = "document.dispatchEvent(new Event('visibilitychange'))"
+SELECTED = "getSelection().toString()"
+PHONE = {"width": 390, "height": 800}
 pytestmark = pytest.mark.xdist_group("pages")
 
 
@@ -183,9 +198,9 @@ def test_an_open_page_follows_a_breach_a_lost_table_and_a_lost_exporter(browser,
         page.goto(f"http://127.0.0.1:{server.port}/monitors/desk")
 
         def becomes(status):
-            # This is what a browser does when its tab is looked at again.
-            again = "document.dispatchEvent(new Event('visibilitychange'))"
-            page.wait_for_function(f"() => ({again}, document.title.startsWith('{status}'))", polling=300)
+            page.wait_for_function(
+                f"() => ({LOOK_AGAIN}, document.title.startsWith('{status}'))", polling=300
+            )
 
         def colours():
             return set(
@@ -206,7 +221,7 @@ def test_an_open_page_follows_a_breach_a_lost_table_and_a_lost_exporter(browser,
         database.execute("ALTER TABLE moved RENAME TO predictions")
         # From here on, the page's own timer has to do it.
         page.locator(".badge.page").wait_for()
-        assert 'sample -m "desk" --wrong' in page.inner_text(".advice")
+        assert f'sample -c {server.config_path} -m "desk" --wrong' in page.inner_text(".advice")
         assert page.locator("details").last.get_attribute("open") is not None
         runbook = urljoin(page.url, page.get_by_role("link", name="Runbook").get_attribute("href"))
         assert runbook.endswith(f"{server.port}/runbooks#slobreach")
@@ -220,3 +235,86 @@ def test_an_open_page_follows_a_breach_a_lost_table_and_a_lost_exporter(browser,
         server.start()
         becomes("Page")
         assert not page.locator("#lost").is_visible()
+
+
+@contextmanager
+def following(browser, first, **options):
+    """Yield a page that shows this HTML, and a function that has it update itself to another."""
+    served = [first]
+
+    def answer(route):
+        route.fulfill(body=served[-1], content_type="text/html", headers={"ETag": str(len(served))})
+
+    def update(text):
+        served.append(text.replace("<title>", f"<title>{len(served)} ", 1))
+        page.evaluate(LOOK_AGAIN)
+        page.wait_for_function(f"() => document.title.startsWith('{len(served) - 1} ')")
+        assert page.evaluate(IS_AS_SERVED, text)
+
+    with browser.new_context(**options) as context:
+        context.route("**", answer)
+        page = context.new_page()
+        page.goto("http://127.0.0.1/")
+        yield page, update
+
+
+@pytest.mark.slow
+def test_an_update_disturbs_nothing_that_the_reader_is_using(browser, sqlite_database, watch):
+    monitor, end = watch_many_classes(sqlite_database, watch, slo={"agreement": 0.99})
+    early = monitor.refresh(end - 5000).report()
+    snapshot = monitor.with_history(monitor.refresh(end))
+    late = snapshot.report()
+    late.facts["features"].reverse()
+    late.remarks.append("One more remark.")
+    late.tables = {"New": [{"Name": "value"}]} | late.tables
+    with following(browser, as_html([early], "../"), viewport=PHONE) as (page, update):
+        matrix = page.locator(".scrolls", has=page.locator(".matrix"))
+        matrix.evaluate("part => part.scrollLeft = 300")
+        row_name = matrix.get_by_role("cell", name=COLLAPSED)
+        assert row_name.bounding_box()["x"] == matrix.bounding_box()["x"]
+
+        first, second = (f"details[data-key$={feature.name}]" for feature in early.facts["features"])
+        page.click(f"{first} summary")
+        page.click(f"{second} summary")
+        page.locator(".advice code").last.select_text()
+        page.focus(f"{second} summary")
+        command = page.evaluate(SELECTED)
+        assert command.startswith("drift-exporter sample")
+        top = page.locator(second).bounding_box()["y"]
+
+        update(as_html([replace(early, remarks=late.remarks, tables=late.tables)], "../"))
+        assert page.locator(second).bounding_box()["y"] == pytest.approx(top, abs=1)
+        update(as_html([late], "../"))
+        assert page.evaluate(SELECTED) == command
+        assert page.locator(f"{second} summary:focus").count() == 1
+        assert page.locator(f"{first}[open], {second}[open]").count() == 1
+        assert matrix.evaluate("part => part.scrollLeft") == 300
+
+        page.locator("header .quiet").last.select_text()
+        update(as_html([early], "../"))
+        assert page.evaluate(SELECTED) == early.scope
+
+
+@pytest.mark.slow
+def test_a_new_message_leaves_the_selection_in_the_older_one(browser):
+    messages = [Message("page", f"Chat · {hour}:00", "Wrong", f"It began at {hour}.") for hour in (10, 9)]
+    with following(browser, render("inbox.html", follows=True, messages=messages[1:])) as (page, update):
+        page.get_by_text("It began").select_text()
+        update(render("inbox.html", follows=True, messages=messages))
+        assert page.evaluate(SELECTED) == "It began at 9."
+
+
+@pytest.mark.slow
+def test_the_runbooks_on_a_phone_keep_their_headings_and_a_way_back(browser, exporter):
+    address = f"http://127.0.0.1:{exporter.port}/runbooks#monitorblind"
+    with browser.new_context(viewport=PHONE) as context:
+        page = context.new_page()
+        page.goto(address)
+        cells = page.locator("tr", has_text="target_gone").locator("td")
+        headings = cells.evaluate_all("all => all.map(cell => getComputedStyle(cell, '::before').content)")
+        assert headings == ['"Subject "', '"Meaning "', '"Do first "']
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+        back = page.get_by_role("link", name="Monitors", exact=True)
+        assert 0 <= back.bounding_box()["y"] < page.locator("#monitorblind").bounding_box()["y"] < 100
+        back.click()
+        assert page.inner_text("h1") == "Monitors"
