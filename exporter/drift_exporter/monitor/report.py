@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -69,6 +70,9 @@ class Cell(NamedTuple):
 Row = dict[str, str | Cell]
 """A row maps headings to cells. A heading that starts with # is of numbers."""
 
+Tile = tuple[str, str | Cell, str]
+"""One of the few numbers to see first: a name, a value, and a note of one or more lines."""
+
 
 class Trend(NamedTuple):
     """A trend is one line of a chart, with a value for each window."""
@@ -121,8 +125,7 @@ class Report:
     facts: dict[str, Any] = field(default_factory=dict)
     """These are the signals' own fields of the JSON format."""
     remarks: list[str] = field(default_factory=list, metadata=DRAWN_ONLY)
-    tiles: list[tuple[str, str, str]] = field(default_factory=list, metadata=DRAWN_ONLY)
-    """Each of the few numbers to see first has a name, a value and a note."""
+    tiles: list[Tile] = field(default_factory=list, metadata=DRAWN_ONLY)
     tables: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list), metadata=DRAWN_ONLY)
     history: History | None = field(default=None, metadata=DRAWN_ONLY)
     is_live: bool = field(default=False, metadata=DRAWN_ONLY)
@@ -130,6 +133,8 @@ class Report:
     is_stale: bool = field(default=False, metadata=DRAWN_ONLY)
     """Its numbers are from before a refresh that failed."""
     runbook_url: str | None = field(default=None, metadata=DRAWN_ONLY)
+    config: Path | None = field(default=None, metadata=DRAWN_ONLY)
+    """The file that the commands in its advice must read."""
     may_page: bool = field(default=True, metadata=DRAWN_ONLY)
     """It is False for a monitor whose breaches go to chat only."""
 

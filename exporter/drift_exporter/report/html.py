@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -16,10 +15,11 @@ from markupsafe import Markup
 from drift_exporter import __version__
 from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.wording import formats
-from drift_exporter.report import charts, summary, tables
+from drift_exporter.report import charts, runbooks, summary, tables
 
 # In pixels. Without a script, a frame cannot learn how tall its page is.
 _FRAME_HEIGHT = 720
+_SCRIPT = ("patch.js", "follow.js")
 
 
 class Story(NamedTuple):
@@ -28,6 +28,7 @@ class Story(NamedTuple):
     title: str
     lines: tuple[str, ...]
     links: tuple[tuple[str, str], ...] = ()
+    config: Path | None = None
 
 
 def render(template: str, *, follows: bool = False, story: Story | None = None, **values: object) -> str:
@@ -53,26 +54,23 @@ def as_index(reports: Sequence[Report], story: Story | None = None) -> str:
     return render("index.html", follows=True, story=story, reports=summary.by_urgency(reports))
 
 
-def as_runbooks(markdown: Path) -> str:
-    from markdown_it import MarkdownIt
-
-    text = MarkdownIt("js-default").render(markdown.read_text(encoding="utf-8"))
-    text = re.sub(r"<h2>(\w+)</h2>", lambda name: f'<h2 id="{name[1].lower()}">{name[1]}</h2>', text)
-    return render("runbooks.html", text=Markup(text))
+def as_runbooks(markdown: Path, home: str = "Monitors") -> str:
+    """Return the runbooks as a page. `home` names the page at `/`, which it leads back to."""
+    return render("runbooks.html", text=runbooks.converted(markdown.read_text(encoding="utf-8")), home=home)
 
 
 @cache
 def policy(follows: bool) -> str:
     """The content security policy allows the page's own style sheet, icon and script, and nothing else."""
-    following = f"script-src {_allowing('follow.js')}; connect-src 'self'; " * follows
+    following = f"script-src {_allowing(*_SCRIPT)}; connect-src 'self'; " * follows
     return (
         f"default-src 'none'; style-src {_allowing('style.css')}; {following}"
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
 
 
-def _allowing(name: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(_part(name).encode()).digest()).decode()}'"
+def _allowing(*names: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(_text_of(*names).encode()).digest()).decode()}'"
 
 
 def address_of(name: str) -> str:
@@ -82,8 +80,8 @@ def address_of(name: str) -> str:
     return f"monitors/{quote(name, safe='')}"
 
 
-def _part(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
+def _text_of(*names: str) -> str:
+    return "".join((files(__package__) / "templates" / name).read_text(encoding="utf-8") for name in names)
 
 
 def _shown(value: object) -> object:
@@ -107,8 +105,8 @@ def _templates() -> Environment:
         tables=tables,
         formats=formats,
         address_of=address_of,
-        style=Markup(_part("style.css")),
-        script=Markup(_part("follow.js")),
+        style=Markup(_text_of("style.css")),
+        script=Markup(_text_of(*_SCRIPT)),
         policy=policy,
         version=__version__,
     )

@@ -1,6 +1,5 @@
 """A finding is worded once. Chat, pages and dashboards all show these words."""
 
-import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -11,7 +10,9 @@ from drift_exporter.monitor.wording.formats import capitalized, isolated, printa
 EASING = "The latest numbers no longer show it. The alert ends by itself if they stay so."
 LONGEST_LABEL_BYTES = 999
 
+_BULLET = "\n• "
 _QUOTED = re.compile("\x02([^\x02\x03]*)\x03")
+_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`\\!]')
 
 
 def quoted(text: str) -> str:
@@ -36,8 +37,14 @@ def fitted(text: str) -> str:
     return kept + "…" + "`" * (kept.count("`") % 2)
 
 
+def monitor_option(monitor: str) -> str:
+    """Return the option that picks a monitor, with a name that a shell passes on as it is."""
+    name = shlex.quote(monitor) if _SPECIAL_IN_DOUBLE_QUOTES.search(monitor) else f'"{monitor}"'
+    return f"-m {name}"
+
+
 def _sample(monitor: str, *options: str) -> str:
-    return quoted(" ".join(["drift-exporter sample -m", json.dumps(monitor, ensure_ascii=False), *options]))
+    return quoted(" ".join(["drift-exporter sample", monitor_option(monitor), *options]))
 
 
 def sample_command(monitor: str) -> str:
@@ -51,7 +58,13 @@ def wrong_answers_command(monitor: str, where: str = "") -> str:
 
 
 def bulleted(lead: str, items: Sequence[str]) -> str:
-    return "\n• ".join([f"{lead}:", *items])
+    return _BULLET.join([f"{lead}:", *items])
+
+
+def _in_one_line(text: str) -> str:
+    """Return text that may end in a bulleted list as a sentence."""
+    lead, *items = text.split(_BULLET)
+    return f"{lead} {'; '.join(items)}." if items else text
 
 
 @dataclass(frozen=True)
@@ -72,7 +85,7 @@ class Words:
 
     @property
     def sentence(self) -> str:
-        what = self.what if isinstance(self.what, str) else f"{'; '.join(self.what)}."
+        what = _in_one_line(self.what) if isinstance(self.what, str) else f"{'; '.join(self.what)}."
         return plain(f"{capitalized(self.summary)}. {capitalized(what)}".strip())
 
     @property
