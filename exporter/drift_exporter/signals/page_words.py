@@ -23,7 +23,7 @@ from drift_exporter.streams import LABELS
 _MOST_VERSIONS = 3
 _PROMISE_LESS = (
     "Agree with the model's owner on an objective that it can meet, or on a better model. "
-    "`drift-exporter backtest` tries a new objective on the past."
+    "A backtest tries a new objective on the past; see `drift-exporter backtest --help`."
 )
 
 
