@@ -15,7 +15,8 @@ from tests.serve.relay import Relay
 from tests.stack import engines
 
 PASSWORD = "quokka-wombat"
-ONLY_HEALTH = HEALTH.keys() - {"drift_monitor_labels", "drift_links_info", "drift_fault_info"}
+ONLY_SOMETIMES = {"drift_monitor_labels", "drift_links_info", "drift_fault_info"}
+ONLY_HEALTH = {*HEALTH, "drift_refresh_failures_total"} - ONLY_SOMETIMES
 
 
 @pytest.fixture(scope="class")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from prometheus_client import generate_latest
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.requests import Request
@@ -13,12 +14,16 @@ from drift_exporter.serve import pages
 from drift_exporter.serve.access import RequireCredentials
 from drift_exporter.serve.exposition import CONTENT_TYPE, exposition
 from drift_exporter.serve.fleet import Fleet
+from drift_exporter.serve.process import process_registry
 from drift_exporter.shipped import RUNBOOKS
 
 
 def make_app(fleet: Fleet, story: Callable[[], Story | None] = lambda: None) -> Starlette:
+    registry = process_registry(fleet)
+
     async def metrics(_: Request) -> Response:
-        return Response(exposition(fleet.states, reload_error=fleet.reload_error), media_type=CONTENT_TYPE)
+        of_monitors = exposition(fleet.states, reload_error=fleet.reload_error)
+        return Response(of_monitors + generate_latest(registry), media_type=CONTENT_TYPE)
 
     async def healthy(_: Request) -> Response:
         return PlainTextResponse("ok\n")

@@ -168,11 +168,19 @@ class Runner:
             if not self._superseded:
                 reason = self._log_failure("refresh failed", error)
                 busy = time.monotonic() - started
-                self._state = replace(self._state, error=reason, duration=busy)
+                failures = self._state.failures + 1
+                self._state = replace(self._state, error=reason, duration=busy, failures=failures)
             return False
         ended = time.monotonic()
         self._log_success(snapshot, ended - started)
-        self._state = State(self._name, snapshot, None, ended - started, self._clock.now(), ended)
+        self._state = replace(
+            self._state,
+            snapshot=snapshot,
+            error=None,
+            duration=ended - started,
+            succeeded_at=self._clock.now(),
+            fresh_since=ended,
+        )
         return True
 
     def _adopt_config(self) -> None:

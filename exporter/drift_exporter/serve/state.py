@@ -23,6 +23,8 @@ class State:
     """This is on the monotonic clock, which a stepped wall clock does not move."""
     stale_after: float = float("inf")
     rows_fetched: int = 0
+    failures: int = 0
+    """How many refreshes have failed in all."""
     settings: MonitorSettings | None = None
     external_url: str | None = None
     """These two are from the newest config, which the snapshot may not have caught up with."""
