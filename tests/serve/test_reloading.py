@@ -17,6 +17,7 @@ from tests.stack import engines
 pytestmark = pytest.mark.xdist_group("reloading")
 
 RELOADED = "INFO config reloaded"
+CHANGED = "INFO config changed:"
 _serial = count()
 
 
@@ -60,7 +61,7 @@ def test_a_threshold_edited_in_place_needs_no_signal(exporter, config):
     assert scrape.value("drift_window_rows") == desk.ROWS
     assert scrape.value("drift_level", feature="language") == 1
     assert scrape.value("drift_finding", finding="InputDrift", subject="inputs") == 0
-    assert exporter.logged("config") == [RELOADED]
+    assert exporter.logged("config") == [f"{CHANGED} thresholds.psi_large: (not set) -> 0.5", RELOADED]
     assert exporter.logged("InputDrift")[-1] == "INFO desk: InputDrift ended for inputs"
     assert not exporter.logged("failed")
 
@@ -82,6 +83,7 @@ def test_a_config_map_is_swapped(exporter, config):
     psi_large_is(exporter, 0.3)
     publish(0.4)
     psi_large_is(exporter, 0.4)
+    assert exporter.logged("psi_large")[-1] == f"{CHANGED} thresholds.psi_large: 0.3 -> 0.4"
 
 
 def test_monitors_come_and_go(exporter, config):
@@ -148,7 +150,12 @@ def test_a_new_url_and_a_rotated_password(site, exporter, config):
     exporter.after_refreshes(1)
     old = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'drift-exporter' AND usename = 'postgres'"
     exporter.wait(lambda: not database.execute(f"{old} AND datname = '{database.name}'"), "the old to go")
-    assert exporter.logged() == [RELOADED]
+    assert exporter.logged() == [
+        f"{CHANGED} database.timeout: 60s -> (not set)",
+        f"{CHANGED} database.url: (hidden) -> (hidden)",
+        f"{CHANGED} database.password_file: (not set) -> db.secret",
+        RELOADED,
+    ]
 
     database.execute(f"ALTER ROLE {user} PASSWORD 'second-secret'")
     desk.end_sessions(database)
@@ -176,4 +183,4 @@ def test_rows_dated_in_the_future_are_not_seen(site, exporter, config):
     scrape = exporter.after_refreshes(3)
     assert scrape.value("drift_newest_row_timestamp_seconds") == newest
     assert scrape.value("drift_window_rows") == desk.ROWS
-    assert exporter.logged() == [RELOADED]
+    assert exporter.logged() == [f"{CHANGED} recheck: (not set) -> 0.2s", RELOADED]

@@ -4,9 +4,8 @@ Scalars stay text, and the key that takes one decides its type. So a column may 
 `2024`, `1e-3` is a number, and a number may come from the environment.
 """
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import yaml
 
@@ -37,12 +36,22 @@ class Sequence(list[object]):
         self.lines: list[int] = []
 
 
-def parse(data: bytes) -> object:
-    """The file's one document, or None if it has none."""
+def parse(data: bytes, variables: dict[str, str]) -> object:
+    """Return the file's one document with its variables filled in, or None if it has none."""
+    return _parse(data, lambda event: _filled_in(event, variables))
+
+
+def parse_as_written(data: bytes) -> object:
+    """Return the document with each variable left as `${NAME}`."""
+    return _parse(data, lambda event: event.value)
+
+
+def _parse(data: bytes, text_of: Callable[[yaml.ScalarEvent], str]) -> object:
     if len(data) > MAX_BYTES:
         raise DocumentError(1, f"the file is over the limit of {MAX_BYTES:,} bytes")
     try:
-        return _Builder(yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).document()
+        events = yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        return _Builder(events, text_of).document()
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise DocumentError(line, "this is not plain text in UTF-8; save the file as UTF-8") from None
@@ -94,16 +103,19 @@ def _line(event: yaml.Event) -> int:
     return event.start_mark.line + 1 if event.start_mark else 1
 
 
-def _scalar(event: yaml.ScalarEvent) -> str | None:
+def _filled_in(event: yaml.ScalarEvent, variables: dict[str, str]) -> str:
     def substitute(found: re.Match[str]) -> str:
         escaped, name, default = found.groups()
         if escaped:
             return found[0][1:]
-        if default is None and name not in os.environ:
+        if default is None and name not in variables:
             raise DocumentError(_line(event), f"the environment variable {name} is not set")
-        return os.environ.get(name) or default or ""
+        return variables.get(name) or default or ""
 
-    text = _VARIABLE.sub(substitute, event.value)
+    return _VARIABLE.sub(substitute, event.value)
+
+
+def _scalar(event: yaml.ScalarEvent, text: str) -> str | None:
     if event.style or event.tag:
         return text
     return None if event.value in _NULLS else Unquoted(text)
@@ -112,8 +124,9 @@ def _scalar(event: yaml.ScalarEvent) -> str | None:
 class _Builder:
     """Counts values as if aliases were written out, without doing so. Long text counts as several."""
 
-    def __init__(self, events: Iterator[yaml.Event]) -> None:
+    def __init__(self, events: Iterator[yaml.Event], text_of: Callable[[yaml.ScalarEvent], str]) -> None:
         self._events = events
+        self._text_of = text_of
         self._anchors: dict[str | None, tuple[object, int]] = {}
         self._size = 0
 
@@ -141,7 +154,7 @@ class _Builder:
         before = self._size
         self._grow(event, 1 + len(getattr(event, "value", "")) // 100)
         if isinstance(event, yaml.ScalarEvent):
-            value = _scalar(event)
+            value = _scalar(event, self._text_of(event))
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._sequence(depth + 1)
         else:

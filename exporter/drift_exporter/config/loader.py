@@ -33,20 +33,24 @@ _MAY_BE_SECRET = re.compile(r"://|@|=")
 
 def load(path: Path) -> Config:
     """Raises an `InputError` that gives the first mistake's file, line and keys."""
+    return load_bytes(read_file(path), path)
+
+
+def read_file(path: Path) -> bytes:
+    """Return a config's bytes, up to one more than it may have."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file; `drift-exporter init` writes a first config") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    return load_bytes(data, path)
 
 
 def load_bytes(data: bytes, path: Path) -> Config:
     """As if the file at `path` held `data`."""
     try:
-        document = parse(data)
+        document = parse(data, dict(os.environ))
     except DocumentError as error:
         raise InputError(f"{path}:{error.line}: {error}") from None
     if document is None:

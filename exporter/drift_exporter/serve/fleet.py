@@ -8,9 +8,11 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 
-from drift_exporter.config.loader import load
+from drift_exporter.config.changes import changes
+from drift_exporter.config.loader import load_bytes, read_file
 from drift_exporter.config.settings import Config, MonitorSettings
 from drift_exporter.monitor.snapshot import Snapshot
+from drift_exporter.monitor.wording.formats import printable
 from drift_exporter.serve.runner import Clock, Runner, explain, is_same_fault
 from drift_exporter.serve.state import State
 from drift_exporter.serve.turns import Turns
@@ -25,8 +27,12 @@ _STOP_SECONDS = 3.0
 
 
 def read_config(path: Path) -> Config:
-    """Start-up, every command and each reload come through here."""
-    config = load(path)
+    """Start-up, every command and each reload read a config in this way."""
+    return _config_from(read_file(path), path)
+
+
+def _config_from(written: bytes, path: Path) -> Config:
+    config = load_bytes(written, path)
     for settings in config.monitors.values():
         import_measures(settings.measures, path.absolute().parent)
     return config
@@ -49,7 +55,8 @@ class Fleet:
         self._path, self._prepare, self._vet, self._clock = path, prepare, vet, clock or Clock()
         self.reload_error: str | None = None
         self._stamp_when_read = self._stamp()
-        self.config = self._read()
+        self._written = read_file(path)
+        self.config = self._vetted(self._written)
         self._connections = Connections(self.config.database)
         self._runners: dict[str, Runner] = {}
         self._turns = Turns()
@@ -88,8 +95,8 @@ class Fleet:
         for runner in self._runners.values():
             runner.join(max(0, deadline - time.monotonic()))
 
-    def _read(self) -> Config:
-        config = read_config(self._path)
+    def _vetted(self, written: bytes) -> Config:
+        config = _config_from(written, self._path)
         self._vet(config)
         return config
 
@@ -129,13 +136,17 @@ class Fleet:
     def _reload(self, *, is_news: bool) -> None:
         self._was_ready = self.ready
         try:
-            self._apply(self._read())
+            written = read_file(self._path)
+            self._apply(self._vetted(written))
         except Exception as error:
             reason, details = explain(error)
             if is_news or not is_same_fault(reason, self.reload_error):
                 log.error("config not reloaded, the old one stays: %s%s", reason, details)
                 self.reload_error = reason
         else:
+            for change in changes(self._written, written):
+                log.info("config changed: %s", printable(change))
+            self._written = written
             self.reload_error = None
             log.info("config reloaded")
 
