@@ -3,7 +3,7 @@
 import logging
 import time
 from contextlib import closing
-from threading import Lock
+from threading import Event, Lock
 
 import pytest
 import yaml
@@ -129,6 +129,25 @@ def test_a_cause_keeps_its_words_until_the_fault_or_the_config_changes(path, con
         until(fleet, lambda state: "172800" in state.error)
         monkeypatch.undo()
         assert not until(fleet, lambda state: state.up).values("drift_fault_info")
+
+
+def test_a_fleet_has_not_worked_while_a_monitor_is_still_loading(path, config, monkeypatch):
+    refresh = Monitor.refresh
+    may_go_on = Event()
+
+    def held_up(monitor, now):
+        if monitor.name == "slow":
+            may_go_on.wait(PATIENCE)
+        return refresh(monitor, now)
+
+    monkeypatch.setattr(Monitor, "refresh", held_up)
+    config["monitors"]["slow"] = desk.monitor()
+    path.write_text(yaml.safe_dump(config))
+    with closing(Fleet(path, prepare)) as fleet:
+        until(fleet, lambda state: state.up)
+        assert not fleet.has_worked
+        may_go_on.set()
+        until(fleet, lambda _: fleet.has_worked)
 
 
 def test_a_config_is_not_read_while_it_is_being_written(path, config, monkeypatch):

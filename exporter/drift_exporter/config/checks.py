@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from drift_exporter.addon_list import ADDONS
-from drift_exporter.config.base import KeyPath, Mistake
-from drift_exporter.config.data import Relation
+from drift_exporter.config.base import Mistake
 from drift_exporter.config.extension import keys_of
 from drift_exporter.config.settings import Config, MonitorSettings
 from drift_exporter.config.thresholds import ThresholdKeys, Thresholds
@@ -50,12 +49,7 @@ def mistakes(config: Config) -> Mistakes:
 
 
 def _relations(monitor: MonitorSettings, *, has_database: bool) -> Mistakes:
-    relations: dict[KeyPath, Relation] = {
-        ("predictions",): monitor.predictions,
-        ("reference",): monitor.reference,
-    }
-    relations |= {stream.path: rows for stream, rows in monitor.feedback.items()}
-    for keys, relation in relations.items():
+    for keys, relation in monitor.relations.items():
         if (relation.table or relation.query) and not has_database:
             yield Mistake("needs a database; set database.url", *keys, "table" if relation.table else "query")
         for option in ("date_format", "decimal"):

@@ -5,13 +5,14 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from drift_exporter.addon_list import ADDONS, Addon
-from drift_exporter.config.base import ConfigPath, Section
+from drift_exporter.config.base import ConfigPath, KeyPath, Section
 from drift_exporter.config.data import (
     Comparison,
     Database,
     Labels,
     Predictions,
     ReferenceSettings,
+    Relation,
 )
 from drift_exporter.config.extension import Extensible, keys_of
 from drift_exporter.config.on_call import AlertLabels, WebAddress
@@ -98,6 +99,18 @@ class MonitorSettings(Extensible):
     def feedback(self) -> dict[Stream, Labels]:
         """The labels, if there are any, and then the other streams."""
         return ({LABELS: self.labels} if self.labels else {}) | self.other_feedback
+
+    @property
+    def relations(self) -> dict[KeyPath, Relation]:
+        """Each section that may name a table, a query or a file, under its keys."""
+        found: dict[KeyPath, Relation] = {("predictions",): self.predictions, ("reference",): self.reference}
+        for stream, rows in self.feedback.items():
+            found[stream.path] = rows
+        return found
+
+    @property
+    def reads_the_database(self) -> bool:
+        return any(relation.table or relation.query for relation in self.relations.values())
 
     @property
     def compares_classes(self) -> bool:

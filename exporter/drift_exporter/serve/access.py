@@ -16,7 +16,7 @@ from drift_exporter.errors import InputError
 log = logging.getLogger(__name__)
 
 # Probes carry no credentials, and these say nothing about the data.
-OPEN_PATHS = ("/-/healthy", "/-/ready")
+OPEN_PATHS = ("/-/healthy", "/-/ready", "/-/working")
 
 
 def _lines(path: Path) -> list[bytes]:

@@ -34,6 +34,11 @@ def make_app(fleet: Fleet, story: Callable[[], Story | None] = lambda: None) -> 
             return PlainTextResponse("ok\n")
         return PlainTextResponse("The first refresh is still running.\n", 503)
 
+    async def working(_: Request) -> Response:
+        if fleet.has_worked:
+            return PlainTextResponse("ok\n")
+        return PlainTextResponse("The data has not been read yet; see the exporter's log.\n", 503)
+
     # Starlette runs these two in a thread, so that drawing a page holds up no scrape.
     def index(request: Request) -> Response:
         return pages.answer(request, pages.index(fleet.states, fleet.reload_error, story()))
@@ -53,6 +58,7 @@ def make_app(fleet: Fleet, story: Callable[[], Story | None] = lambda: None) -> 
             Route("/metrics", metrics),
             Route("/-/healthy", healthy),
             Route("/-/ready", ready),
+            Route("/-/working", working),
             Route("/", index),
             Route("/runbooks", lambda request: pages.answer(request, as_runbooks(RUNBOOKS))),
             Route("/monitors/{name:path}", monitor),

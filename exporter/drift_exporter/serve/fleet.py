@@ -63,7 +63,7 @@ class Fleet:
         self._sources: dict[str, Source] = {}
         # Unlike an Event, this is safe in a signal handler that interrupts another.
         self._requests: SimpleQueue[bool] = SimpleQueue()
-        self._stopping = self._was_ready = False
+        self._stopping = self._was_ready = self._had_worked = False
         self._apply(self.config)
         self._watcher = Thread(target=self._watch, name="config watcher", daemon=True)
         self._watcher.start()
@@ -76,6 +76,18 @@ class Fleet:
     def ready(self) -> bool:
         """A fleet is ready once every monitor has tried a refresh. One added later does not undo that."""
         return self._was_ready or all(state.duration is not None for state in self.states)
+
+    @property
+    def has_worked(self) -> bool:
+        """Whether it is ready, and some monitor has had a good refresh. No later fault undoes that.
+
+        Any one will do, so that a monitor which was broken already holds up no rollout. But a monitor of
+        files says nothing of the database's credentials, so it counts only where all are of files.
+        """
+        states = self.states
+        of_the_database = [state for state in states if state.settings and state.settings.reads_the_database]
+        some_succeeded = any(state.snapshot for state in of_the_database or states)
+        return self._had_worked or (self.ready and some_succeeded)
 
     def keep_history(self, name: str) -> None:
         if runner := self._runners.get(name):
@@ -135,6 +147,7 @@ class Fleet:
 
     def _reload(self, *, is_news: bool) -> None:
         self._was_ready = self.ready
+        self._had_worked = self.has_worked
         try:
             written = read_file(self._path)
             self._apply(self._vetted(written))

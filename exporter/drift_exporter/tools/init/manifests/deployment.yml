@@ -5,6 +5,9 @@ metadata:
 spec:
   # Replicas agree with each other and give one alert, but each reads the database.
   replicas: 1
+  # The old pod stays until the new one is ready.
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
     matchLabels: {app.kubernetes.io/name: drift-exporter}
   template:
@@ -29,8 +32,9 @@ spec:
             httpGet: {path: /-/healthy, port: http, scheme: $scheme}
             initialDelaySeconds: 20
             timeoutSeconds: 5
+          # A pod that has never read its data, as with a wrong Secret, is not ready. It is not restarted.
           readinessProbe:
-            httpGet: {path: /-/ready, port: http, scheme: $scheme}
+            httpGet: {path: /-/working, port: http, scheme: $scheme}
             timeoutSeconds: 5
           resources:
             requests: {cpu: 100m, memory: 400Mi}
