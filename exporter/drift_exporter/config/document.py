@@ -5,10 +5,12 @@ Scalars stay text, and the key that takes one decides its type. So a column may 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 import yaml
 
+from drift_exporter.config.base import KeyPath
 from drift_exporter.config.values import Unquoted
 
 MAX_BYTES = 1_000_000
@@ -44,6 +46,28 @@ def parse(data: bytes, variables: dict[str, str]) -> object:
 def parse_as_written(data: bytes) -> object:
     """Return the document with each variable left as `${NAME}`."""
     return _parse(data, lambda event: event.value)
+
+
+def needed_variables(data: bytes) -> dict[str, list[KeyPath]]:
+    """Return each variable that is used without a default, with the keys that use it."""
+    places = defaultdict(list)
+    for keys, text in _texts_in(parse_as_written(data)):
+        for found in _VARIABLE.finditer(text):
+            escaped, name, default = found.groups()
+            if not escaped and default is None:
+                places[name].append(keys)
+    return dict(places)
+
+
+def _texts_in(value: object, keys: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    if isinstance(value, str):
+        yield keys, value
+    elif isinstance(value, Mapping):
+        for key, part in value.items():
+            yield from _texts_in(part, (*keys, key))
+    elif isinstance(value, Sequence):
+        for index, part in enumerate(value):
+            yield from _texts_in(part, (*keys, index))
 
 
 def _parse(data: bytes, text_of: Callable[[yaml.ScalarEvent], str]) -> object:

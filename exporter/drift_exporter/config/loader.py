@@ -47,17 +47,16 @@ def read_file(path: Path) -> bytes:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
 
-def load_bytes(data: bytes, path: Path) -> Config:
-    """As if the file at `path` held `data`."""
+def load_bytes(data: bytes, path: Path, variables: dict[str, str] | None = None) -> Config:
+    """Load as if the file at `path` held `data`. The variables are the environment's, unless given."""
     try:
-        document = parse(data, dict(os.environ))
+        document = parse(data, dict(os.environ) if variables is None else variables)
     except DocumentError as error:
         raise InputError(f"{path}:{error.line}: {error}") from None
     if document is None:
         raise InputError(f"{path}:1: the config is empty; it needs at least one monitor under `monitors`")
     try:
-        # A ConfigMap's file is a link into a folder that each update replaces, so links are not resolved.
-        config = Config.model_validate(document, context={"folder": path.absolute().parent})
+        config = validated(document, path)
     except ValidationError as error:
         mistake = _explain(error.errors()[0])
     else:
@@ -67,6 +66,12 @@ def load_bytes(data: bytes, path: Path) -> Config:
     place = ".".join(_shown(key) for key in mistake.keys if isinstance(key, str))
     line = line_of(document, mistake.keys + mistake.unnamed)
     raise InputError(f"{path}:{line}: {place or 'the config'}: {mistake}")
+
+
+def validated(document: object, path: Path) -> Config:
+    """Return the settings if each section is right in itself, or raise a `ValidationError`."""
+    # A ConfigMap's file is a link into a folder that each update replaces, so links are not resolved.
+    return Config.model_validate(document, context={"folder": path.absolute().parent})
 
 
 def _shown(key: str) -> str:

@@ -1,5 +1,6 @@
 """A monitor, and the config as a whole."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -211,6 +212,17 @@ class Config(Section):
     web: Web = Field(default_factory=Web)
     thresholds: Thresholds = Field(default_factory=Thresholds)
     monitors: dict[Name, MonitorSettings] = Field(min_length=1, max_length=200)
+
+    @property
+    def secret_files(self) -> dict[str, Path]:
+        """The files of passwords, tokens and certificates that it names, by their keys."""
+        sections = {"database": self.database, "web": self.web}
+        return {
+            f"{name}.{key}": value
+            for name, section in sections.items()
+            for key, value in section
+            if isinstance(value, Path)
+        }
 
     @model_validator(mode="after")
     def _monitors_inherit_thresholds(self) -> Self:
