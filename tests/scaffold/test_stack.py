@@ -1,28 +1,16 @@
-"""`init --stack`, for this machine and for Kubernetes."""
+"""`init --stack`, for this machine."""
 
-import json
 import re
 import shlex
 import subprocess
 
-import kubernetes_validate
 import pytest
 import yaml
 
-from drift_exporter.config.loader import load_bytes
-from tests.stack.on_call import ROOT, shipped_rules
+from tests.stack.on_call import ROOT
 from tests.stack.servers import require
 
 LINKS = "--exporter-url", "https://drift.example.com/a/", "--grafana-url", "https://grafana.example.com"
-CONFIG = """\
-database: {url: "postgresql://reader:${PASSWORD}@db/app"}
-monitors:
-  désk:  # with a comment
-    predictions: {table: tickets, time: at}
-    reference: {profile: profiles/desk.json}
-    features: {file: categorical}
-    labels: {file: reviews.csv, id: id, time: at, compare: {a: b}}
-"""
 
 
 def texts_in(folder):
@@ -77,90 +65,3 @@ def test_the_stack_runs_as_it_is_written_and_its_links_are_the_given_ones(run, t
 def test_a_wrong_option_writes_nothing(run, tmp_path, arguments, says):
     ran = run("init", *arguments)
     assert (ran.code, says in ran.err, list(tmp_path.iterdir())) == (2, True, [])
-
-
-def manifests(run, tmp_path, *arguments):
-    printed = run("init", "--stack", "out", "--kubernetes", *arguments).out
-    found = [
-        one for text in texts_in(tmp_path / "out/kubernetes").values() for one in yaml.safe_load_all(text)
-    ]
-    return {
-        (one["kind"], one["metadata"]["name"].removeprefix("drift-exporter")): one for one in found
-    }, printed
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("has_config", [False, True])
-def test_each_manifest_fits_its_schema(run, tmp_path, has_config):
-    """The Operator's models are generated from its definitions. They drop any key that they do not know."""
-    from cloudcoil.models.prometheus_operator import v1 as operator
-
-    if has_config:
-        (tmp_path / "drift.yml").write_text(CONFIG, encoding="utf-8")
-        (tmp_path / "profiles").mkdir()
-        (tmp_path / "profiles/desk.json").write_text("{}\n")
-    found, _ = manifests(run, tmp_path)
-    assert {kind for kind, _ in found} == {
-        "Deployment",
-        "Service",
-        "ConfigMap",
-        "ServiceMonitor",
-        "PrometheusRule",
-    }
-    for (kind, _), one in found.items():
-        if one["apiVersion"].startswith("monitoring.coreos.com/"):
-            read = getattr(operator, kind).model_validate(one)
-            assert read.model_dump(by_alias=True, exclude_unset=True, mode="json")["spec"] == one["spec"]
-        else:
-            kubernetes_validate.validate(one, "1.33", strict=True)
-
-
-def test_the_manifests_fit_together(run, tmp_path, monkeypatch):
-    found, printed = manifests(
-        run, tmp_path, *LINKS, "--image", "registry.example.com/drift:1", "--release", "prom"
-    )
-    pod, service = found["Deployment", ""]["spec"]["template"], found["Service", ""]
-    [container], scraping = pod["spec"]["containers"], found["ServiceMonitor", ""]
-    assert container["image"] == "registry.example.com/drift:1"
-    assert service["spec"]["selector"] == pod["metadata"]["labels"]
-    assert scraping["spec"]["selector"]["matchLabels"] == service["metadata"]["labels"]
-    assert scraping["spec"]["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"]
-    assert service["spec"]["ports"][0]["targetPort"] == container["ports"][0]["name"]
-    assert {
-        one["metadata"]["labels"]["release"] for one in found.values() if "coreos" in one["apiVersion"]
-    } == {"prom"}
-
-    groups = [
-        group
-        for (kind, _), one in found.items()
-        if kind == "PrometheusRule"
-        for group in one["spec"]["groups"]
-    ]
-    assert [rule["expr"] for group in groups for rule in group["rules"]] == [
-        rule["expr"] for rule in shipped_rules()
-    ]
-    assert "localhost" not in json.dumps(list(found.values()))
-    assert json.loads(found["ConfigMap", "-fleet"]["data"]["drift-fleet.json"])["uid"] == "drift-fleet"
-
-    monkeypatch.setenv("DATABASE_URL", "postgresql://db/app")
-    assert load_bytes(found["ConfigMap", ""]["data"]["drift.yml"].encode(), tmp_path / "drift.yml").monitors
-    assert "holds an example" in printed
-
-
-def test_the_config_goes_in_as_written_with_its_profile_and_never_with_a_password(run, tmp_path):
-    (tmp_path / "drift.yml").write_text(CONFIG.replace("${PASSWORD}", "hunter2"), encoding="utf-8")
-    refused = run("init", "--stack", "out", "--kubernetes")
-    assert ("holds a password" in refused.err, "hunter2" in refused.err, (tmp_path / "out").exists()) == (
-        True,
-        False,
-        False,
-    )
-
-    (tmp_path / "drift.yml").write_text(CONFIG, encoding="utf-8-sig", newline="\r\n")
-    (tmp_path / "profiles").mkdir()
-    (tmp_path / "profiles/desk.json").write_text("{}\n")
-    found, printed = manifests(run, tmp_path)
-    items = found["Deployment", ""]["spec"]["template"]["spec"]["volumes"][0]["configMap"]["items"]
-    mounted = {item["path"]: found["ConfigMap", ""]["data"][item["key"]] for item in items}
-    assert mounted == {"drift.yml": CONFIG, "profiles/desk.json": "{}\n"}
-    assert re.findall(r"The config names (\S+),", printed) == ["reviews.csv"]

@@ -81,7 +81,7 @@ def test_refreshes_never_overlap_however_often_they_are_asked_for(path, monkeypa
 
 
 def test_among_many_monitors_history_is_read_once_the_page_is_opened(path, monkeypatch):
-    monkeypatch.setattr(runner, "_MOST_MONITORS_WITH_HISTORY", 0)
+    monkeypatch.setattr(runner, "MOST_MONITORS_WITH_HISTORY", 0)
     durations = set()
     with closing(Fleet(path, prepare)) as fleet:
         until(fleet, lambda state: durations.add(state.duration) or len(durations) > 3)

@@ -28,7 +28,7 @@ _BACK_OFF = (1, 1, 2, 4)
 _PROGRESS_SECONDS = 30
 _HISTORY_BUDGET = 0.25
 """Reading history may hold up the next refresh for this share of `stale_after`."""
-_MOST_MONITORS_WITH_HISTORY = 10
+MOST_MONITORS_WITH_HISTORY = 10
 """History doubles what a monitor holds. Among more monitors, each reads it once its page has been opened."""
 _NUMBER = re.compile(r"\b\d\w*")
 """Times, addresses and connection numbers differ between tries at one fault."""
@@ -140,7 +140,7 @@ class Runner:
 
     @property
     def _wants_history(self) -> bool:
-        return self._keeps_history or len(self._wanted[0].monitors) <= _MOST_MONITORS_WITH_HISTORY
+        return self._keeps_history or len(self._wanted[0].monitors) <= MOST_MONITORS_WITH_HISTORY
 
     def _run(self) -> None:
         failures = 0

@@ -57,7 +57,10 @@ def init(
     runbook_url: Annotated[str | None, _address_option("your copy of runbooks.md")] = None,
     alertmanager_url: Annotated[str | None, _address_option("Alertmanager")] = None,
     kubernetes: Annotated[
-        bool, typer.Option("--kubernetes", help="With --stack: write manifests, which hold any config.")
+        bool,
+        typer.Option(
+            "--kubernetes", help="With --stack: write manifests, and a kustomization beside the config."
+        ),
     ] = False,
     image: Annotated[
         str | None, typer.Option(metavar="NAME", help="With --kubernetes: the exporter's image.")
@@ -67,7 +70,7 @@ def init(
         typer.Option(metavar="NAME", help="With --kubernetes: the Helm release of your Prometheus."),
     ] = None,
 ) -> None:
-    """Write a first config. It is guessed from a sample of rows, and overwrites nothing."""
+    """Write a first config. It is guessed from a sample of rows, and overwrites no config."""
     if source is None and (stack is None or table):
         raise InputError("give a database URL with --table, or a file, or --stack DIR")
     links = {"exporter": exporter_url, "grafana": grafana_url, "runbooks": runbook_url}

@@ -31,6 +31,7 @@ from drift_exporter.signals.indicators import Indicators
 from drift_exporter.sources.dimensions import filled_cells
 from drift_exporter.sources.requests import Rows
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED, CategoricalBins
+from drift_exporter.tools.profile_files import holds_something_else
 
 Period = tuple[int, int]
 
@@ -167,7 +168,7 @@ def destinations(
         is_named = path == _named_profile(monitor, version)
         if not (path.parent.is_dir() or (is_named and version is not None)):
             raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-        if not is_named and _holds_something_else(path):
+        if not is_named and holds_something_else(path):
             raise InputError(f"{path} exists and is not a profile; choose another --output")
     return paths
 
@@ -198,15 +199,6 @@ def _template_of(monitor: Monitor, config: Path) -> Path:
 def _beside(config: Path, name: str, version: str = "") -> Path:
     stem = re.sub(r"[^\w .-]", lambda found: quote(found[0], safe=""), name)
     return config.parent / f"{stem}{version}.profile.json"
-
-
-def _holds_something_else(path: Path) -> bool:
-    if not path.is_file():
-        return path.exists()
-    # A profile that was damaged in a merge may be replaced, so this does not parse it.
-    with path.open("rb") as file:
-        head = file.read(4096)
-    return bool(head) and not (b'"format"' in head and b'"hash"' in head)
 
 
 def how_to_use(monitor: Monitor, path: Path, config: Path, version: str | None = None) -> Iterator[str]:

@@ -1,3 +1,4 @@
+# The kustomization beside the config adds its volumes, and the memory that it needs.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -29,26 +30,21 @@ spec:
           ports:
             - {name: http, containerPort: 10187}
           livenessProbe:
-            httpGet: {path: /-/healthy, port: http, scheme: $scheme}
+            httpGet: {path: /-/healthy, port: http}
             initialDelaySeconds: 20
             timeoutSeconds: 5
           # A pod that has never read its data, as with a wrong Secret, is not ready. It is not restarted.
           readinessProbe:
-            httpGet: {path: /-/working, port: http, scheme: $scheme}
+            httpGet: {path: /-/working, port: http}
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 100m, memory: 400Mi}
-            limits: {memory: 2Gi}
+            requests: {cpu: 100m}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
-            # Without a subPath, an edit reaches the running exporter.
-            - {name: config, mountPath: /config, readOnly: true}
             - {name: tmp, mountPath: /tmp}
       volumes:
-        - name: config
-          configMap: $config
         - name: tmp
           emptyDir: {}

@@ -1,0 +1,33 @@
+"""Which files a config's `profile` stands for."""
+
+import glob
+from pathlib import Path
+
+from drift_exporter.config.versioned import VERSION_MARK
+
+# A profile has its format and its hash on its first lines.
+_HEAD_BYTES = 4096
+
+
+def profile_files(named: Path) -> list[Path]:
+    """Return the file if it is there, or each version's if the path has `{version}`."""
+    if VERSION_MARK not in str(named):
+        return [named] if named.is_file() else []
+    pattern = glob.escape(str(named)).replace(VERSION_MARK, "*")
+    matches = sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207
+    return [path for path in matches if not holds_something_else(path)]
+
+
+def holds_something_else(path: Path) -> bool:
+    """Return whether something other than a profile is there. A damaged profile is still a profile."""
+    if not path.is_file():
+        return path.exists()
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    return bool(head) and not (b'"format"' in head and b'"hash"' in head)
+
+
+def lies_in(path: Path, folder: Path) -> bool:
+    """Return whether a path is in a folder or below it, both as it is spelled and where its links lead."""
+    is_spelled_so = path.is_relative_to(folder) and ".." not in path.relative_to(folder).parts
+    return is_spelled_so and path.resolve().is_relative_to(folder.resolve())
