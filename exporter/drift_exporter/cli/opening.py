@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 from drift_exporter.cli.wording import system_failure
-from drift_exporter.config.settings import Config
+from drift_exporter.config.settings import Config, MonitorSettings
 from drift_exporter.errors import DriftError, InputError, lacks_memory
 from drift_exporter.monitor.monitor import Monitor, monitor_for
 from drift_exporter.serve.fleet import read_config
@@ -22,19 +22,26 @@ def now_or(at: int | None) -> int:
     return int(time.time()) if at is None else at
 
 
+def chosen_monitors(config: Config, path: Path, only: str | None) -> dict[str, MonitorSettings]:
+    """Return the settings of all monitors, or of the one that `--monitor` names."""
+    if only is None:
+        return config.monitors
+    if only not in config.monitors:
+        raise InputError(f"{path} has no monitor {only}; it has {', '.join(config.monitors)}")
+    return {only: config.monitors[only]}
+
+
 @contextmanager
 def open_monitors(
     path: Path, only: str | None = None, config: Config | None = None
 ) -> Iterator[list[Monitor]]:
     """`config` is what the file holds, if it has been read already."""
     config = config or read_config(path)
-    if only is not None and only not in config.monitors:
-        raise InputError(f"{path} has no monitor {only}; it has {', '.join(config.monitors)}")
+    chosen = chosen_monitors(config, path, only)
     with closing(Connections(config.database)) as connections:
         yield [
             monitor_for(name, settings, signals_for, connections.source(settings), config.recheck)
-            for name, settings in config.monitors.items()
-            if only in (None, name)
+            for name, settings in chosen.items()
         ]
 
 

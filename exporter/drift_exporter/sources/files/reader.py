@@ -57,7 +57,7 @@ def open_folder(
     if len(formats) > 1:
         raise InputError(f"{path}: matches {' and '.join(sorted(formats))} files; narrow it to one format")
     kind = next(one for one in (Parquet, Csv, JsonLines) if one.kind in formats)
-    _check_date_format(fetch, date_format)
+    check_date_format(fetch, date_format)
     fresh = [file for file in filled if (file.path, file.signature) not in known]
     for file in fresh:
         try:
@@ -165,7 +165,8 @@ def _refuse_table_formats(path: Path, files: list[str]) -> None:
                 )
 
 
-def _check_date_format(fetch: Fetch, date_format: str | None) -> None:
+def check_date_format(fetch: Fetch, date_format: str | None) -> None:
+    """Raise an `InputError` if DuckDB could read no date with this format."""
     if date_format is None:
         return
     try:

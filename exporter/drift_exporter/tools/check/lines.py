@@ -155,12 +155,22 @@ def _warnings(frame: Frame) -> Iterator[str]:
     for lost in frame[DataQuality].unreadable:
         what = f"the {lost.role} {lost.name}"
         yield f"{what} has no readable values in the reference, so DataQuality will fire"
-    for mutable, mute in stated_mutes(plan.settings).items():
+    yield from mute_warnings(frame)
+    yield from objectives_never_met(frame)
+
+
+def mute_warnings(frame: Frame) -> Iterator[str]:
+    """Say of each mute until when it holds, or that it has ended."""
+    for mutable, mute in stated_mutes(frame.plan.settings).items():
         until = f"{moment(mute.until)} UTC"
         if is_heard(frame, mutable)[-1]:
             yield f"the mute of the {mutable.kind} {mutable.name} ended on {until}, and can be removed"
         else:
             yield f"the {mutable.kind} {mutable.name} is muted until {until}"
+
+
+def objectives_never_met(frame: Frame) -> Iterator[str]:
+    """Name each objective that the reference itself missed."""
     for objective in frame[Indicators].stated():
         if side := objective.side_never_met(0):
             before = objective.scale.spell(objective.measure.reference_at(0))
