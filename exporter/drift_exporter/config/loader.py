@@ -33,27 +33,30 @@ _MAY_BE_SECRET = re.compile(r"://|@|=")
 
 def load(path: Path) -> Config:
     """Raises an `InputError` that gives the first mistake's file, line and keys."""
+    return load_bytes(read_file(path), path)
+
+
+def read_file(path: Path) -> bytes:
+    """Return a config's bytes, up to one more than it may have."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file; `drift-exporter init` writes a first config") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    return load_bytes(data, path)
 
 
-def load_bytes(data: bytes, path: Path) -> Config:
-    """As if the file at `path` held `data`."""
+def load_bytes(data: bytes, path: Path, variables: dict[str, str] | None = None) -> Config:
+    """Load as if the file at `path` held `data`. The variables are the environment's, unless given."""
     try:
-        document = parse(data)
+        document = parse(data, dict(os.environ) if variables is None else variables)
     except DocumentError as error:
         raise InputError(f"{path}:{error.line}: {error}") from None
     if document is None:
         raise InputError(f"{path}:1: the config is empty; it needs at least one monitor under `monitors`")
     try:
-        # A ConfigMap's file is a link into a folder that each update replaces, so links are not resolved.
-        config = Config.model_validate(document, context={"folder": path.absolute().parent})
+        config = validated(document, path)
     except ValidationError as error:
         mistake = _explain(error.errors()[0])
     else:
@@ -63,6 +66,12 @@ def load_bytes(data: bytes, path: Path) -> Config:
     place = ".".join(_shown(key) for key in mistake.keys if isinstance(key, str))
     line = line_of(document, mistake.keys + mistake.unnamed)
     raise InputError(f"{path}:{line}: {place or 'the config'}: {mistake}")
+
+
+def validated(document: object, path: Path) -> Config:
+    """Return the settings if each section is right in itself, or raise a `ValidationError`."""
+    # A ConfigMap's file is a link into a folder that each update replaces, so links are not resolved.
+    return Config.model_validate(document, context={"folder": path.absolute().parent})
 
 
 def _shown(key: str) -> str:

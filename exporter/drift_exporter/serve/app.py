@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from prometheus_client import generate_latest
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.requests import Request
@@ -13,12 +14,16 @@ from drift_exporter.serve import pages
 from drift_exporter.serve.access import RequireCredentials
 from drift_exporter.serve.exposition import CONTENT_TYPE, exposition
 from drift_exporter.serve.fleet import Fleet
+from drift_exporter.serve.process import process_registry
 from drift_exporter.shipped import RUNBOOKS
 
 
 def make_app(fleet: Fleet, story: Callable[[], Story | None] = lambda: None) -> Starlette:
+    registry = process_registry(fleet)
+
     async def metrics(_: Request) -> Response:
-        return Response(exposition(fleet.states, reload_error=fleet.reload_error), media_type=CONTENT_TYPE)
+        of_monitors = exposition(fleet.states, reload_error=fleet.reload_error)
+        return Response(of_monitors + generate_latest(registry), media_type=CONTENT_TYPE)
 
     async def healthy(_: Request) -> Response:
         return PlainTextResponse("ok\n")
@@ -28,6 +33,11 @@ def make_app(fleet: Fleet, story: Callable[[], Story | None] = lambda: None) -> 
         if fleet.ready:
             return PlainTextResponse("ok\n")
         return PlainTextResponse("The first refresh is still running.\n", 503)
+
+    async def working(_: Request) -> Response:
+        if fleet.has_worked:
+            return PlainTextResponse("ok\n")
+        return PlainTextResponse("The data has not been read yet; see the exporter's log.\n", 503)
 
     # Starlette runs these two in a thread, so that drawing a page holds up no scrape.
     def index(request: Request) -> Response:
@@ -48,6 +58,7 @@ def make_app(fleet: Fleet, story: Callable[[], Story | None] = lambda: None) -> 
             Route("/metrics", metrics),
             Route("/-/healthy", healthy),
             Route("/-/ready", ready),
+            Route("/-/working", working),
             Route("/", index),
             Route("/runbooks", lambda request: pages.answer(request, as_runbooks(RUNBOOKS))),
             Route("/monitors/{name:path}", monitor),
