@@ -1,199 +1,149 @@
-"""The few kinds of panel that the dashboards use, each with a unit, a description and a no-data text."""
+"""Graphs and single values, and the styles that any panel may have."""
 
+from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometheus, stat, timeseries
-from grafana_foundation_sdk.builders import table as tables
+from grafana_foundation_sdk.builders import common, dashboard, prometheus, timeseries
+from grafana_foundation_sdk.builders import stat as stats
 from grafana_foundation_sdk.models import common as kinds
 from grafana_foundation_sdk.models import dashboard as models
-from grafana_foundation_sdk.models.prometheus import PromQueryFormat
+
+Panel = Any
+"""One of the SDK's builders of panels, which share no base class."""
+Style = dict[str, Any]
+"""Options of a field, each under Grafana's name for it."""
 
 DATASOURCE = kinds.DataSourceRef(type_val="prometheus", uid="${datasource}")
-SHARE = "percentunit"
-NO_ROWS = "Too few rows, or the exporter is blind"
-NO_REVIEWS = "No recent reviews, or the exporter is blind"
-BLIND = "The exporter is blind"
+PERCENT = "percentunit"
+SECONDS = "s"
+PLAIN = "short"
+NO_VALUE = "–"
+OUT_OF_THE_LEGEND: Style = {"custom.hideFrom": {"legend": True, "tooltip": False, "viz": False}}
+# A test of many rows gives values that have hundreds of zeros, and all of them mean the same.
+LEAST_P_VALUE = 0.0001
+P_VALUE: Style = {
+    "decimals": 4,
+    "mappings": [
+        {
+            "type": "range",
+            "options": {"from": 0, "to": LEAST_P_VALUE, "result": {"text": f"≤ {LEAST_P_VALUE}"}},
+        }
+    ],
+}
 
 
 class Query(NamedTuple):
+    """An expression, with the name and style of each of its series."""
+
     expr: str
     legend: str
-    style: dict[str, Any] | None = None
+    style: Style | None = None
 
 
-def gauge(metric: str, *matchers: str, by: str = "") -> str:
-    """One of the chosen monitor's gauges, once however many replicas publish it."""
-    selector = ", ".join(['monitor="$monitor"', *matchers])
-    return f"max by ({by}) ({metric}{{{selector}}})" if by else f"max({metric}{{{selector}}})"
+def colored(color: str, *, as_text: bool = False) -> Style:
+    """Return the style of a line, or of a table's text, in a fixed color."""
+    style: Style = {"color": {"mode": "fixed", "fixedColor": color}}
+    if as_text:
+        style["custom.cellOptions"] = {"type": "color-text"}
+    return style
 
 
-def labelled(expr: str, **labels: str) -> str:
-    for name, value in labels.items():
-        expr = f'label_replace({expr}, "{name}", "{value}", "", "")'
-    return expr
+def dashed(color: str) -> Style:
+    """Return the style of a line that others are held against."""
+    return colored(color) | {"custom.lineStyle": {"fill": "dash", "dash": [8, 8]}, "custom.lineWidth": 1}
 
 
-def colored(color: str) -> dict[str, Any]:
-    return {"color": {"mode": "fixed", "fixedColor": color}}
+def mapped(words_and_colors: Mapping[Any, tuple[str, str]]) -> list[models.ValueMap]:
+    """Return the mappings that show each of some whole numbers as words in a color."""
+    results = {
+        f"{code:d}": models.ValueMappingResult(text=words, color=color, index=index)
+        for index, (code, (words, color)) in enumerate(words_and_colors.items())
+    }
+    return [models.ValueMap(results)]
 
 
-def dashed(expr: str, legend: str, color: str = "gray") -> Query:
-    return Query(expr, legend, colored(color) | {"custom.lineStyle": {"fill": "dash", "dash": [10, 10]}})
+def properties(style: Style) -> list[models.DynamicConfigValue]:
+    """Return a style as an override has it."""
+    return [models.DynamicConfigValue(name, value) for name, value in style.items()]
 
 
-def banded(stem: str, legend: str, *matchers: str) -> list[Query]:
-    """A share, with the Wilson interval shaded around it."""
-    edge = colored("blue") | {"custom.lineWidth": 0}
-    shade = {"custom.fillBelowTo": "lower bound", "custom.fillOpacity": 20}
-    return [
-        Query(gauge(f"{stem}_ratio", *matchers), legend, colored("blue")),
-        Query(gauge(f"{stem}_upper_ratio", *matchers), "upper bound", edge | shade),
-        Query(gauge(f"{stem}_lower_ratio", *matchers), "lower bound", edge),
-    ]
+def described(panel: Panel, title: str, about: str, empty: str) -> Panel:
+    """Give a panel its words. `empty` stands in for an answer with no series."""
+    return panel.title(title).description(about).no_value(empty).unit("none").datasource(DATASOURCE)
 
 
-def _filled(
-    panel: Any, title: str, about: str, queries: list[Query], unit: str, empty: str, now: bool
-) -> Any:
-    panel.title(title).description(about).unit(unit).no_value(empty).datasource(DATASOURCE)
+def target(letter: str, expr: str) -> prometheus.Dataquery:
+    """Return a query of the chosen data source."""
+    return prometheus.Dataquery().ref_id(letter).expr(expr).datasource(DATASOURCE)
+
+
+def _with_queries(panel: Panel, queries: Sequence[Query], *, is_instant: bool) -> Panel:
     for letter, query in zip(ascii_uppercase, queries, strict=False):
-        target = prometheus.Dataquery().ref_id(letter).expr(query.expr).legend_format(query.legend)
-        panel.with_target((target.instant() if now else target.range()).datasource(DATASOURCE))
+        asked = target(letter, query.expr).legend_format(query.legend)
+        panel.with_target(asked.instant() if is_instant else asked.range())
         if query.style:
             panel.override_by_query(letter, properties(query.style))
     return panel
 
 
-def properties(style: dict[str, Any]) -> list[models.DynamicConfigValue]:
-    return [models.DynamicConfigValue(name, value) for name, value in style.items()]
+def legend(*, is_beside: bool = False, has_values: bool = True) -> common.VizLegendOptions:
+    """Return a legend under the graph, or beside it as a table with the highest value first."""
+    options = common.VizLegendOptions().show_legend(True).calcs(["last"] if has_values else [])
+    if is_beside:
+        options.display_mode(kinds.LegendDisplayMode.TABLE).placement(kinds.LegendPlacement.RIGHT)
+        return options.sort_by("Last").sort_desc(True)
+    return options.display_mode(kinds.LegendDisplayMode.LIST).placement(kinds.LegendPlacement.BOTTOM)
 
 
-def _color(mode: models.FieldColorModeId, fixed: str = "text") -> dashboard.FieldColor:
-    return dashboard.FieldColor().mode(mode).fixed_color(fixed)
-
-
-def _last() -> common.ReduceDataOptions:
-    return common.ReduceDataOptions().calcs(["lastNotNull"]).values(False)
-
-
-def lines(title: str, about: str, queries: list[Query], unit: str, empty: str, width: int = 12) -> Any:
-    legend = common.VizLegendOptions().show_legend(True).display_mode(kinds.LegendDisplayMode.LIST)
+def graph(title: str, about: str, queries: Sequence[Query]) -> Panel:
+    """Return a graph over the time range."""
+    tooltip = common.VizTooltipOptions().mode(kinds.TooltipDisplayMode.MULTI).sort(kinds.SortOrder.DESCENDING)
     panel = (
-        timeseries.Panel()
-        .span(width)
-        .height(9)
+        described(timeseries.Panel(), title, about, "Nothing was measured in this time range")
+        .span(12)
+        .height(8)
         .line_width(2)
         .fill_opacity(0)
-        .color_scheme(_color(models.FieldColorModeId.PALETTE_CLASSIC))
-        .legend(legend.placement(kinds.LegendPlacement.BOTTOM))
-        .tooltip(
-            common.VizTooltipOptions().mode(kinds.TooltipDisplayMode.MULTI).sort(kinds.SortOrder.DESCENDING)
-        )
+        .color_scheme(dashboard.FieldColor().mode(models.FieldColorModeId.PALETTE_CLASSIC))
+        .legend(legend())
+        .tooltip(tooltip)
+        # The legend would otherwise show that whole sentence for a line that has ended.
+        .override_by_field_type("number", properties({"noValue": NO_VALUE}))
     )
-    return _filled(panel, title, about, queries, unit, empty, now=False)
+    return _with_queries(panel, queries, is_instant=False)
 
 
-def logarithmic(panel: Any) -> Any:
-    scale = common.ScaleDistributionConfig().type(kinds.ScaleDistribution.LOG).log(10)
-    return panel.scale_distribution(scale)
-
-
-def _stat(width: int, text: kinds.BigValueTextMode) -> Any:
+def _stat(title: str, about: str, empty: str, *, filled: bool) -> Panel:
+    color = dashboard.FieldColor().mode(models.FieldColorModeId.FIXED)
     return (
-        stat.Panel()
-        .span(width)
-        .height(4)
-        .reduce_options(_last())
+        described(stats.Panel(), title, about, empty)
+        .span(6)
+        .height(3)
+        .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]).values(False))
         .graph_mode(kinds.BigValueGraphMode.NONE)
-        .text_mode(text)
-        .color_scheme(_color(models.FieldColorModeId.FIXED))
+        .color_mode(kinds.BigValueColorMode.BACKGROUND_SOLID if filled else kinds.BigValueColorMode.VALUE)
+        .color_scheme(color.fixed_color("gray" if filled else "text"))
     )
 
 
-def number(title: str, about: str, expr: str, unit: str, empty: str, width: int = 4) -> Any:
-    """An instant query, so that a value which has been withdrawn is not shown as current."""
-    panel = _stat(width, kinds.BigValueTextMode.VALUE)
-    return _filled(panel, title, about, [Query(expr, title)], unit, empty, now=True)
-
-
-def state(title: str, about: str, cases: list[tuple[str, str, str]], empty: str, width: int = 6) -> Any:
-    """Shows the words and color of the first case, as (expression, words, color), that has any series."""
-    expr = "\nor ".join(f"{index} * group({case[0]})" for index, case in enumerate(cases))
-    words = {
-        str(index): models.ValueMappingResult(text=text, color=color, index=index)
-        for index, (_, text, color) in enumerate(cases)
-    }
-    return number(title, about, expr, "none", empty, width).mappings([models.ValueMap(words)])
-
-
-def names(title: str, about: str, query: Query, empty: str, width: int) -> Any:
-    """Shows the legend of each series, and not its value."""
-    panel = (
-        _stat(width, kinds.BigValueTextMode.NAME)
-        .text(common.VizTextDisplayOptions().value_size(18))
-        .orientation(kinds.VizOrientation.HORIZONTAL)
-    )
-    # In this mode Grafana shows no text of its own for an empty answer, so the query supplies it.
-    expr = f'{query.expr}\nor on () label_replace(vector(1), "words", "{empty}", "", "")'
-    return _filled(panel, title, about, [Query(expr, query.legend)], "none", empty, now=True)
-
-
-class Column(NamedTuple):
-    field: str
-    """It is a label, or a query's value: `Value`, or with several queries, `Value #A`."""
-    title: str
-    width: int | None = None
-    """A column without one takes what room is left, and wraps its text."""
-    style: dict[str, Any] | None = None
-
-
-def table(
+def stat(
     title: str,
     about: str,
-    queries: list[str],
-    columns: list[Column],
-    empty: str,
-    width: int = 24,
-    height: int = 6,
-    largest_first: str | None = None,
-) -> Any:
-    """The queries' answers are merged into one row where the labels that all of them have are equal."""
-    panel = tables.Panel().span(width).height(height).title(title).description(about)
-    panel.unit("none").no_value(empty).datasource(DATASOURCE).inspect(True)
-    for letter, expr in zip(ascii_uppercase, queries, strict=False):
-        target = prometheus.Dataquery().ref_id(letter).expr(expr).instant().datasource(DATASOURCE)
-        panel.with_target(target.format(PromQueryFormat.TABLE))
-    fields = [one.field for one in columns]
-    steps: dict[str, object] = {"merge": {}} if len(queries) > 1 else {}
-    steps |= {"sortBy": {"sort": [{"field": largest_first, "desc": True}]}} if largest_first else {}
-    steps["filterFieldsByName"] = {"include": {"names": fields}}
-    steps["organize"] = {
-        "excludeByName": {},
-        "indexByName": {field: place for place, field in enumerate(fields)},
-        "renameByName": {one.field: one.title for one in columns},
-    }
-    for name, options in steps.items():
-        panel.with_transformation(models.DataTransformerConfig(name, options=options))
-    for one in columns:
-        # Grafana 12 moved the option that wraps text.
-        wrapped = {"custom.cellOptions": {"type": "auto", "wrapText": True}, "custom.wrapText": True}
-        size = {"custom.width": one.width} if one.width else {} if one.style else wrapped
-        panel.override_by_name(one.title, properties(size | (one.style or {})))
-    return panel
+    expr: str,
+    *,
+    empty: str = NO_VALUE,
+    filled: bool = False,
+    style: Style | None = None,
+) -> Panel:
+    """Return one value. Its query is an instant one, so that a withdrawn value is not shown as current."""
+    panel = _stat(title, about, empty, filled=filled).text_mode(kinds.BigValueTextMode.VALUE)
+    return _with_queries(panel, [Query(expr, title, style)], is_instant=True)
 
 
-def bars(
-    title: str, about: str, query: Query, unit: str, empty: str, width: int = 12, now: bool = True
-) -> Any:
-    panel = (
-        bargauge.Panel()
-        .span(width)
-        .height(9)
-        .reduce_options(_last())
-        .orientation(kinds.VizOrientation.HORIZONTAL)
-        .display_mode(kinds.BarGaugeDisplayMode.BASIC)
-        .name_placement(kinds.BarGaugeNamePlacement.LEFT)
-        .color_scheme(_color(models.FieldColorModeId.FIXED, "blue"))
-    )
-    return _filled(panel, title, about, [query], unit, empty, now)
+def counts(about: str, queries: Sequence[Query], empty: str) -> Panel:
+    """Return a strip of named values. One that has no series takes no room."""
+    panel = _stat("", about, empty, filled=True).text_mode(kinds.BigValueTextMode.VALUE_AND_NAME)
+    panel.orientation(kinds.VizOrientation.VERTICAL).span(24).height(2)
+    panel.text(common.VizTextDisplayOptions().title_size(20).value_size(28))
+    return _with_queries(panel, queries, is_instant=True)
