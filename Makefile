@@ -27,8 +27,13 @@ PEER_PYTHON ?= $(or $(call find_python,3$(comma) 13),$(error The peers need Pyth
 comma := ,
 STACK ?= $(shell command -v prometheus >/dev/null \
 	&& { command -v alertmanager || command -v prometheus-alertmanager; } >/dev/null && echo --stack)
+PREVIEW := preview/build
+PREVIEW_SOURCES := preview/build.js $(wildcard preview/src/*)
+# Without Node, the tests of what the dashboards show are skipped.
+DASHBOARDS_AS_TEXT := $(if $(shell command -v npm),$(PREVIEW)/text.cjs)
 
-.PHONY: help demo test test-all test-floors test-alerts lint generate bench alert-quality peers constraints
+.PHONY: help demo test test-all test-floors test-alerts lint generate dashboards-preview bench alert-quality peers \
+	constraints
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
@@ -39,7 +44,7 @@ demo: $(VENV)/.has-runtime ## simulate a help desk and serve its findings, with 
 test: $(VENV)/.has-dev ## run the quick tests, against the real servers that are installed
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup -m "$(MARKED)" $(ARGS)
 
-test-all: ## the same, with the slow tests: Trino, the whole stack, the soak and the simulations
+test-all: $(DASHBOARDS_AS_TEXT) ## the same, with the slow tests: Trino, the whole stack, the dashboards, the soak and the simulations
 	$(MAKE) test MARKED=
 
 test-floors: MARKED =
@@ -48,13 +53,16 @@ test-floors: $(FLOORS)/.has-floors ## run some tests on the lowest declared vers
 		-W ignore::DeprecationWarning $(or $(ARGS),$(AT_THE_FLOORS))
 
 test-alerts: ## run the tests of rules and messages, on the Prometheus and Alertmanager that are first on PATH
-	$(MAKE) test-all ARGS='$(OF_ALERTS) $(ARGS)'
+	$(MAKE) test MARKED= ARGS='$(OF_ALERTS) $(ARGS)'
 
 generate: $(VENV)/.has-dev ## rewrite the files that come from the code
 	$(BIN)/python -W ignore -m scripts.build_dashboards
 	$(BIN)/python -m scripts.build_docs
 	$(BIN)/drift-exporter schema > exporter/drift.schema.json
 	UPDATE_GOLDEN=1 $(BIN)/pytest -q tests/serve/test_exposition.py -k sqlite
+
+dashboards-preview: $(VENV)/.has-dev $(PREVIEW)/page.js ## draw the dashboards into screenshots/preview, with Node and Chromium
+	$(BIN)/python -m tests.dashboards $(ARGS)
 
 lint: $(VENV)/.has-dev ## check style and types
 	$(BIN)/ruff check .
@@ -86,6 +94,20 @@ $(FLOORS)/.has-floors: pyproject.toml | $(VENV)/.has-dev
 		-r pyproject.toml --extra estimate --extra mysql --extra trino
 	$(BIN)/uv pip install --quiet --python $(FLOORS) -c constraints.txt firebird-driver httpx hypothesis pytest-xdist
 	@touch $@
+
+preview/node_modules/.has-text: preview/package-lock.json
+	cd preview && npm ci --omit=dev
+	@touch $@
+
+preview/node_modules/.has-page: preview/package-lock.json
+	cd preview && npm ci
+	@touch preview/node_modules/.has-text $@
+
+$(PREVIEW)/text.cjs: preview/node_modules/.has-text $(PREVIEW_SOURCES)
+	cd preview && node build.js text
+
+$(PREVIEW)/page.js: preview/node_modules/.has-page $(PREVIEW_SOURCES)
+	cd preview && node build.js page
 
 .venv-%/.has-peer: $(PEERS)/%.txt
 	$(PEER_PYTHON) -m venv $(@D)
