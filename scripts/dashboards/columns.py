@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from scripts.dashboards.board import KEPT
 from scripts.dashboards.panels import OUT_OF_THE_LEGEND, P_VALUE, PERCENT, Panel, Query, dashed, graph, legend
-from scripts.dashboards.promql import gauge, only_if, series
+from scripts.dashboards.promql import first_of, gauge, only_if, series
 from scripts.dashboards.tables import Column, in_words, table
 
 # More lines than this cannot be told apart. The table has the rest.
@@ -38,12 +38,15 @@ def _address(feature: str, role: str) -> str:
 
 
 def psi_graph() -> Panel:
-    """Return the PSI of each input and output over time."""
-    psi = series("drift_psi", 'role!="target"')
-    peak = f"max by ({_COLUMN}) (max_over_time({psi}[$__range] @ end()))"
+    """Return the PSI of each input and output over time. A monitor that has neither shows its targets'."""
+
+    def peaks(*matchers: str) -> str:
+        return f"max by ({_COLUMN}) (max_over_time({series('drift_psi', *matchers)}[$__range] @ end()))"
+
+    shown = first_of(peaks('role!="target"'), peaks())
 
     def most_moved(roles: str) -> str:
-        return only_if(gauge("drift_psi", roles, by=_COLUMN), f"topk({_MOST_LINES}, {peak})", per=_COLUMN)
+        return only_if(gauge("drift_psi", roles, by=_COLUMN), f"topk({_MOST_LINES}, {shown})", per=_COLUMN)
 
     link = {"title": "Open this column", "url": _address("__field.labels.feature", "__field.labels.role")}
     queries = [

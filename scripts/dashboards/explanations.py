@@ -7,6 +7,7 @@ from scripts.dashboards.topics import Topic, had, line, line_for_each
 _CURRENT = 'period="current"'
 # More lines than this cannot be told apart.
 _MOST_FEATURES = 10
+_TIMES = "suffix:×"
 
 
 def _by_class(measure: str, title: str, about: str, unit: str) -> Topic:
@@ -22,8 +23,13 @@ def _measures(title: str, about: str, unit: str, measures: str) -> Topic:
 
 
 def _by_version() -> str:
-    values = gauge("drift_version_value", 'kind="output"', by="name, version, beside")
-    pair = joined(values, "pair", "version", "beside", separator=" beside ")
+    """Return each version's mean outputs over the other's, which puts all outputs on one scale."""
+    labels = "name, version, beside"
+    values = gauge("drift_version_value", 'kind="output"', by=labels)
+    swapped = values
+    for target, source in (("kept", "version"), ("version", "beside"), ("beside", "kept")):
+        swapped = joined(swapped, target, source)
+    pair = joined(f"{values} / on ({labels}) {swapped}", "pair", "version", "beside", separator=" to ")
     return joined(pair, "line", "name", "pair", separator=": ")
 
 
@@ -79,7 +85,7 @@ EXPLANATIONS = (
     Topic(
         "Burn rate of each objective",
         "Its shortfall in the main window, as a multiple of what it allows. Above 1 it is missed.",
-        "suffix:×",
+        _TIMES,
         [line_for_each("slo", "drift_slo_burn_rate", MAIN)],
         had("drift_slo_burn_rate", MAIN),
     ),
@@ -91,9 +97,9 @@ EXPLANATIONS = (
         had("drift_version_rows"),
     ),
     Topic(
-        "Mean outputs, by version",
-        "Over the hours in which two versions served at once.",
-        PLAIN,
+        "Mean outputs, one version to another",
+        "Their ratio, over the hours in which both served. For a text it is of the length.",
+        _TIMES,
         [_by_version()],
         had("drift_version_value", 'kind="output"'),
     ),

@@ -22,6 +22,8 @@ _STATUS = Status(MONITOR)
 _BANNER_HEIGHT = 4
 _PAGE = 'finding="SLOBreach"'
 _FIND_THE_CAUSE = "Run `drift-exporter check`, or read the exporter's log. Either names the cause."
+_UNLABELLED = f"({SEEING} unless on () ({series('drift_reviews')} or {series('drift_ratings')}))"
+_CANNOT_TELL = "This monitor has no labels or ratings, so it cannot say whether the model is still right."
 
 
 def _standing(*matchers: str) -> str:
@@ -63,6 +65,7 @@ def banner(*, has_objective_picker: bool = False) -> list[Panel]:
         labelled(joined(_STATUS.headline, "words", "headline"), part="Headline"),
         labelled(joined(_first_step(*of_the_page), "words", "action"), part="Do first"),
         labelled(joined(_fault(), "words", "cause"), part="Fault"),
+        labelled(_UNLABELLED, part="Note", words=_CANNOT_TELL),
         by="part, words",
     )
     verdict = stat(

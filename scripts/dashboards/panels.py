@@ -70,7 +70,7 @@ def properties(style: Style) -> list[models.DynamicConfigValue]:
 
 def described(panel: Panel, title: str, about: str, empty: str) -> Panel:
     """Give a panel its words. `empty` stands in for an answer with no series."""
-    return panel.title(title).description(about).no_value(empty).unit("none").datasource(DATASOURCE)
+    return panel.title(title).description(about).no_value(empty).datasource(DATASOURCE)
 
 
 def target(letter: str, expr: str) -> prometheus.Dataquery:

@@ -11,12 +11,13 @@ from tests import models
 from tests.watching import DAY, HOUR, MONDAY, period
 
 DAYS = 4
-END = MONDAY + DAYS * DAY
+# A graph cuts off a label at its very edge, where midnight would put one.
+END = MONDAY + DAYS * DAY - HOUR
 START = END - DAY
 REFERENCE = period(MONDAY, MONDAY + 2 * DAY)
 ROWS_A_DAY = 1500
 
-FAULT_BEGAN = END - 21 * HOUR
+FAULT_BEGAN = END - 22 * HOUR
 RELEASED = END - 12 * HOUR
 EDITED = END - 18 * HOUR
 # It has what a string of PromQL or a regular expression would trip over.
@@ -55,11 +56,17 @@ def _unlabelled():
     return Model({"quotes": models.quotes(DAYS, ROWS_A_DAY)["quotes"]}, kept)
 
 
+def _many_shares():
+    model = _unlabelled()
+    shares = {f"over_{age}": f"age > {age}" for age in range(1, 13)}
+    return Model(model.tables, model.config | {"shares": shares}, {"reference": period(MONDAY, MONDAY + DAY)})
+
+
 def _help_desk(later):
     """Return the demo's model at a real one's pace. From the fault on, its tickets are of the `later` mix."""
     rows_before = ROWS_A_DAY * (FAULT_BEGAN - MONDAY) // DAY
     before = generate(TicketMix(), MONDAY, FAULT_BEGAN, seed=1, count=rows_before)
-    count = ROWS_A_DAY * DAYS - rows_before
+    count = ROWS_A_DAY * (END - FAULT_BEGAN) // DAY
     rows = join(before, generate(later, FAULT_BEGAN, END, seed=2, count=count, first_id=rows_before + 1))
     tables = {"tickets": _in_seconds(rows.tickets), "ticket_reviews": _in_seconds(rows.reviews)}
     (config,) = yaml.safe_load(config_text())["monitors"].values()
@@ -93,6 +100,9 @@ def _one_tenant():
 
 def _drifting():
     model = _help_desk(TicketMix(french=0.4))
+    tickets = model.tables["tickets"]
+    tickets["client"] = np.where(tickets["channel"] == "email", "1.10", "007")
+    model.config["features"]["client"] = "categorical"
     kept = ("predictions", "reference", "features", "shares")
     return Model(model.tables, {key: model.config[key] for key in kept})
 
@@ -102,6 +112,7 @@ MODELS = {
     "regression": _regression,
     "assistant": _assistant,
     "unlabelled": _unlabelled,
+    "many_shares": _many_shares,
     "breach": _breach,
     "one_tenant": _one_tenant,
     "drifting": _drifting,

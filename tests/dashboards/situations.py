@@ -12,7 +12,7 @@ from tests.dashboards.simulated import EDITED, END, MODELS, START
 from tests.stack.engines import SQLiteDatabase
 from tests.watching import HOUR
 
-LOST = END - 3 * HOUR
+LOST = END - 2 * HOUR
 CAUSE = "the database refused the connection"
 EXPORTER_URL = "https://drift.example.com"
 
@@ -81,7 +81,7 @@ def _in_an_outage(situation):
 def every_situation(folder):
     """Return the situations by their monitor's name."""
     situations = []
-    for name in ("classifier", "regression", "assistant", "one_tenant"):
+    for name in ("classifier", "regression", "assistant", "many_shares", "one_tenant"):
         situations += _watch(name, folder / name, [END])
 
     earlier, unlabelled = _watch("unlabelled", folder / "unlabelled", [LOST, END])

@@ -85,6 +85,14 @@ def test_links_from_alerts_name_only_variables_that_exist():
     assert linked <= {name for board in BOARDS.values() for name in variables(board)}
 
 
+def test_the_fleets_columns_leave_room_for_the_headline_on_a_narrow_screen():
+    (table,) = (panel for panel in BOARDS["drift-fleet"]["panels"] if panel["type"] == "table")
+    options = [option for override in table["fieldConfig"]["overrides"] for option in override["properties"]]
+    fixed = sum(option["value"] for option in options if option["id"] == "custom.width")
+    screen, margins, headline = 1140, 34, 300
+    assert 0 < fixed <= screen - margins - headline
+
+
 def test_the_previews_lock_file_names_no_registry():
     packages = json.loads((ROOT / "preview" / "package-lock.json").read_bytes())["packages"]
     assert [name for name, package in packages.items() if "resolved" in package] == []

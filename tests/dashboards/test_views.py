@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.dashboards.addresses import BUNDLES, address
+from tests.dashboards.addresses import BOARDS, BUNDLES, address
 from tests.dashboards.history import prometheus_of_the_day
 from tests.dashboards.simulated import AWKWARD, EDITED, END, RELEASED
 from tests.dashboards.situations import CAUSE, EXPORTER_URL, LOST
@@ -70,7 +70,8 @@ def near(value):
 
 def words_of(view):
     """Return all that a reader sees without pointing at anything."""
-    return json.dumps([view.headings, [[p["title"], p["contents"], p.get("empty")] for p in view.panels]])
+    panels = [[panel["title"], panel["contents"], panel.get("empty")] for panel in view.panels]
+    return json.dumps([view.headings, panels])
 
 
 @each_board
@@ -118,12 +119,22 @@ def test_the_overviews_first_screen_has_the_verdict_the_objective_the_drift_and_
     assert len(set(shown.titles)) == len(shown.titles) <= 14
 
 
+def test_tiles_wrap_after_four_and_stop_at_eight_and_quality_has_them_all(view):
+    shown = view(address("overview", monitor="many_shares"), opens_rows=False)
+    tiles = [(panel["box"]["x"], panel["box"]["y"], panel["box"]["w"]) for panel in shown.panels[4:]]
+    assert tiles == [(x, y, 6) for y in (11, 17) for x in (0, 6, 12, 18)]
+    headings = view(address("quality", monitor="many_shares")).headings
+    assert sum(heading.startswith("Share of") for heading in headings) == 12
+
+
 @pytest.mark.parametrize("monitor", HEALTHY)
 def test_a_healthy_monitor_is_green(view, published, monitor):
     shown = view(address("overview", monitor=monitor))
     assert shown.stat("Verdict") == ("OK", "green")
     headline = label(published(monitor), "status_info", "headline")
-    assert shown.banner == {"Headline": headline, "Do first": "Nothing."}
+    banner = shown.banner
+    assert ("has no labels" in banner.pop("Note", "")) == (monitor == "unlabelled")
+    assert banner == {"Headline": headline, "Do first": "Nothing."}
     assert shown.rows("Findings") == [{"Finding": "None"}]
     assert shown.rows("Muted") == [{"Name": "None", "Until": "–"}]
 
@@ -147,7 +158,7 @@ def test_every_indicator_has_the_exporters_numbers_in_its_own_unit(view, publish
 EXPLANATIONS = {
     "classifier": {"Recall by class", "ROC AUC by class"},
     "regression": {"MAE, against what the inputs predict"},
-    "assistant": {"Mean outputs, by version"},
+    "assistant": {"Mean outputs, one version to another"},
     "unlabelled": set(),
     "breach": {"Recall by class", "Agreement by field"},
 }
@@ -172,6 +183,11 @@ def test_each_columns_psi_is_in_sight_and_its_p_value_one_click_away(view, publi
             assert lines[feature if role == "input" else f"{feature} ({role})"] == f"{sample.value:.2f}"
         p_value = metrics("p_value", feature=feature, role=role, test="chi2")
         assert rows[feature, role]["p-value"] == (f"{p_value:.4f}" if p_value > 0.0001 else "≤ 0.0001")
+
+
+def test_a_monitor_with_no_inputs_or_outputs_shows_the_drift_of_its_targets(view):
+    shown = view(address("overview", monitor="one_tenant"), opens_rows=False)
+    assert {"team (target)", "needs_human (target)"} <= set(shown.lines(PSI))
 
 
 def test_a_breach_shows_its_first_step_and_the_bounds_that_decided_it(view, published):
@@ -221,6 +237,20 @@ def test_an_outage_passes_off_no_old_number_as_current(view):
 def test_an_outage_longer_than_the_time_range_keeps_the_indicators(view):
     shown = view(address("overview", monitor="outage") + f"&from={(END - HOUR) * 1000}")
     assert {"Agreement", "Share of needs_human"} <= set(shown.titles)
+
+
+def altered(monkeypatch, board, old, new):
+    """Return the name of a copy of a dashboard in which some text is replaced."""
+    text = json.dumps(BOARDS[f"drift-{board}"])
+    assert old in text
+    monkeypatch.setitem(BOARDS, f"drift-altered-{board}", json.loads(text.replace(old, new)))
+    return f"altered-{board}"
+
+
+def test_the_preview_draws_a_repeat_of_an_empty_variable_once_as_grafana_does(view, monkeypatch):
+    board = altered(monkeypatch, "quality", "vector(1)", "(vector(1) > 1)")
+    shown = view(address(board, monitor="unknown"))
+    assert (shown.headings[0], shown.titles[-1]) == ("All", "All")
 
 
 @each_board
@@ -320,6 +350,11 @@ def test_a_columns_link_leads_to_its_bins(view):
     assert (number(french["Reference"]), number(french["Now"])) == pytest.approx((0.05, 0.36), abs=0.03)
 
 
+def test_a_value_that_looks_like_a_number_stays_as_it_is_written(view):
+    shown = view(address("feature", monitor="drifting", feature="client"))
+    assert [row["Bin"] for row in shown.rows("Reference against now")] == ["007", "1.10"]
+
+
 def test_edits_versions_and_alerts_are_marked_when_they_happened(view):
     def marks(monitor):
         return {mark["title"]: mark for mark in view(address("overview", monitor=monitor)).marks}
@@ -332,6 +367,7 @@ def test_edits_versions_and_alerts_are_marked_when_they_happened(view):
     page = marks("outage")["Breach of agreement"]
     assert page["time"] <= LOST * 1000 < page["timeEnd"]
     assert "New reference" not in marks("breach")
+    assert set(marks("many_shares")) == {"New reference"}
 
 
 def test_the_fleet_has_a_row_for_each_monitor_and_the_worst_first(view, published):
@@ -346,11 +382,17 @@ def test_the_fleet_has_a_row_for_each_monitor_and_the_worst_first(view, publishe
         ("gone", "Blind"),
         ("drifting", "Investigate"),
     ]
-    assert sorted(row["Monitor"] for row in rows[8:]) == sorted(HEALTHY)
+    assert sorted(row["Monitor"] for row in rows[8:]) == sorted([*HEALTHY, "many_shares"])
     by_name = {row["Monitor"]: row for row in rows}
     assert by_name["breach"]["Headline"] == label(published("breach"), "status_info", "headline")
     assert by_name["drifting"]["Worst drift"] == "language"
-    assert by_name["gone"]["Refreshed"] == "3 hours"
+    assert by_name["gone"]["Refreshed"] == "2 hours"
+
+
+def test_a_column_that_no_monitor_has_splits_no_row_of_the_fleet(view, monkeypatch):
+    board = altered(monkeypatch, "fleet", "drift_slo_budget_remaining_ratio", "no_such_metric")
+    expected = [row | {"Budget left": "–"} for row in view(address("fleet")).rows("Monitors")]
+    assert view(address(board)).rows("Monitors") == expected
 
 
 def test_the_fleets_counts_have_their_colors_and_leave_out_zeros(view):
@@ -361,7 +403,7 @@ def test_the_fleets_counts_have_their_colors_and_leave_out_zeros(view):
         "Breached": ("5", "red"),
         "Blind": ("2", "purple"),
         "To investigate": ("1", "orange"),
-        "Quiet": ("4", "green"),
+        "Quiet": ("5", "green"),
     }
     assert "Blind" not in counts(address("fleet") + f"to={LOST * 1000}")
 
