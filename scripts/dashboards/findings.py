@@ -45,7 +45,7 @@ def _first_step(*of_the_page: str) -> str:
         labelled(is_blind, action=_FIND_THE_CAUSE),
         series("drift_finding_info", f'finding=~"{explaining}"'),
         series("drift_finding_info"),
-        labelled(series("drift_status_info"), action="Nothing."),
+        labelled(series("drift_status_info", 'status=~"ok|info"'), action="Nothing."),
     )
     return f"topk(1, {steps})"
 

@@ -24,7 +24,8 @@ INDICATOR = "indicator"
 """The variable that the panels repeat over."""
 _IN_THE_SLICE = matching("slice"), 'slice!=""'
 
-_MISSES, _WORSE, _UNSURE, _MEETS, _NO_OBJECTIVE = range(4, -1, -1)
+# The table puts the highest first.
+_NO_OBJECTIVE, _MEETS, _UNSURE, _WORSE, _MISSES = range(5)
 _STATES = {
     _MISSES: ("Misses the objective", "red"),
     _WORSE: ("Worse than all rows", "orange"),

@@ -85,7 +85,8 @@ def graph_of_lines(title: str, about: str, *lines_by_unit: Mapping[str, Sequence
         queries.append(Query(expr, "{{line}}", {"unit": unit} | _AXES.get(unit, {})))
     panel = graph(title, about, queries)
     for name, style in _STYLES.items():
-        if any(f'"line", "{name}"' in query.expr for query in queries):
+        has_this_line = any(f'"line", "{name}"' in query.expr for query in queries)
+        if has_this_line:
             panel.override_by_name(name, properties(style))
     return panel
 
