@@ -69,7 +69,6 @@ services:
     environment:
       DATABASE_URL: ${DRIFT_DATABASE_URL:-postgresql://drift_reader@postgres:5432/helpdesk}
       PGPASSFILE: /secrets/drift_reader/pgpass
-      DRIFT_CONFIG: /config/drift.yml
     volumes:
       # A folder, since a mounted file would not follow an editor that saves by renaming.
       - ${DRIFT_CONFIG_FOLDER:-./exporter}:/config:ro

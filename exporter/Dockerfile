@@ -17,7 +17,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm 
 # A new volume takes its owner from the folder that it is mounted on; compose keeps passwords in these.
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp drift \
  && install -d -o drift /secrets/helpdesk /secrets/drift_reader /secrets/admin
-ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1
+ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 DRIFT_CONFIG=/config/drift.yml
 USER 10001
 EXPOSE 10187
 ENTRYPOINT ["drift-exporter"]

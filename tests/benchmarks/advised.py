@@ -33,7 +33,13 @@ def advised(bench):
     least_later = median(floor["later"] for floor in floors)
     rows = [
         faster("First refresh", first, peer, their_first, 4),
-        faster("Its floor: fetching, hashing, sampling and counting each row once", least_first, peer, their_first, 4),
+        faster(
+            "Its floor: fetching, hashing, sampling and counting each row once",
+            least_first,
+            peer,
+            their_first,
+            4,
+        ),
         faster("Later refresh", mean(result["later"]), peer, their_later, 10),
         faster(
             "Its floor: the new rows, and the checks for late changes", least_later, peer, their_later, 10

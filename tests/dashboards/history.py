@@ -38,9 +38,6 @@ def _replayed(situation):
 def _scraped(state, time):
     """Yield the samples of one scrape."""
     lines = [line for line in exposition([state]).decode().splitlines() if not line.startswith("#")]
-    if state.error and not any(line.startswith("drift_fault_info") for line in lines):
-        fault = {"monitor": state.name, "kind": "refresh", "cause": state.error}
-        lines.append(f"{labelled('drift_fault_info', fault)} 1")
     return [f"{line} {time}" for line in lines]
 
 

@@ -54,7 +54,7 @@ def test_every_panel_explains_itself(board):
 @each_board
 def test_only_published_metrics_and_declared_variables_are_named(board):
     text = json.dumps(board)
-    assert set(re.findall(r"(?<!:)drift_\w+", text)) <= {*CATALOG, "drift_fault_info"}
+    assert set(re.findall(r"(?<!:)drift_\w+", text)) <= set(CATALOG)
     assert set(re.findall(r"\$\{?([a-z]\w+)", text)) == set(variables(board))
 
 

@@ -151,7 +151,10 @@ def test_a_page_names_the_slice_in_which_it_is_worst(sqlite_database, watch):
     end = load_days(sqlite_database, *days)
     monitor = watch(sqlite_database, service={"error": "failed"}, slo={"success": 0.99}, slices=["region"])
     (words,) = metrics_at(monitor, end).matching("finding_info", finding="SLOBreach")
-    assert "By slice: It is worst where `region` is `west`: 0% over" in words.labels["description"]
+    assert (
+        "By slice: It is worst where `region` is `west`: 0% in 500 requests over the last 24h."
+        in words.labels["description"]
+    )
 
 
 def test_many_indicators_and_slices_publish_a_bounded_number_of_series(sqlite_database, watch):

@@ -56,7 +56,7 @@ def test_a_version_is_rolled_back(sqlite_database, watch):
     desk.wrong |= desk.after(1) & (desk.columns["version"] == "v2") & (desk.random.random(4000) < 0.4)
     page = page_of(watch(desk.load(sqlite_database), **VERSIONED), desk.end)
     assert "If version `v2` is still serving, roll it back." in page
-    assert "Versions behind them: `v2` (wrong in " in page
+    assert "Versions behind the wrong answers over the last 24h: `v2` (wrong in " in page
 
 
 @pytest.mark.parametrize("slo", [{"agreement": 0.99}, {"recall": 0.995}, {"precision": {"1": 0.995}}])
@@ -76,7 +76,7 @@ def test_a_real_fall_under_such_an_objective_is_still_a_fall(sqlite_database, wa
     desk = Desk(2)
     desk.wrong |= desk.after(1) & (desk.random.random(2000) < 0.3)
     page = page_of(watch(desk.load(sqlite_database), **WATCHED | {"slo": {"agreement": 0.99}}), desk.end)
-    assert "Agreement fell from" in page
+    assert "Over the last 24h, agreement fell from" in page
     assert "Note: The model never met this objective" in page
 
 

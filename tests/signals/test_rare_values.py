@@ -18,7 +18,7 @@ def drawn(seed, values, rows=ROWS, prefix="s"):
 
 def description(seen, group):
     (found,) = seen.matching("finding_info", finding="InputDrift", subject=group)
-    return found.labels["description"]
+    return found.labels["description"].partition("\nAlso found")[0]
 
 
 @pytest.mark.parametrize("database", ["sqlite", "files", "postgres", "mariadb", "trino"], indirect=True)

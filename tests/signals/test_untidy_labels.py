@@ -83,7 +83,8 @@ def test_a_class_that_only_the_reviews_have_is_named(database, watch, objective,
     seen = metrics_at(monitor, end)
     assert seen("class_quality", measure="recall", period="current", **{"class": "legal"}) == 0
     assert seen.news == {message}
-    assert "30 reviews have the class `legal`, which the reference lacks; its recall is 0%" in seen.text
+    assert "30 reviews over the last 24h have the class `legal`, which the reference lacks;" in seen.text
+    assert "its recall is 0%" in seen.text
 
 
 def test_a_new_class_that_the_model_knows_or_that_is_rare_is_no_warning(sqlite_database, watch):

@@ -163,7 +163,9 @@ def _blindness(stage):
     stage.add("shrunk", hours(30), reference=period(MONDAY - HOUR, MONDAY + 720), **LANGUAGE)
     stage.add("thin", hours(9 * 24), every=25, **LANGUAGE)
     stage.add("silent", hours(26), quiet=8 * HOUR, predictions={"expect_every": "2h"}, **judged())
-    stage.add("wordless", hours(24) + hours(24, language="fr"), features={"language": "categorical"})
+    stage.add(
+        "wordless", hours(24, language=A_LITTLE_FRENCH) + hours(24, language=some(25, "fr", "en")), **LANGUAGE
+    )
     stage.add("down", hours(24), **LANGUAGE, **OWNED)
 
 

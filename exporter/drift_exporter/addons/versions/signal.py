@@ -160,6 +160,7 @@ class Versions(Signal):
             quality="",
             lead="In the newer version",
             against="the older over the same hours",
+            shown={"slice": "version"},
         )
 
     def series(self) -> Iterator[Series]:
