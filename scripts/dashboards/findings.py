@@ -1,6 +1,5 @@
 """The panels that say in words how a monitor stands, and what to do."""
 
-from drift_exporter.monitor.alerts import ALERTS
 from scripts.dashboards.panels import Panel, colored, mapped, stat
 from scripts.dashboards.promql import (
     ALWAYS,
@@ -36,14 +35,14 @@ def _standing(*matchers: str) -> str:
 
 def _first_step(*of_the_page: str) -> str:
     """Return the `action` of the finding that the exporter's own page would put first."""
-    explaining = "|".join(name for name, alert in ALERTS.items() if alert.may_explain_others)
+    leading_warning = f"topk(1, {series('drift_warning_rank')})"
     is_blind = f"({_STATUS.verdict} == {Verdict.BLIND})"
     steps = first_of(
         *(_standing(_PAGE, matcher) for matcher in of_the_page),
         _standing(_PAGE),
         series("drift_finding_info", 'finding="MonitorBlind"'),
         labelled(is_blind, action=_FIND_THE_CAUSE),
-        series("drift_finding_info", f'finding=~"{explaining}"'),
+        only_if(series("drift_finding_info"), leading_warning, per="finding, subject"),
         series("drift_finding_info"),
         labelled(series("drift_status_info", 'status=~"ok|info"'), action="Nothing."),
     )
