@@ -1,4 +1,4 @@
-"""Times the exporter, and prints Markdown tables. docs/performance.md has the one of sizes. Needs Linux."""
+"""Times the exporter, and prints Markdown tables. docs/performance.md quotes some. Needs Linux."""
 
 import argparse
 import compileall
