@@ -16,7 +16,7 @@ route:
       group_interval: 30s
       repeat_interval: 3d
       routes:
-        # Another warning, or a page, speaks for these.
+        # Another alert of the same incident speaks for these.
         - matchers: [same_incident = true]
 
         - matchers: [alertname = SLOBreach, tier = page]

@@ -7,41 +7,44 @@ groups:
       # it began with, unless `page` is edited. While the exporter is blind, it stands for six hours.
       - record: finding:drift_standing:since
         expr: |
-          finding:drift_standing:since and on (monitor, finding, subject) drift_finding == 1 and on (monitor, page) monitor:drift_known:info
+          finding:drift_standing:since and on (monitor, finding, subject, page, incident) (drift_finding_labels or on (monitor, finding, subject) drift_finding == 1)
           or finding:drift_standing:since and on (monitor) min_over_time(drift_stale[6h5m]) == 0 unless on (monitor) (drift_stale == 0 or monitor:drift_removed:info)
           or on (monitor, finding, subject) time() * (
             topk by (monitor, finding, subject) (1, group without (job, instance, pod, pod_template_hash, container, endpoint, node) (drift_finding_labels))
             or on (monitor, finding, subject) max by (monitor, finding, subject) (drift_finding) == 1
           )
 
-      # One incident gets one warning. It stays open until the incident's other warnings have ended too.
-      # A warning is of the same incident if it begins within a window of an announced one, or of a page.
-      - record: warning:drift_announced:since
+      # One incident gets one warning and one page. Of the findings that the exporter ranks, one is of the same
+      # incident if it begins within a window of an announced one with its `incident`; or, if it is a warning, of a page.
+      # The announced one stays open for the others, until a day after it has ended itself.
+      - record: finding:drift_announced:since
         expr: |
-          warning:drift_announced:since and on (monitor, finding, subject) finding:drift_standing:since
-          or on (monitor) warning:drift_announced:since and on (monitor) (
-            finding:drift_standing:since and on (monitor, finding, subject) finding:drift_alerting:since{same_incident="true"}
-          )
-          or finding:drift_standing:since and on (monitor, finding, subject) topk by (monitor) (1,
-            drift_warning_rank unless on (monitor, finding, subject) (
-              warning:drift_announced:since
-              or finding:drift_standing:since - on (monitor) group_left max by (monitor) (warning:drift_announced:since or finding:drift_standing:since{finding="SLOBreach"})
-                < on (monitor) group_left max by (monitor) (drift_window_seconds)
+          finding:drift_announced:since and on (monitor, finding, subject, page) finding:drift_standing:since
+          or finding:drift_announced:since < on (monitor, incident, page) group_left () (
+            max by (monitor, incident, page) (finding:drift_standing:since and on (monitor, finding, subject) finding:drift_alerting:since{same_incident="true"})
+            + on (monitor) group_left () max by (monitor) (last_over_time(drift_window_seconds[7h]))
+          ) and on (monitor, finding, subject) last_over_time(finding:drift_standing:since[1d])
+          or finding:drift_standing:since and on (monitor, finding, subject) topk by (monitor, incident) (1,
+            drift_finding_rank unless on (monitor, finding, subject) (
+              finding:drift_announced:since
+              or finding:drift_standing:since - on (monitor, incident) group_left ()
+                max by (monitor, incident) (finding:drift_announced:since or max by (monitor) (finding:drift_standing:since{finding="SLOBreach"}))
+                < on (monitor) group_left () max by (monitor) (drift_window_seconds)
             )
           )
 
-      # The other warnings fire with a label that sends them to nobody. Every alert outlasts its finding by
-      # one evaluation, since it ends with its last annotations, and those have to say why it ended.
+      # The others fire with a label that sends them to nobody. Every alert outlasts its finding by one
+      # evaluation, since it ends with its last annotations, and those have to say why it ended.
       - record: finding:drift_alerting:since
         expr: |
-          warning:drift_announced:since
+          finding:drift_announced:since
           or on (monitor, finding, subject) label_replace(
-            finding:drift_standing:since and on (monitor, finding, subject) (drift_warning_rank or finding:drift_alerting:since{same_incident="true"}),
+            finding:drift_standing:since and on (monitor, finding, subject) (drift_finding_rank or finding:drift_alerting:since{same_incident="true"}),
             "same_incident", "true", "", ""
           )
           or on (monitor, finding, subject) finding:drift_standing:since
           or on (monitor, finding, subject, page) finding:drift_alerting:since
-            and on (monitor, finding, subject, page) (finding:drift_standing:since offset 1ms or warning:drift_announced:since offset 1ms)
+            and on (monitor, finding, subject, page) (finding:drift_standing:since offset 1ms or finding:drift_announced:since offset 1ms)
 
       # The settings that a monitor last ran with, so that an edit shows across a restart too.
       - record: monitor:drift_settings:info
@@ -52,7 +55,7 @@ groups:
       - alert: SLOBreach
         expr: finding:drift_alerting:since{finding="SLOBreach"}
         # An empty label is dropped. The annotations can still read it.
-        labels: {tier: page, severity: critical, finding: ""}
+        labels: {tier: page, severity: critical, finding: "", incident: ""}
         # Words are looked up only here, so two replicas that word a finding differently give one alert.
         # Once they are gone, those that hold no measurement are taken from their last sample.
         annotations: &words

@@ -35,7 +35,7 @@ def _standing(*matchers: str) -> str:
 
 def _first_step(*of_the_page: str) -> str:
     """Return the `action` of the finding that the exporter's own page would put first."""
-    leading_warning = f"topk(1, {series('drift_warning_rank')})"
+    leading_warning = f"topk(1, {series('drift_finding_rank')})"
     is_blind = f"({_STATUS.verdict} == {Verdict.BLIND})"
     steps = first_of(
         *(_standing(_PAGE, matcher) for matcher in of_the_page),

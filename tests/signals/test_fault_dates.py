@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 import yaml
+from scipy.stats import binomtest
 
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.stats.onset import onset
@@ -71,6 +72,20 @@ def test_figures_from_another_window_than_the_deciding_one_name_theirs(tmp_path)
     assert "In that slice over the last 24h: 87.5% of 480 reviews" in page
 
 
+def least_rate(bad, events):
+    return binomtest(int(bad.sum()), int(events.sum())).proportion_ci(method="wilson").low
+
+
+def test_a_mild_fault_older_than_all_rows_is_given_a_start_in_under_1_trial_of_100():
+    random = np.random.default_rng(0)
+    found = []
+    for _ in range(500):
+        events = random.poisson(3, 168)
+        bad = random.binomial(events, 0.2)
+        found.append(onset(bad, events, 0.05, least_rate(bad[-20:], events[-20:])))
+    assert np.mean([dated.earliest is not None for dated in found if dated]) < 0.01
+
+
 @pytest.mark.parametrize(("reviews", "raised"), [(20, 0.5), (20, 0.2), (200, 0.12), (3, 0.6)])
 def test_the_range_holds_the_true_start_in_98_trials_of_100(reviews, raised):
     random = np.random.default_rng(0)
@@ -79,7 +94,7 @@ def test_the_range_holds_the_true_start_in_98_trials_of_100(reviews, raised):
         faulty_part = np.clip(np.arange(168) + 1 - start, 0, 1)
         events = random.poisson(reviews, 168)
         bad = random.binomial(events, 0.05 + (raised - 0.05) * faulty_part)
-        if found := onset(bad, events, 0.05, bad[-24:].sum() / events[-24:].sum()):
+        if found := onset(bad, events, 0.05, least_rate(bad[-24:], events[-24:])):
             held.append((found.earliest or 0) <= start <= found.latest + 1)
     assert len(held) > 450
     assert np.mean(held) >= 0.98

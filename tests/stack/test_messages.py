@@ -51,8 +51,8 @@ EXPECTED = {
         "between 36.4% and 63.6% (95% confidence, main window of 24h)",
         "/d/drift-quality?var-monitor=sliced&var-slice=language&from=",
     ],
-    "[Investigate] risky: the error rate stepped up": [
-        "as noticed on Tue 3 Mar 02:00 UTC",
+    "[Investigate] risky: the model is wrong too often in one slice": [
+        "• the error rate stepped up\n",
         "• the model is less sure of its answers\n",
         "• one version is wrong too often\n",
         "Over the last 24h, agreement fell from 96.0% to 84.0%, mostly where `version` is `v7`.\n",

@@ -124,10 +124,11 @@ def cluster(tmp_path_factory):
         server = stack.enter_context(alertmanager_server(config))
         client = stack.enter_context(httpx.Client(base_url=server.url, trust_env=False, timeout=30))
 
-        def post(alertname, monitor=None, tier="investigate", ending=None, **labels):
+        def post(alertname, monitor=None, tier="investigate", ending=None, says=None, **labels):
             severity = {"page": "critical", "investigate": "warning", "info": "info"}.get(tier, "none")
             labels = {"alertname": alertname, "monitor": monitor, "tier": tier, "severity": severity} | labels
             words = WORDS | {"summary": WORDS["summary"].replace("desk", monitor or "")}
+            words["description"] = says or WORDS["description"]
             alert = {"labels": {name: value for name, value in labels.items() if value}, "annotations": words}
             if ending is not None:
                 alert |= {"endsAt": datetime.now(UTC).isoformat(), "annotations": words | {"ending": ending}}
@@ -242,6 +243,13 @@ def test_an_outage_of_several_monitors_says_whose_words_it_quotes_and_links_to_a
         "<http://exporter.example.com/|Monitor> · <http://grafana.example.com/d/drift-fleet|"
         in message["text"]
     )
+
+
+def test_monitors_that_fail_for_different_causes_give_each(cluster):
+    for monitor in ("north", "south"):
+        cluster.post("MonitorBlind", monitor, subject="refresh_failing", says=f"No table {monitor}_logs.")
+    [message] = cluster.awaited("/slack", "`north`, `south`")["attachments"]
+    assert "No table north_logs.\n*Also:* `south`. No table south_logs.\n" in message["text"]
 
 
 def test_the_command_at_a_messages_foot_silences_that_alert_alone(cluster):

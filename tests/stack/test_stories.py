@@ -54,6 +54,9 @@ def stage_monitors(folder):
     )
     for name in ("relabelled", "old_name"):
         stage.add(name, hours(24) + hours(24, wrong=range(25)), **judged(), alert_labels={"team": "a"})
+    story = hours(24) + hours(8, wrong=range(9)) + hours(8, wrong=range(30)) + hours(40)
+    slo = {"agreement": 0.9, "precision": 0.7}
+    stage.add("two_objectives", story, labels={"positive": "yes"}, slo=slo)
     story = hours(24, human=some(10, 1, 0)) + hours(24, human=some(40, 1, 0))
     stage.add("muted", story, shares={"needs_human": "human = 1"})
     stage.monitors["no_table"] = stage.monitors["muted"] | {"predictions": {"table": "gone", "time": "at"}}
@@ -88,6 +91,7 @@ def stories_of(stage):
         states_of(stage, "battery", range(DESK_OPENS, DESK_CLOSES, 8)),
         states_of(stage, "battery_slowly", range(DESK_OPENS, DESK_CLOSES, 110)),
         states_of(stage, "nulls", range(MONDAY + DAY, stage.times["nulls"], 2 * HOUR)),
+        states_of(stage, "two_objectives", range(MONDAY + DAY, stage.times["two_objectives"], 2 * HOUR)),
         before_an_edit("relabelled") + states_of(stage, "relabelled", [BREACH], alert_labels={"team": "b"}),
         before_an_edit("old_name") + states_of(stage, "new_name", [BREACH], **stage.monitors["old_name"]),
         [unmuted] * SCENES_BEFORE_AN_EDIT
@@ -152,6 +156,14 @@ def test_a_lost_column_and_all_that_it_moves_are_one_warning_that_advises_a_repa
     warning = stack.inbox.chat("nulls:")[0]["text"]
     assert "Repair the data before touching the model." in warning
     assert "/d/drift-feature?var-monitor=nulls&var-feature=total&from=" in warning
+
+
+def test_two_objectives_that_one_fault_breaches_are_one_page(played):
+    stack, stories = played
+    standing = {key for state in stories["two_objectives"] for key in state.snapshot.standing}
+    assert {("SLOBreach", "agreement"), ("SLOBreach", "precision")} <= standing
+    assert states_in_titles(played, "two_objectives").count("[PAGE]") == 1
+    assert [page["payload"]["source"] for page in stack.inbox.pages()].count("two_objectives") == 1
 
 
 def test_an_edit_of_the_labels_in_a_breach_sends_nothing(played):

@@ -12,6 +12,7 @@ SET_BY_THE_RULES = (
     "alertname",
     "alertstate",
     "finding",
+    "incident",
     "monitor",
     "page",
     "same_incident",

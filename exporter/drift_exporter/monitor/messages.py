@@ -1,10 +1,12 @@
 """These series hand the rules all that a message needs: its words, its link and its rank."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from drift_exporter.monitor.alerts import WARNINGS, rank_of
+from drift_exporter.monitor.alerts import WARNINGS
+from drift_exporter.monitor.findings import Findings, Key
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.report import WordedFinding
 from drift_exporter.monitor.signal import Metric, Series
@@ -16,29 +18,51 @@ METRICS = {
         "The words of a finding above the info tier, while it stands",
         ("finding", "subject", *_WORD_LABELS, "dashboard", "lead_seconds"),
     ),
-    "drift_warning_rank": Metric(
-        "Of warnings that begin together, the highest is announced", ("finding", "subject")
+    "drift_finding_rank": Metric(
+        "Of an incident's findings that begin together, the highest is announced",
+        ("finding", "subject", "incident"),
     ),
 }
 _ABOUT_QUALITY = ("QualityAtRisk", "ConceptDrift", "VersionDiffers")
 _MOST_OTHERS = 5
 
 
-def series_for_messages(plan: Plan, findings: Sequence[WordedFinding]) -> Iterator[Series]:
-    warnings = [finding for finding in findings if finding.name in WARNINGS]
-    for warning in warnings:
-        yield Series("drift_warning_rank", (warning.name, warning.subject), rank_of(warning.name))
+def shared_topics(findings: Findings) -> dict[Key, str]:
+    """Return the topic of each page that one fault can set off together with another.
+
+    A page for one value of a slice exists only while it stands, and is an incident of its own.
+    """
+    topics = {
+        key: verdict.parts[0].topic
+        for key, verdict in findings.items()
+        if verdict.parts[0].tier == "page" and not verdict.is_transient
+    }
+    pages = Counter(topics.values())
+    return {key: topic for key, topic in topics.items() if pages[topic] > 1}
+
+
+def series_for_messages(
+    plan: Plan, findings: Sequence[WordedFinding], topics: Mapping[Key, str]
+) -> Iterator[Series]:
+    """The findings come with the most urgent first."""
+    ranked = [finding for finding in findings if finding.name in WARNINGS or _key(finding) in topics]
+    for rank, finding in enumerate(reversed(ranked), 1):
+        yield Series("drift_finding_rank", (*_key(finding), topics.get(_key(finding), "")), rank)
     for finding in findings:
         if finding.tier == "info":
             continue
-        words = _with_the_others(finding, warnings).labels
-        labels = [finding.name, finding.subject, *(words[name] for name in _WORD_LABELS)]
+        words = _with_the_others(finding, ranked).labels
+        labels = [*_key(finding), *(words[name] for name in _WORD_LABELS)]
         yield Series("drift_finding_info", (*labels, _dashboard(plan, finding), str(_lead(plan, finding))), 1)
 
 
-def _with_the_others(finding: WordedFinding, warnings: Sequence[WordedFinding]) -> Words:
-    """Name the monitor's other warnings, since those of the same incident get no message of their own."""
-    others = [*dict.fromkeys(warning.words.summary for warning in warnings if warning is not finding)]
+def _key(finding: WordedFinding) -> Key:
+    return finding.name, finding.subject
+
+
+def _with_the_others(finding: WordedFinding, ranked: Sequence[WordedFinding]) -> Words:
+    """Name the monitor's other findings, since those of the same incident get no message of their own."""
+    others = [*dict.fromkeys(other.words.summary for other in ranked if other is not finding)]
     if not others or not (finding.tier == "page" or finding.name in WARNINGS):
         return finding.words
     if len(others) > _MOST_OTHERS:

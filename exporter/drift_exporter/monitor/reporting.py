@@ -21,8 +21,9 @@ def word(frame: Frame, findings: Findings, at: int = -1) -> list[WordedFinding]:
     return sorted(worded, key=_urgency, reverse=True)
 
 
-def _urgency(finding: WordedFinding) -> tuple[int, int]:
-    return STATUSES.index(finding.tier), rank_of(finding.name)
+def _urgency(finding: WordedFinding) -> tuple[int, int, bool]:
+    names_a_part = bool(finding.words.shown)
+    return STATUSES.index(finding.tier), rank_of(finding.name), names_a_part
 
 
 def _words_of(frame: Frame, finding: Finding, findings: Findings, at: int) -> Words:

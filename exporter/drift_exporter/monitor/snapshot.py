@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from drift_exporter.config.values import format_instant
-from drift_exporter.monitor.findings import Findings, standing
+from drift_exporter.monitor.findings import Findings, Key, standing
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.judge import judge
-from drift_exporter.monitor.messages import series_for_messages
+from drift_exporter.monitor.messages import series_for_messages, shared_topics
 from drift_exporter.monitor.report import History, Report, WordedFinding
 from drift_exporter.monitor.reporting import complete, word
 from drift_exporter.monitor.series import series_of
@@ -32,6 +32,8 @@ class Snapshot:
     series: list[Series]
     published: Report
     """The words in labels come from this report, which changes only at step ends or when the state does."""
+    shared_topics: Mapping[Key, str] = field(default_factory=dict)
+    """Pages that have the same one of these can be one incident."""
     problems: tuple[str, ...] = ()
     check_ages: Mapping[str, float] = field(default_factory=dict)
     history: History | None = None
@@ -59,8 +61,10 @@ def take_snapshot(timeline: Timeline) -> Snapshot:
     findings = judge(frame)
     series, keys = list(series_of(frame, findings)), standing(findings)
     published = timeline.settled(("words", frozenset(keys)), lambda: _report_to_publish(frame, findings))
-    series += series_for_messages(frame.plan, published.findings)
-    return Snapshot(frame.plan.name, timeline.now, frame, keys, word(frame, findings), series, published)
+    topics = shared_topics(findings)
+    series += series_for_messages(frame.plan, published.findings, topics)
+    worded = word(frame, findings)
+    return Snapshot(frame.plan.name, timeline.now, frame, keys, worded, series, published, topics)
 
 
 def _report_to_publish(frame: Frame, findings: Findings) -> Report:

@@ -23,7 +23,9 @@ OF_A_MONITOR = {
 }
 # PromQL cannot join on labels whose names it does not know, so each finding brings its own.
 OF_A_FINDING = {
-    "drift_finding_labels": Metric("The same for each finding, while it stands", ("finding", "subject"))
+    "drift_finding_labels": Metric(
+        "The same for each finding, and a page's incident, while it stands", ("finding", "subject")
+    )
 }
 
 
@@ -44,8 +46,12 @@ def of_monitor(state: State) -> Iterator[tuple[Series, Labels]]:
 
 
 def of_findings(snapshot: Snapshot) -> Iterator[tuple[Series, Labels]]:
-    if labels := alert_labels(snapshot.frame.plan.settings):
-        yield from ((Series("drift_finding_labels", key, 1), labels) for key in snapshot.standing)
+    of_the_monitor = alert_labels(snapshot.frame.plan.settings)
+    for key in snapshot.standing:
+        topic = snapshot.shared_topics.get(key)
+        labels = (*of_the_monitor, ("incident", topic)) if topic else of_the_monitor
+        if labels:
+            yield Series("drift_finding_labels", key, 1), labels
 
 
 def of_replay(state: State, findings: Findings) -> Iterator[tuple[Series, Labels]]:

@@ -21,7 +21,9 @@ def since_when(frame: Frame, length: Length, at: int) -> str:
     if usual is None:
         return ""
     first_step, wrong, reviews = _by_predicted_step(frame, at)
-    found = onset(wrong, reviews, 1 - usual, 1 - agreement.measure.estimate(length).value[at])
+    # Held against a rate that chance has raised, the fault's own earlier hours would pass for healthy.
+    least_rate = 1 - agreement.measure.estimate(length).upper[at]
+    found = onset(wrong, reviews, 1 - usual, least_rate)
     if found is None:
         return ""
 
