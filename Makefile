@@ -15,7 +15,7 @@ AT_THE_FLOORS := -k "not firebird and not clickhouse and not thousand and not (t
 	exporter/drift_exporter/addons/expected_error/boosting.py \
 	tests/report/test_report.py tests/stack/test_inbox.py \
 	tests/serve/test_commands.py::test_serve_waits_for_its_database_and_says_each_fault_once
-OF_ALERTS := $(addprefix tests/stack/,test_rules.py test_messages.py test_stories.py test_receivers.py)
+OF_ALERTS := tests/stack/test_rules.py tests/stack/test_messages.py tests/stack/test_receivers.py
 
 # The first installed Python whose version is at least 3.11 and under $(1).
 find_python = $(shell for python in python3 python3.13 python3.12 python3.11; do \

@@ -8,7 +8,7 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.errors import InputError
-from drift_exporter.monitor import chunks
+from drift_exporter.monitor import chunks, messages
 from drift_exporter.monitor.signal import Series
 from drift_exporter.serve.exposition import HEALTH
 from drift_exporter.sources.source import SqlSource
@@ -47,7 +47,7 @@ def test_a_replay_is_what_a_live_exporter_publishes(eventful, monkeypatch):
         monitor.retune(monitor.settings, recheck=30 * DAY)
         for time in times:
             live = metrics_at(monitor, time)
-            unworded = {*HEALTH, "drift_finding_info"}
+            unworded = {*HEALTH, *messages.METRICS}
             assert replayed[time] == pytest.approx(
                 {k: v for k, v in live.of_the_data.items() if k[0] not in unworded}
             )

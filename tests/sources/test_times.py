@@ -196,6 +196,14 @@ def assert_all_are_read(source):
         assert source.newest("predictions", time + 1) == pytest.approx(time, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "database",
+    [
+        *("sqlite", "files", "long_files", "postgres", "mariadb", "firebird", "clickhouse"),
+        pytest.param("trino", marks=pytest.mark.exhaustive),
+    ],
+    indirect=True,
+)
 def test_times_in_several_forms_are_all_read(database):
     columns = {
         "seconds": in_turns(*map(epoch, UNITS)),

@@ -5,9 +5,10 @@ Each story is what a real monitor published at one refresh after another. All ar
 
 import re
 import time
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import groupby
 
+import numpy as np
 import pytest
 import yaml
 
@@ -21,7 +22,7 @@ from drift_exporter.tools.demo.tickets import join
 from tests.stack.on_call import PATIENCE, on_call
 from tests.stack.servers import wait_for
 from tests.stack.staged_metrics import Situations, hours, judged, serving, some
-from tests.watching import DAY, HOUR, MONDAY
+from tests.watching import DAY, MONDAY, findings_along
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("stories")]
 
@@ -41,7 +42,10 @@ def stage_monitors(folder):
     [help_desk] = yaml.safe_load(config_text())["monitors"].values()
     stage.database.load(help_desk["predictions"]["table"], rows.tickets)
     stage.database.load(help_desk["labels"]["table"], rows.reviews)
-    stage.monitors |= {"battery": help_desk, "battery_slowly": help_desk}
+    for key in ("predictions", "labels"):
+        for column in (help_desk[key]["id"], help_desk[key]["time"]):
+            stage.database.execute(f"CREATE INDEX {key}_{column} ON {help_desk[key]['table']} ({column})")
+    stage.monitors["battery"] = help_desk
 
     usual = {"total": [*range(100, 150)], "human": some(10, 1, 0)}
     lost = {"total": None, "human": some(40, 1, 0), "answer": some(30, "maybe", "yes")}
@@ -55,7 +59,7 @@ def stage_monitors(folder):
     for name in ("relabelled", "old_name"):
         stage.add(name, hours(24) + hours(24, wrong=range(25)), **judged(), alert_labels={"team": "a"})
     story = hours(24) + hours(8, wrong=range(9)) + hours(8, wrong=range(30)) + hours(40)
-    slo = {"agreement": 0.9, "precision": 0.7}
+    slo = {"agreement": 0.9, "precision": 0.8}
     stage.add("two_objectives", story, labels={"positive": "yes"}, slo=slo)
     story = hours(24, human=some(10, 1, 0)) + hours(24, human=some(40, 1, 0))
     stage.add("muted", story, shares={"needs_human": "human = 1"})
@@ -63,41 +67,64 @@ def stage_monitors(folder):
     return stage
 
 
-def states_of(stage, name, times, **edits):
-    """Refresh a monitor at these times, and keep the states in which other alerts stand than before."""
-    monitor = (stage.monitors.get(name) or {}) | edits
+@contextmanager
+def opened(stage, name, **edits):
+    monitor = stage.monitors.get(name, {}) | edits
     path = stage.folder / "drift.yml"
     path.write_text(yaml.safe_dump({"database": stage.database.settings, "monitors": {name: monitor}}))
-    with open_monitors(path) as [opened]:
-        try:
-            snapshots = [opened.refresh(now, reads_long_ago=False) for now in times]
-        except DriftError as error:
-            return [State(name, error=str(error), settings=opened.settings)]
+    with open_monitors(path) as [monitor]:
+        yield monitor
 
-    def alerts(snapshot):
-        return {key for key in snapshot.standing if TIERS[key[0]] != "info"}
 
-    return [State(name, next(alike), settings=opened.settings) for _, alike in groupby(snapshots, alerts)]
+def state_of(monitor, now):
+    try:
+        snapshot = monitor.refresh(int(now), once=True, reads_long_ago=False)
+    except DriftError as error:
+        return State(monitor.name, error=str(error), settings=monitor.settings)
+    return State(monitor.name, snapshot, settings=monitor.settings)
+
+
+def states_of(stage, name, start, end):
+    """Refresh a monitor at the start, and at each step end at which other alerts stand than before."""
+    with opened(stage, name) as monitor:
+        ends = np.arange(start, end, monitor.settings.step_seconds)
+        findings = findings_along(monitor.timeline_at(end), ends)
+        stand = np.array([holds for (alert, _), holds in findings.items() if TIERS[alert] != "info"])
+        changes = ends[1:][np.diff(stand).any(axis=0)]
+        return [state_of(monitor, now) for now in (start, *changes)]
+
+
+def in_breach(stage, name, **edits):
+    with opened(stage, name, **edits) as monitor:
+        return [state_of(monitor, BREACH)]
+
+
+def with_slow_refreshes(story, name):
+    """Return the story as a monitor tells it that misses all before the page, and half of the rest."""
+    paged = next(place for place, state in enumerate(story) if state.snapshot.published.status == "page")
+    seen = [story[0], *story[paged:-1:2], story[-1]]
+    return [
+        replace(state, name=name, snapshot=replace(state.snapshot, name=name, rendered={})) for state in seen
+    ]
 
 
 def stories_of(stage):
     def before_an_edit(name):
-        return states_of(stage, name, [BREACH]) * SCENES_BEFORE_AN_EDIT
+        return in_breach(stage, name) * SCENES_BEFORE_AN_EDIT
 
-    [unmuted] = states_of(stage, "muted", [BREACH])
+    battery = states_of(stage, "battery", DESK_OPENS, DESK_CLOSES)
+    unmuted = before_an_edit("muted")
+    restarting = replace(unmuted[0], snapshot=None)
     mute = {"sql": "human = 1", "mute": {"until": "2999-01-01", "reason": "a launch"}}
-    restarting = replace(unmuted, snapshot=None)
     return [
-        states_of(stage, "battery", range(DESK_OPENS, DESK_CLOSES, 8)),
-        states_of(stage, "battery_slowly", range(DESK_OPENS, DESK_CLOSES, 110)),
-        states_of(stage, "nulls", range(MONDAY + DAY, stage.times["nulls"], 2 * HOUR)),
-        states_of(stage, "two_objectives", range(MONDAY + DAY, stage.times["two_objectives"], 2 * HOUR)),
-        before_an_edit("relabelled") + states_of(stage, "relabelled", [BREACH], alert_labels={"team": "b"}),
-        before_an_edit("old_name") + states_of(stage, "new_name", [BREACH], **stage.monitors["old_name"]),
-        [unmuted] * SCENES_BEFORE_AN_EDIT
-        + [restarting]
-        + states_of(stage, "muted", [BREACH], shares={"needs_human": mute}),
-        states_of(stage, "no_table", [BREACH]),
+        battery,
+        with_slow_refreshes(battery, "battery_slowly"),
+        states_of(stage, "nulls", MONDAY + DAY, stage.times["nulls"]),
+        states_of(stage, "two_objectives", MONDAY + DAY, stage.times["two_objectives"]),
+        before_an_edit("relabelled") + in_breach(stage, "relabelled", alert_labels={"team": "b"}),
+        before_an_edit("old_name") + in_breach(stage, "new_name", **stage.monitors["old_name"]),
+        [*unmuted, restarting, *in_breach(stage, "muted", shares={"needs_human": mute})],
+        in_breach(stage, "no_table"),
     ]
 
 
