@@ -53,6 +53,7 @@ def told(tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_each_chapter_ends_with_its_right_response(told):
     monitor, scenes = told
     snapshots = [monitor.refresh(int(scene.end)) for scene in scenes]

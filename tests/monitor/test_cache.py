@@ -182,6 +182,7 @@ every_place = pytest.mark.parametrize(
 
 @every_place
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_after_any_change_the_running_monitor_equals_a_fresh_one_in_time(
     database, watch, place, inline, seed
 ):
@@ -232,6 +233,7 @@ def test_a_change_of_schema_shows_everywhere_within_five_refreshes(database, wat
 
 @pytest.mark.parametrize("database", ["trino", "firebird"], indirect=True)
 @pytest.mark.filterwarnings("ignore:Cursor disposed:ResourceWarning")  # Firebird's dialect leaves one open.
+@pytest.mark.exhaustive
 def test_a_replaced_view_shows_where_only_rows_are_counted(database, watch):
     desk = Desk(2)
     desk.load(database)
@@ -465,6 +467,7 @@ def test_where_only_rows_are_counted_an_update_shows_within_recheck(postgres_dat
     ("seconds_a_day", "main_age"), [(2, range(300)), (6, range(400)), (40, range(900, 3600))]
 )
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_dear_checks_keep_to_their_budget_and_to_recheck(
     sqlite_database, watch, monkeypatch, seconds_a_day, main_age
 ):

@@ -77,6 +77,7 @@ def test_a_small_help_desk_is_quiet_for_a_month_and_a_bad_version_is_named(sqlit
     assert seen("slice_agreement_upper_ratio", value="v6", window="main") < 0.9
 
 
+@pytest.mark.exhaustive
 def test_a_fraud_model_that_stops_flagging_is_noticed_that_day_and_paged_on_recall(
     postgres_database, example
 ):

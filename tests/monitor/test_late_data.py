@@ -44,6 +44,7 @@ def episodes(flags):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_successes_that_land_after_the_failures_page_nobody(postgres_database, watch):
     at, failed = spread(20_000, MONDAY, MONDAY + 2 * DAY), evenly(400, 20_000)
     feed = Feed(postgres_database, at, at + 600 * ~failed, {"status": np.where(failed, 500, 200)})
@@ -55,6 +56,7 @@ def test_successes_that_land_after_the_failures_page_nobody(postgres_database, w
 
 @pytest.mark.parametrize("load_every", [1, HOUR], ids=["ten minutes late", "loaded hourly"])
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_an_outage_pages_within_five_minutes_of_its_rows(postgres_database, watch, load_every):
     at, outage = spread(20_000, MONDAY, MONDAY + 2 * DAY), MONDAY + DAY + 6 * HOUR + 900
     lands = np.ceil(at / load_every) * load_every + 600
@@ -70,6 +72,7 @@ def test_an_outage_pages_within_five_minutes_of_its_rows(postgres_database, watc
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_feature_and_labels_that_are_filled_in_ten_minutes_later(postgres_database, watch):
     at = spread(4000, MONDAY, MONDAY + 2 * DAY)
     wrong = np.where(at < MONDAY + DAY + 6 * HOUR, evenly(200, 4000), evenly(2000, 4000))
@@ -115,6 +118,7 @@ def test_labels_eight_days_late_page_and_say_so(sqlite_database, watch, expect_e
     ids=["two days", "in nightly loads", "at random"],
 )
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_one_incident_under_late_labels_is_one_page(postgres_database, watch, delay):
     feed = late_labels(postgres_database, 11, delay, lambda day: np.where((day >= 5) & (day < 6), 0.5, 0.05))
     monitor = untimed(watch, postgres_database, expect_every="3d")
@@ -153,6 +157,7 @@ def test_labels_that_thin_out_still_page_on_what_they_prove(sqlite_database, wat
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_evidence_is_at_most_max_delay_old_and_a_replay_agrees(sqlite_database, watch):
     def delay(day, _):
         return np.where((day < 3) | (day >= 8), 0, 999)

@@ -38,6 +38,7 @@ def test_a_warning_that_stands_ends_with_the_page(sqlite_database, watch, broken
     assert np.flatnonzero(found[SLOW_BURN]).tolist() == list(range(paged[-1] + 1))
 
 
+@pytest.mark.exhaustive
 def test_a_fresh_monitor_agrees_at_any_time_of_the_page(sqlite_database, watch):
     desk = slipping_then_broken(12)
     ends = hours(BREACH_BEGINS, desk.end)

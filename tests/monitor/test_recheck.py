@@ -121,6 +121,7 @@ def test_a_quiet_check_does_not_join_the_references_reviews(postgres_database, w
     assert "reviewed" not in checked
 
 
+@pytest.mark.exhaustive
 def test_a_label_about_the_reference_shows_however_it_is_dated(either_database, watch):
     monitor = watch(either_database, **SETTINGS)
     seen = [reference_hash(monitor, NOW)]

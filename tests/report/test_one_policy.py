@@ -58,6 +58,7 @@ def slow_case(*values):
         (the_model_breaks, {}, {("SLOBreach", "agreement")}),
     ],
 )
+@pytest.mark.exhaustive
 def test_windows_and_a_split_agree_with_the_live_monitor(tmp_path, reported, change, settings, expected):
     only_x1 = {"features": {"x1": "numeric"}} if "outputs" in settings else {}
     config, end = configured(tmp_path, change, **settings, **only_x1)

@@ -56,6 +56,7 @@ def checked(path: Path, now, without=None):
     ("hours", "init_at"), [(range(24), 1.2), (range(24), 9), (range(24), 24.5), (range(7, 19), 11)]
 )
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_nightly_load_is_quiet_until_one_is_missed(sqlite_database, init, hours, init_at):
     """Each day's rows land at one the next morning."""
     load_orders(sqlite_database, MONDAY, TODAY, hours)

@@ -191,6 +191,7 @@ def test_a_slow_or_failing_database_gets_a_rest(busy, failures, pause):
 @pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
 @pytest.mark.parametrize("fault", ["a lock", "a lock behind thirty views", "a slow view"])
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_thirty_stuck_monitors_leave_one_on_another_table_running(database, tmp_path, fault):
     desk.fill(database)
     tables = ["paused" if fault == "a slow view" else "archive"] * 30

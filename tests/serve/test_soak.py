@@ -49,6 +49,7 @@ def footprint(pid):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_memory_threads_and_connections_stay_flat(postgres_database, tmp_path):
     database, start = postgres_database, int(START.timestamp())
     fill(database)

@@ -53,6 +53,7 @@ def test_the_published_errors_are_exact_and_uncapped(database, watch, weight):
 
 @pytest.mark.parametrize(("name", "objective"), [("mae", 1000), ("rmse", 1200)])
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_few_prices_in_cents_are_one_page(sqlite_database, watch, reported, name, objective):
     rows = prices(12, 1000)
     rows["price"][3000:4000:50] *= 100
@@ -109,6 +110,7 @@ def test_errors_must_be_surely_much_larger(sqlite_database, watch, changed, fact
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["MAE, log-normal with a shape of 1.25", "a mean of 1 to 5 stars"])
+@pytest.mark.exhaustive
 def test_a_year_with_headroom_is_quiet_and_doubled_errors_page_within_a_day(kind):
     assert objective_pages(kind, per_day=500, healthy_days=365, faults=2, seed=0) == (0, 2)
 

@@ -16,6 +16,7 @@ def add_review(database, ticket, time, answer):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_late_reviews_neither_delay_drift_nor_do_old_ones_clear_it(sqlite_database, watch):
     desk = Desk(5)
     desk.columns["language"] = desk.mix(np.where(desk.after(3), 0.9, 0.05))

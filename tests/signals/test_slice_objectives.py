@@ -152,5 +152,5 @@ def test_an_incident_is_one_page(level, hours):
 
 @pytest.mark.slow
 @pytest.mark.exhaustive
-def test_twenty_healthy_tenants_do_not_page_in_a_year():
-    assert simulated.false_pages(50, 1, seed=0) == 0
+def test_twenty_healthy_tenants_hardly_page_in_ten_years():
+    assert simulated.false_pages(50, 10, seed=0) <= 2

@@ -307,6 +307,7 @@ def test_a_long_cell_of_csv(read, name, place, words):
     [("rows.jsonl", '{"n": 1}\n{"n": 2, "prompt": "TEXT"}'), ("rows.csv.gz", "n,prompt\n1,\n2,TEXT\n")],
     ids=["JSON", "CSV"],
 )
+@pytest.mark.exhaustive
 def test_a_last_row_that_is_longer_than_a_buffer(read, name, template):
     found = read(packed(template.replace("TEXT", "x" * 35_000_000), name), name)
     assert found["n"] == [1, 2]

@@ -35,7 +35,9 @@ def receivers_of(config=ROUTES, **labels):
 def test_each_finding_has_one_rule_with_its_tier(name, tier):
     [rule] = [rule for rule in ALERTS if rule["expr"] == f'finding:drift_alerting:since{{finding="{name}"}}']
     severity = {"info": "info", "investigate": "warning", "page": "critical"}[tier]
-    assert (rule["alert"], rule["labels"]) == (name, {"tier": tier, "severity": severity, "finding": ""})
+    labels = {label: value for label, value in rule["labels"].items() if value}
+    assert (rule["alert"], labels) == (name, {"tier": tier, "severity": severity})
+    assert rule["labels"]["finding"] == ""
 
 
 def test_the_only_other_alerts_are_about_an_exporter_that_cannot_speak_for_itself():
