@@ -139,10 +139,11 @@ def _repeats_of_sqlite(items):
 def pytest_collection_modifyitems(items):
     """Mark as slow whatever uses Trino, and repeats on other engines where the engine is not the subject.
 
-    Those repeats are exhaustive too, except on PostgreSQL.
+    Both are exhaustive too, except for the repeats on PostgreSQL.
     """
     for item in filter(_uses_trino, items):
         item.add_marker(pytest.mark.slow)
+        item.add_marker(pytest.mark.exhaustive)
         # With one xdist worker for all of them, it boots once.
         item.add_marker(pytest.mark.xdist_group("trino"))
     for item in _repeats_of_sqlite(items):
