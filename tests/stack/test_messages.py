@@ -19,6 +19,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("messages")]
 
 ESCAPED = "`&lt;!channel&gt; &amp; co`"
 FINE = "*Quality:* Above its objective overall. 96% of 1200 reviews over the last 24h agree with the model"
+JUDGED_WITH_BOTH_REPLICAS = 'count(drift_up{monitor="replicated"} offset 3s) == 2'
 WORDLESS = ("drift_finding_info", 'monitor="wordless"')
 
 # Every chat message that the situations give, by title, with lines that it must hold.
@@ -153,11 +154,14 @@ def stack(replicas, tmp_path_factory):
         # The monitors refresh while the servers start.
         situations = pool.submit(every_situation, tmp_path_factory.mktemp("situations"))
         with on_call(folder, *(replica.address for replica in replicas), edits=edits) as stack:
-            for replica, states in zip(replicas, situations.result(), strict=True):
-                replica.states = states
-                replica.publish(WORDLESS)
+            ahead, behind = replicas
+            ahead.states, behind.states = situations.result()
+            ahead.publish(WORDLESS)
             for title in EXPECTED:
                 stack.inbox.wait_for_chat(title)
+            # The warning that Prometheus sees first is the one announced, so the two must not race.
+            behind.publish(WORDLESS)
+            wait_for(lambda: stack.prometheus.query(JUDGED_WITH_BOTH_REPLICAS), PATIENCE)
             wait_for(lambda: len(stack.inbox.pages()) >= 3, PATIENCE)
             yield stack
 
