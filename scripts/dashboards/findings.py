@@ -1,5 +1,6 @@
 """The panels that say in words how a monitor stands, and what to do."""
 
+from drift_exporter.report.summary import FIND_THE_CAUSE
 from scripts.dashboards.panels import Panel, colored, mapped, stat
 from scripts.dashboards.promql import (
     ALWAYS,
@@ -20,7 +21,6 @@ from scripts.dashboards.tables import WRAPPED, Column, table
 _STATUS = Status(MONITOR)
 _BANNER_HEIGHT = 4
 _PAGE = 'finding="SLOBreach"'
-_FIND_THE_CAUSE = "Run `drift-exporter check`, or read the exporter's log. Either names the cause."
 _UNLABELLED = f"({SEEING} unless on () ({series('drift_reviews')} or {series('drift_ratings')}))"
 _CANNOT_TELL = "This monitor has no labels or ratings, so it cannot say whether the model is still right."
 
@@ -41,7 +41,7 @@ def _first_step(*of_the_page: str) -> str:
         *(_standing(_PAGE, matcher) for matcher in of_the_page),
         _standing(_PAGE),
         series("drift_finding_info", 'finding="MonitorBlind"'),
-        labelled(is_blind, action=_FIND_THE_CAUSE),
+        labelled(is_blind, action=FIND_THE_CAUSE),
         only_if(series("drift_finding_info"), leading_warning, per="finding, subject"),
         series("drift_finding_info"),
         labelled(series("drift_status_info", 'status=~"ok|info"'), action="Nothing."),

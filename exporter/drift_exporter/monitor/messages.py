@@ -10,7 +10,7 @@ from drift_exporter.monitor.findings import Findings, Key
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.report import WordedFinding
 from drift_exporter.monitor.signal import Metric, Series
-from drift_exporter.monitor.wording.words import LONGEST_LABEL_BYTES, Words, bulleted
+from drift_exporter.monitor.wording.words import LONGEST_LABEL_BYTES, Words, bulleted, with_the_rest_counted
 
 _WORD_LABELS = ("summary", "description", "quality", "action", "more")
 METRICS = {
@@ -44,20 +44,17 @@ def shared_topics(findings: Findings) -> dict[Key, str]:
 def series_for_messages(
     plan: Plan, findings: Sequence[WordedFinding], topics: Mapping[Key, str]
 ) -> Iterator[Series]:
-    """The findings come with the most urgent first."""
-    ranked = [finding for finding in findings if finding.name in WARNINGS or _key(finding) in topics]
+    """Yield the rank and the words of each finding. The most urgent must come first."""
+    ranked = [finding for finding in findings if finding.name in WARNINGS or finding.key in topics]
     for rank, finding in enumerate(reversed(ranked), 1):
-        yield Series("drift_finding_rank", (*_key(finding), topics.get(_key(finding), "")), rank)
+        yield Series("drift_finding_rank", (*finding.key, topics.get(finding.key, "")), rank)
     for finding in findings:
         if finding.tier == "info":
             continue
         words = _with_the_others(finding, ranked).labels
-        labels = [*_key(finding), *(words[name] for name in _WORD_LABELS)]
-        yield Series("drift_finding_info", (*labels, _dashboard(plan, finding), str(_lead(plan, finding))), 1)
-
-
-def _key(finding: WordedFinding) -> Key:
-    return finding.name, finding.subject
+        sentences = [words[name] for name in _WORD_LABELS]
+        link = _dashboard(plan, finding), str(_lead_seconds(plan, finding))
+        yield Series("drift_finding_info", (*finding.key, *sentences, *link), 1)
 
 
 def _with_the_others(finding: WordedFinding, ranked: Sequence[WordedFinding]) -> Words:
@@ -65,9 +62,8 @@ def _with_the_others(finding: WordedFinding, ranked: Sequence[WordedFinding]) ->
     others = [*dict.fromkeys(other.words.summary for other in ranked if other is not finding)]
     if not others or not (finding.tier == "page" or finding.name in WARNINGS):
         return finding.words
-    if len(others) > _MOST_OTHERS:
-        others[_MOST_OTHERS:] = [f"and {len(others) - _MOST_OTHERS} more"]
-    return replace(finding.words, details=[*finding.words.details, bulleted("Also found", others)])
+    listed = with_the_rest_counted(others[:_MOST_OTHERS], len(others))
+    return replace(finding.words, details=[*finding.words.details, bulleted("Also found", listed)])
 
 
 def _dashboard(plan: Plan, finding: WordedFinding) -> str:
@@ -86,7 +82,7 @@ def _dashboard(plan: Plan, finding: WordedFinding) -> str:
     return path if len(path) <= LONGEST_LABEL_BYTES else ""
 
 
-def _lead(plan: Plan, finding: WordedFinding) -> int:
+def _lead_seconds(plan: Plan, finding: WordedFinding) -> int:
     """Return how many seconds before the alert its dashboard begins, so that it shows the change."""
     settings = plan.settings
     return settings.slo_windows["slow"] if finding.tier == "page" else 2 * settings.window

@@ -105,6 +105,10 @@ class WordedFinding(NamedTuple):
     tier: Status
     words: Words
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.name, self.subject
+
 
 @dataclass(eq=False)
 class Report:

@@ -11,7 +11,7 @@ from drift_exporter.signals.columns.section import columns_in
 
 _DRIFT_LEVELS = {"1": 1, "small": 1, "2": 2, "large": 2}
 _MOST_STEPS = 3
-_FIND_THE_CAUSE = "Run `drift-exporter check`, or read the exporter's log. Either names the cause."
+FIND_THE_CAUSE = "Run `drift-exporter check`, or read the exporter's log. Either names the cause."
 
 
 def status_word(status: Status, may_page: bool) -> str:
@@ -41,7 +41,7 @@ def next_steps(report: Report) -> list[tuple[str, str]]:
     }
     steps = [(name, action, tier) for action, (name, tier) in reversed(advice.items())]
     if report.is_stale or (report.blind and all(name != "MonitorBlind" for name, *_ in steps)):
-        steps.append(("MonitorBlind", _FIND_THE_CAUSE, "blind"))
+        steps.append(("MonitorBlind", FIND_THE_CAUSE, "blind"))
     # A blind monitor's own alert is the reason for its status.
     steps.sort(key=lambda step: (step[2] != "page", step[2] != "blind", step[0] != "MonitorBlind"))
     shown = steps[:_MOST_STEPS] if report.is_live else []

@@ -63,7 +63,9 @@ class Fleet:
         self._sources: dict[str, Source] = {}
         # Unlike an Event, this is safe in a signal handler that interrupts another.
         self._requests: SimpleQueue[bool] = SimpleQueue()
-        self._stopping = self._was_ready = self._had_worked = False
+        self._stopping = False
+        self._was_ready = False
+        self._had_worked = False
         self._apply(self.config)
         self._watcher = Thread(target=self._watch, name="config watcher", daemon=True)
         self._watcher.start()

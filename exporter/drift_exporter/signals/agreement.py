@@ -187,14 +187,19 @@ class ReviewAgreement(LabelSignal, Declarer):
         counts = sum_over(predicted, self._by_prediction(predicted.steps), self.plan.agreement.size)
         return counts[:, : filled_cells(self.plan.agreement)]
 
+    def by_lag(self) -> Tally:
+        """Return the slow windows' reviews, with a cell for each lag and each outcome."""
+        rolling = self.frame.rolling
+        steps = rolling.windows(LABELS, "slow").steps
+        return within(
+            rolling.whole_tally(LABELS.totals, steps), self.plan.layouts[LABELS.totals].cells["lag"]
+        )
+
     @cached_property
     def disagreement_dates(self) -> dict[Length, list[Floats]]:
         """These bound, in whole steps, the predictions that each window's reviews disagree with."""
         rolling = self.frame.rolling
-        steps = rolling.windows(LABELS, "slow").steps
-        tally = within(
-            rolling.whole_tally(LABELS.totals, steps), self.plan.layouts[LABELS.totals].cells["lag"]
-        )
+        tally = self.by_lag()
         tally = select(tally, (tally.cell % self.plan.agreement.size == 0) & (tally.sums[0] > 0))
         predicted = tally.key - tally.cell // self.plan.agreement.size
         (starts,) = np.nonzero(changes(tally.key, tally.origin))

@@ -6,7 +6,8 @@ from drift_exporter.monitor.cuts import Length
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.wording.formats import weekday_moment
 from drift_exporter.signals.agreement import ReviewAgreement
-from drift_exporter.sources.tallies import select, within
+from drift_exporter.sources.dimensions import filled_cells
+from drift_exporter.sources.tallies import select
 from drift_exporter.stats.counts import Floats
 from drift_exporter.stats.onset import onset
 from drift_exporter.streams import LABELS
@@ -40,14 +41,14 @@ def since_when(frame: Frame, length: Length, at: int) -> str:
 
 
 def _by_predicted_step(frame: Frame, at: int) -> tuple[int, Floats, Floats]:
-    """Return the oldest step that the slow window's reviews are about, and each step's wrong and all."""
+    """Count the slow window's reviews by their prediction's step.
+
+    Return the first such step, each step's reviews that disagree, and each step's reviews in all.
+    """
     plan = frame.plan
     windows = frame.rolling.windows(LABELS, "slow")
-    tally = within(
-        frame.rolling.whole_tally(LABELS.totals, windows.steps), plan.layouts[LABELS.totals].cells["lag"]
-    )
-    # The cells of agreement are: disagrees, agrees, and then those without an answer.
-    has_answer = tally.cell % plan.agreement.size < 2
+    tally = frame[ReviewAgreement].by_lag()
+    has_answer = tally.cell % plan.agreement.size < filled_cells(plan.agreement)
     tally = select(tally, windows.holding(tally.key, tally.origin)[at] & has_answer)
     lag, outcome = np.divmod(tally.cell, plan.agreement.size)
     # A correction cancels a review in a later step than the one in which that came.

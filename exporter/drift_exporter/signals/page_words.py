@@ -13,10 +13,10 @@ from drift_exporter.monitor.wording.words import Words, bulleted, quoted
 from drift_exporter.signals.agreement import AGREEMENT, ReviewAgreement
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.fault_dates import since_when
-from drift_exporter.signals.periods import also_changed, name_of, opened_with, over_the_last
+from drift_exporter.signals.periods import also_changed, naming_the_window, opened_with, over_the_last
 from drift_exporter.signals.roles import Diagnoser, Diagnosis
 from drift_exporter.signals.silence import lateness
-from drift_exporter.signals.slices import InSlice, Slices
+from drift_exporter.signals.slices import InSlice, Slices, sliced_length
 from drift_exporter.signals.traffic import Traffic
 from drift_exporter.streams import LABELS
 
@@ -44,7 +44,7 @@ def words_of_a_page(objective: Objective, at: int) -> Words:
             f". It was surely {side.wrong_side} the objective a short while ago; the alert ends "
             "by itself once a recovery is as sure."
         )
-    window = name_of(frame, objective.indicator.stream, length, at)
+    window = naming_the_window(frame, objective.indicator.stream, length, at)
     return Words(
         summary,
         f"{what_was_measured(objective, length, at)}. The objective is {objective.spelled_targets}.",
@@ -139,7 +139,7 @@ def _explanation(objective: Objective, side: Side, length: Length, at: int) -> t
 
 
 def _diagnosed(frame: Frame, diagnosis: Diagnosis, deciding: Length, at: int) -> Iterator[str]:
-    """A diagnosis has a window of its own, which may not be the one that decided the page."""
+    """Yield a diagnosis's lines. They name its window, if another one decided the page."""
     its_window = over_the_last(frame, LABELS, "extended", at)
     if its_window == over_the_last(frame, LABELS, deciding, at):
         its_window = ""
@@ -180,7 +180,8 @@ def _versions(frame: Frame, reviewed_in: Length | None, blames_a_slice: bool, at
     if blames_a_slice and not (behind and behind.keys().isdisjoint(serving)):
         return
     if behind and reviewed_in:
-        window = over_the_last(frame, LABELS, "slow" if reviewed_in == "slow" else "main", at)
+        length = sliced_length(frame[ReviewAgreement].measure, reviewed_in)
+        window = over_the_last(frame, LABELS, length, at)
         named = ", ".join(quoted(name) + figure for name, figure in behind.items())
         yield f"Versions behind the wrong answers{window}: {named}."
     if serving:

@@ -6,15 +6,14 @@ from drift_exporter.monitor.wording import formats
 from drift_exporter.streams import PREDICTIONS, Stream
 
 
-def length_of(frame: Frame, stream: Stream, length: Length, at: int) -> str:
-    """Spell how long a window is, such as `24h`. Fixed windows have only one length, which needs no name."""
-    if not frame.cut.is_rolling:
+def _spelled_length(frame: Frame, stream: Stream, length: Length, at: int) -> str:
+    """Spell how long a window is, such as `24h`, or return nothing where that needs no saying."""
+    # Fixed windows have only one length, and a message names a batch job's latest run.
+    is_a_run = frame.plan.batch and not stream.is_feedback and length == "extended"
+    if is_a_run or not frame.cut.is_rolling:
         return ""
     settings = frame.plan.settings
     seconds = settings.slo_windows.get(length, settings.window)
-    # A batch job's window is its latest run, which a message names.
-    if frame.plan.batch and not stream.is_feedback and length == "extended":
-        return ""
     if length == "extended":
         plain, extended = (frame.rolling.windows(stream, kind).first[at] for kind in ("plain", "extended"))
         seconds += int(plain - extended) * frame.plan.step
@@ -23,7 +22,7 @@ def length_of(frame: Frame, stream: Stream, length: Length, at: int) -> str:
 
 def over_the_last(frame: Frame, stream: Stream, length: Length, at: int) -> str:
     """Return a phrase to put after a figure, such as ` over the last 24h`."""
-    spelled = length_of(frame, stream, length, at)
+    spelled = _spelled_length(frame, stream, length, at)
     return f" over the last {spelled}" if spelled else ""
 
 
@@ -34,9 +33,9 @@ def opened_with(phrase: str, sentence: str) -> str:
     return f"{formats.capitalized(phrase.strip())}, {sentence[:1].lower()}{sentence[1:]}"
 
 
-def name_of(frame: Frame, stream: Stream, length: Length, at: int) -> str:
+def naming_the_window(frame: Frame, stream: Stream, length: Length, at: int) -> str:
     """Return a phrase such as `, fast window of 3h`, to end a bracket with."""
-    spelled = length_of(frame, stream, length, at)
+    spelled = _spelled_length(frame, stream, length, at)
     return f", {length} window of {spelled}" if spelled else ""
 
 

@@ -62,6 +62,12 @@ def sliced_windows(measure: Measure) -> dict[str, Length]:
     return {"main": measure.windows["main"]}
 
 
+def sliced_length(measure: Measure, length: Length) -> Length:
+    """Return the length whose breakdown stands for this one: the slow window's, or else the main one's."""
+    windows = sliced_windows(measure)
+    return windows.get(length, windows["main"])
+
+
 class Slices(Signal):
     metrics = FAMILY | {
         "drift_slice_reviews": Metric("Reviews of a slice", _OF_AGREEMENT),
@@ -115,8 +121,7 @@ class Slices(Signal):
 
     def of(self, measure: Measure, length: Length) -> list[InSlice]:
         """Return the measure in each value of each slice, over its slow window or else its main one."""
-        windows = sliced_windows(measure)
-        length = windows.get(length, windows["main"])
+        length = sliced_length(measure, length)
         key = measure.indicator.name, length
         if key not in self._parts:
             slices = self.plan.slices if measure.indicator.versus else ()
@@ -175,8 +180,7 @@ class Slices(Signal):
 
         So a value with three events does not lead. `sign` is 1 if more is better, and 0 if any gap counts.
         """
-        windows = sliced_windows(measure)
-        whole = measure.estimate(windows.get(length, windows["main"])).value[at]
+        whole = measure.estimate(sliced_length(measure, length)).value[at]
         found = []
         for part in self.of(measure, length):
             if part.value != OTHER and np.isfinite(part.current.value[at]):
@@ -192,8 +196,7 @@ class Slices(Signal):
 
     def on_the_worst(self, measure: Measure, length: Length, at: int, sign: int) -> str:
         """Name any value that is surely worse than the whole, and than it is known to have been."""
-        windows = sliced_windows(measure)
-        window = over_the_last(self.frame, measure.indicator.stream, windows.get(length, windows["main"]), at)
+        window = over_the_last(self.frame, measure.indicator.stream, sliced_length(measure, length), at)
         for gap, part in self.worst_first(measure, length, at, sign):
             value, lower, upper, events = (numbers[at] for numbers in part.current)
             is_as_it_was = lower <= part.reference.value[0] <= upper

@@ -18,7 +18,7 @@ from drift_exporter.monitor.windows import Grouped, sum_grouped
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words, quoted
 from drift_exporter.signals.agreement import AGREEMENT, LARGEST_LEARNED_DROP, ReviewAgreement, risk
-from drift_exporter.signals.periods import name_of
+from drift_exporter.signals.periods import naming_the_window
 from drift_exporter.sources.dimensions import Agreement
 from drift_exporter.stats.categorical_bins import FEWEST_ROWS_NAMED
 from drift_exporter.stats.counts import Counts, Flags
@@ -184,7 +184,7 @@ class WeakSlices(LabelSignal):
         length, worst = found
         scale = self.frame[ReviewAgreement].measure.scale
         value, lower, upper = (formats.brief_percent(float(part)) for part in worst[:3])
-        window = name_of(self.frame, LABELS, length, at)
+        window = naming_the_window(self.frame, LABELS, length, at)
         return Words(
             summary,
             f"{where}, {value} of {worst.rows:.0f} reviews agree with the model. "

@@ -20,7 +20,7 @@ from drift_exporter.monitor.report import Cell, Report, Row
 from drift_exporter.monitor.series import period_series
 from drift_exporter.monitor.signal import Metric, Series, Signal, Size
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.words import EASING, Words, quoted
+from drift_exporter.monitor.wording.words import EASING, Words, quoted, with_the_rest_counted
 from drift_exporter.signals.columns.signal import Columns
 from drift_exporter.signals.columns.watched import Watched, watched_columns
 from drift_exporter.sources.dimensions import Cross, Dimension
@@ -256,8 +256,7 @@ class Joint(Signal):
         apart = [drift for drift in heard if drift.is_still_apart[at]]
         apart.sort(key=lambda drift: drift.current[at] / drift.floor)
         moves = [_describe_move(drift, at) for drift in apart[:_MOST_LISTED]]
-        if len(apart) > _MOST_LISTED:
-            moves.append(f"and {len(apart) - _MOST_LISTED} more")
+        moves = with_the_rest_counted(moves, len(apart))
         return Words(
             "columns that went together no longer do",
             moves or EASING,

@@ -12,7 +12,7 @@ def add_rating(report: Report, name: str, measure: Measure, at: int) -> None:
     if length == "slow":
         report.method[f"Rating {name}"] = "The window has too few, so the table shows the slow window."
     subject = str(measure.indicator.stream)
-    has_fallen = any((found.name, found.subject) == ("QualityAtRisk", subject) for found in report.findings)
+    has_fallen = any(found.key == ("QualityAtRisk", subject) for found in report.findings)
     whole = InSlice("", "", measure.scale.reference, measure.estimate(length), measure.frame.never)
     _add(report, name, whole, at, has_fallen=has_fallen)
     if slices := measure.frame.get(Slices):

@@ -19,7 +19,7 @@ from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.report import Cell, Report, Row
 from drift_exporter.monitor.signal import Metric, Series, Signal
 from drift_exporter.monitor.wording import formats
-from drift_exporter.monitor.wording.words import EASING, Words, plain, quoted
+from drift_exporter.monitor.wording.words import EASING, Words, plain, quoted, with_the_rest_counted
 from drift_exporter.signals.weak_slices import SliceValue
 
 KINDS = ("missing", "units", "one value", "lost traffic")
@@ -114,8 +114,7 @@ class BrokenSlices(SliceWatcher):
     def words(self, place: SliceValue, at: int) -> Words:
         faults = self.heard(place, at)
         changes = [f"{quoted(fault.column)} {fault.change(at)}" for fault in faults[:_MOST_LISTED]]
-        if len(faults) > _MOST_LISTED:
-            changes.append(f"and {len(faults) - _MOST_LISTED} more")
+        changes = with_the_rest_counted(changes, len(faults))
         rows = max((fault.rows[at] for fault in faults), default=0)
         return Words(
             f"bad values where {quoted(place.slice)} is {quoted(place.value)}",

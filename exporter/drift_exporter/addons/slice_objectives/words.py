@@ -12,7 +12,7 @@ from drift_exporter.monitor.wording.words import Words, quoted, wrong_answers_co
 from drift_exporter.signals.actions import IS_IT_LIVE
 from drift_exporter.signals.objectives import cells_of
 from drift_exporter.signals.page_words import title_of, what_was_measured, where_it_truly_is
-from drift_exporter.signals.periods import name_of
+from drift_exporter.signals.periods import naming_the_window
 from drift_exporter.signals.silence import lateness
 from drift_exporter.streams import LABELS
 
@@ -50,7 +50,7 @@ def words_of_a_slice(sliced: BySlice, subject: Promised, at: int) -> Words:
         details.append("Note: This slice missed the objective in the reference too.")
     if age := lateness(frame, whole.indicator.stream, at):
         details.append(f"Age of the evidence: {age}")
-    window = name_of(frame, whole.indicator.stream, length, at)
+    window = naming_the_window(frame, whole.indicator.stream, length, at)
     certainty = f"{formats.setting(CONFIDENCE)} confidence{window}"
     return Words(
         summary,

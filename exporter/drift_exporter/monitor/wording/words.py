@@ -61,6 +61,13 @@ def bulleted(lead: str, items: Sequence[str]) -> str:
     return _BULLET.join([f"{lead}:", *items])
 
 
+def with_the_rest_counted(items: Sequence[str], total: int) -> list[str]:
+    """Return the first items of a list of `total`, and then how many more it has."""
+    if total > len(items):
+        return [*items, f"and {total - len(items)} more"]
+    return [*items]
+
+
 def _in_one_line(text: str) -> str:
     """Return text that may end in a bulleted list as a sentence."""
     lead, *items = text.split(_BULLET)

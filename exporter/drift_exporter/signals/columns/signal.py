@@ -18,7 +18,7 @@ from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.report import Report, Trend
 from drift_exporter.monitor.signal import Series, Signal, Size
 from drift_exporter.monitor.windows import Windows
-from drift_exporter.monitor.wording.words import EASING, Words, quoted, sample_command
+from drift_exporter.monitor.wording.words import EASING, Words, quoted, sample_command, with_the_rest_counted
 from drift_exporter.signals.actions import REPAIR_THE_DATA
 from drift_exporter.signals.agreement import ReviewAgreement
 from drift_exporter.signals.columns import bins, section, series
@@ -296,7 +296,7 @@ class Columns(Signal):
         )
 
     def _is_broken(self, drift: AnyDrift, at: int) -> bool:
-        """A new category may well come from a launch. Other bad values do not."""
+        """Return whether a column has a fault or bad values, other than new categories, as a launch has."""
         has_risen = any(bad.risen[at] for kind, bad in drift.bad_values.items() if kind != "unseen")
         faults = (fault for fault in faults_in(self.frame) if fault.column is drift.column)
         return has_risen or any(fault.holds[at] for fault in faults)
@@ -342,9 +342,7 @@ class Columns(Signal):
 
 def _moves(moved: Sequence[AnyDrift], at: int) -> list[str]:
     sentences = [section.move_sentence(drift, at) for drift in moved[:_MOST_MOVES]]
-    if len(moved) > _MOST_MOVES:
-        sentences.append(f"and {len(moved) - _MOST_MOVES} more")
-    return sentences
+    return with_the_rest_counted(sentences, len(moved))
 
 
 def _usual_ranks(windows: Floats) -> dict[int, float]:
