@@ -509,10 +509,11 @@ def test_a_failed_refresh_leaves_nothing_wrong_behind(sqlite_database, watch):
         )
 
 
-def test_history_is_what_each_step_end_showed(sqlite_database, watch):
+@pytest.mark.parametrize("step", ["1h", "20m"])
+def test_history_is_what_each_hour_showed(sqlite_database, watch, step):
     desk = Desk(9)
     desk.columns["language"] = desk.mix(np.where(desk.after(5), 0.3, 0.05))
-    monitor = watch(desk.load(sqlite_database), **WATCHED)
+    monitor = watch(desk.load(sqlite_database), **WATCHED, step=step)
     snapshot = monitor.refresh(desk.end + 100)
     assert snapshot.history is None
     assert monitor.with_history(snapshot, out_of_time=lambda: True).history is None
@@ -520,7 +521,7 @@ def test_history_is_what_each_step_end_showed(sqlite_database, watch):
     trends = {one.chart if one.name == "measured" else one.name: one.values for one in history.trends}
     assert history.times.tolist() == list(range(desk.end - 167 * HOUR, desk.end + 1, HOUR))
     for index in (0, 80, 167):
-        seen = metrics_at(watch(sqlite_database, **WATCHED), history.times[index])
+        seen = metrics_at(watch(sqlite_database, **WATCHED, step=step), history.times[index])
         assert trends["language"][index] == approx(seen("psi", feature="language"))
         assert trends["Agreement over time"].lower[index] == approx(
             seen("agreement_lower_ratio", window="main")

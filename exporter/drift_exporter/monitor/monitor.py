@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 
-import numpy as np
-
 from drift_exporter.addon_list import parts
 from drift_exporter.config.data import ReferenceSettings
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
@@ -24,7 +22,7 @@ from drift_exporter.monitor.reference.own_reviews import with_own_reviews
 from drift_exporter.monitor.reference.profile import read_profile
 from drift_exporter.monitor.reference.stamp import Stamp
 from drift_exporter.monitor.report import History
-from drift_exporter.monitor.reporting import history_of
+from drift_exporter.monitor.reporting import history_of_window
 from drift_exporter.monitor.series import series_of_long_ago
 from drift_exporter.monitor.signal import Signal, SignalsFor
 from drift_exporter.monitor.snapshot import Snapshot, take_snapshot
@@ -120,13 +118,11 @@ class Monitor:
     def with_history(self, snapshot: Snapshot, out_of_time: Callable[[], bool] = bool) -> Snapshot:
         """This adds the last seven windows, for charts. If time runs out, the next try gets further."""
         if timeline := self._timeline:
-            parts, plan = timeline.settled("history", list[History]), timeline.plan
+            parts = timeline.settled("history", list[History])
             while len(parts) < LONGEST_WINDOW_FACTOR:
                 if parts and out_of_time():
                     return snapshot
-                last = timeline.now // plan.step - len(parts) * plan.steps_per_window
-                ends = (last - np.arange(plan.steps_per_window)[::-1]) * plan.step
-                parts.insert(0, history_of(Frame.at(timeline, ends)))
+                parts.insert(0, history_of_window(timeline, len(parts)))
                 self.source.release()
                 if len(parts) == LONGEST_WINDOW_FACTOR:
                     self._history = History.joined(parts)

@@ -61,6 +61,11 @@ class Counted:
         """Yield each dimension to count, with its group and its key there."""
         return ()
 
+    @classmethod
+    def will_tally(cls, plan: "Plan") -> Iterable[Sequence[Dimension]]:
+        """Yield what it asks `Cut.tallied` for at each step end, so that no row is fetched again for it."""
+        return ()
+
 
 class Layout:
     """A layout lays named dimensions end to end in one vector of cells."""

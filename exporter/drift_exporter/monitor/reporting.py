@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from drift_exporter.config.settings import STEPS_PER_WINDOW
 from drift_exporter.monitor.alerts import rank_of
 from drift_exporter.monitor.findings import Finding, Findings, standing
 from drift_exporter.monitor.frame import Frame
 from drift_exporter.monitor.report import STATUSES, History, Report, WordedFinding
 from drift_exporter.monitor.signal import Explainer, Signal
+from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording.words import EASING, Words
 
 _UNTIL_THE_PAGE_ENDS = "Covered: An objective is now breached. This warning stays open until that alert ends."
@@ -57,7 +61,17 @@ def complete(report: Report, frame: Frame, at: int = -1) -> Report:
 
 
 def history_of(frame: Frame) -> History:
-    trends = [trend for signal in frame.every(Signal) for trend in signal.trends()]
-    if frame.cut.is_rolling:
-        frame.timeline.forget_joined()
-    return History(frame.times, trends)
+    return History(frame.times, [trend for signal in frame.every(Signal) for trend in signal.trends()])
+
+
+def history_of_window(timeline: Timeline, windows_back: int) -> History:
+    """Return one window of the live charts. They have no more points for a step under the default."""
+    plan = timeline.plan
+    steps_apart = max(1, plan.steps_per_window // STEPS_PER_WINDOW)
+    stop = timeline.now // plan.step - windows_back * plan.steps_per_window
+    steps = np.arange(stop, stop - plan.steps_per_window, -steps_apart)[::-1]
+    frame = Frame.at(timeline, steps * plan.step)
+    history = history_of(frame)
+    frame.forget()
+    timeline.forget_joined()
+    return history

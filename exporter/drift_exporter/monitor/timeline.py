@@ -127,7 +127,12 @@ class Timeline:
         state = self._cache_state
         self._joined.pop(group, None)
         lacking = range(steps.start, later.steps.start) if later else steps
-        tally = self.cache.tally(self._countings[group], lacking)
+        counting = self._countings[group]
+        is_recent = lacking.stop * self.plan.step > self.now - self.plan.settings.window
+        if group == PREDICTIONS.detail and is_recent:
+            # Charts and learned limits read older steps, and have no use for these.
+            counting = counting._replace(companions=[*counting.companions, *self._tallied_by_signals])
+        tally = self.cache.tally(counting, lacking)
         if later:
             tally = join([tally, later.during(steps)])
         # If the reading found any count out of date, the state has moved on, and this is not used again.
@@ -151,6 +156,11 @@ class Timeline:
             )
             for group in self.plan.layouts
         }
+
+    @cached_property
+    def _tallied_by_signals(self) -> list[Counting]:
+        asked = (dimensions for signal in self.plan.signals for dimensions in signal.will_tally(self.plan))
+        return [_counting(PREDICTIONS, Breakdown(tuple(dimensions))) for dimensions in asked]
 
     def _counted_along(self, group: Group) -> Iterator[Breakdown]:
         """Yield what else will be asked of the same rows, if this group is the first to read them."""

@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from drift_exporter.sources.requests import Tally
-from drift_exporter.sources.tallies import changes, compact, select
-from drift_exporter.stats.counts import CHANNELS, Counts, Flags, Floats, Integers
+from drift_exporter.sources.tallies import changes, compact, is_unweighted, select
+from drift_exporter.stats.counts import CHANNELS, ROWS_AND_TOTAL, Counts, Flags, Floats, Integers
 
 _BLOCK_CELLS = 500_000
-_ROWS_AND_TOTAL = slice(None, None, CHANNELS - 1)
-"""Where every row weighs 1, the two channels between these are the same as the first."""
 MOST_NAMES = 500
 VALUES_PER_KEY = 200
 
@@ -65,13 +63,12 @@ ONE_WINDOW = Windows.each_of(np.zeros(1, dtype=np.int64))
 def sum_over(windows: Windows, tally: Tally, width: int) -> Counts:
     """A compact tally gives [window, cell]. A running sum would be quicker, but outliers would poison it."""
     summed = Counts(np.zeros((CHANNELS, len(windows.first), width)))
-    rows, weight, squares, _ = tally.sums
-    is_unweighted = (weight == rows).all() and (squares == rows).all()
-    channels = _ROWS_AND_TOTAL if is_unweighted else slice(None)
+    has_no_weights = is_unweighted(tally)
+    channels = ROWS_AND_TOTAL if has_no_weights else slice(None)
     _add_to(summed.sums[channels], windows, tally, tally.sums[channels])
-    if is_unweighted:
+    if has_no_weights:
         summed.weight[...] = summed.squares[...] = summed.rows
-    has_cancellations = (rows <= 0).any()
+    has_cancellations = (tally.sums[0] <= 0).any()
     if has_cancellations:
         np.copyto(summed.sums, 0, where=summed.rows <= 0)  # Cancelled weights leave rounding dust.
     return summed

@@ -1,5 +1,6 @@
 """A fleet is the running monitors of a config file, kept in line with that file as it is edited."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 1.0
 _STOP_SECONDS = 3.0
+_SECONDS_BETWEEN_COLLECTIONS = 60
 
 
 def read_config(path: Path) -> Config:
@@ -66,6 +68,7 @@ class Fleet:
         self._stopping = False
         self._was_ready = False
         self._had_worked = False
+        self._collected_at = time.monotonic()
         self._apply(self.config)
         self._watcher = Thread(target=self._watch, name="config watcher", daemon=True)
         self._watcher.start()
@@ -142,6 +145,7 @@ class Fleet:
                 return
             for runner in self._runners.values():
                 runner.log_if_blind()
+            self._free_old_frames()
             before, seen = seen, self._stamp()
             edited = seen != self._stamp_when_read
             # What a rejected config lacked, such as a token's file, may have arrived since.
@@ -150,6 +154,12 @@ class Fleet:
             if asked or (seen == before and (edited or retry)):
                 self._stamp_when_read, read_at = seen, time.monotonic()
                 self._reload(is_news=asked or edited)
+
+    def _free_old_frames(self) -> None:
+        """A frame is a cycle of a few objects with large arrays, so Python itself would wait for hours."""
+        if time.monotonic() > self._collected_at + _SECONDS_BETWEEN_COLLECTIONS:
+            gc.collect()
+            self._collected_at = time.monotonic()
 
     def _reload(self, *, is_news: bool) -> None:
         self._was_ready = self.ready

@@ -39,6 +39,11 @@ def join(tallies: Sequence[Tally]) -> Tally:
     )
 
 
+def is_unweighted(tally: Tally) -> bool:
+    rows, weight, squares, _ = tally.sums
+    return bool((weight == rows).all() and (squares == rows).all())
+
+
 def changes(*columns: Integers) -> Flags:
     """A flag marks the start of each run of equal entries."""
     changed = np.zeros(len(columns[0]), dtype=bool)
@@ -81,12 +86,3 @@ def compact(tally: Tally) -> Tally:
     firsts = order[starts]
     name = None if tally.name is None else tally.name[firsts]
     return Tally(tally.key[firsts], tally.origin[firsts], tally.cell[firsts], sums, name)
-
-
-def by_key(tally: Tally) -> dict[int, Tally]:
-    """A compact tally's entries under each key are copied, so that each part can be freed alone."""
-    starts = np.flatnonzero(changes(tally.key)).tolist()
-    return {
-        int(tally.key[start]): select(tally, np.arange(start, stop))
-        for start, stop in zip(starts, [*starts[1:], len(tally.key)], strict=False)
-    }

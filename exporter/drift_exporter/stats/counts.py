@@ -12,6 +12,8 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 CHANNELS = 4
+ROWS_AND_TOTAL = slice(None, None, CHANNELS - 1)
+"""Where every row weighs 1, the two channels between these are the same as the first."""
 
 
 class Edge(NamedTuple):

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from drift_exporter.addons.detectors.statistic import DETECTORS, Detectors, replay
+from drift_exporter.monitor.cache.kept import kept_by_key
 from drift_exporter.monitor.findings import Finding
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.signal import LabelSignal, Metric, Series
@@ -16,7 +17,7 @@ from drift_exporter.signals.actions import READ_WRONG_ANSWERS
 from drift_exporter.signals.agreement import ReviewAgreement, risk
 from drift_exporter.signals.roles import Diagnoser
 from drift_exporter.sources.dimensions import Arrival, Cross, Dimension, filled_cells
-from drift_exporter.sources.tallies import by_key
+from drift_exporter.sources.tallies import select
 from drift_exporter.stats.counts import Floats, Integers
 from drift_exporter.streams import LABELS, Group
 
@@ -51,14 +52,14 @@ def detect(timeline: Timeline, steps: range) -> dict[str, Integers]:
 def _replay(timeline: Timeline, steps: range) -> list[tuple[int, str]]:
     """Feed new detectors the reviews of these steps, and return each event's step and detector."""
     agreement = timeline.plan.agreement
-    by_step = by_key(timeline.tally_of(LABELS.totals, "arrival", steps))
-    if not by_step:
+    tally = timeline.tally_of(LABELS.totals, "arrival", steps)
+    arrivals = kept_by_key(select(tally, tally.origin == tally.key))
+    if not arrivals:
         return []
     detectors = Detectors()
     found = []
-    for step, part in by_step.items():
-        arrived = part.origin == step
-        slots = np.bincount(part.cell[arrived], part.sums[0, arrived], ARRIVAL_SLOTS * agreement.size)
+    for step, arrived in arrivals.items():
+        slots = np.bincount(arrived.cell, arrived.sums[0], ARRIVAL_SLOTS * agreement.size)
         filled = slots.reshape(ARRIVAL_SLOTS, -1)[:, : filled_cells(agreement)]
         errors = replay(np.maximum(filled, 0), seed=step)
         found += [(step, name) for name in detectors.feed(errors)]

@@ -1,6 +1,6 @@
 """Columns are counted by the values of a slice, in windows that reach back for each value on its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -45,8 +45,11 @@ def dimensions_by(plan: Plan, slice_name: str) -> dict[str, Dimension]:
     return found
 
 
-def crossed(dimensions: Mapping[str, Dimension], values: Categories) -> Layout:
-    return Layout({key: Cross(dimension, values) for key, dimension in dimensions.items()})
+def layout_by(plan: Plan, slice_name: str, values: tuple[str, ...]) -> Layout:
+    """Return those dimensions, each crossed with these values."""
+    by_value = Categories(plan.slices[slice_name], values)
+    dimensions = dimensions_by(plan, slice_name)
+    return Layout({key: Cross(dimension, by_value) for key, dimension in dimensions.items()})
 
 
 def places_of(counted: Categories, values: Sequence[str]) -> Integers:
@@ -80,8 +83,8 @@ class ByValue:
         self._frame = frame
         self._usual = usual
         self.field = frame.plan.slices[slice_name]
-        self._dimensions = dimensions_by(frame.plan, slice_name)
-        self._layout = crossed(self._dimensions, Categories(self.field, usual.values))
+        self._slice_name = slice_name
+        self._layout = layout_by(frame.plan, slice_name, usual.values)
         self._windows, self._recent = frame.cut.tallied(self._layout.dimensions)
 
     @cached_property
@@ -97,7 +100,7 @@ class ByValue:
     @cached_property
     def _thin_layout(self) -> Layout:
         values = tuple(self._usual.values[index] for index in self._thin)
-        return crossed(self._dimensions, Categories(self.field, values))
+        return layout_by(self._frame.plan, self._slice_name, values)
 
     def _by_step(self, key: str, first_step: int) -> Counts:
         steps = self._windows.steps

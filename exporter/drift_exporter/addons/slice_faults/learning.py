@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from drift_exporter.addons.slice_faults.counting import by_step, crossed, dimensions_by
+from drift_exporter.addons.slice_faults.counting import by_step, dimensions_by, layout_by
 from drift_exporter.addons.slice_faults.profile import Usual, definition_of
 from drift_exporter.addons.slice_faults.traffic import lowest_traffic, rows_by_value
 from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.reference.learning import Learning
 from drift_exporter.monitor.windows import VALUES_PER_KEY
-from drift_exporter.sources.dimensions import Categories, Cross
+from drift_exporter.sources.dimensions import Cross
 from drift_exporter.sources.requests import Rows, Steps
 from drift_exporter.sources.tallies import within
 
@@ -32,7 +32,7 @@ def learn_slice(learning: Learning, plan: Plan, slice_name: str, rows: Rows) -> 
     if not values:
         return usual
 
-    layout = crossed(dimensions_by(plan, slice_name), Categories(field, values))
+    layout = layout_by(plan, slice_name, values)
     tally = learning.source.count(rows, layout.dimensions)
     for key, dimension in layout.named.items():
         assert isinstance(dimension, Cross)

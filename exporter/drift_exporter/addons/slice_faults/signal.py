@@ -1,15 +1,15 @@
 """These signals raise `DataQuality` for a value of a slice whose columns or traffic have broken."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from drift_exporter.addons.slice_faults.columns import ColumnInSlice, SliceFault
-from drift_exporter.addons.slice_faults.counting import ByValue, columns_by
+from drift_exporter.addons.slice_faults.counting import ByValue, columns_by, layout_by
 from drift_exporter.addons.slice_faults.learning import learn_slice
 from drift_exporter.addons.slice_faults.profile import BY_SLICE, Usual, usual_slices, watched_slices
-from drift_exporter.addons.slice_faults.traffic import lost_traffic
+from drift_exporter.addons.slice_faults.traffic import lost_traffic, rows_by_value
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.monitor.conditions import is_heard
 from drift_exporter.monitor.findings import Finding
@@ -21,6 +21,7 @@ from drift_exporter.monitor.signal import Metric, Series, Signal
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, plain, quoted, with_the_rest_counted
 from drift_exporter.signals.weak_slices import SliceValue
+from drift_exporter.sources.dimensions import Dimension
 
 KINDS = ("missing", "units", "one value", "lost traffic")
 _MOST_LISTED = 5
@@ -105,6 +106,12 @@ class BrokenSlices(SliceWatcher):
                 slices[name] = learn_slice(learning, plan, name, rows)
         reference.binning.put(BY_SLICE, slices)
 
+    @classmethod
+    def will_tally(cls, plan: Plan) -> Iterator[Sequence[Dimension]]:
+        for name, usual in usual_slices(plan).items():
+            if usual.values:
+                yield layout_by(plan, name, usual.values).dimensions
+
     def faults_of(self, slice_name: str, usual: Usual) -> Iterator[SliceFault]:
         by_value = ByValue(self.frame, slice_name, usual)
         for column in columns_by(self.plan, slice_name):
@@ -130,6 +137,12 @@ class BrokenSlices(SliceWatcher):
 
 class LostSlices(SliceWatcher):
     """The traffic of each value."""
+
+    @classmethod
+    def will_tally(cls, plan: Plan) -> Iterator[Sequence[Dimension]]:
+        for name, usual in usual_slices(plan).items():
+            if usual.traffic.size:
+                yield [rows_by_value(plan, name, usual.values)]
 
     def faults_of(self, slice_name: str, usual: Usual) -> Iterator[SliceFault]:
         return lost_traffic(self.frame, slice_name, usual)

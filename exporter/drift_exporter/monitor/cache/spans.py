@@ -7,6 +7,7 @@ from functools import cached_property, reduce
 from itertools import groupby, repeat
 from typing import NamedTuple
 
+from drift_exporter.monitor.cache.kept import NOTHING, Kept, kept_by_key, restored
 from drift_exporter.monitor.cache.schedule import Checked
 from drift_exporter.sources.requests import (
     NO_ROWS,
@@ -19,7 +20,6 @@ from drift_exporter.sources.requests import (
     Steps,
     Tally,
 )
-from drift_exporter.sources.tallies import EMPTY, by_key, compact, join
 
 # Until a span has been checked, the time that it took to count is the only guide to what that costs.
 _CHECKS_PER_COUNT = 5
@@ -62,7 +62,7 @@ class Span(Checked):
     """Its rows' values were last read at this time, to count or to hash them."""
     counted_tick: int = 0
     """Its oldest tally was counted at this tick."""
-    tallies: dict[Hashable, Tally] = field(default_factory=dict)
+    tallies: dict[Hashable, Kept] = field(default_factory=dict)
     wanted: set[Hashable] = field(default_factory=set)
     """These tallies were asked for since the last sweep."""
     is_judged: bool = False
@@ -84,7 +84,7 @@ class Span(Checked):
         self.fingerprint, self.checked_tick, self.checked_at = fingerprint, tick, now
         self.is_whole = self.end <= now
 
-    def keep(self, counting: Counting, tally: Tally, tick: int) -> None:
+    def keep(self, counting: Counting, tally: Kept, tick: int) -> None:
         self.counted_tick = min(self.counted_tick, tick) if self.tallies else tick
         self.tallies[counting.identity] = tally
         if counting.counts_every_row and tally.sums[0].sum() != self.rows * len(
@@ -191,7 +191,7 @@ def count_spans(
             breakdowns = [one.breakdown for one in countings]
             parts = source.of_feedback(run[0].grid.feedback).count_steps(rows, breakdowns, key, hashing)
 
-        def fill(span: Span, tallies: Iterable[Tally], fingerprint: Fingerprint) -> None:
+        def fill(span: Span, tallies: Iterable[Kept], fingerprint: Fingerprint) -> None:
             if fingerprinted:
                 span.stamp(fingerprint, now, tick)
             if not span.tallies:
@@ -200,26 +200,30 @@ def count_spans(
                 span.keep(counting, tally, tick)
 
         for tallies, fingerprints in parts:
-            keyed = [by_key(compact(tally)) for tally in tallies]
+            keyed = list(map(kept_by_key, tallies))
             for index in keyed[0]:
                 fill(left.pop(index), (one[index] for one in keyed), fingerprints.get(index, NO_ROWS))
         for span in left.values():
-            fill(span, repeat(EMPTY), NO_ROWS)
+            fill(span, repeat(NOTHING), NO_ROWS)
         if fingerprinted:
             _share_cost(run, (time.monotonic() - started) / _CHECKS_PER_COUNT)
 
 
-def summed(tallies: Sequence[Tally], each: int) -> Tally:
-    """The tallies of parts become those of spans that are `each` times as long."""
-    whole = join(tallies)
-    return compact(replace(whole, key=whole.key // each, origin=whole.origin // each))
+def tally_of(spans: Sequence[Span], counting: Counting) -> Tally:
+    """Return the counts that these spans hold, each under its index."""
+    return restored([span.index for span in spans], [span.tallies[counting.identity] for span in spans])
+
+
+def coarser(tally: Tally, each: int) -> Tally:
+    """Return a tally of parts under the keys of spans that are `each` times as long."""
+    return replace(tally, key=tally.key // each, origin=tally.origin // each)
 
 
 def add_up(span: Span, counting: Counting, parts: Sequence[Span], now: int, tick: int) -> None:
     """The span takes the counts of its parts, just checked, if that is what counting it would give."""
     fingerprints = [part.fingerprint for part in parts if part.fingerprint]
     fingerprint = reduce(Fingerprint.plus, fingerprints, NO_ROWS)
-    tally = summed([part.tallies[counting.identity] for part in parts], len(parts))
+    tally = kept_by_key(coarser(tally_of(parts, counting), len(parts))).get(span.index, NOTHING)
     group_by = counting.breakdown.group_by
     may_lack_values = group_by and tally.name is not None and len(set(tally.name)) >= group_by.most
     if (

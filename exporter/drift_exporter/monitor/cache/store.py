@@ -16,9 +16,18 @@ from drift_exporter.monitor.cache.schedule import (
     Budget,
     Checked,
 )
-from drift_exporter.monitor.cache.spans import Counting, Grid, Span, add_up, check_spans, count_spans, summed
+from drift_exporter.monitor.cache.spans import (
+    Counting,
+    Grid,
+    Span,
+    add_up,
+    check_spans,
+    coarser,
+    count_spans,
+    tally_of,
+)
 from drift_exporter.sources.requests import Hashing, Source, Steps, Tally
-from drift_exporter.sources.tallies import join
+from drift_exporter.sources.tallies import compact, join
 
 MOST_PARTS = 20
 _FINEST_SECONDS = 60
@@ -82,14 +91,15 @@ class Cache:
         """The compact counts of these steps are read now if they are not held."""
         counting = self._with_token(counting)
         open_step, into_it = divmod(self.now, self._steps.seconds)
-        found = self._tallies(counting, self._steps, range(steps.start, min(steps.stop, open_step)))
-        if into_it and open_step in steps:
-            parts = {key: self._tallies(counting, key, some) for key, some in self._open_parts.items()}
-            if counting.identity not in self._open_steps:
-                by_level = [summed(tallies, key.parts) for key, tallies in parts.items()]
-                self._open_steps[counting.identity] = summed(by_level, 1)
-            found.append(self._open_steps[counting.identity])
-        return join(found)
+        closed = self._counted(counting, self._steps, range(steps.start, min(steps.stop, open_step)))
+        tally = tally_of(closed, counting)
+        if not (into_it and open_step in steps):
+            return tally
+        parts = {key: self._counted(counting, key, some) for key, some in self._open_parts.items()}
+        if counting.identity not in self._open_steps:
+            by_level = [coarser(tally_of(spans, counting), key.parts) for key, spans in parts.items()]
+            self._open_steps[counting.identity] = compact(join(by_level))
+        return join([tally, self._open_steps[counting.identity]])
 
     def long_tally(
         self, counting: Counting, steps: range, exact_from: int, out_of_time: Callable[[], bool]
@@ -110,7 +120,7 @@ class Cache:
                 return None
             self._count(known, lacking[-at_once:])
             lacking, at_once = lacking[:-at_once], 3 * at_once
-        old = join([span.tallies[known.identity] for span in spans])
+        old = tally_of(spans, known)
         recent = self.tally(counting, range(max(blocks.start, blocks.stop) * each, steps.stop))
         return join([replace(old, key=old.key * each, origin=old.origin * each), recent])
 
@@ -138,7 +148,7 @@ class Cache:
         before, self.now, self._is_static = self.now, now, is_static
         # Parts outlive what they divide, which takes their counts, and again when its last rows land late.
         recent = before - RECENT_SECONDS
-        first = {key: recent // coarser.length * coarser.length for coarser, key in self._finer.items()}
+        first = {key: recent // whole.length * whole.length for whole, key in self._finer.items()}
         self._spans = {
             at: one for at, one in self._spans.items() if one.start >= first.get(one.grid.key, one.start)
         }
@@ -207,10 +217,10 @@ class Cache:
         """Each level covers what the one above leaves open. Only the finest has a part that has not ended."""
         return {
             key: range(
-                self.now // coarser.length * (key.parts // coarser.parts),
+                self.now // whole.length * (key.parts // whole.parts),
                 self.now // key.length if key in self._finer else -(-self.now // key.length),
             )
-            for coarser, key in (self._finer or {self._steps: self._steps}).items()
+            for whole, key in (self._finer or {self._steps: self._steps}).items()
         }
 
     def _period(self, span: Span) -> int:
@@ -231,14 +241,15 @@ class Cache:
                 self._spans[grid, index] = Span(grid=grid, index=index)
         return [self._spans[grid, index] for index in indices]
 
-    def _tallies(self, counting: Counting, key: Steps, indices: range) -> list[Tally]:
+    def _counted(self, counting: Counting, key: Steps, indices: range) -> list[Span]:
+        """Return these spans, each with this counting's tally."""
         spans = self._held(Grid(counting.kind, key, counting.feedback), indices)
         for span in spans:
             span.used_tick, span.is_judged = self.tick, True
             span.wanted.add(counting.identity)
         if lacking := [span for span in spans if counting.identity not in span.tallies]:
             self._count(counting, lacking)
-        return [span.tallies[counting.identity] for span in spans]
+        return spans
 
     def _count(self, counting: Counting, spans: list[Span]) -> None:
         for span in spans:
@@ -273,7 +284,7 @@ class Cache:
         if any(part and counting.identity in part.tallies for part in held):
             parts = self._held(grid, indices)
             self._check([part for part in parts if part.tallies and part.checked_tick != self.tick])
-            self._tallies(counting, key, indices)
+            self._counted(counting, key, indices)
             add_up(span, counting, parts, self.now, self.tick)
 
     def _check(self, due: Iterable[Checked]) -> None:
