@@ -1,24 +1,26 @@
 """The set-up that the manual advises, beside NannyML."""
 
-import sys
 from dataclasses import replace
 from operator import itemgetter
 from statistics import mean, median
 
 from tests.benchmarks.bench import ADVISED
-from tests.benchmarks.measuring import duration, memory, run, table
+from tests.benchmarks.measuring import duration, memory, table
 from tests.benchmarks.ours import SETTLING_MINUTES
-from tests.benchmarks.targets import COLUMNS, RUNS, at_most, faster, slower
-from tests.benchmarks.workloads import NOW
+from tests.benchmarks.targets import COLUMNS, FIRST_FLOOR, LATER_FLOOR, RUNS, at_most, faster, slower
 
 MINUTES_IN_A_DAY = 24 * 60
 SLICED_MINUTES = 120
 
 
 def advised(bench):
-    turns = [(bench.peer("nannyml", ADVISED), bench.first_refresh(ADVISED)) for _ in range(RUNS)]
-    peers = [peer.result for peer, _ in turns]
-    first = median(ours.result["first"] for _, ours in turns)
+    turns = [
+        (bench.peer("nannyml", ADVISED), bench.first_refresh(ADVISED), bench.floor(ADVISED))
+        for _ in range(RUNS)
+    ]
+    theirs, ours, floors = zip(*turns, strict=True)
+    peers = [peer.result for peer in theirs]
+    first = median(each.result["first"] for each in ours)
     day = bench.refreshes(ADVISED, MINUTES_IN_A_DAY)
     result = day.result
     peer = f"NannyML {peers[0]['version']}"
@@ -27,27 +29,17 @@ def advised(bench):
     times = "{:.2f}".format
     their_first = median(each["first"] for each in peers)
     their_later = median(each["later"][0] for each in peers)
-    command = sys.executable, "-m", "tests.benchmarks.ours", "least", bench.config(ADVISED), NOW
-    floors = [run(*command).result for _ in range(RUNS)]
     least_first = median(floor["first"] for floor in floors)
     least_later = median(floor["later"] for floor in floors)
     rows = [
         faster("First refresh", first, peer, their_first, 4),
-        faster(
-            "Its floor: fetching, hashing, sampling and counting each row once",
-            least_first,
-            peer,
-            their_first,
-            4,
-        ),
+        faster(FIRST_FLOOR, least_first, peer, their_first, 4),
         faster("Later refresh", mean(result["later"]), peer, their_later, 10),
-        faster(
-            "Its floor: the new rows, and the checks for late changes", least_later, peer, their_later, 10
-        ),
+        faster(LATER_FLOOR, least_later, peer, their_later, 10),
         at_most(f"{fetched}, at the start", result["reference_rows_at_start"] / reference_rows, 1.3, times),
         at_most(f"{fetched}, in a quiet day", result["reference_rows_later"] / reference_rows, 0, times),
         at_most("Peak memory in that day", day.megabytes, 300, memory),
-        ["NannyML's peak memory", memory(turns[0][0].megabytes), "", "", "", ""],
+        ["NannyML's peak memory", memory(theirs[0].megabytes), "", "", "", ""],
     ]
     spans = ("the first refresh", f"the first {SETTLING_MINUTES} minutes", "the first day")
     for span, (own, database) in zip(spans, result["cpu"], strict=True):

@@ -95,6 +95,10 @@ class Bench:
     def run_refreshes(self, config, warm_up, minutes):
         return run(sys.executable, "-m", "tests.benchmarks.ours", "refresh", config, warm_up, NOW, minutes)
 
+    def floor(self, case):
+        """The seconds of the reads alone, for a `first` refresh and a `later` one."""
+        return run(sys.executable, "-m", "tests.benchmarks.ours", "least", self.config(case), NOW).result
+
     def peer(self, peer, case):
         """A peer gets the same warm-up, except on files, where each side's whole process is timed."""
         cases = [case] if case.engine == "files" else [_warm_up(case), case]

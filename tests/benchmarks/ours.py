@@ -169,24 +169,21 @@ def least(config, now):
             return seconds_for(read, kind, *settings.reference.period)
 
         def checking(start, end):
-            kinds = "predictions", "reviews"
+            kinds = ["predictions", "reviews"] if settings.labels else ["predictions"]
             return sum(seconds_for(source.fingerprints, kind, start, end, steps) for kind in kinds)
 
-        first = (
-            learning(PREDICTIONS.detail, "predictions")
-            + learning(LABELS.detail, "reviewed")
-            + counting(PREDICTIONS.detail, "predictions", window_start, now)
-            + counting(LABELS.detail, "reviews", window_start, now)
-            + counting(LABELS.totals, "reviews", slow_start, window_start)
-        )
+        first = learning(PREDICTIONS.detail, "predictions")
+        first += counting(PREDICTIONS.detail, "predictions", window_start, now)
+        later = counting(PREDICTIONS.detail, "predictions", now - 60, now)
+        if settings.labels:
+            first += learning(LABELS.detail, "reviewed")
+            first += counting(LABELS.detail, "reviews", window_start, now)
+            first += counting(LABELS.totals, "reviews", slow_start, window_start)
+            later += counting(LABELS.detail, "reviews", now - 60, now)
         of_reference = seconds_for(source.fingerprints, "predictions", *settings.reference.period)
-        later = (
-            counting(PREDICTIONS.detail, "predictions", now - 60, now)
-            + counting(LABELS.detail, "reviews", now - 60, now)
-            + checking(now - RECENT_SECONDS, now)
-            + checking(window_start, now) / MAIN_PERIOD
-            + (checking(slow_start, window_start) + of_reference) / OLDER_PERIOD
-        )
+        later += checking(now - RECENT_SECONDS, now)
+        later += checking(window_start, now) / MAIN_PERIOD
+        later += (checking(slow_start, window_start) + of_reference) / OLDER_PERIOD
     print(json.dumps({"first": first, "later": later}))
 
 

@@ -15,6 +15,8 @@ from tests.benchmarks.workloads import DAY, NOW, RECHECK
 ON_FILES = replace(MILLION, engine="files")
 COLUMNS = ["", "Measured", "Against", "Result", "Target", "Met"]
 RUNS = 3
+FIRST_FLOOR = "Its floor: fetching, hashing, sampling and counting each row once"
+LATER_FLOOR = "Its floor: the new rows, and the checks for late changes"
 SCRAPES = 1000
 GIGABIT_BYTES = 125e6
 
@@ -33,10 +35,15 @@ def targets(bench):
 
 def _first_refreshes(bench):
     cases = [replace(MILLION, watching=watching) for watching in ("features", "labels", "everything")]
-    turns = [[bench.peer("nannyml", MILLION), *map(bench.first_refresh, cases)] for _ in range(RUNS)]
+    turns, floors = [], []
+    for _ in range(RUNS):
+        turns.append([bench.peer("nannyml", MILLION), *map(bench.first_refresh, cases)])
+        floors.append(bench.floor(MILLION)["first"])
     theirs, ours, labels, everything = np.median([[one.result["first"] for one in turn] for turn in turns], 0)
     cpu, other = median(turn[1].result["database_cpu"] for turn in turns), bench.peer("evidently", MILLION)
-    yield faster("First refresh", ours, f"NannyML {turns[0][0].result['version']}", theirs, 6)
+    peer = f"NannyML {turns[0][0].result['version']}"
+    yield faster("First refresh", ours, peer, theirs, 6)
+    yield faster(FIRST_FLOOR, median(floors), peer, theirs, 6)
     yield faster("First refresh", ours, f"Evidently {other.result['version']}", other.result["first"], 6)
     yield at_most("The database's CPU for it", cpu, 1.2, duration)
     yield slower("First refresh with labels", labels, "features alone", ours, 1.5)
@@ -48,6 +55,8 @@ def _later_refreshes(bench):
         ours = mean(bench.refreshes(case, RECHECK // 60).result["later"])
         theirs = median(bench.peer("nannyml", MILLION).result["later"][0] for _ in range(RUNS))
         yield faster(what, ours, "NannyML", theirs, 100)
+        floor = median(bench.floor(case)["later"] for _ in range(RUNS))
+        yield faster(LATER_FLOOR, floor, "NannyML", theirs, 100)
 
 
 def _memory_and_bytes(bench):

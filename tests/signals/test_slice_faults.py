@@ -199,3 +199,16 @@ def test_reports_have_a_section(sqlite_database, watch, run, options):
     found = [(fault["slice_value"], fault["column"], fault["kind"]) for fault in report["slice_faults"]]
     assert found == [("a", "amount", "units"), ("b", "tenant", "lost traffic")]
     assert "Broken slices" in run(*arguments, "--format", "html").out
+
+
+def test_a_window_too_large_to_hold_is_fetched_no_more_often_for_its_slices(
+    sqlite_database, watch, monkeypatch
+):
+    monkeypatch.setattr("drift_exporter.sources.count.stream.MOST_HELD_BYTES", 0)
+    end = load_days(sqlite_database, *(day(seed, rows=3000, share=0.09) for seed in range(5)))
+    fetched = []
+    for slices in ([], ["tenant"]):
+        monitor = watch(sqlite_database, **WATCHED | {"slices": slices})
+        monitor.refresh(end)
+        fetched.append(monitor.source.rows_fetched)
+    assert fetched[1] == fetched[0]
