@@ -16,39 +16,42 @@ groups:
           )
           unless on (monitor) drift_up
 
-      # Each monitor of the last day, with the alert_labels that it last had. An outage keeps the labels
-      # that it began with, since new ones would end its alert as if the monitor could see again.
-      - record: monitor:drift_known:info
+      # Each monitor that is scraped, with its alert_labels. The value is the time, by which the newest labels are found.
+      - record: monitor:drift_scraped:time
         expr: |
-          monitor:drift_known:info and on (monitor) last_over_time(drift_up[1d])
-            and on (monitor) ALERTS{alertname="MonitorBlind", subject=~"target_gone|refresh_failing|stale"}
-          or on (monitor) topk by (monitor) (1, group without (job, instance, pod, pod_template_hash, container, endpoint, node) (drift_monitor_labels))
-          or on (monitor) group by (monitor) (drift_up)
-          or on (monitor) monitor:drift_known:info and on (monitor) last_over_time(drift_up[1d])
-          or on (monitor) topk by (monitor) (1,
-            group without (job, instance, pod, pod_template_hash, container, endpoint, node) (last_over_time(drift_monitor_labels[1d]))
+          time() * topk by (monitor) (1, group without (job, instance, pod, pod_template_hash, container, endpoint, node) (drift_monitor_labels))
+          or on (monitor) time() * group by (monitor) (drift_up)
+
+      # Each monitor of the last day that no replica sees. It keeps its labels, since new ones would end its alert.
+      - record: monitor:drift_blind:info
+        expr: |
+          (
+            monitor:drift_blind:info and on (monitor) last_over_time(drift_up[1d])
+            or on (monitor) topk by (monitor) (1, last_over_time(monitor:drift_scraped:time[1d]))
+            or on (monitor) group by (monitor) (last_over_time(drift_up[1d]))
           )
-          or on (monitor) group by (monitor) (last_over_time(drift_up[1d]))
+          unless on (monitor) (drift_up > drift_stale or monitor:drift_removed:info offset 1m)
+
+      # The links that a monitor last had.
+      - record: monitor:drift_links:info
+        expr: topk by (monitor) (1, drift_links_info or last_over_time(drift_links_info[1d]) unless on (monitor) drift_up)
 
       # An outage keeps the subject that it first fired with until a replica is healthy, so it is one message.
       - alert: MonitorBlind
         expr: |
-          monitor:drift_known:info
-          and on (monitor) ((monitor:drift_known:info unless on (monitor) drift_up) or ALERTS{alertname="MonitorBlind", alertstate="firing", subject="target_gone"})
-          unless on (monitor) (
-            drift_up > drift_stale or monitor:drift_removed:info offset 1m
-            or ALERTS{alertname="MonitorBlind", alertstate="firing", subject=~"refresh_failing|stale"}
-          )
+          monitor:drift_blind:info
+          and on (monitor) (monitor:drift_blind:info unless on (monitor) drift_up or ALERTS{alertname="MonitorBlind", alertstate="firing", subject="target_gone"})
+          unless on (monitor) ALERTS{alertname="MonitorBlind", alertstate="firing", subject=~"refresh_failing|stale"}
         for: 5m
         labels: {tier: investigate, severity: warning, subject: target_gone}
         annotations: &outage
           rules_version: "5"
-          runbook_url: >-
-            {{ $own := "" }}{{ range printf `drift_links_info{monitor=%[1]q} or last_over_time(drift_links_info{monitor=%[1]q}[1d]) unless on () drift_up{monitor=%[1]q}` $labels.monitor | query }}{{ $own = .Labels.runbook_url }}{{ end -}}
-            {{ or $own (printf "%s#%s" (or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks") "monitorblind") }}
-          monitor_url: >-
-            {{ $own := "" }}{{ range printf `drift_links_info{monitor=%[1]q} or last_over_time(drift_links_info{monitor=%[1]q}[1d]) unless on () drift_up{monitor=%[1]q}` $labels.monitor | query }}{{ $own = .Labels.exporter_url }}{{ end -}}
-            {{ or $own $externalLabels.drift_exporter_url "http://localhost:10187" }}/{{ with $labels.monitor }}monitors/{{ urlquery . | reReplaceAll "[+]" "%20" }}{{ end }}
+          runbook_url: |-
+            {{ with printf `monitor:drift_links:info{monitor=%q,runbook_url!=""}` $labels.monitor | query }}{{ first . | label "runbook_url" }}
+            {{- else }}{{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#monitorblind{{ end }}
+          monitor_url: |-
+            {{ with printf `monitor:drift_links:info{monitor=%q,exporter_url!=""}` $labels.monitor | query }}{{ first . | label "exporter_url" }}
+            {{- else }}{{ or $externalLabels.drift_exporter_url "http://localhost:10187" }}{{ end }}/{{ with $labels.monitor }}monitors/{{ urlquery . | reReplaceAll "[+]" "%20" }}{{ end }}
           dashboard_url: >-
             {{ $grafana := or $externalLabels.drift_grafana_url "http://localhost:3000" }}{{ if ne $grafana "none" -}}
             {{ $grafana }}/d/drift-{{ with $labels.monitor }}overview?var-monitor={{ urlquery . }}{{ else }}fleet{{ end }}{{ end }}
@@ -66,16 +69,13 @@ groups:
       # A monitor that has no results to go on waits 2 minutes, and any other 3 more.
       - alert: MonitorBlind
         expr: |
-          monitor:drift_known:info
+          monitor:drift_blind:info
           and on (monitor) (
             drift_fault_info{kind="refresh"} and on (monitor) drift_stale == 1
             or drift_last_success_timestamp_seconds unless on (monitor) (drift_up offset 3m > drift_stale offset 3m)
             or ALERTS{alertname="MonitorBlind", alertstate="firing", subject="refresh_failing"}
           )
-          unless on (monitor) (
-            drift_up > drift_stale or monitor:drift_removed:info offset 1m
-            or ALERTS{alertname="MonitorBlind", alertstate="firing", subject=~"target_gone|stale"}
-          )
+          unless on (monitor) ALERTS{alertname="MonitorBlind", alertstate="firing", subject=~"target_gone|stale"}
         for: 2m
         labels: {tier: investigate, severity: warning, subject: refresh_failing}
         annotations:
@@ -88,12 +88,7 @@ groups:
 
       # Whatever the two above miss: a first refresh that never ends, or a crash loop.
       - alert: MonitorBlind
-        expr: |
-          monitor:drift_known:info
-          unless on (monitor) (
-            drift_up > drift_stale or monitor:drift_removed:info offset 1m
-            or ALERTS{alertname="MonitorBlind", alertstate="firing", subject=~"target_gone|refresh_failing"}
-          )
+        expr: monitor:drift_blind:info unless on (monitor) ALERTS{alertname="MonitorBlind", alertstate="firing", subject=~"target_gone|refresh_failing"}
         for: 15m
         labels: {tier: investigate, severity: warning, subject: stale}
         annotations:
@@ -118,7 +113,7 @@ groups:
           action: Look for the exporter on the Targets page of Prometheus. It listens on loopback only, unless `--listen` says otherwise.
 
       - alert: MonitorBlind
-        expr: monitor:drift_known:info and on (monitor) drift_config_reload_success == 0
+        expr: monitor:drift_scraped:time and on (monitor) drift_config_reload_success == 0
         for: 2m
         labels: {tier: investigate, severity: warning, subject: reload_rejected}
         annotations:

@@ -14,24 +14,25 @@ groups:
             or on (monitor, finding, subject) max by (monitor, finding, subject) (drift_finding) == 1
           )
 
-      # One incident gets one warning and one page. Of the findings that the exporter ranks, one is of the same
-      # incident if it begins within a window of an announced one with its `incident`; or, if it is a warning, of a page.
-      # The announced one stays open for the others, until a day after it has ended itself.
+      # One incident gets one warning and one page. A finding that begins before this time joins one that has had its message.
+      - record: incident:drift_open:until
+        expr: |
+          max by (monitor, incident) (finding:drift_announced:since or max by (monitor) (finding:drift_standing:since{finding="SLOBreach"}))
+          + on (monitor) group_left () max by (monitor) (drift_window_seconds)
+
+      # Of the findings that open an incident, the one that the exporter ranks highest is announced.
+      # It stays open for those that joined it, until a day after it has ended itself.
       - record: finding:drift_announced:since
         expr: |
           finding:drift_announced:since and on (monitor, finding, subject, page) finding:drift_standing:since
+          or finding:drift_standing:since and on (monitor, finding, subject) topk by (monitor, incident) (1,
+            drift_finding_rank unless on (monitor, finding, subject)
+            (finding:drift_announced:since or finding:drift_standing:since < on (monitor, incident) group_left () incident:drift_open:until)
+          )
           or finding:drift_announced:since < on (monitor, incident, page) group_left () (
             max by (monitor, incident, page) (finding:drift_standing:since and on (monitor, finding, subject) finding:drift_alerting:since{same_incident="true"})
             + on (monitor) group_left () max by (monitor) (last_over_time(drift_window_seconds[7h]))
           ) and on (monitor, finding, subject) last_over_time(finding:drift_standing:since[1d])
-          or finding:drift_standing:since and on (monitor, finding, subject) topk by (monitor, incident) (1,
-            drift_finding_rank unless on (monitor, finding, subject) (
-              finding:drift_announced:since
-              or finding:drift_standing:since - on (monitor, incident) group_left ()
-                max by (monitor, incident) (finding:drift_announced:since or max by (monitor) (finding:drift_standing:since{finding="SLOBreach"}))
-                < on (monitor) group_left () max by (monitor) (drift_window_seconds)
-            )
-          )
 
       # The others fire with a label that sends them to nobody. Every alert outlasts its finding by one
       # evaluation, since it ends with its last annotations, and those have to say why it ended.
@@ -46,32 +47,38 @@ groups:
           or on (monitor, finding, subject, page) finding:drift_alerting:since
             and on (monitor, finding, subject, page) (finding:drift_standing:since offset 1ms or finding:drift_announced:since offset 1ms)
 
+      # One replica's words for each alert. Once the exporter has none, the last ones are kept, with the value 0.
+      - record: finding:drift_words:info
+        expr: |
+          topk by (monitor, finding, subject) (1, drift_finding_info)
+          or on (monitor, finding, subject) 0 * finding:drift_words:info and on (monitor, finding, subject) finding:drift_alerting:since
+
       # The settings that a monitor last ran with, so that an edit shows across a restart too.
       - record: monitor:drift_settings:info
         expr: |
           group by (monitor, hash) (drift_settings_info)
-          or on (monitor) monitor:drift_settings:info and on (monitor) monitor:drift_known:info
+          or on (monitor) monitor:drift_settings:info and on (monitor) last_over_time(drift_up[1d])
 
       - alert: SLOBreach
         expr: finding:drift_alerting:since{finding="SLOBreach"}
         # An empty label is dropped. The annotations can still read it.
         labels: {tier: page, severity: critical, finding: "", incident: ""}
-        # Words are looked up only here, so two replicas that word a finding differently give one alert.
-        # Once they are gone, those that hold no measurement are taken from their last sample.
         annotations: &words
           rules_version: "5"
           summary: |-
-            {{ $labels.monitor }}: {{ with printf `drift_finding_info{monitor=%[1]q,finding=%[2]q,subject=%[3]q} or on () last_over_time(drift_finding_info{monitor=%[1]q,finding=%[2]q,subject=%[3]q}[7h])` $labels.monitor $labels.finding $labels.subject | query | sortByLabel "instance" }}
+            {{ $labels.monitor }}: {{ with printf "finding:drift_words:info{monitor=%q,finding=%q,subject=%q}" $labels.monitor $labels.finding $labels.subject | query }}
             {{- first . | label "summary" }}{{ else }}{{ $labels.finding }} ({{ $labels.subject }}){{ end }}
           description: |-
-            {{ with printf `drift_finding_info{monitor=%q,finding=%q,subject=%q}` $labels.monitor $labels.finding $labels.subject | query | sortByLabel "instance" }}
+            {{ with printf "finding:drift_words:info{monitor=%q,finding=%q,subject=%q} == 1" $labels.monitor $labels.finding $labels.subject | query }}
             {{- first . | label "description" }}{{ with first . | label "more" }}{{ "\n" }}{{ . }}{{ end }}
-            {{- else }}{{ with printf "group by (finding) (drift_finding_info{monitor=%q})" $labels.monitor | query | sortByLabel "finding" }}Still open:{{ range . }} {{ .Labels.finding }}.{{ end }} The monitor's page has the numbers.
+            {{- else }}{{ with printf "group by (finding) (drift_finding_info{monitor=%q})" $labels.monitor | query | sortByLabel "finding" }}
+            {{- "Still open:" }}{{ range . }} {{ .Labels.finding }}.{{ end }} The monitor's page has the numbers.
             {{- else }}No current numbers: Prometheus has none from the exporter. While a monitor is blind, its alerts stand for six hours.{{ end }}{{ end }}
           quality: |-
-            {{ with printf `drift_finding_info{monitor=%q,finding=%q,subject=%q}` $labels.monitor $labels.finding $labels.subject | query | sortByLabel "instance" }}{{ first . | label "quality" }}{{ end }}
+            {{ with printf "finding:drift_words:info{monitor=%q,finding=%q,subject=%q} == 1" $labels.monitor $labels.finding $labels.subject | query }}
+            {{- first . | label "quality" }}{{ end }}
           action: |-
-            {{ with printf `drift_finding_info{monitor=%[1]q,finding=%[2]q,subject=%[3]q} or on () last_over_time(drift_finding_info{monitor=%[1]q,finding=%[2]q,subject=%[3]q}[7h])` $labels.monitor $labels.finding $labels.subject | query | sortByLabel "instance" }}
+            {{ with printf "finding:drift_words:info{monitor=%q,finding=%q,subject=%q}" $labels.monitor $labels.finding $labels.subject | query }}
             {{- first . | label "action" }}{{ else }}Run `drift-exporter report`.{{ end }}
           # If the alert ended now, this would be why. It is empty only for a recovery.
           ending: |-
@@ -80,15 +87,15 @@ groups:
             {{- else if printf "count(last_over_time(monitor:drift_settings:info{monitor=%q}[5m])) > 1" $labels.monitor | query }}edited
             {{- else if printf `drift_finding{monitor=%[1]q,finding=%[2]q,subject=%[3]q} == 1 or drift_finding{monitor=%[1]q,finding=~"MonitorBlind|LabelsStalled"} == 1` $labels.monitor $labels.finding $labels.subject | query }}blind
             {{- else if printf "drift_finding_info{monitor=%q}" $labels.monitor | query }}partly{{ end }}
-          runbook_url: &runbook >-
-            {{ $own := "" }}{{ range printf `drift_links_info{monitor=%[1]q} or last_over_time(drift_links_info{monitor=%[1]q}[1d]) unless on () drift_up{monitor=%[1]q}` $labels.monitor | query }}{{ $own = .Labels.runbook_url }}{{ end -}}
-            {{ or $own (printf "%s#%s" (or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks") (toLower $labels.finding)) }}
-          monitor_url: &monitor >-
-            {{ $own := "" }}{{ range printf `drift_links_info{monitor=%[1]q} or last_over_time(drift_links_info{monitor=%[1]q}[1d]) unless on () drift_up{monitor=%[1]q}` $labels.monitor | query }}{{ $own = .Labels.exporter_url }}{{ end -}}
-            {{ or $own $externalLabels.drift_exporter_url "http://localhost:10187" }}/monitors/{{ urlquery $labels.monitor | reReplaceAll "[+]" "%20" }}
-          dashboard_url: |-
+          runbook_url: &runbook |-
+            {{ with printf `monitor:drift_links:info{monitor=%q,runbook_url!=""}` $labels.monitor | query }}{{ first . | label "runbook_url" }}
+            {{- else }}{{ or $externalLabels.drift_runbook_url "http://localhost:8025/runbooks" }}#{{ toLower $labels.finding }}{{ end }}
+          monitor_url: &monitor |-
+            {{ with printf `monitor:drift_links:info{monitor=%q,exporter_url!=""}` $labels.monitor | query }}{{ first . | label "exporter_url" }}
+            {{- else }}{{ or $externalLabels.drift_exporter_url "http://localhost:10187" }}{{ end }}/monitors/{{ urlquery $labels.monitor | reReplaceAll "[+]" "%20" }}
+          dashboard_url: &dashboard |-
             {{ $grafana := or $externalLabels.drift_grafana_url "http://localhost:3000" }}{{ if ne $grafana "none" }}{{ $grafana }}/d/
-            {{- with printf `drift_finding_info{monitor=%[1]q,finding=%[2]q,subject=%[3]q,dashboard!=""} or on () last_over_time(drift_finding_info{monitor=%[1]q,finding=%[2]q,subject=%[3]q,dashboard!=""}[7h])` $labels.monitor $labels.finding $labels.subject | query }}
+            {{- with printf `finding:drift_words:info{monitor=%q,finding=%q,subject=%q,dashboard!=""}` $labels.monitor $labels.finding $labels.subject | query }}
             {{- first . | label "dashboard" }}&from={{ printf "%f - %s" $value (first . | label "lead_seconds") | query | first | value | printf "%.0f000" }}&to=now
             {{- else }}drift-overview?var-monitor={{ urlquery $labels.monitor }}{{ end }}{{ end }}
 
@@ -164,9 +171,7 @@ groups:
           rules_version: "5"
           runbook_url: *runbook
           monitor_url: *monitor
-          dashboard_url: >-
-            {{ $grafana := or $externalLabels.drift_grafana_url "http://localhost:3000" }}{{ if ne $grafana "none" -}}
-            {{ $grafana }}/d/drift-overview?var-monitor={{ urlquery $labels.monitor }}{{ end }}
+          dashboard_url: *dashboard
           summary: "{{ $labels.monitor }}: too few {{ $labels.subject }} to judge"
           description: >-
             {{ if eq $labels.subject "rows" }}The window has fewer rows than min_rows, so there are no drift scores.

@@ -134,7 +134,7 @@ tests:
       - {series: 'drift_finding{monitor="m", instance="b", finding="LabelsStalled", subject="labels"}', values: 1 1 1 0 stale}
       - {series: 'drift_finding_info{monitor="m", instance="a", finding="LabelsStalled", subject="labels", summary="{{ 1 }} %s", description="earlier", quality="<b>", action="act"}', values: 1 stale}
       - {series: 'drift_finding_info{monitor="m", instance="a", finding="LabelsStalled", subject="labels", summary="{{ 1 }} %s", description="one\ntwo", more="three", quality="<b>", action="act"}', values: _ 1 1 1 stale}
-      - {series: 'drift_finding_info{monitor="m", instance="b", finding="LabelsStalled", subject="labels", summary="other", description="other", quality="other", action="other"}', values: 1 1 1 stale}
+      - {series: 'drift_finding_info{monitor="m", instance="b", finding="LabelsStalled", subject="labels", summary="other", description="other", quality="other", action="other"}', values: 1 1 stale}
     promql_expr_test:
       - eval_time: 4m
         expr: 'count by (monitor) (ALERTS_FOR_STATE{alertname="LabelsStalled"} == 0)'

@@ -160,3 +160,11 @@ def test_without_reviews_in_the_reference_a_heavy_tail_does_not_page(sqlite_data
     sqlite_database.load("training", {"size": np.arange(600)})
     monitor = watch_prices(sqlite_database, watch, rows, {"mae": 900}, reference={"table": "training"})
     assert metrics_at(monitor, MONDAY + 2 * DAY)("finding", finding="SLOBreach") == 0
+
+
+def test_a_healthy_monitor_leads_with_the_error_that_it_pages_on(sqlite_database, watch, reported):
+    rows = prices(2, 500)
+    watch_prices(sqlite_database, watch, rows, {"mae": 1000})
+    error = mean_absolute_error(rows["paid"][500:], rows["price"][500:])
+    headline = reported(at=MONDAY + 2 * DAY)["headline"]
+    assert headline.endswith(f", and MAE is {error:.4g}; its objective is 1,000.")

@@ -212,3 +212,16 @@ def test_a_monitor_that_cannot_start_is_announced_with_its_cause(played):
     stack, _ = played
     [message] = stack.inbox.chat("no_table:")
     assert re.match(r"\*What happened:\* its refreshes fail with `[^`]*gone[^`]*`\n", message["text"])
+
+
+def test_a_restart_of_prometheus_sends_nothing(played):
+    stack, _ = played
+    told = stack.inbox.chat()
+    stack.prometheus.stop()
+    stack.prometheus.start()
+    wait_for(lambda: stack.prometheus.get("/api/v1/alertmanagers").json()["data"]["activeAlertmanagers"])
+    # The second wait is for the messages that the first evaluations would give.
+    wait_for_the_rules(stack)
+    wait_for_the_rules(stack)
+    assert stack.firing(monitor="relabelled", team="a") == {("SLOBreach", "agreement")}
+    assert stack.inbox.chat() == told

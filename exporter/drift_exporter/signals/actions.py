@@ -4,10 +4,6 @@ from drift_exporter.monitor.plan import Plan
 from drift_exporter.monitor.wording.words import wrong_answers_command
 
 IS_IT_LIVE = "Check that the fault is still live, since reviews come late."
-READ_WRONG_ANSWERS = (
-    "Run `drift-exporter report` for the weakest slices, and read a few of the answers that "
-    "`drift-exporter sample --wrong` lists."
-)
 REPAIR_THE_DATA = (
     "Look for a schema change or a broken job upstream of these columns; "
     "`drift-exporter check` names any it cannot read. Repair the data before touching the model."
@@ -16,6 +12,10 @@ LOOK_FOR_A_CHANGE = (
     "Check whether a release came when this began, and if so roll it back. "
     "If not, `drift-exporter report` shows which inputs moved with it."
 )
+
+
+def read_wrong_answers(plan: Plan) -> str:
+    return f"Run `drift-exporter report` for the weakest slices. {wrong_answers_command(plan.name)}"
 
 
 def on_wrong_answers(plan: Plan, where: str = "") -> str:

@@ -19,6 +19,7 @@ class Diagnosis(NamedTuple):
     has_fallen: bool = False
     was_never_met: bool = False
     is_unsure: bool = False
+    is_healthy: bool = False
     slice: str = ""
     """The slice that is to blame, if any."""
     figure: str = ""

@@ -10,7 +10,7 @@ from drift_exporter.monitor.findings import Finding
 from drift_exporter.monitor.signal import Clock, Signal
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words
-from drift_exporter.signals.actions import READ_WRONG_ANSWERS
+from drift_exporter.signals.actions import read_wrong_answers
 from drift_exporter.signals.indicators import Indicators
 from drift_exporter.signals.page_words import if_missing_counts
 
@@ -70,7 +70,7 @@ class SlowBurns(Signal):
             summary,
             " ".join([first, *map(formats.capitalized, others)]),
             "not sure enough to page.",
-            READ_WRONG_ANSWERS if is_of_labels else _SEE_THE_SLICES,
+            read_wrong_answers(self.plan) if is_of_labels else _SEE_THE_SLICES,
             quality=None if is_of_labels else "",
         )
 

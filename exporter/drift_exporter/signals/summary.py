@@ -12,6 +12,7 @@ from drift_exporter.signals.columns.watched import watched_columns
 from drift_exporter.signals.indicators import Indicators
 from drift_exporter.signals.objectives import telling_window
 from drift_exporter.signals.roles import Diagnoser, Diagnosis
+from drift_exporter.streams import LABELS
 
 
 class Summary(Signal):
@@ -60,7 +61,23 @@ class Summary(Signal):
         urgent = [finding for finding in report.findings if finding.tier == report.status != "info"]
         if urgent and not any(self._is_told(finding, diagnosis, at) for finding in urgent):
             return urgent[0].words.sentence
-        return plain(diagnosis.sentence) or "No finding needs attention."
+        promised = self._on_another_objective(at) if diagnosis.is_healthy else ""
+        return plain(promised or diagnosis.sentence) or "No finding needs attention."
+
+    def _on_another_objective(self, at: int) -> str:
+        """Return a sentence on the objective that the labels are held to, unless that is agreement."""
+        stated = self.frame[Indicators].stated()
+        of_labels = [objective for objective in stated if objective.indicator.stream == LABELS]
+        if self.settings.slo.agreement or not of_labels:
+            return ""
+        objective = of_labels[0]
+        value = formats.value_at(objective.estimate("main").value, at)
+        if value is None:
+            return ""
+        return (
+            f"{self.frame[Columns].clause(at)}, and {objective.indicator.wording.measure} is "
+            f"{objective.scale.spell(value)}; its objective is {objective.spelled_targets}."
+        )
 
     def _is_told(self, finding: WordedFinding, diagnosis: Diagnosis, at: int) -> bool:
         """Return whether the diagnosis speaks of a finding."""

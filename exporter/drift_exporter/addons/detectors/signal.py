@@ -13,7 +13,7 @@ from drift_exporter.monitor.signal import LabelSignal, Metric, Series
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
-from drift_exporter.signals.actions import READ_WRONG_ANSWERS
+from drift_exporter.signals.actions import read_wrong_answers
 from drift_exporter.signals.agreement import ReviewAgreement, risk
 from drift_exporter.signals.roles import Diagnoser
 from drift_exporter.sources.dimensions import Arrival, Cross, Dimension, filled_cells
@@ -116,7 +116,7 @@ class ErrorRate(LabelSignal):
             "the error rate stepped up",
             f"reviews began to disagree more often{when}.{self.frame[ReviewAgreement].fall_sentence}",
             f"the step is beyond chance{method}, which alone pages nobody.",
-            READ_WRONG_ANSWERS,
+            read_wrong_answers(self.plan),
         )
 
     def series(self) -> Iterator[Series]:

@@ -239,6 +239,7 @@ class Diagnostics(Diagnoser, Explainer):
             has_fallen=cause.state in FALLS,
             was_never_met=cause.state == "never_met",
             is_unsure=cause.state == "unverified" and self.frame.get(ReviewAgreement) is not None,
+            is_healthy=cause.state == "healthy",
             slice=cause.slice,
             figure=self._in_the_slice(at),
             advice=self._advice(cause),

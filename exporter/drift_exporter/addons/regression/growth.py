@@ -22,7 +22,7 @@ from drift_exporter.monitor.findings import Finding
 from drift_exporter.monitor.signal import LabelSignal, Size
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import EASING, Words, quoted
-from drift_exporter.signals.actions import READ_WRONG_ANSWERS
+from drift_exporter.signals.actions import read_wrong_answers
 from drift_exporter.signals.agreement import risk
 from drift_exporter.stats.counts import Counts, Flags, Floats, ratio
 from drift_exporter.stats.means import STANDARD_ERRORS
@@ -88,12 +88,12 @@ class ErrorGrowth(LabelSignal):
         column = max(self._growth, key=lambda name: np.nan_to_num(self._growth[name].least[at]))
         least = self._growth[column].least[at]
         if not least >= 1:
-            return Words(summary, EASING, action=READ_WRONG_ANSWERS, quality="")
+            return Words(summary, EASING, action=read_wrong_answers(self.plan), quality="")
         sides = self.frame[Errors].measures["mae", column]
         before, now = (formats.figure(formats.value_at(side, at)) for side in sides)
         losses = self._losses(column)[at]
         blamed = blame_huge_errors(losses, usual_cap(self.plan, column))
-        action = READ_WRONG_ANSWERS
+        action = read_wrong_answers(self.plan)
         if not error_targets(self.settings):
             action += " To be paged for this, set `slo.mae`."
         return Words(

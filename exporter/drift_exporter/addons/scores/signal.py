@@ -38,7 +38,7 @@ from drift_exporter.monitor.signal import Signal, Size
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording import formats
 from drift_exporter.monitor.wording.words import Words
-from drift_exporter.signals.actions import READ_WRONG_ANSWERS
+from drift_exporter.signals.actions import read_wrong_answers
 from drift_exporter.signals.agreement import LARGEST_LEARNED_DROP, ReviewAgreement, risk
 from drift_exporter.signals.quality import Measures, QualitySignal
 from drift_exporter.sources.dimensions import Cross, Dimension, Field, Numbers
@@ -178,7 +178,7 @@ class Scores(QualitySignal, Declarer, ClassMeasures):
             "the model's scores separate cases less well",
             f"ROC AUC went from {before} to {now}.",
             f"the fall is beyond chance{self.frame.has_lasted}",
-            READ_WRONG_ANSWERS,
+            read_wrong_answers(self.plan),
         )
 
     def sizes(self) -> Iterator[Size]:
