@@ -72,8 +72,9 @@ def _memory_and_bytes(bench):
 def _other_row_stores(bench):
     for engine in ("sqlite", "mariadb"):
         case = replace(MILLION, engine=engine)
-        ours = bench.first_refresh(case).result["first"]
-        bare = run(sys.executable, "-m", "tests.benchmarks.ours", "fetch", bench.config(case), NOW).result
+        fetch = sys.executable, "-m", "tests.benchmarks.ours", "fetch", bench.config(case), NOW
+        turns = [(bench.first_refresh(case).result["first"], run(*fetch).result) for _ in range(RUNS)]
+        ours, bare = np.median(turns, axis=0)
         yield slower(f"First refresh, {engine}", ours, "a bare fetch", bare, 3)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -167,7 +168,8 @@ class Relations:
         if rows.kind == "training":
             columns = [f"{table.read(reading)} AS {name}" for reading, name in readings.items()]
             select = table.engine.select(["0 AS t", *columns], f"{table.source} WHERE 1 = 1")
-            return in_pages(query, table, select, "1 = 1", len(columns))
+            pages = partial(table.engine.pages, table.source, None, "1 = 1", "1", len(columns))
+            return in_pages(query, table, select, pages)
         selection = self.selection(rows.kind, rows.start, rows.end).drawn(rows)
         columns = [f"{selection.read(reading)} AS {name}" for reading, name in readings.items()]
         return selection.scan(query, [f"{selection.time} AS t", *columns])

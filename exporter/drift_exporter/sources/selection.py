@@ -1,7 +1,7 @@
 """A selection chooses rows of one relation, by time and by the ids of other chosen rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from drift_exporter.sources.engines.dialect import BARE_UUID, Dialect, Expression
@@ -47,21 +47,16 @@ def _id_names(parts: Sequence[str]) -> list[str]:
     return [f"drift_id{index}" for index in range(len(parts))]
 
 
-def _pages(table: Table, test: str, width: int) -> list[str]:
-    time = table.time_column.column.sql if table.time_name else None
-    return table.engine.pages(table.source, time, test, width)
-
-
 def _has_window(expressions: Sequence[str]) -> bool:
     """A window function needs all of its rows at once."""
     return any(re.search(r"\bOVER\s*[(\w]", sql, re.IGNORECASE) for sql in expressions)
 
 
-def in_pages(query: Query, table: Table, select: str, test: str, width: int) -> str:
-    """The select ends in a condition, and its rows all pass the test."""
+def in_pages(query: Query, table: Table, select: str, pages: Callable[[], list[str]]) -> str:
+    """Return the select, which ends in a condition, as one for each page where the engine needs that."""
     if not table.engine.reads_in_pages or _has_window([select]):
         return select
-    return query.union([f"{select} AND {page}" for page in _pages(table, test, width)])
+    return query.union([f"{select} AND {page}" for page in pages()])
 
 
 @dataclass(frozen=True)
@@ -110,7 +105,7 @@ class Selection:
             return self.select(query, columns)
         ours, ids = self._ids(query)
         if not ids:
-            return in_pages(query, table, self._select(columns, ours, ids), self.roughly, len(columns))
+            return in_pages(query, table, self._select(columns, ours, ids), lambda: self.pages(len(columns)))
         if (pages := self._pages_of_ids(_JOIN_COSTS * len(columns))) == 1 and self._has_index_on_id():
             return self._select(columns, ours, ids)
         ids = query.copy([f"SELECT DISTINCT * FROM {ids}"])
@@ -119,20 +114,17 @@ class Selection:
             ranges = (f"_rowid_ >= {n} * {size} AND _rowid_ < {n + 1} * {size}" for n in range(pages))
             selects = [self._select(columns, ours, f"(SELECT * FROM {ids} WHERE {one})") for one in ranges]
         else:
-            selects = [
-                f"{self._select(columns, ours, ids)} AND {page}" for page in _pages(table, self.roughly, 1)
-            ]
+            selects = [f"{self._select(columns, ours, ids)} AND {page}" for page in self.pages(1)]
         return f"SELECT * FROM {query.copy(selects)}"
 
-    @property
-    def roughly(self) -> str:
-        return self.table.time_column.roughly_between(self.start, self.end)
+    def pages(self, width: int) -> list[str]:
+        table, time = self.table, self.table.time_column
+        rough = time.roughly_between(self.start, self.end)
+        exact = time.exactly_between(self.start, self.end)
+        return table.engine.pages(table.source, time.column.sql, rough, exact, width)
 
     def _pages_of_ids(self, width: int) -> int:
-        return sum(
-            one._pages_of_ids(width) if one.drivers else len(_pages(one.table, one.roughly, width))
-            for one in self.drivers
-        )
+        return sum(one._pages_of_ids(width) if one.drivers else len(one.pages(width)) for one in self.drivers)
 
     def _has_index_on_id(self) -> bool:
         name = self.table.finder.relation.table

@@ -34,9 +34,7 @@ class Parts:
         if not rows.is_divisible(key) or not (key or within_keys):
             yield rows, work(rows)
             return
-        if self._relations.table(rows).time_column.is_text:
-            # Times in text are found by the day, so each part would read its neighbours' rows as well.
-            parts = min(parts, (rows.end - rows.start) // DAY)
+        parts = self.worthwhile(rows, parts)
 
         def split(rows: Rows, longest: int | None) -> list[Rows]:
             needed = (rows.end - rows.start) // longest if longest else 1
@@ -55,6 +53,11 @@ class Parts:
             yield from self._each(split(left, longest), work)
             if not isinstance(error, ConflictError):
                 self._longest[rows.kind] = longest
+
+    def worthwhile(self, rows: Rows, parts: int) -> int:
+        """Times in text are found by the day, so a shorter part would read its neighbours' rows as well."""
+        is_text = self._relations.table(rows).time_column.is_text
+        return max(1, min(parts, (rows.end - rows.start) // DAY)) if is_text else parts
 
     def _each(self, parts: list[Rows], work: Callable[[Rows], T]) -> Iterator[tuple[Rows, T]]:
         engine = self._relations.engine(parts[0])

@@ -192,7 +192,8 @@ class Stream:
         drawn = size * (rows.last_lot or PRIME) // PRIME
         worth = _REVIEWS_WORTH_A_CONNECTION if rows.kind == "reviews" else _ROWS_WORTH_A_CONNECTION
         sharing = min(self._relations.engine(rows).connections_per_monitor, drawn // worth)
-        parts = max(int(drawn // rows_per_part), sharing, 1) if rows.is_divisible(key) else 1
+        wanted = max(int(drawn // rows_per_part), sharing, 1)
+        parts = self._parts.worthwhile(rows, wanted) if rows.is_divisible(key) else 1
         if parts <= _MOST_PARTS_WITHOUT_INDEX:
             yield rows, size, parts
         elif not (is_indexed or self._finds_a_moment_quickly(rows)):

@@ -110,8 +110,8 @@ class Engine(Dialect):
         """Return the columns that are declared as booleans, where the engine stores those as integers."""
         return set()
 
-    def pages(self, source: str, time: str | None, test: str, width: int) -> list[str]:
-        """These conditions divide the rows that pass the test, where an engine `reads_in_pages`."""
+    def pages(self, source: str, time: str | None, test: str, exact: str, width: int) -> list[str]:
+        """Return conditions that divide the rows that pass the test, unless few pass the `exact` one too."""
         raise NotImplementedError
 
     def row_version(self, table: str) -> Expression | None:

@@ -102,14 +102,15 @@ class SQLite(Engine):
             self.reads_in_pages = blocks_writers(self.path) and self.path.stat().st_size > 8 * VALUES_PER_PAGE
         return super().relation(relation)[0], self.path.stat().st_ino
 
-    def pages(self, source: str, time: str | None, test: str, width: int) -> list[str]:
+    def pages(self, source: str, time: str | None, test: str, exact: str, width: int) -> list[str]:
         """Pages are ranges of the rows' own numbers or, in a view or a query, of their times."""
         chance = max(1, VALUES_PER_PAGE // max(width, 4) // _MARKS_PER_PAGE)
         for key in filter(None, ["_rowid_", time]):
             with suppress(RefusedError):
-                sql = f"SELECT quote({key}) FROM {source} WHERE {test} AND random() % {chance} = 0"
-                marks = [row[0] for row in self.fetch(f"{sql} ORDER BY +{key}")]
-                if len(marks) < 2 * _MARKS_PER_PAGE:
+                sql = f"SELECT quote({key}), {exact} FROM {source} WHERE {test} AND random() % {chance} = 0"
+                drawn = self.fetch(f"{sql} ORDER BY +{key}")
+                marks = [mark for mark, _ in drawn]
+                if sum(bool(is_wanted) for _, is_wanted in drawn) < 2 * _MARKS_PER_PAGE:
                     break
                 if "NULL" not in marks:
                     (ends,) = self.fetch(

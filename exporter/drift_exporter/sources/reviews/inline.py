@@ -55,7 +55,8 @@ class InlineReviews(ReviewSql):
         tests = " AND ".join([arriving, *self.predictions.restriction])
         select = f"SELECT {', '.join(columns)} FROM {arrivals.table.source_of(arrivals)} WHERE {tests}"
         return (
-            in_pages(self.query, arrivals.table, select, arrivals.roughly, len(columns)) + self.dialect.fence
+            in_pages(self.query, arrivals.table, select, lambda: arrivals.pages(len(columns)))
+            + self.dialect.fence
         )
 
     def _copied(self, folder: Path, selection: Selection, reviewed_at: str) -> str:
