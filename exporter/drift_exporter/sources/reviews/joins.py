@@ -248,8 +248,10 @@ class JoinedReviews(ReviewSql):
     def _with_all_earlier(self, matched: str, kept: list[str]) -> str:
         """Each label comes once for its own prediction, and once for each earlier one that is not too old."""
         predictions = self.stage(f"SELECT {', '.join(kept)}, pt, place FROM {matched} WHERE side = 0")
-        labels = self.stage(f"SELECT {', '.join(kept)}, pt FROM {matched} WHERE side = 1")
-        owners = self.stage(f"SELECT {', '.join(self.keys)}, pt, place FROM {matched} WHERE side = 0")
+        # With `=`, or with no fence, PostgreSQL expects a single row on one side and tries every pair.
+        fence = self.dialect.fence
+        labels = self.stage(f"SELECT {', '.join(kept)}, pt FROM {matched} WHERE side > 0{fence}")
+        owners = self.stage(f"SELECT {', '.join(self.keys)}, pt, place FROM {matched} WHERE side < 1{fence}")
         tests = [f"{owners}.{key} = {labels}.{key}" for key in self.keys]
         tests += [f"{owners}.pt <= {labels}.pt", f"{labels}.t - {owners}.pt <= {self.longest_delay}"]
         lead = self.readings.get(LEAD)
