@@ -51,8 +51,11 @@ def test_the_config_refuses_every_label_that_the_rules_drop():
     assert {frozenset(names.split(", ")) for names in dropped} == {frozenset(OF_ONE_REPLICA)}
 
 
-def test_no_expression_reads_words():
-    assert not [rule for rule in shipped_rules() if re.search("drift_(finding|status)_info", rule["expr"])]
+def test_no_alerts_condition_reads_words():
+    conditions = [
+        rule["expr"] for rule in shipped_rules() if rule.get("record") != "finding:drift_words:info"
+    ]
+    assert not [text for text in conditions if re.search("drift_(finding_info|status_info|words)", text)]
 
 
 def test_a_subject_is_only_compared_with_whole_words():
