@@ -91,7 +91,7 @@ $(VENV)/.has-dev: pyproject.toml constraints.txt | $(BIN)/pip
 $(FLOORS)/.has-floors: pyproject.toml | $(VENV)/.has-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FLOORS)
 	$(BIN)/uv pip install --quiet --python $(FLOORS) --resolution lowest-direct --only-binary :all: \
-		-r pyproject.toml --extra estimate --extra mysql --extra trino
+		-r pyproject.toml --extra cloud --extra delta --extra estimate --extra mysql --extra trino
 	$(BIN)/uv pip install --quiet --python $(FLOORS) -c constraints.txt firebird-driver httpx hypothesis pytest-xdist
 	@touch $@
 

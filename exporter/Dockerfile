@@ -8,7 +8,7 @@ COPY alertmanager alertmanager
 COPY grafana grafana
 COPY docs/runbooks.md docs/
 RUN python -m venv /opt/venv \
- && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt '.[estimate,mysql,trino]'
+ && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt '.[cloud,delta,estimate,mysql,trino]'
 
 FROM python:3.13-slim
 COPY --from=build /opt/venv /opt/venv

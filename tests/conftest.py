@@ -80,6 +80,12 @@ def clickhouse():
 
 
 @pytest.fixture(scope="session")
+def s3():
+    with servers.s3_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def trino():
     with servers.trino_server() as server:
         yield server

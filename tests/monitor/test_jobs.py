@@ -1,4 +1,4 @@
-"""The three configs in docs/examples, each on the job that it describes."""
+"""Configs in docs/examples, each on the job that it describes."""
 
 import json
 import shutil
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pytest import approx
+from sklearn.metrics import ndcg_score
 
 from drift_exporter.cli.opening import open_monitors
 from drift_exporter.monitor.signal import TIERS
@@ -154,3 +155,39 @@ def test_one_broken_churn_run_is_one_page_when_its_outcomes_come(sqlite_database
     assert paging[0] == MONDAY + 51 * DAY + 6 * HOUR
     assert set(np.diff(paging)) == {6 * HOUR}
     assert paging[-1] < MONDAY + 60 * DAY
+
+
+def test_a_recommender_that_ranks_badly_is_paged_on_ndcg_alone(postgres_database, example):
+    random = np.random.default_rng(0)
+    broken = MONDAY + 9 * DAY
+    at = spread(11 * 600, MONDAY, MONDAY + 11 * DAY)
+    appeal = np.array([0.3, 0.1, 0.05, 0.02, *[0.005] * 6])
+    clicks = random.random((len(at), 10)) < np.where(at[:, None] < broken, appeal, appeal[::-1])
+    shown = random.integers(0, 500, len(at))[:, None] + np.arange(10)
+
+    def as_array(items):
+        return "{" + ",".join(map(str, items)) + "}"
+
+    ids = np.arange(len(at))
+    devices = random.choice(["phone", "desk"], len(at))
+    postgres_database.load("recommendations", {"id": ids, "shown_at": instants(at), "device": devices})
+    visits = {
+        "recommendation_id": ids,
+        "ended_at": instants(at + 1),
+        "shown": list(map(as_array, shown)),
+        "clicked": [as_array(items[hit]) for items, hit in zip(shown, clicks, strict=True)],
+    }
+    postgres_database.load("visits", visits, {"shown": "int[]", "clicked": "int[]"})
+
+    monitor = example("recommender", postgres_database)
+    healthy = metrics_at(monitor, broken)
+    last_day = clicks[(at >= broken - DAY) & (at < broken)]
+    ranking = np.tile(np.arange(10, 0, -1), (len(last_day), 1))
+    assert sorted(healthy.by("indicator", "indicator_value", window="main").values()) == approx(
+        [ndcg_score(last_day, ranking), last_day.any(axis=1).mean()]
+    )
+    assert healthy.messages == set()
+    pages = [
+        subject for name, subject in metrics_at(monitor, broken + 2 * DAY).findings if name == "SLOBreach"
+    ]
+    assert len(pages) == 1 and pages[0].endswith("ndcg")

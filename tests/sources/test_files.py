@@ -9,7 +9,8 @@ import duckdb
 import pytest
 
 from drift_exporter.errors import InputError
-from drift_exporter.sources.files.reader import find_files, open_folder
+from drift_exporter.sources.files.finding import find_files
+from drift_exporter.sources.files.reader import open_folder
 from drift_exporter.sources.files.unfinished import refuse_unfinished
 
 CLEAN = """id,at,team,zip,amount,late

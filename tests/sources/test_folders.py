@@ -12,7 +12,8 @@ from drift_exporter.cli.opening import open_monitors
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.duck import Duck
 from drift_exporter.sources.files import source
-from drift_exporter.sources.files.reader import find_files, open_folder
+from drift_exporter.sources.files.finding import find_files
+from drift_exporter.sources.files.reader import open_folder
 from drift_exporter.sources.requests import Rows, Steps
 from tests.watching import HOUR, MONDAY, period
 

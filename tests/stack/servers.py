@@ -4,6 +4,7 @@ Each `*_server` is a context manager that yields a started `Server`, with `addre
 `stop()`, `kill()` and `start()`. tests/conftest.py wraps them in fixtures.
 """
 
+from tests.stack.bucket_server import s3_server
 from tests.stack.database_servers import (
     firebird_server,
     mariadb_server,
@@ -25,6 +26,7 @@ __all__ = [
     "postgres_server",
     "prometheus_server",
     "require",
+    "s3_server",
     "standby_server",
     "trino_server",
     "wait_for",

@@ -1,9 +1,14 @@
 """Several commands share these options."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from drift_exporter.errors import InputError
+
+if TYPE_CHECKING:
+    from drift_exporter.config.places import Place
 
 
 def _instant(text: str) -> int:
@@ -13,6 +18,16 @@ def _instant(text: str) -> int:
         return parse_instant(text)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
+
+
+def place_from(text: str, argument: str) -> "Place":
+    """Return the path or the address. A mistake does not quote the text, which may hold a secret."""
+    from drift_exporter.config.places import place_of
+
+    try:
+        return place_of(text)
+    except ValueError as error:
+        raise InputError(f"{argument} {error}") from None
 
 
 def time_option(help: str) -> typer.models.OptionInfo:

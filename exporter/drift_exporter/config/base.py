@@ -5,7 +5,20 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    GetPydanticSchema,
+    PlainSerializer,
+    SerializationInfo,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
+
+from drift_exporter.config.places import Address, Place, place_of
 
 KeyPath = tuple[str | int, ...]
 
@@ -84,3 +97,20 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
 
 
 ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
+
+
+def _in_a_bucket(given: object, as_a_path: ValidatorFunctionWrapHandler) -> Place:
+    place = place_of(given) if isinstance(given, str) else given
+    return place if isinstance(place, Address) else as_a_path(given)
+
+
+def _as_written(place: Place, info: SerializationInfo) -> Any:
+    return str(place) if info.mode_is_json() or isinstance(place, Address) else place
+
+
+ConfigPlace = Annotated[
+    Place,
+    GetPydanticSchema(lambda _, schema_of: schema_of(ConfigPath)),
+    WrapValidator(_in_a_bucket),
+    PlainSerializer(_as_written),
+]

@@ -50,7 +50,7 @@ def mistakes(config: Config) -> Mistakes:
 
 def _relations(monitor: MonitorSettings, *, has_database: bool) -> Mistakes:
     for keys, relation in monitor.relations.items():
-        if (relation.table or relation.query) and not has_database:
+        if relation.is_in_the_database and not has_database:
             yield Mistake("needs a database; set database.url", *keys, "table" if relation.table else "query")
         for option in ("date_format", "decimal"):
             if getattr(relation, option) and relation.file is None:

@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PrivateAttr, SecretStr, ValidationInfo, model_validator
 
-from drift_exporter.config.base import ConfigPath, Section
+from drift_exporter.config.base import ConfigPath, ConfigPlace, Section
 from drift_exporter.config.extension import Extensible
+from drift_exporter.config.places import Place
 from drift_exporter.config.values import (
     Category,
     Duration,
@@ -52,9 +53,9 @@ class Relation(Section):
     table: Name | None = None
     """A table or view, with its schema if need be."""
     query: Sql | None = None
-    """A SELECT."""
-    file: ConfigPath | None = None
-    """Parquet, CSV or JSON Lines; may be gzipped, may be a glob."""
+    """A SELECT. Beside `file`, it is in DuckDB's SQL, and reshapes each row of the table `file`."""
+    file: ConfigPlace | None = None
+    """Parquet, CSV or JSON Lines, or a Delta table. It may be a folder or a glob, and in a bucket."""
     date_format: Name | None = None
     """How a file spells dates where that is ambiguous, such as %d/%m/%Y %H:%M."""
     decimal: Literal[".", ","] | None = None
@@ -62,11 +63,16 @@ class Relation(Section):
 
     @property
     def places(self) -> int:
-        return sum(place is not None for place in (self.table, self.query, self.file))
+        """How many places it names. A query beside a file is about that file."""
+        return sum(place is not None for place in (self.table, self.file or self.query))
+
+    @property
+    def is_in_the_database(self) -> bool:
+        return bool(self.places) and self.file is None
 
     def require_one_place(self) -> None:
         if self.places != 1:
-            raise ValueError("give exactly one of table, query and file")
+            raise ValueError("give exactly one of table, query and file, or a file and its query")
 
 
 class Predictions(Relation):
@@ -179,7 +185,7 @@ class ReferenceSettings(Relation):
     start: Instant | None = None
     end: Instant | None = None
     """Exclusive."""
-    profile: ConfigPath | None = None
+    profile: ConfigPlace | None = None
     """A file written by `freeze`. Here and in `file`, {version} stands for the version that serves most."""
 
     @model_validator(mode="after")
@@ -200,7 +206,7 @@ class ReferenceSettings(Relation):
         return self
 
     @property
-    def template(self) -> Path | None:
+    def template(self) -> Place | None:
         """Its path, if each version has its own."""
         path = self.profile or self.file
         return path if VERSION_MARK in str(path) else None

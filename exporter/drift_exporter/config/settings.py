@@ -111,7 +111,7 @@ class MonitorSettings(Extensible):
 
     @property
     def reads_the_database(self) -> bool:
-        return any(relation.table or relation.query for relation in self.relations.values())
+        return any(relation.is_in_the_database for relation in self.relations.values())
 
     @property
     def compares_classes(self) -> bool:

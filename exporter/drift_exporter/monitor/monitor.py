@@ -19,7 +19,7 @@ from drift_exporter.monitor.learned_limits import learn_limits
 from drift_exporter.monitor.plan import Plan, needs_of
 from drift_exporter.monitor.reference.learning import inspect_training_set, learn_reference
 from drift_exporter.monitor.reference.own_reviews import with_own_reviews
-from drift_exporter.monitor.reference.profile import read_profile
+from drift_exporter.monitor.reference.profile import profile_stamp, read_profile
 from drift_exporter.monitor.reference.stamp import Stamp
 from drift_exporter.monitor.report import History
 from drift_exporter.monitor.reporting import history_of_window
@@ -28,6 +28,7 @@ from drift_exporter.monitor.signal import Signal, SignalsFor
 from drift_exporter.monitor.snapshot import Snapshot, take_snapshot
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.sources.dimensions import Field
+from drift_exporter.sources.reach import Reach, reach_of
 from drift_exporter.sources.requests import Schema, Source
 from drift_exporter.streams import LABELS, PREDICTIONS
 
@@ -63,6 +64,7 @@ class Monitor:
         self._learned_at = self._learned_tick = self._reference_rows = 0
         self._basis_when_learned: object = None
         self._stamp: Stamp | None = None
+        self._since = 0
         self._stood: set[tuple[str, str]] = set()
         self._history: History | None = None
         self.retune(settings, recheck)
@@ -79,9 +81,9 @@ class Monitor:
         other._learns_limits = learns_limits
         return other
 
-    def timeline_at(self, now: int) -> Timeline:
-        """This gives the reference and the counts as they stand at `now`, for one use."""
-        timeline = self._current_timeline(self._advance(now, is_checked=False))
+    def timeline_at(self, now: int, since: int = 0) -> Timeline:
+        """Return the reference and the counts as they are at `now`, for windows that end from `since` on."""
+        timeline = self._current_timeline(self._advance(now, since, is_checked=False))
         if timeline.reference.empty_part:
             raise InputError(timeline.reference.empty_part)
         return timeline
@@ -94,13 +96,16 @@ class Monitor:
 
     def timelines(self, start: int, end: int) -> Iterator[tuple[Timeline, int, int]]:
         """Yield each reference's timeline as it stands at `end`, with its first and last time."""
-        yield self.timeline_at(end), start, end
+        yield self.timeline_at(end, start), start, end
 
     def refresh(self, now: int, *, once: bool = False, reads_long_ago: bool = True) -> Snapshot:
         """With `once`, it spares the fingerprints that a later refresh would check its counts by."""
-        cache = self._advance(now, is_checked=not once)
+        cache = self._advance(now, now, is_checked=not once)
         try:
             snapshot = self._verified_snapshot(cache)
+            if not self._stood.issuperset(snapshot.standing) and self.source.finds_more():
+                cache = self._advance(now, now, is_checked=not once)
+                snapshot = self._verified_snapshot(cache)
             if reads_long_ago:
                 self._add_long_ago(snapshot, math.inf if once else _SECONDS_FOR_LONG_AGO)
         except BaseException:
@@ -159,20 +164,22 @@ class Monitor:
     def _other_sources(self) -> list[Source]:
         return [self.source.of_feedback(stream.name) for stream in self.settings.other_feedback]
 
-    def _inspect(self) -> Schema:
+    def _inspect(self, reach: Reach) -> Schema:
         # A join reads every field up to the last that it needs, so those that most joins need come first.
         needs = sorted(self._needs, key=lambda need: ("other", "output", "input").index(need.role))
-        schema = self.source.inspect([(need.field, need.use) for need in needs])
+        schema = self.source.inspect([(need.field, need.use) for need in needs], reach)
         uses = [(need.field, need.use) for need in self._needs if need.with_all_feedback]
         return reduce(
             Schema.plus,
-            (other.inspect(uses) for other in self._other_sources),
+            (other.inspect(uses, reach) for other in self._other_sources),
             schema,
         )
 
-    def _advance(self, now: int, *, is_checked: bool) -> Cache:
+    def _advance(self, now: int, since: int, *, is_checked: bool) -> Cache:
         """This brings the cache up to `now`, or starts a new one where checks could not vouch for the old."""
-        schema, cache = self._inspect(), self._cache
+        self._since = since
+        schema = self._inspect(reach_of(self.settings, since, now))
+        cache = self._cache
         lost = [need for need in self._needs if need.field in schema.unusable]
         for need in lost:
             if need.is_vital or len(lost) == len(self._needs):
@@ -208,7 +215,8 @@ class Monitor:
         """Return the one that is held, unless something that its reference was learned from has changed."""
         ambiguous = labels_are_ambiguous(self.settings, cache)
         settings = self.settings.without_labels() if ambiguous else self.settings
-        basis = ambiguous, settings.reference.has_ended(cache.now), _profile_stamp(settings)
+        profile = settings.reference.profile
+        basis = ambiguous, settings.reference.has_ended(cache.now), profile and profile_stamp(profile)
         if self._timeline is None or basis != self._basis_when_learned or self._rows_have_changed(cache):
             self._timeline = None
             self._stamp = None
@@ -269,11 +277,6 @@ def monitor_for(
     kind = next((module.MONITOR for module in parts("monitor", settings.addons)), Monitor)
     monitor: Monitor = kind(name, settings, signals_for, source, recheck)
     return monitor
-
-
-def _profile_stamp(settings: MonitorSettings) -> object:
-    profile = settings.reference.profile
-    return profile and profile.exists() and (profile.stat().st_mtime_ns, profile.stat().st_ino)
 
 
 def _problems(timeline: Timeline) -> Iterator[str]:

@@ -12,7 +12,7 @@ from drift_exporter.errors import InputError
 from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Expression, Kind
-from drift_exporter.sources.engines.engine import Engine, Row
+from drift_exporter.sources.engines.engine import Engine, RefusedError, Row
 from drift_exporter.sources.files.folder import Folder
 from drift_exporter.sources.nested import nesting_of
 from drift_exporter.sources.selection import PRIME, scrambled
@@ -44,7 +44,7 @@ class Catalog:
 
     def tables(self) -> list[str]:
         """Views are listed too. The relation may be empty for this."""
-        return [] if self._finder.relation.file else self._engine.table_names()
+        return [] if self.is_a_file else self._engine.table_names()
 
     def names(self) -> list[str]:
         if names := self._finder.column_names():
@@ -59,6 +59,24 @@ class Catalog:
         self.unreadable |= {field.name: why for field, why in found.items() if isinstance(why, str)}
         return {name: _NEUTRAL.get(column.kind, "other") for name, column in readable.items()}
 
+    def foreign_keys(self, target: str) -> list[dict[str, str]]:
+        """Return the keys that it declares to a table, as its own columns with the target's."""
+        table = self._finder.relation.table
+        declared = self._engine.foreign_keys(table) if table else []
+        return [columns for other, columns in declared if other.lower() == target.lower()]
+
+    def count_known(self, sql: str) -> int:
+        """Return in how many rows an expression is not NULL. One that is refused is so in none."""
+        (found,) = self._finder.find([Field("known", sql)]).values()
+        with suppress(RefusedError):
+            if isinstance(found, Expression):
+                return int(self._engine.fetch(f"SELECT COUNT(c0) FROM {self._in_view([found.sql])}")[0][0])
+        return 0
+
+    @property
+    def is_a_file(self) -> bool:
+        return self._finder.relation.file is not None
+
     def narrow(self, time: str, spans: Sequence[tuple[int, int]]) -> None:
         """Only the rows in these spans of time stay in view."""
         table = Table(self._finder, time)
@@ -72,7 +90,7 @@ class Catalog:
 
     @property
     def sees_all(self) -> bool:
-        return bool(self._finder.relation.file) or (not self._where and self.rows < MOST_TABLE_ROWS)
+        return self.is_a_file or (not self._where and self.rows < MOST_TABLE_ROWS)
 
     def sample(self, names: Sequence[str], most: int) -> list[Row]:
         """About so many rows come, from all over and shuffled. Times are epoch seconds."""
@@ -163,9 +181,7 @@ class Catalog:
     def _in_view(self, columns: Sequence[str]) -> str:
         named = [f"{sql} AS c{at}" for at, sql in enumerate(columns)]
         select = self._engine.select(named, f"{self._finder.source}{self._where}")
-        return (
-            f"({select if self._finder.relation.file else self._engine.limited(select, MOST_TABLE_ROWS)}) v"
-        )
+        return f"({select if self.is_a_file else self._engine.limited(select, MOST_TABLE_ROWS)}) v"
 
     def _filled(self, name: str) -> str:
         test = self._is_filled(self._seen([name])[0])

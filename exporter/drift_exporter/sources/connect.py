@@ -96,7 +96,8 @@ def _by_url(database: Database) -> Engine:
     address = database.url.get_secret_value().strip()
     scheme = address.partition("://")[0].partition("+")[0]
     if scheme == "duckdb":
-        return _duck(database, database.folder / Path(address.partition(":///")[2]).expanduser())
+        name = address.partition(":///")[2]
+        return _duck(database, None if name == ":memory:" else database.folder / Path(name).expanduser())
     module, name = ENGINES.get(scheme, ("portable", "Portable"))
     engines = import_module(f"drift_exporter.sources.engines.{module}")
     engine: Engine = getattr(engines, name)(database, address)

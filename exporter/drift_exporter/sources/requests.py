@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.sources.batch import Coded
 from drift_exporter.sources.dimensions import Dimension, Excerpt, Field, Quantity
+from drift_exporter.sources.reach import Reach
 from drift_exporter.stats.counts import Floats, Integers
 
 Read = TypeVar("Read")
@@ -227,8 +228,16 @@ class Source(Protocol):
     def of_version(self, settings: MonitorSettings, version: str | None) -> "Source":
         """Return a source for these settings, on the same connections, with one version's predictions."""
 
-    def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
-        """Each refresh begins with this look at the columns, which reads no rows to speak of."""
+    def inspect(
+        self, uses: Collection[tuple[Field, Use]], reach: Reach | None = None, *, training: bool = False
+    ) -> Schema:
+        """Each refresh begins with this look at the columns, which reads no rows to speak of.
+
+        A `reach` is a promise to ask for no older rows until the next look.
+        """
+
+    def finds_more(self) -> bool:
+        """List any bucket in full, and return whether that shows a change which `inspect` missed."""
 
     def count(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, group_by: GroupBy | None = None

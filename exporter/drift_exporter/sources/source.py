@@ -13,6 +13,7 @@ from drift_exporter.sources.count.counter import RowCounter
 from drift_exporter.sources.count.fingerprints import count_reviews_about
 from drift_exporter.sources.dimensions import Dimension, Everything, Excerpt, Field, Quantity
 from drift_exporter.sources.engines.engine import TimedOutError
+from drift_exporter.sources.reach import Reach
 from drift_exporter.sources.recency import find_activity, find_newest
 from drift_exporter.sources.requests import (
     Activity,
@@ -62,13 +63,17 @@ class SqlSource:
     def of_feedback(self, name: str | None) -> "SqlSource":
         return self if name is None else self.feedback[name]
 
-    def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
+    def inspect(
+        self, uses: Collection[tuple[Field, Use]], reach: Reach | None = None, *, training: bool = False
+    ) -> Schema:
         relations = self._relations
         if training:
             tables = [relations.training]
             relations.training.inspect(uses)
         else:
             self.release()
+            for table in self._dated_tables:
+                table.reader.reach = reach
             tables = [relations.predictions]
             relations.predictions.inspect([(field, use) for field, use in uses if field.side == "prediction"])
             if relations.settings.labels is not None:
@@ -81,6 +86,11 @@ class SqlSource:
             all(table.engine.hashes_rows for table in tables),
             all(table.hashes_values for table in tables),
         )
+
+    def finds_more(self) -> bool:
+        tables = [table for source in (self, *self.feedback.values()) for table in source._dated_tables]
+        found = [table.engine.finds_more(table.finder.relation, table.reader) for table in tables]
+        return any(found)
 
     def count(
         self, rows: Rows, dimensions: Sequence[Dimension], key: Key = None, group_by: GroupBy | None = None

@@ -12,6 +12,7 @@ from drift_exporter.sources.columns import Finder, title
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.engines.dialect import NUMERIC, TEMPORAL, Dialect, Expression, Kind
 from drift_exporter.sources.files.folder import Folder
+from drift_exporter.sources.reach import Reader
 from drift_exporter.sources.requests import Use
 from drift_exporter.sources.times import DAY, TimeColumn, TimeForm, form_of, ticks_per_second
 
@@ -96,6 +97,7 @@ class Table:
         self.engine = finder.engine
         self.time_name, self.id_names, self._weight_name = time, ids, weight
         self._version_name = version
+        self.reader = Reader(time)
         self.uses: dict[tuple[Field, Use], None] = {}
         self.columns: dict[Field, Expression] = {}
         self.unusable: dict[Field, str] = {}
@@ -142,6 +144,7 @@ class Table:
         self, uses: Collection[tuple[Field, Use]], needed: Collection[tuple[Field, Use]] = ()
     ) -> None:
         """Without a time, it is a training set, which needs no id and no weight."""
+        self.engine.look(self.finder.relation, self.reader)
         time = [Field(self.time_name)] if self.time_name else []
         ids = [Field(name) for name in self.id_names]
         weight = [Field(self._weight_name)] if self._weight_name else []

@@ -3,7 +3,10 @@
 import glob
 from pathlib import Path
 
+from drift_exporter.config.places import Address, Place
 from drift_exporter.config.versioned import VERSION_MARK
+from drift_exporter.monitor.reference.profile import profile_stamp
+from drift_exporter.sources.files.bucket import Bucket
 
 # A profile has its format and its hash on its first lines.
 _HEAD_BYTES = 4096
@@ -18,12 +21,15 @@ def profile_files(named: Path) -> list[Path]:
     return [path for path in matches if not holds_something_else(path)]
 
 
-def holds_something_else(path: Path) -> bool:
+def holds_something_else(place: Place) -> bool:
     """Return whether something other than a profile is there. A damaged profile is still a profile."""
-    if not path.is_file():
-        return path.exists()
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
+    if isinstance(place, Address):
+        head = Bucket(place).read_start(place.key, _HEAD_BYTES) if profile_stamp(place) else b""
+    elif place.is_file():
+        with place.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+    else:
+        return place.exists()
     return bool(head) and not (b'"format"' in head and b'"hash"' in head)
 
 

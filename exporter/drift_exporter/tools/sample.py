@@ -43,7 +43,7 @@ def choose_sample(monitor: Monitor, now: int, feature: str | None, size: int | N
     """The sample is uniform over the window's unreviewed predictions in the bins that grew most."""
     if not monitor.settings.predictions.id:
         raise InputError("predictions.id is needed to say which rows to review")
-    frame = Frame.along(monitor.timeline_at(now), np.array([now]))
+    frame = Frame.along(monitor.timeline_at(now, since=now), np.array([now]))
     plan, rows = frame.plan, Rows("predictions", int(frame.cut.steps.first[0]) * frame.plan.step, now, now)
     if not frame.rows.any():
         raise InputError(

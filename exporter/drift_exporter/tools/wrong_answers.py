@@ -40,7 +40,7 @@ class WrongAnswers(NamedTuple):
 def list_wrong_answers(monitor: Monitor, now: int, where: list[str], size: int | None) -> WrongAnswers:
     if not monitor.settings.labels:
         raise InputError("--wrong needs labels, which say what the right answers were")
-    frame = Frame.at(monitor.timeline_at(now), np.array([now]))
+    frame = Frame.at(monitor.timeline_at(now, since=now), np.array([now]))
     plan, most = frame.plan, size or DEFAULT_SIZE
     if not plan.compared:
         raise InputError("; ".join(monitor.problems))

@@ -1,19 +1,17 @@
 """Which reference is in force, and why."""
 
-import glob
-import os
-from pathlib import Path
 from typing import NamedTuple
 
+from drift_exporter.config.places import Place
 from drift_exporter.config.versioned import path_for
 from drift_exporter.monitor.cache.store import Cache
 from drift_exporter.monitor.timeline import Timeline
+from drift_exporter.sources.places import may_exist
 
 
-def has_file(template: Path, version: str) -> bool:
+def has_file(template: Place, version: str) -> bool:
     """Return whether anything is at a version's path, which may be a glob."""
-    path = str(path_for(template, version))
-    return os.path.exists(path) or bool(glob.glob(path, recursive=True))  # noqa: PTH110, PTH207
+    return may_exist(path_for(template, version))
 
 
 class Choice(NamedTuple):
@@ -29,7 +27,7 @@ class Choice(NamedTuple):
 class ChosenTimeline(Timeline):
     """All predictions, with the bins and the reference that one version's timeline has learned."""
 
-    def __init__(self, cache: Cache, narrower: Timeline, choice: Choice, template: Path) -> None:
+    def __init__(self, cache: Cache, narrower: Timeline, choice: Choice, template: Place) -> None:
         self.of_one_version = narrower
         super().__init__(cache, narrower.plan, narrower.reference, withholds_labels=narrower.withholds_labels)
         self.choice = choice

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from pathlib import Path
 
 from drift_exporter.addons.releases.choice import Choice, ChosenTimeline, has_file
 from drift_exporter.addons.releases.serving import Serving
 from drift_exporter.config.data import ReferenceSettings
+from drift_exporter.config.places import Place
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.versioned import path_for
 from drift_exporter.errors import InputError
@@ -30,10 +30,10 @@ class _OfOneVersion(Monitor):
 
     _needs_a_reference = False
 
-    def current(self, whole: Cache) -> Timeline:
+    def current(self, whole: Cache, since: int) -> Timeline:
         """Return its timeline at the time of the other's cache, moving on to that time only once."""
         if self._cache is None or self._advanced_with != (whole, whole.tick):
-            self._advance(whole.now, is_checked=whole.is_checked)
+            self._advance(whole.now, since, is_checked=whole.is_checked)
             self._advanced_with: object = whole, whole.tick
         assert self._cache is not None
         return self._current_timeline(self._cache)
@@ -54,7 +54,7 @@ class Following(Monitor):
         self._in_use: _OfOneVersion | None = None
 
     @property
-    def _template(self) -> Path:
+    def _template(self) -> Place:
         assert self.settings.reference.template is not None
         return self.settings.reference.template
 
@@ -66,7 +66,7 @@ class Following(Monitor):
                 monitor.source.release()
 
     def timelines(self, start: int, end: int) -> Iterator[tuple[Timeline, int, int]]:
-        cache = self._advance(end, is_checked=False)
+        cache = self._advance(end, start, is_checked=False)
         serving = Serving(cache, self.settings)
         serving.between(start - self.settings.window, end)  # One read is far quicker than one a step.
         faults: dict[str, str] = {}
@@ -104,7 +104,7 @@ class Following(Monitor):
         if not has_file(self._template, owner):
             return f"{printable(str(path_for(self._template, owner)))} does not exist"
         try:
-            return self._monitor_of(pairing).current(cache).reference.empty_part
+            return self._monitor_of(pairing).current(cache, self._since).reference.empty_part
         except InputError as error:
             return str(error)
 
@@ -126,7 +126,7 @@ class Following(Monitor):
         pairing = choice.serving, choice.owner
         self._in_use = monitor = self._monitor_of(pairing)
         self._narrower = {pairing: monitor}
-        narrower = monitor.current(cache)
+        narrower = monitor.current(cache, self._since)
         self.problems = monitor.problems
         if choice.owner is None:
             narrower.reference.empty_part = f"drift is withheld, since {choice.lack}"

@@ -1,9 +1,9 @@
 import re
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from drift_exporter.cli.options import place_from
 from drift_exporter.cli.reporting import FailOnOption, FormatOption, exit_at_level, print_reports
 from drift_exporter.errors import InputError
 
@@ -15,9 +15,9 @@ def _columns(help: str) -> typer.models.OptionInfo:
 
 def compare(
     reference: Annotated[
-        Path, typer.Argument(help="CSV, Parquet or JSON Lines: a file, a folder or a glob.")
+        str, typer.Argument(help="A file, a folder, a glob or a Delta table, here or in a bucket.")
     ],
-    current: Annotated[Path, typer.Argument(help="The data to hold against it.")],
+    current: Annotated[str, typer.Argument(help="The data to hold against it.")],
     target: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The right answer, for target and concept drift.")
     ] = None,
@@ -56,9 +56,10 @@ def compare(
         decimal=decimal,
         date_format=date_format,
     )
+    sides = Side(place_from(reference, "REFERENCE")), Side(place_from(current, "CURRENT"))
     with progress("Comparing"):
         try:
-            report = compare_files(Side(reference), Side(current), options)
+            report = compare_files(*sides, options)
         except InputError as error:
             raise InputError(_in_terms_of_options(error)) from None
     print_reports([report], form, lambda shown: shown[0])

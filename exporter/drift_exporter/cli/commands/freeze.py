@@ -1,9 +1,8 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from drift_exporter.cli.options import DEFAULT_CONFIG, ConfigOption, MonitorOption, time_option
+from drift_exporter.cli.options import DEFAULT_CONFIG, ConfigOption, MonitorOption, place_from, time_option
 
 
 def freeze(
@@ -11,7 +10,7 @@ def freeze(
     start: Annotated[int | None, time_option("Start of a healthy period. Default: the reference's.")] = None,
     end: Annotated[int | None, time_option("Its end, which is not included.")] = None,
     output: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
             "--output",
             "-o",
@@ -35,10 +34,11 @@ def freeze(
     period = None if start is None or end is None else (start, end)
     if (start is None) != (end is None) or (period and period[1] <= period[0]):
         raise InputError("give both --start and --end, with the end after the start")
+    place = place_from(output, "--output") if output else None
     failures, lines = Failures(), list[str]()
     with open_monitors(config, monitor) as monitors:
         chosen = [the_one(monitors)] if output else monitors
-        for one, path in zip(chosen, destinations(chosen, config, output, version), strict=True):
+        for one, path in zip(chosen, destinations(chosen, config, place, version), strict=True):
             with failures.of(one):
                 lines += freeze_monitor(one, path, period, now_or(None), version)
                 lines += how_to_use(one, path, config, version)

@@ -29,7 +29,8 @@ def _address_option(place: str) -> typer.models.OptionInfo:
 
 def init(
     source: Annotated[
-        str | None, typer.Argument(metavar="SOURCE", help="A database URL, or a file, folder or glob.")
+        str | None,
+        typer.Argument(metavar="SOURCE", help="A database URL, or a file, folder, glob or bucket."),
     ] = None,
     table: Annotated[
         str | None, typer.Option("--table", "-t", metavar="NAME", help="The table of predictions.")

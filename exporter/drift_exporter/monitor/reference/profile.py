@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
+from drift_exporter.config.places import Place
 from drift_exporter.config.settings import MonitorSettings
 from drift_exporter.config.values import format_duration, format_instant
 from drift_exporter.errors import InputError
@@ -17,7 +17,7 @@ from drift_exporter.monitor.reference.profile_format import (
     reference_hash,
     reference_to_json,
 )
-from drift_exporter.saving import replacing
+from drift_exporter.sources.places import read_bytes, stamp_of, write_bytes
 
 FORMAT = 3
 _HEADER = {"format", "hash", "checksum", "monitor", "period", "training_set", "source", "frozen_at"}
@@ -48,7 +48,7 @@ def _lay_out(value: Any, indent: str = "") -> str:
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
-def write_profile(path: Path, plan: Plan, reference: Reference, now: int) -> None:
+def write_profile(path: Place, plan: Plan, reference: Reference, now: int) -> None:
     settings = plan.settings
     source, period = settings.predictions, settings.reference.period
     body = {"definitions": _definitions(settings, plan.signals), **reference_to_json(reference)}
@@ -63,15 +63,22 @@ def write_profile(path: Path, plan: Plan, reference: Reference, now: int) -> Non
         "frozen_at": format_instant(now),
     }
     try:
-        with replacing(path) as file:
-            file.write(f"{_lay_out(header | body)}\n".encode())
+        write_bytes(path, f"{_lay_out(header | body)}\n".encode())
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def open_profile(path: Path) -> Json:
+def profile_stamp(path: Place) -> object:
+    """Return something that changes when the profile does, or None if there is none."""
     try:
-        stored = json.loads(path.read_bytes())
+        return stamp_of(path)
+    except OSError as error:
+        raise InputError(f"cannot read the profile {path}: {error.strerror}") from None
+
+
+def open_profile(path: Place) -> Json:
+    try:
+        stored = json.loads(read_bytes(path))
     except OSError as error:
         raise InputError(f"cannot read the profile {path}: {error.strerror}") from None
     except ValueError as error:
@@ -85,7 +92,7 @@ def open_profile(path: Path) -> Json:
     return stored
 
 
-def read_profile(path: Path, settings: MonitorSettings, signals: Sequence[type[Counted]]) -> Reference:
+def read_profile(path: Place, settings: MonitorSettings, signals: Sequence[type[Counted]]) -> Reference:
     stored = open_profile(path)
     if digest_of({key: part for key, part in stored.items() if key not in _HEADER}) != stored.get("checksum"):
         raise InputError(f"the profile {path} was edited or damaged; restore it, or run freeze again")

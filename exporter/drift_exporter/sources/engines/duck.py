@@ -1,11 +1,9 @@
 """DuckDB reads files and its own databases. It needs neither SQLAlchemy nor a driver."""
 
 import itertools
-import logging
 import os
 import re
 import tempfile
-import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -17,15 +15,17 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from drift_exporter.config.data import Database, ReferenceSettings, Relation
+from drift_exporter.config.data import Database, Relation
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.sources.batch import Coded, Column
 from drift_exporter.sources.engines.dialect import NUMBER_PATTERN, TEMPORAL, Expression, Kind, thresholds
 from drift_exporter.sources.engines.engine import BAD_VALUE, Engine, RefusedError, Row, T, Wanted, first_line
 from drift_exporter.sources.engines.grid import grid_lookup
 from drift_exporter.sources.files.folder import Folder
-from drift_exporter.sources.files.reader import find_files, open_folder
-from drift_exporter.sources.files.unfinished import PATIENCE, refuse_unfinished
+from drift_exporter.sources.files.library import Library
+from drift_exporter.sources.files.survey import Fetch
+from drift_exporter.sources.reach import Reader
+from drift_exporter.sources.sqltext import table_parts
 from drift_exporter.stats.counts import Edge, Floats
 
 _KINDS: dict[str, Kind] = {
@@ -42,9 +42,6 @@ _THREADS = min(os.cpu_count() or 1, 4)
 _MEMORY = f"{100 * max(2, _THREADS)}MB"
 _MOST_MEMORY = "4GB"
 _SECONDS = "INTERVAL|TIME(_NS| WITH TIME ZONE)?"
-_NAME_IN_SQL = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)"|(?<![.\w])(\w+)\b(?!\s*\()""")
-
-log = logging.getLogger(__name__)
 
 
 def _floats(array: NDArray[Any]) -> Floats:
@@ -66,16 +63,15 @@ class Duck(Engine):
         self._path = path
         self._spill = tempfile.TemporaryDirectory(prefix="drift-exporter-")
         self._memory = None if path else self._open(":memory:")
-        self._folders: dict[object, tuple[object, Folder]] = {}
+        self._fetched = tempfile.TemporaryDirectory(prefix="drift-exporter-")
+        self._library = Library(self._new_table, Path(self._fetched.name))
         self._orphans: list[str] = []
-        self._file_locks: dict[object, threading.Lock] = {}
         self._numbers = itertools.count()
-        self._warned: set[str] = set()
 
     @property
     def counts_in_place(self) -> bool:  # type: ignore[override]
         """Short files are counted by numpy, since planning their bins would take longer than that."""
-        folders = [folder for _, folder in list(self._folders.values())]
+        folders = self._library.in_use
         return bool(self._path) or not (folders and all(folder.is_short for folder in folders))
 
     def _open(self, name: str) -> duckdb.DuckDBPyConnection:
@@ -126,29 +122,26 @@ class Duck(Engine):
     def relation(self, relation: Relation) -> tuple[str, object]:
         if relation.file is None:
             return super().relation(relation)
-        path, options = relation.file, (relation.date_format, relation.decimal)
-        key = path, options
-        with self._file_locks.setdefault(key, threading.Lock()):
-            found, (seen, before) = find_files(path), self._folders.get(key, (None, None))
-            if found != seen:
-                name = before.name if before else self.table(f"drift_file_{next(self._numbers)}")
-                with self._lock:
-                    self._relations |= {name}
-                fetch = partial(self._load, tables=frozenset([name]))
-                self._folders[key] = found, open_folder(fetch, name, path, found, before, *options)
-            folder = self._folders[key][1]
-        # Logs are read while they are written, but a training set must be whole.
-        refuse_unfinished(folder.unfinished, 0 if isinstance(relation, ReferenceSettings) else PATIENCE)
-        for file in folder.unfinished if type(relation) is not Relation else ():
-            if file.path not in self._warned:
-                self._warned.add(file.path)
-                state = "is cut short, and is taken to be still being written" if file.is_cut else "is empty"
-                log.warning("%s %s", file.path, state)
+        folder = self._library.folder_of(relation)
         return folder.all_rows, folder
+
+    def look(self, relation: Relation, reader: Reader) -> None:
+        if relation.file:
+            self._library.look(relation.file, reader)
+
+    def finds_more(self, relation: Relation, reader: Reader) -> bool:
+        return relation.file is not None and self._library.finds_more(relation.file, reader)
+
+    def _new_table(self) -> tuple[str, Fetch]:
+        name = self.table(f"drift_file_{next(self._numbers)}")
+        with self._lock:
+            self._relations |= {name}
+        return name, partial(self._load, tables=frozenset([name]))
 
     def definition(self, relation: Relation, sql: str) -> object:
         """A database file is written in short spells, so any write may as well have changed its schema."""
-        assert self._path is not None
+        if self._path is None:
+            return None
         files = self._path, self._path.with_name(f"{self._path.name}.wal")
         return tuple(file.stat().st_ctime_ns for file in files if file.exists())
 
@@ -156,10 +149,8 @@ class Duck(Engine):
         folder = self._folder_of(source)
         if folder is None:
             return super().describe(source, expressions)
-        reasons = {name.lower(): reason for name, reason in folder.unreadable.items()}
-        for quoted, bare in _NAME_IN_SQL.findall(" , ".join(expressions)) if reasons else ():
-            if reason := reasons.get((quoted.replace('""', '"') or bare).lower()):
-                raise RefusedError(reason)
+        if reason := folder.why_unreadable(" , ".join(expressions)):
+            raise RefusedError(reason)
         numbers = {self.quote(name).lower(): one.as_number for name, one in folder.typed.items()}
         return super().describe(folder.rows([]), [numbers.get(sql.lower()) or sql for sql in expressions])
 
@@ -174,7 +165,7 @@ class Duck(Engine):
         ]
 
     def _folder_of(self, source: str) -> Folder | None:
-        return next((folder for _, folder in list(self._folders.values()) if folder.all_rows == source), None)
+        return next((folder for folder in self._library.in_use if folder.all_rows == source), None)
 
     def scratch_table(self, owner: object, columns: str) -> str:
         """The table is in memory, and is dropped some time after its owner."""
@@ -257,15 +248,21 @@ class Duck(Engine):
     def table_names(self) -> list[str]:
         return sorted(row[0] for row in self.fetch("SELECT table_name FROM information_schema.tables"))
 
+    def foreign_keys(self, table: str) -> list[tuple[str, dict[str, str]]]:
+        found = self.fetch(
+            "SELECT referenced_table, constraint_column_names, referenced_column_names "
+            "FROM duckdb_constraints() WHERE constraint_type = 'FOREIGN KEY' "
+            f"AND table_name = {self.literal(table_parts(table)[-1])}"
+        )
+        return [(target, dict(zip(own, theirs, strict=True))) for target, own, theirs in found]
+
     def close(self) -> None:
         super().close()
         if self._memory and not self._running:
             self._memory.close()
         self._spill.cleanup()
-        for _, folder in list(self._folders.values()):
-            for file in [*folder.files, *folder.unfinished]:
-                for copy in filter(None, [file.copy, file.stand_in]):
-                    Path(copy.path).unlink(missing_ok=True)
+        self._library.delete_copies()
+        self._fetched.cleanup()
 
     def text(self, column: Expression) -> str:
         """As a category, a time of day is spelled as on a clock."""

@@ -16,6 +16,7 @@ from drift_exporter.errors import TOO_LITTLE_MEMORY, DriftError, InputError, lac
 from drift_exporter.sources.batch import Column, Holds, columns_of
 from drift_exporter.sources.engines.dialect import Dialect, Expression
 from drift_exporter.sources.engines.slots import Slots
+from drift_exporter.sources.reach import Reader
 from drift_exporter.sources.sqltext import enclosed, table_parts
 from drift_exporter.stats.counts import Floats
 
@@ -106,6 +107,10 @@ class Engine(Dialect):
         """Each index gives its first column. The result is None where indexes do not apply."""
         return None
 
+    def foreign_keys(self, table: str) -> list[tuple[str, dict[str, str]]]:
+        """Return the table that each refers to, and its own columns with that table's."""
+        return []
+
     def declared_flags(self, table: str) -> set[str]:
         """Return the columns that are declared as booleans, where the engine stores those as integers."""
         return set()
@@ -146,6 +151,13 @@ class Engine(Dialect):
         with self._lock:
             self._relations |= {source}
         return source, None
+
+    def look(self, relation: Relation, reader: Reader) -> None:
+        """Begin a refresh of a relation whose changes must be asked for, as a bucket's are."""
+
+    def finds_more(self, relation: Relation, reader: Reader) -> bool:
+        """Return whether a thorough look at it finds a change that the last one missed."""
+        return False
 
     def fetch(self, sql: str) -> list[Row]:
         return [row for rows in self.stream(sql, list) for row in rows]

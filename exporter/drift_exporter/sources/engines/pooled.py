@@ -179,6 +179,18 @@ class Pooled(Engine):
                 return {key[0] for key in keys if key and key[0]}
         return None
 
+    def foreign_keys(self, table: str) -> list[tuple[str, dict[str, str]]]:
+        *qualifiers, name = table_parts(table)
+        with self._inspector() as inspector, suppress(NoSuchTableError, NotImplementedError):
+            return [
+                (
+                    key["referred_table"],
+                    dict(zip(key["constrained_columns"], key["referred_columns"], strict=True)),
+                )
+                for key in inspector.get_foreign_keys(name, qualifiers[-1] if qualifiers else None)
+            ]
+        return []
+
     def close(self) -> None:
         super().close()
         self.pool.dispose()

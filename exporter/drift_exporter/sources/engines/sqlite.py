@@ -134,6 +134,18 @@ class SQLite(Engine):
         kinds = "type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
         return sorted(row[0] for row in self.fetch(f"SELECT name FROM sqlite_master WHERE {kinds}"))
 
+    def foreign_keys(self, table: str) -> list[tuple[str, dict[str, str]]]:
+        # A key that names no columns refers to the primary key.
+        primary = 'SELECT name FROM pragma_table_info(part."table") WHERE pk = part.seq + 1'
+        parts = self.fetch(
+            f'SELECT id, "table", "from", coalesce("to", ({primary}), \'\') '
+            f"FROM pragma_foreign_key_list({self.literal(table_parts(table)[-1])}) part ORDER BY id DESC, seq"
+        )
+        keys: dict[int, tuple[str, dict[str, str]]] = {}
+        for number, target, own, theirs in parts:
+            keys.setdefault(number, (target, {}))[1][own] = theirs
+        return list(keys.values())
+
     def leading_index_columns(self, table: str) -> set[str] | None:
         name = self.literal(table_parts(table)[-1])
         if self.fetch(f"SELECT 1 FROM sqlite_master WHERE type = 'view' AND name = {name} COLLATE NOCASE"):

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
+from drift_exporter.config.places import Place
 from drift_exporter.sources.files.quoting import identifier, literal, literals
 from drift_exporter.sources.files.survey import (
     FILE,
@@ -24,6 +24,7 @@ FEW_FILES = 32
 FEW_VALUES = 10_000_000
 """So few fit in memory at once."""
 
+_NAME_IN_SQL = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)"|(?<![.\w])(\w+)\b(?!\s*\()""")
 _WRITTEN = "drift_written:"
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)*")
 
@@ -34,7 +35,7 @@ class Folder:
     kind: str
     survey: Survey
 
-    def __init__(self, name: str, path: Path, files: list[File]) -> None:
+    def __init__(self, name: str, path: Place, files: list[File]) -> None:
         self.name, self.path, self.files = name, path, files
         self.columns: dict[str, str] = {}
         self.typed: dict[str, Typed] = {}
@@ -77,6 +78,14 @@ class Folder:
             if x[1:-1].lower() in own_sql.lower()
         ]
         return f"(SELECT * REPLACE ({', '.join(cases)}) FROM {rows})" if cases else rows
+
+    def why_unreadable(self, sql: str) -> str | None:
+        """Return the reason, if the SQL names a column that cannot be read."""
+        reasons = {name.lower(): reason for name, reason in self.unreadable.items()}
+        for quoted, bare in _NAME_IN_SQL.findall(sql) if reasons else ():
+            if reason := reasons.get((quoted.replace('""', '"') or bare).lower()):
+                return reason
+        return None
 
     def written(self, name: str) -> str:
         """The SQL gives a column's text as it is written, wherever its `Typed` keeps that."""

@@ -80,8 +80,8 @@ class Parquet(Folder):
         return self._described(f"({' UNION ALL BY NAME '.join(self._selects(examples))})", examples)
 
     def _find_partitions(self) -> None:
-        each = self._examples(lambda file: [file.path.rpartition("/")[0]])
-        keys = {key.lower() for file in each for key in re.findall(r"/([^/=]+)=(?=[^/]*/)", file.path)}
+        each = self._examples(lambda file: [file.location.rpartition("/")[0]])
+        keys = {key.lower() for file in each for key in re.findall(r"/([^/=]+)=(?=[^/]*/)", file.location)}
         if keys and self.files[0].path != str(self.path.absolute()):
             # Each partition's name bears on its column's type, so that is not left to some of the files.
             found = self._described(f"read_parquet({patterns(each)}, hive_partitioning = true)", each[:1])

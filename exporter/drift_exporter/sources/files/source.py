@@ -10,6 +10,7 @@ import numpy as np
 from drift_exporter.sources.dimensions import Field
 from drift_exporter.sources.files.folder import FEW_FILES, Folder
 from drift_exporter.sources.files.index import FileIndex, entries_of, in_files, overlapping
+from drift_exporter.sources.reach import Reach
 from drift_exporter.sources.requests import (
     Activity,
     Batches,
@@ -48,10 +49,12 @@ class FolderSource(SqlSource):
         for table in self._in_files:
             table.source_of = self._source_of
 
-    def inspect(self, uses: Collection[tuple[Field, Use]], *, training: bool = False) -> Schema:
+    def inspect(
+        self, uses: Collection[tuple[Field, Use]], reach: Reach | None = None, *, training: bool = False
+    ) -> Schema:
         if training:
             return super().inspect(uses, training=True)
-        schema = super().inspect(uses)
+        schema = super().inspect(uses, reach)
         # Indexes that an error leaves half done are made anew.
         indexes, self._indexes = self._indexes, {}
         folders = [table.finder.version for table in self._in_files]

@@ -6,11 +6,11 @@ import os
 import tempfile
 import weakref
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from drift_exporter.sources.files.quoting import literal, literals
 
@@ -32,12 +32,20 @@ Signature = tuple[int, ...]
 
 
 class Copy:
-    """This temporary file has the rows of some text files, and goes with the last of them."""
+    """A temporary file, which is deleted once nothing refers to it."""
 
-    def __init__(self, suffix: str = ".parquet") -> None:
-        descriptor, self.path = tempfile.mkstemp(suffix, "drift-exporter-")
+    def __init__(self, suffix: str = ".parquet", folder: Path | None = None) -> None:
+        descriptor, self.path = tempfile.mkstemp(suffix, "drift-exporter-", folder)
         os.close(descriptor)
         weakref.finalize(self, Path(self.path).unlink, missing_ok=True)
+
+
+class Found(NamedTuple):
+    """The files that a place stands for, by their names."""
+
+    signatures: Mapping[str, Signature]
+    copies: Mapping[str, Copy] = {}
+    """A file that is not at its name on this machine is here."""
 
 
 @dataclass(eq=False)
@@ -46,6 +54,8 @@ class File:
 
     path: str
     signature: Signature
+    fetched: Copy | None = None
+    """Where its bytes are, if `path` is only its name."""
     form: Any = None
     """Its format found this in it: a layout, a schema or some keys."""
     number: int = field(default_factory=itertools.count().__next__)
@@ -60,13 +70,15 @@ class File:
 
     @property
     def location(self) -> str:
-        return self.stand_in.path if self.stand_in else self.path
+        copy = self.stand_in or self.fetched
+        return copy.path if copy else self.path
 
     def anew(self) -> "File":
         """The result has a new number, and has answered no question."""
         return File(
             self.path,
             self.signature,
+            self.fetched,
             self.form,
             is_cut=self.is_cut,
             stand_in=self.stand_in,

@@ -23,13 +23,13 @@ _PARQUET_MARKS = (b"PAR1", b"PARE")
 def check_end(file: File, kind: str) -> None:
     """A file that is cut short is marked. If it is plain text, its whole lines are kept for reading."""
     if kind == "Parquet":
-        with Path(file.path).open("rb") as data:
+        with Path(file.location).open("rb") as data:
             is_parquet = any(mark.startswith(data.peek(4)[:4]) for mark in _PARQUET_MARKS)
             data.seek(max(4, file.signature[0] - 4))
             file.is_cut = is_parquet and data.read(4) not in _PARQUET_MARKS
         return
     try:
-        tail = tail_of(file.path, file.signature[0], USUAL_ROW_BYTES)
+        tail = tail_of(file.location, file.signature[0], USUAL_ROW_BYTES)
     except EOFError:
         file.is_cut = True
         return
@@ -43,16 +43,17 @@ def check_end(file: File, kind: str) -> None:
 
 def _check_last_line(file: File, kind: str, tail: bytes) -> None:
     size = file.signature[0]
-    last = last_line_in(tail_of(file.path, size, MOST_ROW_BYTES) if file.ends_in_long_line else tail)
+    last = last_line_in(tail_of(file.location, size, MOST_ROW_BYTES) if file.ends_in_long_line else tail)
     if not 0 < len(last) < MOST_ROW_BYTES:  # Reading the file will name a row that is too long.
         return
     text = last.decode("utf-8-sig", "replace")
     with suppress(InputError, UnicodeError, csv.Error):  # Reading the file will name these faults.
-        file.is_cut = ends_in_mid_row(file.path, text) if kind == "CSV" else _is_open_object(text)
+        file.is_cut = ends_in_mid_row(file.location, text) if kind == "CSV" else _is_open_object(text)
     if file.is_cut and size > len(last):
-        file.stand_in = Copy("")
-        shutil.copyfile(file.path, file.stand_in.path)
-        os.truncate(file.stand_in.path, size - len(last))
+        whole_lines = Copy("")
+        shutil.copyfile(file.location, whole_lines.path)
+        os.truncate(whole_lines.path, size - len(last))
+        file.stand_in = whole_lines
 
 
 def _is_open_object(line: str) -> bool:

@@ -32,7 +32,7 @@ _MOST_NAMED = 6
 
 
 def check_monitor(monitor: Monitor, now: int, refresh: float) -> list[str]:
-    timeline = monitor.timeline_at(now)
+    timeline = monitor.timeline_at(now, since=now)
     worded = dict(_worded(timeline))
     mostly_worded = [sentence for sentence, is_most in worded.items() if is_most]
     if problems := [*monitor.problems, *why_blind(timeline), *mostly_worded]:

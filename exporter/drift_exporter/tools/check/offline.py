@@ -15,6 +15,7 @@ from drift_exporter.config.values import format_instant
 from drift_exporter.signals.columns.own_measures import import_measures
 from drift_exporter.sources.connect import Connections
 from drift_exporter.sources.files.reader import check_date_format
+from drift_exporter.sources.files.row_query import check_query
 from drift_exporter.tools.check.profiles import remarks_on_profiles
 from drift_exporter.tools.check.remarks import Remark, errors_of
 from drift_exporter.tools.init.kustomization import require_current
@@ -38,6 +39,8 @@ class OfflineCheck:
             yield from errors_of(import_measures, settings.measures, self._path.parent)
             for relation in settings.relations.values():
                 yield from errors_of(_check_date_format, relation)
+                if relation.file and relation.query:
+                    yield from errors_of(check_query, relation.query)
             if settings.reference.profile:
                 yield from remarks_on_profiles(name, settings, self.config, self._path.parent, self._now)
             else:

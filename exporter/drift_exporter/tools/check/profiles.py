@@ -41,7 +41,9 @@ def remarks_on_profiles(
 ) -> Iterator[Remark]:
     """Yield remarks on the monitor's profile, or on each version's. `folder` is the config's."""
     named = settings.reference.profile
-    assert named is not None
+    if not isinstance(named, Path):
+        yield Remark("not checked", f"the profile {named}, which is in a bucket")
+        return
     paths = profile_files(named)
     if not paths and settings.reference.template and lies_in(named, folder):
         yield Remark("warning", f"no version has a profile at {named}, so drift is withheld")

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from drift_exporter.config.places import place_of
 from drift_exporter.errors import DriftError, InputError
 from drift_exporter.monitor.report import Report
 from drift_exporter.monitor.wording.formats import printable
@@ -50,7 +51,10 @@ def _compare_in(folder: Path, reference: object, current: object, options: Optio
 
 def _side(argument: str, rows: object, copy: Path) -> Side:
     if isinstance(rows, str | os.PathLike):
-        return Side(Path(os.fsdecode(rows)))
+        try:
+            return Side(place_of(os.fsdecode(rows)))
+        except ValueError as error:
+            raise ArgumentError(argument, f"it {error}") from None
     with blaming(argument):
         return Side(copy, copy_table(rows, copy))
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, NamedTuple
 
+from drift_exporter.config.places import Place
 from drift_exporter.errors import InputError
 
 SIDES = ("reference", "current")
@@ -32,7 +32,7 @@ def blaming(argument: str) -> Iterator[None]:
 class Side(NamedTuple):
     """The reference or the current rows."""
 
-    path: Path
+    path: Place
     table: str = ""
     """If the file is only a copy of a table in memory, this says what kind of table that was."""
 

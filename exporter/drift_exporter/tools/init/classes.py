@@ -1,4 +1,4 @@
-"""Columns whose values add up to 1 in each row may be the probabilities of a prediction's classes."""
+"""Columns of numbers from 0 to 1 are the classes' scores if the largest tells what was predicted."""
 
 import re
 from collections import Counter, defaultdict
@@ -14,8 +14,8 @@ from drift_exporter.tools.init.guess import is_measurement
 from drift_exporter.tools.init.sample import Sampled
 
 _MOST_CLASSES = 50
-_ROUNDING = 0.03
-_NEARLY_ALL = 0.8
+# The largest score may miss the predicted class this often, relative to always guessing the commonest.
+_MOST_MISSES = 0.4
 
 
 class FoundClasses(NamedTuple):
@@ -24,28 +24,30 @@ class FoundClasses(NamedTuple):
 
 
 def find_classes(columns: Sequence[Sampled]) -> FoundClasses | None:
-    """The predicted column is the one whose value usually tells which probability is the largest."""
     for group in _alike(columns):
-        values = np.array([list(map(as_number, one.values)) for one in group])
-        filled = np.flatnonzero(np.isfinite(values).all(axis=0))
-        if not len(filled) or np.mean(abs(values[:, filled].sum(axis=0) - 1) < _ROUNDING) < _NEARLY_ALL:
-            continue
-        largest = values[:, filled].argmax(axis=0).tolist()
-        candidates = (one for one in columns if roles.is_comparable(one) and not roles.is_truth(one))
-        for predicted in sorted(candidates, key=lambda one: not roles.is_predicted(one)):
-            if len(predicted.distinct) > len(group) + 1:
-                continue
-            often = Counter(zip(largest, (predicted.values[row] for row in filled.tolist()), strict=True))
-            usual = {place: value for (place, value), _ in often.most_common()[::-1] if value is not None}
-            if len(set(usual.values())) == len(usual) > 1 and sum(
-                often[one] for one in usual.items()
-            ) >= _NEARLY_ALL * len(filled):
-                names = [
-                    spell(usual[place]) if place in usual else _own_part(one, group)
-                    for place, one in enumerate(group)
-                ]
+        scores = np.array([list(map(as_number, column.values)) for column in group])
+        largest = np.where(np.isfinite(scores).all(axis=0), scores.argmax(axis=0), -1).tolist()
+        few = (column for column in columns if len(column.distinct) <= len(group) + 1)
+        candidates = (column for column in few if roles.is_comparable(column) and not roles.is_truth(column))
+        for predicted in sorted(candidates, key=lambda column: not roles.is_predicted(column)):
+            if classes := _classes_by_place(largest, predicted):
+                names = [classes.get(place) or _own_part(column, group) for place, column in enumerate(group)]
                 return FoundClasses(predicted, dict(zip(names, group, strict=True)))
     return None
+
+
+def _classes_by_place(largest: Sequence[int], predicted: Sampled) -> dict[int, str]:
+    """Return the class that is usually predicted when each score is the largest, if that tells them apart."""
+    rows = Counter(
+        (place, spell(value))
+        for place, value in zip(largest, predicted.values, strict=True)
+        if place >= 0 and value is not None
+    )
+    usual = {place: value for (place, value), _ in reversed(rows.most_common())}
+    misses = rows.total() - sum(rows[pair] for pair in usual.items())
+    commonest = max(Counter(value for _, value in rows.elements()).values(), default=0)
+    is_one_each = len(set(usual.values())) == len(usual) > 1
+    return usual if is_one_each and misses <= _MOST_MISSES * (rows.total() - commonest) else {}
 
 
 def _alike(columns: Sequence[Sampled]) -> Iterator[list[Sampled]]:

@@ -94,7 +94,8 @@ def files_left_out(config: Config, path: Path) -> list[Path]:
 
 
 def _profiles_named(config: Config) -> list[Path]:
-    return [monitor.reference.profile for monitor in config.monitors.values() if monitor.reference.profile]
+    named = (monitor.reference.profile for monitor in config.monitors.values())
+    return [profile for profile in named if isinstance(profile, Path)]
 
 
 def _files_named(config: Config, folder: Path) -> Iterator[Path]:
@@ -106,5 +107,7 @@ def _files_named(config: Config, folder: Path) -> Iterator[Path]:
         is_for_later = VERSION_MARK in str(named) and lies_in(named, folder)
         yield from profile_files(named) if is_for_later else [named]
     for monitor in config.monitors.values():
-        yield from (relation.file for relation in monitor.relations.values() if relation.file)
+        yield from (
+            relation.file for relation in monitor.relations.values() if isinstance(relation.file, Path)
+        )
         yield from (folder / f"{target.partition(':')[0]}.py" for target in monitor.measures.values())

@@ -28,18 +28,18 @@ def are_forecasts(labels: FoundLabels, latest: Source, every: Source, rows: Rows
 
     The sources score the latest prediction before each label, and every one.
     """
+    predicted = labels.answers[0].predicted
+    assert predicted.catalog is not None
+    repeated, revised = predicted.catalog.count_revised([part.name for part in labels.key], predicted.name)
+    if not revised or revised < _LEAST_REVISED * repeated:
+        return False
     last = _scored(latest, rows)
     each = _scored(every, rows)
     if not last.rows or each.rows < _FEWEST_PER_LABEL * last.rows:
         return False
     # This is how long the earlier predictions came before the latest.
     lead = (each.mean_delay - last.mean_delay) * each.rows / (each.rows - last.rows)
-    if lead < min(_SURE_LEAD, max(_SHORTEST_LEAD, _LEAST_PART_OF_DELAY * last.mean_delay)):
-        return False
-    predicted = labels.answers[0].predicted
-    assert predicted.catalog is not None
-    repeated, revised = predicted.catalog.count_revised(list(labels.ids), predicted.name)
-    return revised >= _LEAST_REVISED * repeated
+    return lead >= min(_SURE_LEAD, max(_SHORTEST_LEAD, _LEAST_PART_OF_DELAY * last.mean_delay))
 
 
 def _scored(source: Source, rows: Rows) -> _Scored:

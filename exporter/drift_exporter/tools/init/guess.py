@@ -13,7 +13,7 @@ from drift_exporter.tools.init.personal import PERSONAL_NAME, personal_values
 from drift_exporter.tools.init.sample import Sampled
 from drift_exporter.tools.init.spelling import are_codes
 
-ID_NAME = r"(.*_)?(id|uuid|guid|pk)"
+ID_NAME = r"(.*_)?(id|uuid|guid|pk|rowid)"
 # Each of these has a few rows and never comes back, unlike a store or a product.
 _PASSING_ID = (
     r"id|uuid|guid|pk|(.*_)?(order|transaction|txn|payment|invoice|booking|ticket|case|request|trace|span"
@@ -34,6 +34,7 @@ _WORDS_OF_A_SENTENCE = 4
 _FEW_MESSAGES = 10
 _TEXTS_READ = 300
 _SHORTEST_EMBEDDING = 4
+_LARGEST_BYTE = 255
 _LONGEST_NAME = 200
 _SMALLEST_PHONE = 1_000_000
 
@@ -43,6 +44,10 @@ class Guesses:
     columns: dict[str, Column] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     """Each name has its reason, such as `an identifier`."""
+
+    def leave_out(self, name: str, reason: str) -> None:
+        del self.columns[name]
+        self.left_out[name] = reason
 
 
 def sort_columns(sample: Iterable[Sampled]) -> Guesses:
@@ -181,8 +186,12 @@ def _is_row_number(column: Sampled) -> bool:
 
 def _is_embedding(column: Sampled) -> bool:
     vectors = column.structures[:50]
-    return (
-        len({len(vector) for vector in vectors}) == 1
-        and len(vectors[0]) >= _SHORTEST_EMBEDDING
-        and all(type(number) in (int, float) for vector in vectors for number in vector)
-    )
+    numbers = [number for vector in vectors for number in vector]
+    if len({len(vector) for vector in vectors}) != 1 or len(vectors[0]) < _SHORTEST_EMBEDDING:
+        return False
+    if not all(type(number) in (int, float) for number in numbers):
+        return False
+    # Whole numbers name items or tokens, unless they are bytes that repeat, as pixels and flags do.
+    are_whole = all(number >= 0 and number % 1 == 0 for number in numbers)
+    are_bytes = max(numbers) <= _LARGEST_BYTE and any(len(set(vector)) < len(vector) for vector in vectors)
+    return are_bytes or not are_whole

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from drift_exporter.config.data import Relation
+from drift_exporter.config.places import Address, Place, names_a_bucket, place_of
 from drift_exporter.errors import InputError
+from drift_exporter.tools.init.sample import Sampled
 
 URL_VARIABLE = "DATABASE_URL"
 _DATABASE_FILES = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".duckdb": "duckdb"}
@@ -18,10 +20,12 @@ _WITHOUT_SECRET = re.compile(rf"[\w+]+://([\w.-]+@)?[\w.-]*(:\d+)?(/[\w./-]*)?{_
 @dataclass(frozen=True)
 class Origin:
     url: str | None
-    file: Path | None
+    file: Place | None
 
     @classmethod
     def parse(cls, source: str) -> "Origin":
+        if names_a_bucket(source):
+            return cls(None, _address(source))
         if "://" in source:
             return cls(source.strip(), None)
         path = Path(source).expanduser().absolute()
@@ -43,10 +47,11 @@ class Origin:
 
     def labels(self, place: str, predictions: Relation) -> Relation:
         """Beside a database, labels are in a table unless the place is plainly a path."""
-        path = Path(place).expanduser().absolute()
+        path = _address(place) if names_a_bucket(place) else Path(place).expanduser().absolute()
         if self.file:
             return predictions.model_copy(update={"file": path})
-        return Relation(file=path) if re.search(r"[/*]", place) or path.is_file() else Relation(table=place)
+        is_a_file = isinstance(path, Address) or re.search(r"[/*]", place) or path.is_file()
+        return Relation(file=path) if is_a_file else Relation(table=place)
 
     @property
     def scheme(self) -> str:
@@ -58,6 +63,16 @@ class Origin:
             return local[1] + path_in(folder, Path(local[2]).expanduser())
         return self.url if self.url and _WITHOUT_SECRET.fullmatch(self.url) else None
 
+    def sql_for(self, column: Sampled) -> str:
+        """Return how a condition in a config names the column."""
+        return (
+            column.catalog.sql_of(column.name) if column.key and column.catalog else self.quote(column.name)
+        )
+
+    def literal(self, text: str) -> str:
+        escaped = text.replace("\\", "\\\\") if self.scheme in ("mysql", "mariadb") else text
+        return "'" + escaped.replace("'", "''") + "'"
+
     def quote(self, name: str) -> str:
         """A column's name stays bare in SQL only where it could not be taken for a keyword."""
         if re.fullmatch(r"status|(?!current_)[a-z][a-z\d]*(_[a-z\d]+)+", name):
@@ -66,7 +81,17 @@ class Origin:
         return mark + name.replace(mark, mark * 2) + mark
 
 
-def path_in(folder: Path, path: Path) -> str:
-    """A path that lies in the folder is relative, so that the two can move together."""
-    path, folder = path.absolute(), folder.absolute()
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+def _address(text: str) -> Place:
+    try:
+        return place_of(text.strip())
+    except ValueError as error:
+        raise InputError(f"a file {error}") from None
+
+
+def path_in(folder: Path, place: Place) -> str:
+    """Return the place as a config names it. A path in the folder is relative, so both can be moved."""
+    if isinstance(place, Address):
+        return str(place)
+    path = place.absolute()
+    is_inside = path.is_relative_to(folder.absolute())
+    return (path.relative_to(folder.absolute()) if is_inside else path).as_posix()

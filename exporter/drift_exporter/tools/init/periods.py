@@ -28,6 +28,7 @@ _MIN_ROWS = Thresholds().min_rows
 _ROWS_PER_THIN_WINDOW = 50
 _SHORTEST_HISTORY = 10 * MINUTE
 _SPANS = 12
+_STRAY_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -115,12 +116,23 @@ def _gap(counts: dict[int, int], unit: int) -> float:
 
 
 def _without_strays(counts: dict[int, int]) -> dict[int, int]:
-    """A few rows long before or after the rest, as from a trial, say nothing of the traffic."""
-    times, before = list(counts), np.cumsum(list(counts.values()))
-    long, few = max(WEEK, 10 * _gap(counts, HOUR)), min(FEWEST_ROWS, 0.02 * before[-1])
-    breaks = [at for at in range(1, len(times)) if times[at] - times[at - 1] > long]
-    first = max((at for at in breaks if before[at - 1] <= few), default=0)
-    stop = min((at for at in breaks if before[-1] - before[at - 1] <= few), default=len(times))
+    """Drop the rows that lie far from the rest, as from a trial or a backfill, if they are few."""
+    times = list(counts)
+    before = np.cumsum(list(counts.values()))
+    few = min(FEWEST_ROWS, _STRAY_SHARE * before[-1])
+    long_pause = max(WEEK, 10 * _gap(counts, HOUR))
+    first = 0
+    stop = len(times)
+    for at in range(1, len(times)):
+        pause = times[at] - times[at - 1]
+        earlier = before[at - 1]
+        later = before[-1] - earlier
+        # Whatever their number, rows belong to another era if the pause outlasts a greater number after it.
+        is_another_era = pause > times[-1] - times[at] and earlier < later
+        if pause > long_pause and (earlier <= few or is_another_era):
+            first = at
+        elif pause > long_pause and later <= few:
+            stop = min(stop, at)
     return {at: counts[at] for at in times[first:stop]}
 
 

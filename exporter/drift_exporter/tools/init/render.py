@@ -14,9 +14,9 @@ from drift_exporter.config.data import Relation
 from drift_exporter.config.values import format_duration
 from drift_exporter.monitor.wording.formats import counted, printable
 from drift_exporter.streams import LABELS, PREDICTIONS
-from drift_exporter.tools.init.draft import Draft
+from drift_exporter.tools.init.drafted import Draft, place_keys
 from drift_exporter.tools.init.guess import Guesses
-from drift_exporter.tools.init.labels import name_of
+from drift_exporter.tools.init.neighbours import name_of
 from drift_exporter.tools.init.origin import URL_VARIABLE, Origin, path_in
 
 SCHEMA_FILE = "drift.schema.json"
@@ -55,7 +55,8 @@ def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
     if late := draft.patience.get(PREDICTIONS):
         keys["expect_every"] = format_duration(late.expect_every)
         yield f"# expect_every is how long a silence is normal: {late.reason}."
-    yield f"predictions: {_value(keys)}  # guess"
+    titles = [layout.title for layout in draft.view.layouts if layout.title]
+    yield from _entry("predictions", keys, f"  # guess: {titles[0]}" if titles else "  # guess")
     yield f"# A period when the model was known to be good. This one has {periods.reference_rows:,} rows."
     remarks = {
         "reference": "guess",
@@ -67,6 +68,8 @@ def _monitor(draft: Draft, folder: Path) -> Iterator[str]:
     yield from _columns("features", "what goes into the model", draft.features)
     yield from _columns("outputs", "what comes out", draft.outputs)
     yield from _block("shares", "SQL conditions whose rate matters", draft.shares)
+    if draft.slices:
+        yield f"slices: {_value(draft.slices)}  # each is also watched on its own"
     if draft.score:
         meaning = "the probability of true" if "positive" in draft.score else "confidence in the answer"
         meaning = "the probability of each class" if "classes" in draft.score else meaning
@@ -130,14 +133,25 @@ def _labels(draft: Draft, folder: Path) -> Iterator[str]:
 
 
 def _place_in(folder: Path, relation: Relation) -> dict[str, object]:
-    keys = relation.model_dump(exclude_none=True)
-    return keys | ({"file": path_in(folder, relation.file)} if relation.file else {})
+    return place_keys(relation) | ({"file": path_in(folder, relation.file)} if relation.file else {})
 
 
 def _block(key: str, meaning: str, entries: Mapping[str, object]) -> Iterator[str]:
     if entries:
         yield f"{key}:  # guess: {meaning}"
-        yield from (f"  {_name(name)}: {_value(value)}" for name, value in entries.items())
+        yield from (f"  {line}" for name, value in entries.items() for line in _entry(name, value))
+
+
+def _entry(key: str, value: object, remark: str = "") -> Iterator[str]:
+    """Yield a key with its value, on one line unless it holds a query."""
+    if isinstance(value, dict) and "query" in value:
+        yield f"{_name(key)}:{remark}"
+        yield from (f"  {line}" for name, item in value.items() for line in _entry(name, item))
+    elif key == "query" and isinstance(value, str) and "\n" in value:
+        yield "query: |"
+        yield from (f"  {line}" for line in value.splitlines())
+    else:
+        yield f"{_name(key)}: {_value(value)}{remark}"
 
 
 def _name(text: str) -> str:

@@ -1,10 +1,11 @@
 """A column's name and values suggest what it is for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from drift_exporter.tools.init.guess import ID_NAME, is_prose, is_time, type_of, why_not, why_personal
-from drift_exporter.tools.init.sample import Sampled, words_in
+from drift_exporter.tools.init.sample import NEARLY_ALL, Sampled, words_in
 
 PREDICTED = "predicted|predictions?|preds?|decision|outputs?|forecast|estimated?|yhat|hat"
 TRUE = "actual|true|truth|ground|correct|corrected|observed|reviewed|gold|human|final"
@@ -22,11 +23,27 @@ _GENERATED = (
     r"|(finish|stop)_reason"
 )
 _RUN = r"(.*_)?(batch|run|job)(_(id|uuid|key|name|number|no|date|day|ts|time|timestamp|at))?"
+_LATENCY = "(.*_)?latency|elapsed|(response|inference|processing|execution)_(time|duration)"
+_UNITS = {"ms": "ms|millis|milliseconds", "s": "s|secs?|seconds", "us": "us|micros|microseconds"}
+
+
+class Latency(NamedTuple):
+    column: Sampled
+    unit: str
 
 
 def first_named(columns: Sequence[Sampled], *patterns: str) -> Sampled | None:
-    """The earliest pattern that any column fits decides."""
+    """Return the first column that fits the earliest pattern which any does."""
     return next((column for pattern in patterns for column in columns if column.is_named(pattern)), None)
+
+
+def _fullest_first(columns: Iterable[Sampled]) -> list[Sampled]:
+    return sorted(columns, key=lambda column: -round(column.filled_share, 1))
+
+
+def _nearly_all_within(column: Sampled, low: float, high: float) -> bool:
+    inside = sum(low <= number <= high for number in column.numbers)
+    return inside > 0 and inside >= NEARLY_ALL * len(column.numbers)
 
 
 def subject_of(name: str) -> str:
@@ -95,9 +112,9 @@ def find_version(columns: Sequence[Sampled]) -> Sampled | None:
 
 
 def find_score(columns: Sequence[Sampled]) -> Sampled | None:
-    shares = [
-        c for c in columns if c.numbers and not c.is_flag and 0 <= min(c.numbers) <= max(c.numbers) <= 1
-    ]
+    shares = _fullest_first(
+        column for column in columns if not column.is_flag and _nearly_all_within(column, 0, 1)
+    )
     return first_named(shares, "confidence|probability|proba|prob|score", SCORE)
 
 
@@ -112,6 +129,16 @@ def is_probability_of(score: Sampled, flag: Sampled) -> bool:
     # Leave room for a threshold that was moved.
     lowest = sorted(by_flag[True])[len(by_flag[True]) // 10]
     return lowest >= sorted(by_flag[False])[len(by_flag[False]) * 9 // 10]
+
+
+def is_input(column: Sampled) -> bool:
+    """Return whether it lies inside the model's input, where its own name says nothing of its part."""
+    return bool(column.key) and column.name.partition(".")[0].lower() in ("input", "inputs")
+
+
+def is_in_a_request(column: Sampled) -> bool:
+    outermost = "_".join(words_in(column.name.partition(".")[0]))
+    return bool(re.fullmatch("request(_(body|payload|json|data))?|inputs?|payload|instances|body", outermost))
 
 
 def is_predicted(column: Sampled) -> bool:
@@ -144,17 +171,22 @@ def is_truth(column: Sampled) -> bool:
     return named and not is_predicted(column) and not is_handoff(column)
 
 
-def find_latency(columns: Sequence[Sampled]) -> tuple[Sampled, str] | None:
-    units = {"ms": "ms|millis|milliseconds", "s": "s|secs?|seconds", "us": "us|micros|microseconds"}
-    numeric = [column for column in columns if column.numbers]
-    for unit, spellings in units.items():
-        if column := first_named(numeric, f"((.*_)?latency|elapsed|(response|inference)_time)_({spellings})"):
-            return column, unit
-    return None
+def find_latency(columns: Sequence[Sampled]) -> Latency | None:
+    found = (
+        Latency(column, unit)
+        for column in _fullest_first(columns)
+        for unit, spellings in _UNITS.items()
+        if column.numbers and column.is_named(f"({_LATENCY})_({spellings})")
+    )
+    return next(found, None)
 
 
 def find_http_status(columns: Sequence[Sampled]) -> Sampled | None:
-    codes = [c for c in columns if c.kind == "integer" and "200" in c.distinct and max(c.numbers) < 600]
+    codes = _fullest_first(
+        column
+        for column in columns
+        if column.kind == "integer" and "200" in column.distinct and _nearly_all_within(column, 0, 599)
+    )
     return first_named(codes, "(http_|response_)?status(_code)?")
 
 

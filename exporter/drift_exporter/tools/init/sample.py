@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,10 +17,15 @@ from drift_exporter.sources.nested import spell_key
 from drift_exporter.sources.surrogates import mended
 from drift_exporter.tools.init.personal import personal_values
 
+NEARLY_ALL = 0.99
+"""What holds for this share of the rows is taken to hold, and the others for strays."""
+
 _SAMPLE_ROWS = 3000
 _FEWEST_VALUES = 30
 _MOST_KEYS = 1000
 _DEEPEST = 12
+# A longer list of numbers is more likely an embedding than a row of features.
+_MOST_POSITIONS = 128
 _SCALAR = (str, int, float)
 _STRUCTURE = (dict, list)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
@@ -112,6 +118,20 @@ class Sampled:
             filled, distinct = self.catalog.count_distinct(self.name)
         return distinct / max(1, filled)
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether every row has the same value. A rare one may escape a sample, so all are asked."""
+        if len(self.distinct) != 1 or self.filled_share < 1:
+            return False
+        is_all = self.catalog is None or self.rows <= len(self.values) or self.structures
+        return bool(is_all or (self.catalog and self.catalog.count_distinct(self.name)[1] == 1))
+
+    @property
+    def varies(self) -> bool:
+        """Whether more than a few stray rows differ from the commonest value, or from NULL."""
+        ((_, rows),) = Counter(map(str, self.values)).most_common(1)
+        return rows < NEARLY_ALL * len(self.values)
+
     @cached_property
     def numbers(self) -> list[float]:
         """Only finite values count, and they may be written as text."""
@@ -150,6 +170,8 @@ def _opened(
 ) -> Iterator[Sampled]:
     for column in _with_rare_values(catalog, columns):
         can_hold = column.kind in ("json", "text", "other") and column.name.lower() not in closed
+        if can_hold and catalog.is_a_file and _is_a_row_without_names(column):
+            column = replace(column, values=list(map(_by_position, column.values)))
         objects = [value for value in column.structures if isinstance(value, dict)] if can_hold else []
         if 2 * len(objects) <= len(column.filled) or depth == _DEEPEST:
             yield replace(column, kind=_kind_of(column.filled)) if column.kind == "json" else column
@@ -167,6 +189,22 @@ def _opened(
             yield replace(column, unopened=f"objects with more than {_MOST_KEYS:,} different keys")
         else:
             yield replace(column, unopened="JSON that the database cannot read" if keys else "empty objects")
+
+
+def _is_a_row_without_names(column: Sampled) -> bool:
+    """Return whether a model's input or output is a list of values, as a line of CSV is."""
+    lists = [value for value in column.structures if isinstance(value, list)]
+    if column.words[0] not in ("input", "output") or not lists:
+        return False
+    ((length, rows),) = Counter(map(len, lists)).most_common(1)
+    kinds = {type(value) for values in lists for value in values}
+    is_flat = not kinds.intersection(_STRUCTURE)
+    return is_flat and 2 * rows > len(column.filled) and (length <= _MOST_POSITIONS or str in kinds)
+
+
+def _by_position(value: Any) -> Any:
+    parsed = _parsed(value)
+    return {str(at): part for at, part in enumerate(parsed)} if isinstance(parsed, list) else value
 
 
 def _members(catalog: Catalog, column: Sampled, keys: list[str], taken: set[str]) -> list[Sampled]:

@@ -68,10 +68,9 @@ class Clock:
         if cycle := cycle or next(by_values, None):
             is_covered = self._window >= _CYCLES[cycle][0]
             return None if is_covered else f"follows the {cycle}, which outlasts the window"
-        if column.mentions(_CALENDAR_WORD):
-            is_constant = len(column.distinct) == 1 and column.is_named(f"(.*_)?({_CALENDAR_WORD})")
-            if is_constant or any(_tells(self._part(form), values) for form in (*_CALENDAR, "%j")):
-                return "follows the calendar"
+        forms = (*_CALENDAR, "%j") if column.mentions(_CALENDAR_WORD) else ()
+        if any(_tells(self._part(form), values) for form in forms):
+            return "follows the calendar"
         if type_of(column) == "numeric":
             return "grows or shrinks with the time" if self._is_monotonic(values) else None
         is_passing = len(column.distinct) >= _STRETCHES and _tells(values, self._stretches)

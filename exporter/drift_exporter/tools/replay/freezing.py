@@ -12,6 +12,7 @@ from urllib.parse import quote
 import numpy as np
 
 from drift_exporter.config.data import ReferenceSettings
+from drift_exporter.config.places import Place
 from drift_exporter.config.thresholds import Thresholds
 from drift_exporter.config.values import SECONDS_IN, format_duration, format_instant, parse_instant
 from drift_exporter.config.versioned import VERSION_MARK, path_for
@@ -22,7 +23,7 @@ from drift_exporter.monitor.monitor import Monitor
 from drift_exporter.monitor.plan import Plan, sliced_fields
 from drift_exporter.monitor.reference.content import Reference
 from drift_exporter.monitor.reference.limits import FEWEST_WINDOWS
-from drift_exporter.monitor.reference.profile import open_profile, write_profile
+from drift_exporter.monitor.reference.profile import open_profile, profile_stamp, write_profile
 from drift_exporter.monitor.reference.profile_format import reference_hash
 from drift_exporter.monitor.timeline import Timeline
 from drift_exporter.monitor.wording.formats import printable
@@ -40,7 +41,7 @@ _DEFAULT_PERIOD = 4 * int(SECONDS_IN["w"])
 
 
 def freeze_monitor(
-    monitor: Monitor, path: Path, period: Period | None, now: int, version: str | None = None
+    monitor: Monitor, path: Place, period: Period | None, now: int, version: str | None = None
 ) -> list[str]:
     """The lines say what was written. If anything fails, `path` is left as it was."""
     chosen = monitor.settings.reference
@@ -51,13 +52,13 @@ def freeze_monitor(
     if chosen.end is not None and chosen.end > now:
         raise InputError(f"the period ends at {format_instant(chosen.end)}, which is yet to come")
     reader = monitor.altered(reference=chosen) if version is None else monitor.of_one_version(version, chosen)
-    timeline = reader.timeline_at(now)
+    timeline = reader.timeline_at(now, since=now)
     if reader.problems:
         raise InputError("; ".join(reader.problems))
 
     reference = _without_identifiers(timeline.reference, timeline.plan)
     warnings = list(_warnings(timeline, chosen.period))
-    if monitor.settings.reference.template:
+    if monitor.settings.reference.template and isinstance(path, Path):
         path.parent.mkdir(parents=True, exist_ok=True)
     write_profile(path, timeline.plan, reference, now)
     return [
@@ -70,7 +71,7 @@ def freeze_monitor(
 
 def _what_to_read(chosen: ReferenceSettings, period: Period | None) -> ReferenceSettings:
     if chosen.profile and not period:
-        if not chosen.profile.exists():
+        if not profile_stamp(chosen.profile):
             raise InputError(f"{chosen.profile} does not exist yet, so give --start and --end")
         stored = open_profile(chosen.profile)
         if stored.get("training_set") or not stored.get("period"):
@@ -85,7 +86,7 @@ def _what_to_read(chosen: ReferenceSettings, period: Period | None) -> Reference
 
 
 def _what_to_read_of(
-    monitor: Monitor, version: str, path: Path, period: Period | None, now: int
+    monitor: Monitor, version: str, path: Place, period: Period | None, now: int
 ) -> ReferenceSettings:
     """Return a version's own holdout, if each has one, and the part of the period in which it served."""
     chosen = monitor.settings.reference
@@ -93,7 +94,7 @@ def _what_to_read_of(
         chosen = chosen.of_version(version)
         if period is None:
             return chosen
-    elif period is None and chosen.profile and path.exists():
+    elif period is None and chosen.profile and profile_stamp(path):
         return _what_to_read(chosen.model_copy(update={"profile": path}), None)
 
     start, end = period or (0, now)
@@ -159,26 +160,26 @@ def _warnings(timeline: Timeline, period: Period | None) -> Iterator[str]:
 
 
 def destinations(
-    monitors: list[Monitor], config: Path, output: Path | None, version: str | None = None
-) -> list[Path]:
+    monitors: list[Monitor], config: Path, output: Place | None, version: str | None = None
+) -> list[Place]:
     paths = [_destination(monitor, config, output, version) for monitor in monitors]
     for monitor, path in zip(monitors, paths, strict=True):
         if paths.count(path) > 1:
             raise InputError(f"several monitors use {path}; choose the one to freeze with --monitor")
         is_named = path == _named_profile(monitor, version)
-        if not (path.parent.is_dir() or (is_named and version is not None)):
+        if isinstance(path, Path) and not (path.parent.is_dir() or (is_named and version is not None)):
             raise InputError(f"cannot write {path}: there is no folder {path.parent}")
         if not is_named and holds_something_else(path):
             raise InputError(f"{path} exists and is not a profile; choose another --output")
     return paths
 
 
-def _named_profile(monitor: Monitor, version: str | None) -> Path | None:
+def _named_profile(monitor: Monitor, version: str | None) -> Place | None:
     profile = monitor.settings.reference.profile
     return profile if profile is None or version is None else path_for(profile, version)
 
 
-def _destination(monitor: Monitor, config: Path, output: Path | None, version: str | None) -> Path:
+def _destination(monitor: Monitor, config: Path, output: Place | None, version: str | None) -> Place:
     settings = monitor.settings
     if version is None:
         if settings.reference.template:
@@ -189,7 +190,7 @@ def _destination(monitor: Monitor, config: Path, output: Path | None, version: s
     return path_for(output or _template_of(monitor, config), version)
 
 
-def _template_of(monitor: Monitor, config: Path) -> Path:
+def _template_of(monitor: Monitor, config: Path) -> Place:
     reference = monitor.settings.reference
     if reference.profile and reference.template:
         return reference.template
@@ -201,10 +202,14 @@ def _beside(config: Path, name: str, version: str = "") -> Path:
     return config.parent / f"{stem}{version}.profile.json"
 
 
-def how_to_use(monitor: Monitor, path: Path, config: Path, version: str | None = None) -> Iterator[str]:
+def how_to_use(monitor: Monitor, path: Place, config: Path, version: str | None = None) -> Iterator[str]:
     used = _named_profile(monitor, version)
-    if used is None or used.resolve() != path.resolve():
+    if used is None or _resolved(used) != _resolved(path):
         if version is not None and path == path_for(template := _template_of(monitor, config), version):
             path = template
-        name = json.dumps(os.path.relpath(path, config.parent), ensure_ascii=False)
-        yield f"  to use it, set  reference: {{profile: {name}}}"
+        name = os.path.relpath(path, config.parent) if isinstance(path, Path) else str(path)
+        yield f"  to use it, set  reference: {{profile: {json.dumps(name, ensure_ascii=False)}}}"
+
+
+def _resolved(place: Place) -> Place:
+    return place.resolve() if isinstance(place, Path) else place
