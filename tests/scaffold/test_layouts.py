@@ -1,4 +1,4 @@
-"""On each platform's log, `init` with no edit writes a config that is quiet, and then tells of a seeded fault."""
+"""On each platform's log, `init` with no edit writes a quiet config that tells of a seeded fault."""
 
 import base64
 import json

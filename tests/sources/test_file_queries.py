@@ -1,6 +1,7 @@
 """A query beside a file reshapes each row alone."""
 
 import json
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,8 @@ def numbers(monitor):
     return metrics("window_rows"), round(metrics("psi"), 9), round(metrics("p_value", test="ks"), 9)
 
 
-def numbers_of(rows):
+def numbers_of(files):
+    rows = chain.from_iterable(files)
     Path("flat.csv").write_text("ts,price\n" + "".join(f"{at},{price}\n" for at, price in rows))
     with opened(file="flat.csv") as (monitor,):
         return numbers(monitor)
@@ -52,18 +54,18 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def test_files_that_come_and_go_give_the_numbers_of_their_flat_rows():
     flat = {hour: write_hour(hour) for hour in range(47)}
     with opened(file="log", query=QUERY) as (monitor,):
-        assert numbers(monitor) == numbers_of(sum(flat.values(), []))
+        assert numbers(monitor) == numbers_of(flat.values())
         flat[47] = write_hour(47)
         Path("log/30.jsonl").unlink()
         del flat[30]
-        assert numbers(monitor) == numbers_of(sum(flat.values(), []))
+        assert numbers(monitor) == numbers_of(flat.values())
 
 
 def test_a_query_can_name_each_rows_file():
     flat = [write_hour(hour) for hour in range(48)]
     query = f"{QUERY} and filename not like '%/40.jsonl' and last_modified > '2020-01-01'"
     with opened(file="log", query=query) as (monitor,):
-        assert numbers(monitor) == numbers_of(sum(flat[:40] + flat[41:], []))
+        assert numbers(monitor) == numbers_of(flat[:40] + flat[41:])
 
 
 @pytest.mark.parametrize(
