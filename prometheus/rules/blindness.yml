@@ -32,10 +32,6 @@ groups:
           )
           unless on (monitor) (drift_up > drift_stale or monitor:drift_removed:info offset 1m)
 
-      # The links that a monitor last had.
-      - record: monitor:drift_links:info
-        expr: topk by (monitor) (1, drift_links_info or last_over_time(drift_links_info[1d]) unless on (monitor) drift_up)
-
       # An outage keeps the subject that it first fired with until a replica is healthy, so it is one message.
       - alert: MonitorBlind
         expr: |

@@ -53,6 +53,10 @@ groups:
           topk by (monitor, finding, subject) (1, drift_finding_info)
           or on (monitor, finding, subject) 0 * finding:drift_words:info and on (monitor, finding, subject) finding:drift_alerting:since
 
+      # The links that a monitor last had. In another group, they could come after its first message.
+      - record: monitor:drift_links:info
+        expr: topk by (monitor) (1, drift_links_info or last_over_time(drift_links_info[1d]) unless on (monitor) drift_up)
+
       # The settings that a monitor last ran with, so that an edit shows across a restart too.
       - record: monitor:drift_settings:info
         expr: |
