@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import drift_exporter
-from tests.benchmarks import advised, commands, folders, grids, light, models, targets
+from tests.benchmarks import advised, buckets, commands, folders, grids, light, models, targets
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.measuring import note
 from tests.benchmarks.stores import Stores
@@ -27,6 +27,7 @@ SECTIONS = {
     "models": models.models,
     "estimates": models.estimates,
     "files": folders.files,
+    "buckets": buckets.buckets,
     "commands": commands.commands,
 }
 
