@@ -175,7 +175,7 @@ def test_a_url_with_a_secret_is_not_written(url):
 
 
 def test_a_password_reaches_neither_the_config_nor_the_terminal(postgres_database):
-    postgres_database.load("rows", {"at": spread(50, 5), "language": ["en"] * 50})
+    postgres_database.load("rows", {"at": spread(50, 5), "language": ["en", "fr"] * 25})
     url = postgres_database.url + ("&" if "?" in postgres_database.url else "?") + "sslpassword=hunter2"
     said, written = run("init", url), Path("drift.yml").read_text()
     assert "hunter2" not in said + written
@@ -183,7 +183,7 @@ def test_a_password_reaches_neither_the_config_nor_the_terminal(postgres_databas
 
 
 def test_paths_are_written_for_the_configs_folder(sqlite_database, monkeypatch):
-    sqlite_database.load("rows", {"at": spread(1500, 4), "language": ["en"] * 1500})
+    sqlite_database.load("rows", {"at": spread(1500, 4), "language": ["en", "fr"] * 750})
     monkeypatch.chdir(sqlite_database.path.parent)
     run("init", "sqlite:///data.sqlite", "-c", "elsewhere/drift.yml")
     run("check", "-c", "elsewhere/drift.yml")

@@ -90,7 +90,7 @@ def test_init_gives_them_no_role(run, tmp_path):
     write(
         tmp_path / "p.jsonl",
         lambda at: {
-            "params": {"client": PEOPLE[at % 6], "city": "New York"},
+            "params": {"client": PEOPLE[at % 6], "city": ("New York", "Oslo")[at % 2]},
             "scores": {PEOPLE[at % 6]: 1},
             "predicted_owner": PEOPLE[at % 5],
             "version": ADDRESSES[at % 2],

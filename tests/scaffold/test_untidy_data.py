@@ -117,10 +117,9 @@ def test_columns_that_tell_the_time_are_left_out(sqlite_database):
     sqlite_database.load("scores", {"loaded": instants(0 * at + at[-1]), "at": instants(at)} | columns)
     features = Written(sqlite_database, at[-1] + 60).draft.features
     assert set(features.columns) == {"weekday", "hour", "year_built", "tenure_month", "weather", "plan"}
-    assert features.left_out == dict.fromkeys(
-        ["year", "order_month", "m", "wk", "f7"], "follows the calendar"
-    ) | {
+    assert features.left_out == dict.fromkeys(["order_month", "m", "wk", "f7"], "follows the calendar") | {
         "loaded": "a time",
+        "year": "constant",
         "total": "grows or shrinks with the time",
         "basket": "its values come and go with the time",
         "added": "empty in the reference period",
@@ -205,7 +204,8 @@ def test_monthly_runs_with_decisions_that_another_table_reviews(sqlite_database)
 
 def test_labels_that_never_join(sqlite_database):
     at, late = spread(1500, MONDAY, MONDAY + 5 * DAY), noise(1500) > 0
-    sqlite_database.load("scores", {"id": np.arange(1500), "at": instants(at), "predicted_late": late})
+    scores = {"id": np.arange(1500), "at": instants(at), "x": noise(1500, 1), "predicted_late": late}
+    sqlite_database.load("scores", scores)
     reviews = {
         "score_id": np.arange(1500) + 9000,
         "of": np.arange(1500),

@@ -90,7 +90,7 @@ def window_rows(monitor):
 
 
 def test_more_than_a_page_of_keys_is_read_once_and_as_a_folder_is(logs, monitor_of):
-    parts = np.array_split(np.arange(48 * 30), 1050)
+    parts = np.array_split(np.arange(48 * 30), 1010)
     every = pd.concat(map(rows, range(48)))
     objects = {f"p/{at:04}.csv": as_csv(every.iloc[part]) for at, part in enumerate(parts)}
     logs.put(objects | {"p/_SUCCESS": b"", "p/.hidden.csv": b"at,x\n1,1\n", "p2/other.csv": as_csv(rows(30))})

@@ -14,6 +14,7 @@ from drift_exporter.sources.engines.duck import Duck
 from drift_exporter.sources.files import source
 from drift_exporter.sources.files.finding import find_files
 from drift_exporter.sources.files.reader import open_folder
+from drift_exporter.sources.files.survey import Found
 from drift_exporter.sources.requests import Rows, Steps
 from tests.watching import HOUR, MONDAY, period
 
@@ -158,9 +159,9 @@ def test_text_is_parsed_once_and_its_copy_goes_with_it(duck, tmp_path, monkeypat
     folder, found = None, {}
     for at in range(3):
         (path := logs / name.format(at)).write_text(text.format(at) + "\n" * 100_000)
-        found = found | find_files(logs)
-        folder = opened(duck, logs, found, folder)
+        found = found | find_files(logs).signatures
+        folder = opened(duck, logs, Found(found), folder)
         path.unlink()  # So it cannot be read again.
     assert duck.execute(f"SELECT sum(x) FROM {folder.all_rows}").fetchall() == [(3,)]
-    folder = opened(duck, logs, dict(list(found.items())[:2]), folder)
+    folder = opened(duck, logs, Found(dict(list(found.items())[:2])), folder)
     assert len(list(copies.iterdir())) == 2

@@ -72,7 +72,7 @@ class Relation(Section):
 
     def require_one_place(self) -> None:
         if self.places != 1:
-            raise ValueError("give exactly one of table, query and file, or a file and its query")
+            raise ValueError("give exactly one of table, query and file")
 
 
 class Predictions(Relation):

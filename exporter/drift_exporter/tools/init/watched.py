@@ -110,8 +110,10 @@ def require_an_input(draft: Draft, columns: Sequence[Sampled]) -> None:
         draft.notes.append("No input of the model was found, so drift in its inputs will not show.")
         return
     left_out = [f"{name} ({reason})" for name, reason in draft.features.left_out.items()]
-    raise InputError(
+    reasons = ", ".join(left_out[:_MOST_REASONS]) or "none"
+    refusal = (
         f"{name_of(draft.relation)} has no column to watch that is an input of the model, so nothing was "
-        f"written. Left out: {', '.join(left_out[:_MOST_REASONS]) or 'none'}. If the inputs are inside "
-        "a list or a text, write a config whose `query` takes them out; see docs/logs.md"
+        f"written. Left out: {reasons}."
     )
+    advice = "If the inputs are inside a list or a text, write a config whose `query` takes them out."
+    raise InputError(" ".join([refusal, *draft.notes, advice]))
