@@ -147,3 +147,10 @@ def test_a_file_that_is_gone_fails_the_refresh(monitor_of):
     next(Path("t").glob("*/*.parquet")).unlink()
     with pytest.raises(DriftError, match=r"parquet: cannot be read: No such file"):
         monitor_of("t").refresh(NOW)
+
+
+def test_a_file_of_rows_from_before_any_window_is_not_read(monitor_of):
+    deltalake.write_deltalake("t", rows().assign(at=lambda frame: frame["at"] - pd.Timedelta(days=400)))
+    next(Path("t").glob("*.parquet")).unlink()
+    deltalake.write_deltalake("t", rows(), mode="append")
+    assert_has_the_numbers_of(rows(), monitor_of("t"), monitor_of)

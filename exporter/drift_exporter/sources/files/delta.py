@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ from drift_exporter.sources.files.quoting import literal
 from drift_exporter.sources.files.survey import Copy, Fetch
 
 _STORAGE_OPTIONS = CLIENT_OPTIONS | {"max_retries": str(MOST_RETRIES)}
+# The statistics are left in Arrow, since they have several values for each column of each file.
+_FACTS_OF_A_FILE = "path", "size_bytes", "modification_time", "partition", "deletion_vector"
 
 
 class DeltaFiles:
@@ -32,6 +35,9 @@ class DeltaFiles:
         self._version: object = None
         self._schema: Json = {}
         self._actions: dict[str, Json] = {}
+        self._maxima: Any = None
+        self._latest: dict[str | None, dict[str, object]] = {}
+        """For each column that was asked about, each file's greatest value."""
         self._known: list[Stored] = []
         self._deleted: dict[str, list[int]] | None = None
         self._lock = threading.Lock()
@@ -66,8 +72,12 @@ class DeltaFiles:
 
     def _read_the_log(self) -> None:
         self._schema = json.loads(self._table.schema().to_json())
-        actions = self._table.get_add_actions().to_struct_array().to_pylist()
+        listing = self._table.get_add_actions()
+        names = [name for name in _FACTS_OF_A_FILE if name in listing.column_names]
+        actions = listing.select(names).to_struct_array().to_pylist()
         self._actions = {unquote(action["path"]): action for action in actions}
+        self._maxima = listing["max"].combine_chunks() if "max" in listing.column_names else None
+        self._latest = {}
         self._deleted = None
         known = []
         columns = hash(repr(self._schema))
@@ -79,10 +89,22 @@ class DeltaFiles:
 
     def latest_time(self, stored: Stored, column: str | None) -> float:
         """Go by the log's statistics if it has any, since a compaction writes old rows anew."""
-        latest = (self._actions[stored.key].get("max") or {}).get(column)
+        if column not in self._latest:
+            self._latest[column] = self._maxima_of(column)
+        latest = self._latest[column].get(stored.key)
         if isinstance(latest, datetime):
             return latest.replace(tzinfo=latest.tzinfo or UTC).timestamp()
         return stored.written_at
+
+    def _maxima_of(self, column: str | None) -> dict[str, object]:
+        from arro3.core import struct_field
+
+        names = [] if self._maxima is None else [field.name for field in self._maxima.type.fields]
+        if column not in names:
+            return {}
+        return dict(
+            zip(self._actions, struct_field(self._maxima, names.index(column)).to_pylist(), strict=True)
+        )
 
     def name_of(self, stored: Stored) -> Place:
         if "://" in stored.key:  # A shallow clone names the files of another table in full.
@@ -101,7 +123,10 @@ class DeltaFiles:
         copy = Copy(folder=folder)
         try:
             rows = select_rows(fetch, place, self._schema, action.get("partition") or {}, deleted)
-            fetch(f"COPY ({rows}) TO {literal(copy.path)} (FORMAT parquet, USE_TMP_FILE false)")
+            if rows is None:
+                shutil.copyfile(place, copy.path)
+            else:
+                fetch(f"COPY ({rows}) TO {literal(copy.path)} (FORMAT parquet, USE_TMP_FILE false)")
         except duckdb.Error:
             raise OSError(errno.EIO, "it is damaged, or is not Parquet") from None
         return copy

@@ -18,8 +18,8 @@ _TYPES = {"byte": "TINYINT", "timestamp": "TIMESTAMPTZ", "timestamp_ntz": "TIMES
 
 def select_rows(
     fetch: Fetch, path: Path, schema: Json, partition: Mapping[str, object], deleted: Sequence[int]
-) -> str:
-    """Return a SELECT of the file's rows as the table has them."""
+) -> str | None:
+    """Return a SELECT of the file's rows as the table has them, or None if the file has them so."""
     file = f"{literal(glob.escape(str(path)))}, hive_partitioning = false, can_have_nan = true"
     stored = [(name, duckdb.sqltype(kind)) for name, kind, *_ in fetch(f"DESCRIBE FROM read_parquet({file})")]
     columns = dict(_fields("drift_stored", stored, schema))
@@ -28,6 +28,8 @@ def select_rows(
             value = partition[field["name"]]
             text = "NULL" if value is None else literal(str(value))
             columns[field["name"]] = f"CAST({text} AS {_TYPES.get(field['type'], field['type'])})"
+    if not deleted and columns == {name: f"drift_stored.{identifier(name)}" for name, _ in stored}:
+        return None
     selected = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in columns.items())
     if not deleted:
         return f"SELECT {selected} FROM read_parquet({file}) drift_stored"
@@ -49,7 +51,8 @@ def _fields(owner: str, stored: Sequence[tuple[str, Any]], declared: Json) -> It
 def _value(sql: str, stored: Any, declared: Json | str) -> str:
     if isinstance(declared, str):
         # Spark stores an instant without saying that it is one.
-        return f"CAST({sql} AS TIMESTAMPTZ)" if declared == "timestamp" else sql
+        is_unmarked = declared == "timestamp" and stored.id != "timestamp with time zone"
+        return f"CAST({sql} AS TIMESTAMPTZ)" if is_unmarked else sql
     if stored.id == "list":
         item = _value("drift_item", stored.child, declared["elementType"])
         return f"list_transform({sql}, lambda drift_item: {item})"
