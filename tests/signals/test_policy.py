@@ -38,8 +38,8 @@ def test_errors_that_rise_each_evening_are_quiet_and_a_lasting_rise_is_not(tmp_p
     shop.wrong, shop.delay = shop.random.random(len(shop.at)) < rate, shop.delay * 0 + 60
     config = watched(tmp_path, shop, slo={"agreement": 0.8})
     with open_monitors(config) as (monitor,):
-        events = detect(monitor.timeline_at(end := MONDAY + 6 * DAY), range(MONDAY // HOUR, end // HOUR))
-    assert len(events["adwin"])
+        end = MONDAY + 6 * DAY
+        assert len(detect(monitor.timeline_at(end), range(MONDAY // HOUR, end // HOUR), "adwin"))
     assert not messages(config, 3, 6)
 
     shop.wrong = shop.random.random(len(shop.at)) < 0.05 + 0.08 * (shop.day > 6)

@@ -71,9 +71,11 @@ def format_instant(seconds: float) -> str:
 
 def spell(value: object) -> str:
     """The one spelling that a category has everywhere: booleans are 1 and 0, and 2.0 is 2."""
-    if not isinstance(value, str | int | float | date):
+    if isinstance(value, float):
+        return str(int(value) if value.is_integer() else value)
+    if not isinstance(value, str | int | date):
         raise ValueError("must be a single value")
-    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
+    if isinstance(value, bool):
         value = int(value)
     return {"true": "1", "false": "0"}.get(str(value), str(value))
 

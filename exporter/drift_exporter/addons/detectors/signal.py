@@ -18,15 +18,15 @@ from drift_exporter.signals.agreement import ReviewAgreement, risk
 from drift_exporter.signals.roles import Diagnoser
 from drift_exporter.sources.dimensions import Arrival, Cross, Dimension, filled_cells
 from drift_exporter.sources.tallies import select
-from drift_exporter.stats.counts import Floats, Integers
+from drift_exporter.stats.counts import Flags, Floats, Integers
 from drift_exporter.streams import LABELS, Group
 
 ARRIVAL_SLOTS = 360
 EPOCH_WINDOWS = 4
 
 
-def detect(timeline: Timeline, steps: range) -> dict[str, Integers]:
-    """Return the steps, among these closed ones, in which each detector saw errors rise.
+def detect(timeline: Timeline, steps: range, detector: str) -> Integers:
+    """Return the steps, among these closed ones, in which the detector saw errors rise.
 
     Time is cut into epochs, counted from 1970. Each epoch has its own replay, which warms up on the epoch
     before. It also answers for the last window of that warm-up, so that no change falls between two
@@ -36,34 +36,35 @@ def detect(timeline: Timeline, steps: range) -> dict[str, Integers]:
     length = EPOCH_WINDOWS * window
     first_epoch = (steps.start - window) // length
     last_epoch = (steps.stop - 1 + window) // length
-    seen: set[tuple[int, str]] = set()
+    seen: set[int] = set()
     for epoch in range(first_epoch, last_epoch + 1):
         fed = range((epoch - 1) * length, min((epoch + 1) * length, steps.stop))
-        found = timeline.settled(("detectors", fed), partial(_replay, timeline, fed))
-        seen |= {(step, name) for step, name in found if step >= epoch * length - window}
-    events = {}
-    for name in DETECTORS:
-        ordered = np.array(sorted(step for step, detector in seen if detector == name), dtype=np.int64)
-        is_new = np.diff(ordered, prepend=ordered[:1] - window - 1) > window
-        events[name] = ordered[is_new & (ordered >= steps.start)]
+        found = timeline.settled(("detectors", detector, fed), partial(_rises, timeline, fed, detector))
+        seen |= {step for step in found if step >= epoch * length - window}
+    ordered = np.array(sorted(seen), dtype=np.int64)
+    is_new = np.diff(ordered, prepend=ordered[:1] - window - 1) > window
+    events: Integers = ordered[is_new & (ordered >= steps.start)]
     return events
 
 
-def _replay(timeline: Timeline, steps: range) -> list[tuple[int, str]]:
-    """Feed new detectors the reviews of these steps, and return each event's step and detector."""
+def _rises(timeline: Timeline, steps: range, detector: str) -> list[int]:
+    """Feed a new detector the reviews of these steps, and return the steps with an event."""
+    by_step = timeline.settled(("errors in order", steps), partial(_errors_by_step, timeline, steps))
+    if not by_step:
+        return []
+    detectors = Detectors([detector])
+    return [step for step, errors in by_step.items() if detectors.feed(errors)]
+
+
+def _errors_by_step(timeline: Timeline, steps: range) -> dict[int, Flags]:
     agreement = timeline.plan.agreement
     tally = timeline.tally_of(LABELS.totals, "arrival", steps)
-    arrivals = kept_by_key(select(tally, tally.origin == tally.key))
-    if not arrivals:
-        return []
-    detectors = Detectors()
-    found = []
-    for step, arrived in arrivals.items():
+    errors = {}
+    for step, arrived in kept_by_key(select(tally, tally.origin == tally.key)).items():
         slots = np.bincount(arrived.cell, arrived.sums[0], ARRIVAL_SLOTS * agreement.size)
         filled = slots.reshape(ARRIVAL_SLOTS, -1)[:, : filled_cells(agreement)]
-        errors = replay(np.maximum(filled, 0), seed=step)
-        found += [(step, name) for name in detectors.feed(errors)]
-    return found
+        errors[step] = replay(np.maximum(filled, 0), seed=step)
+    return errors
 
 
 class ErrorRate(LabelSignal):
@@ -81,9 +82,9 @@ class ErrorRate(LabelSignal):
         """When each detector's events' steps ended, as [window, event], or NaN outside the slow window."""
         slow = self.frame.rolling.windows(LABELS, "slow")
         closed = self.frame.rolling.review_times // self.plan.step
-        found = detect(self.frame.timeline, range(slow.steps.start, int(closed[-1])))
         ends = {}
-        for name, steps in found.items():
+        for name in DETECTORS:
+            steps = detect(self.frame.timeline, range(slow.steps.start, int(closed[-1])), name)
             is_inside = slow.holding(steps, steps) & (steps < closed[:, None])
             ends[name] = np.where(is_inside, (steps + 1) * self.plan.step, np.nan)
         return ends
@@ -95,7 +96,7 @@ class ErrorRate(LabelSignal):
         frame = self.frame
         if frame.cut.is_rolling:
             windows = frame.rolling.windows(LABELS, "plain")
-            events = detect(frame.timeline, windows.steps)["adwin"]
+            events = detect(frame.timeline, windows.steps, "adwin")
             rose = windows.holding(events, events).any(axis=-1)
         else:
             # Fixed windows have no order of arrival to run a detector on.

@@ -1,6 +1,7 @@
 """Change detectors from river run on the stream of review errors."""
 
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -39,9 +40,10 @@ class Detectors:
     ([], ['adwin', 'ddm', 'page_hinkley'])
     """
 
-    def __init__(self) -> None:
+    def __init__(self, names: Sequence[str] = DETECTORS) -> None:
         from river import drift
 
+        self._names = names
         self._adwin = drift.ADWIN(delta=0.02)
         self._ddm = drift.binary.DDM(drift_threshold=4)
         self._ddm_errors = 0
@@ -51,10 +53,10 @@ class Detectors:
     def feed(self, errors: Flags) -> list[str]:
         """Return the names of the detectors that saw the error rate rise in this batch."""
         stream = errors.tolist()
-        updates = self._adwin_rose, self._ddm_rose, self._page_hinkley_rose
+        updates = {"adwin": self._adwin_rose, "ddm": self._ddm_rose, "page_hinkley": self._page_hinkley_rose}
         risen = []
-        for name, update in zip(DETECTORS, updates, strict=True):
-            rises = list(map(update, stream))  # A detector must see every review, even after a rise.
+        for name in self._names:
+            rises = list(map(updates[name], stream))  # A detector must see every review, even after a rise.
             if any(rises):
                 risen.append(name)
         return risen

@@ -17,6 +17,7 @@ from drift_exporter.tools.init.spelling import are_codes
 
 MOST_COLUMNS = 1000
 _FEW_VALUES = 200
+_ENOUGH_FRACTIONS = 20
 _MOST_REASONS = 6
 
 
@@ -219,9 +220,9 @@ def _has_a_common_value(column: Sampled) -> bool:
 
 def _enough_of(column: Sampled) -> Sampled:
     """A few fractions settle a column's type, and guessing takes time for each value."""
-    first = column.filled[:_FEW_VALUES]
-    if column.kind != "number" or not any(value % 1 > 0 for value in first):
-        return column
+    different = dict.fromkeys(column.filled[:_FEW_VALUES]) if column.kind == "number" else {}
+    fractions = [value for value in different if value % 1 > 0]
     # Values that repeat may be versions, which only all of their spellings show.
-    is_varied = len(set(first)) > _FEW_VALUES / 2
-    return replace(column, values=first, rare=(), catalog=None) if is_varied else column
+    if len(fractions) <= _FEW_VALUES / 2:
+        return column
+    return replace(column, values=fractions[:_ENOUGH_FRACTIONS], rare=(), catalog=None)
