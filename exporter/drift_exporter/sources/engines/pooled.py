@@ -181,7 +181,8 @@ class Pooled(Engine):
 
     def foreign_keys(self, table: str) -> list[tuple[str, dict[str, str]]]:
         *qualifiers, name = table_parts(table)
-        with self._inspector() as inspector, suppress(NoSuchTableError, NotImplementedError):
+        # Dialects have many ways to say that they have no such keys.
+        with self._inspector() as inspector, suppress(Exception):
             return [
                 (
                     key["referred_table"],
