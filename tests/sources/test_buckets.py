@@ -216,7 +216,10 @@ def test_init_compare_and_profiles(logs, monitor_of, run):
     assert frozen("psi", feature="x") == pytest.approx(live("psi", feature="x"))
 
 
-def test_a_delta_table_in_a_bucket(logs, monitor_of):
+@pytest.mark.parametrize(
+    ("answer", "said"), [((403, "AccessDenied"), "denied"), ((503, "SlowDown"), "throttled")]
+)
+def test_a_delta_table_in_a_bucket(logs, monitor_of, capfd, answer, said):
     deltalake = pytest.importorskip("deltalake")
     table, options = f"{logs.address}/t", {"allow_http": "true"}
     deltalake.write_deltalake(
@@ -226,10 +229,11 @@ def test_a_delta_table_in_a_bucket(logs, monitor_of):
     assert window_rows(monitor) == 720
     deltalake.DeltaTable(table, storage_options=options).delete(f'"at" >= {NOW - HOUR}')
     assert window_rows(monitor) == 690
-    logs.relay.failures["_delta_log"] = 403, "AccessDenied"
-    with pytest.raises(DriftError, match="access is denied") as raised:
+    logs.relay.failures["_delta_log"] = answer
+    with pytest.raises(DriftError, match=said) as raised:
         monitor.refresh(NOW)
-    assert KEY_ID not in str(raised.value)
+    # The library logs straight to the standard error.
+    assert KEY_ID not in str(raised.value) + capfd.readouterr().err
 
 
 def test_googles_scheme_reads_from_a_server_that_speaks_its_xml(logs, monitor_of, monkeypatch):

@@ -27,6 +27,7 @@ _CAUSES_BY_STATUS = {
     "429": _THROTTLED,
     "503": _THROTTLED,
 }
+_CAUSES_BY_CODE = {"AccessDenied": _DENIED, "SlowDown": _THROTTLED}
 _CAUSES_BY_WORDS = {
     "redirect": _CAUSES_BY_STATUS["301"],
     "credential|token request|169\\.254\\.|metadata\\.google": "no credentials could be had",
@@ -53,8 +54,8 @@ def cause_of(error: Exception) -> str:
     code = re.search(r"<Code>([A-Za-z]{1,60})</Code>", text)
     if status:
         cause = _CAUSES_BY_STATUS.get(status[1], f"the server answered with status {status[1]}")
-    elif code and code[1] == "AccessDenied":
-        cause = _DENIED
+    elif code:
+        cause = _CAUSES_BY_CODE.get(code[1], "the server refused")
     else:
         known = (cause for words, cause in _CAUSES_BY_WORDS.items() if re.search(words, text, re.IGNORECASE))
         cause = next(known, f"the request failed with {type(error).__name__}")

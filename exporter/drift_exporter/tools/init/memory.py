@@ -5,15 +5,14 @@ import math
 from drift_exporter.config.settings import Config, MonitorSettings
 from drift_exporter.serve.runner import MOST_MONITORS_WITH_HISTORY
 
-_PROCESS = 250
+_PROCESS = 200
 _READING_FILES = 100
 
 # Each watched column takes these.
-_COUNTS_OF_A_STEP = 0.015
-_WITH_FEEDBACK = 0.5
+_COUNTS_OF_A_STEP = 0.01
+_WITH_FEEDBACK = 0.4
 _BY_A_SLICE = 0.7
-_HISTORY = 0.55
-_HISTORY_OF_A_STEP = 0.01
+_HISTORY = 0.75
 
 # Busier traffic fills more of the cells that are counted.
 _MARGIN = 1.2
@@ -43,5 +42,5 @@ def _of_a_column(monitor: MonitorSettings, has_history: bool) -> float:
     if monitor.feedback:
         size += _WITH_FEEDBACK
     if has_history:
-        size += _HISTORY + _HISTORY_OF_A_STEP * steps
+        size += _HISTORY
     return size
