@@ -7,13 +7,14 @@ MARKED ?= not slow
 export OPENBLAS_NUM_THREADS ?= 1
 PEERS := tests/benchmarks/peers
 FLOORS := $(VENV)-floors
-# Between them, these use every dependency. Trino's driver only fails to connect, since its server starts slowly.
+# Between them, these use every dependency but deltalake. Trino's driver only fails to connect, since its server starts slowly.
 AT_THE_FLOORS := -k "not firebird and not clickhouse and not thousand and not (trino and not password)" \
 	tests/install/test_help.py tests/sources/test_values.py tests/sources/test_files.py::test_values \
 	tests/sources/test_mysql.py tests/sources/test_connect.py::test_errors_quote_no_password \
 	tests/serve/test_exposition.py tests/serve/test_access.py tests/stats/test_detectors.py \
 	exporter/drift_exporter/addons/expected_error/boosting.py \
 	tests/report/test_report.py tests/stack/test_inbox.py \
+	tests/sources/test_buckets.py::test_every_key_is_listed_before_a_finding_starts \
 	tests/serve/test_commands.py::test_serve_waits_for_its_database_and_says_each_fault_once
 OF_ALERTS := tests/stack/test_rules.py tests/stack/test_messages.py tests/stack/test_receivers.py
 
