@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from drift_exporter.config.settings import LONGEST_WINDOW_FACTOR, MonitorSettings
-from drift_exporter.config.values import SECONDS_IN
+from drift_exporter.sources.times import DAY
 
-_DAY = int(SECONDS_IN["d"])
 # The search for a page's start goes back four slow windows, and the findings there look back four more.
 _WINDOWS_READ = 8 * LONGEST_WINDOW_FACTOR
-_ERROR_BUDGET = 28 * _DAY
+_ERROR_BUDGET = 28 * DAY
 
 
 class Reach(NamedTuple):
@@ -38,8 +37,8 @@ def reach_of(settings: MonitorSettings, since: int, now: int) -> Reach:
         starts += [season.reference.start for season in settings.seasons.values() if season.reference]
     # A label's prediction is older than the label, and so are the labels that it replaces.
     delays = (
-        labels.longest_delay + labels.horizon_seconds + (labels.absent.after if labels.absent else 0) + _DAY
+        labels.longest_delay + labels.horizon_seconds + (labels.absent.after if labels.absent else 0) + DAY
         for labels in settings.feedback.values()
     )
     oldest = min(starts) - max(delays, default=0)
-    return Reach(oldest // _DAY * _DAY, now // _DAY * _DAY)
+    return Reach(oldest // DAY * DAY, now // DAY * DAY)

@@ -123,5 +123,5 @@ def _needed(shelf: Shelf, listed: list[Stored], needs: Needs) -> list[Stored]:
         # Where writing has stopped, the last files stay, since they show when. Clocks differ by under a day.
         silence = max(0, reach.today - max(latest))
         oldest = reach.oldest - silence - DAY
-        needed.update(stored for stored, its in zip(listed, latest, strict=True) if its >= oldest)
+        needed.update(stored for stored, ends_at in zip(listed, latest, strict=True) if ends_at >= oldest)
     return [stored for stored in listed if stored in needed] or listed

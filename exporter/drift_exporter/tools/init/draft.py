@@ -48,7 +48,8 @@ def draft_monitor(
         draft = Draft(view, {}, periods)
         predictions, rest = _take_keys(draft, columns, time)
         rest = _take_feedback(draft, connections, predictions, rest, labels, origin, now)
-        rest = [column for column in rest if column.name not in draft.settings.predictions.id]
+        id_names = draft.settings.predictions.id
+        rest = [column for column in rest if column.name not in id_names]
         times = seconds_of(time)
         take_columns(draft, take_service(draft, rest, origin), origin, Clock(times, periods.window))
         drop_unlearnable(draft, connections.source(draft.settings), columns, times, now)
@@ -60,10 +61,12 @@ def draft_monitor(
 def _evident_table(connections: Connections) -> View:
     """Return the database's only table, or the one that a layout knows to hold predictions."""
     tables = connections.catalog(Relation()).tables()
+    if len(tables) == 1:
+        return view_of(connections, Relation(table=tables[0]))
     known = [layout.table for layout in layouts() if layout.keys and layout.table in tables]
-    for table in tables if len(tables) == 1 else known:
+    for table in known:
         view = view_of(connections, Relation(table=table))
-        if view.layouts or len(tables) == 1:
+        if view.layouts:
             return view
     listed = ", ".join(tables[:_MOST_NAMED]) + (", …" if len(tables) > _MOST_NAMED else "")
     raise InputError(f"name the table of predictions with --table; the database has {listed or 'none'}")

@@ -11,9 +11,8 @@ import yaml
 from drift_exporter.config.data import Relation
 from drift_exporter.sources.catalog import Catalog
 from drift_exporter.sources.connect import Connections
+from drift_exporter.tools.init.sample import NEARLY_ALL
 
-# An option for fewer rows than this share is taken to fit only strays.
-_FEW_ROWS = 0.01
 _LONGEST_SQL_LINE = 80
 
 
@@ -89,10 +88,11 @@ def _fill(layout: Layout, catalog: Catalog) -> dict[str, str] | None:
         covered = 0
         for option in (_with_blanks(option, blanks) for option in options):
             count = catalog.count_known(_first_of([*kept, option]))
-            if count and count - covered > _FEW_ROWS * catalog.rows:
+            # An option that adds only strays is not kept.
+            if count and count - covered > (1 - NEARLY_ALL) * catalog.rows:
                 kept.append(option)
                 covered = count
-            if covered and covered >= (1 - _FEW_ROWS) * catalog.rows:
+            if covered and covered >= NEARLY_ALL * catalog.rows:
                 break
         is_optional = options[-1].startswith("null")
         if not (is_optional or (covered and 2 * covered >= catalog.rows)):

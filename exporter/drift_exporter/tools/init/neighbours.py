@@ -22,7 +22,8 @@ _LARGEST_UNHINTED_TEXT = 20_000_000
 def name_of(relation: Relation) -> str:
     """Return its name without a schema, folder or extension. A query goes by its first table."""
     if relation.file is None:
-        table = relation.table or "".join(re.findall(r"(?m)^from (\w+)", relation.query or "")[:1])
+        queried = re.search(r"(?m)^from (\w+)", relation.query or "")
+        table = relation.table or (queried[1] if queried else "")
         return table.rpartition(".")[2].strip('"`')
     stems = (re.sub(r"[*?]|\[.*?\]", "", part).partition(".")[0] for part in reversed(relation.file.parts))
     return next((stem.strip("_- ") for stem in stems if stem.strip("_- /")), "predictions")
@@ -47,8 +48,8 @@ def neighbours_of(connections: Connections, predictions: View) -> list[Relation]
     others.sort(key=lambda other: (not suggests_labels(other), not subject.search(name_of(other).lower())))
     views = [_view(connections, other) for other in others[: _MOST_FILES if relation.file else _MOST_TABLES]]
     # A known product's database has many tables, and its layouts say which hold feedback.
-    is_a_products = any(layout.table for layout in predictions.layouts)
-    return [view.relation for view in views if view.layouts or not is_a_products]
+    is_a_known_product = any(layout.table for layout in predictions.layouts)
+    return [view.relation for view in views if view.layouts or not is_a_known_product]
 
 
 def _view(connections: Connections, relation: Relation) -> View:

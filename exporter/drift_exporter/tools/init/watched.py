@@ -31,9 +31,10 @@ def take_service(draft: Draft, columns: Sequence[Sampled], origin: Origin) -> li
     if failure:
         draft.service["error"] = origin.sql_for(failure)
     draft.service |= draft.view.service
-    in_its_error = str(draft.view.service.get("error")).split()
+    # A layout gives its condition as SQL, which names the column that it reads.
+    stated_error = str(draft.view.service.get("error", "")).split()
     taken = (latency and latency.column, status, failure)
-    return [column for column in columns if column not in taken and column.name not in in_its_error]
+    return [column for column in columns if column not in taken and column.name not in stated_error]
 
 
 def take_columns(draft: Draft, columns: Sequence[Sampled], origin: Origin, clock: Clock) -> None:
@@ -49,7 +50,8 @@ def take_columns(draft: Draft, columns: Sequence[Sampled], origin: Origin, clock
     outputs = [column for column in others if column in known_outputs or roles.is_output(column)]
     truths = [column for column in others if column not in outputs and roles.is_truth(column)]
     handoffs = [column for column in others if roles.is_handoff(column)]
-    inputs = [column for column in columns if column not in {*outputs, *truths, *handoffs}]
+    taken = {*outputs, *truths, *handoffs}
+    inputs = [column for column in columns if column not in taken]
 
     draft.shares = {column.name: origin.sql_for(column) for column in handoffs}
     draft.outputs = _watchable(draft, outputs, _MOST_OUTPUTS)
